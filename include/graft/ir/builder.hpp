@@ -1,0 +1,219 @@
+// Adds ops to a region, type-checking each one.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "graft/ir/graph.hpp"
+#include "graft/ir/signature.hpp"
+
+namespace graft {
+
+/// An op about to be created.
+struct Draft {
+  Values operands{};
+  Attributes attributes{};
+  std::vector<Region> regions{};
+};
+
+/// Declared ops are usually built by calling them: `tf::AddV2(builder, x, y)`.
+/// A call that throws adds no ill-typed op.
+class Builder {
+ public:
+  explicit Builder(Region region) : storage_(region.storage()), region_(region.id()) {}
+  explicit Builder(Graph& graph) : Builder(graph.main()) {}
+
+  [[nodiscard]] Region region() const { return {storage_, region_}; }
+
+  /// Gives the ops that follow this location. The node's name is copied; the op's name must outlive
+  /// the graph, as the name in an `OpSpec` does.
+  void locate(Location location) {
+    location.node = storage_->strings.save(location.node);
+    location_ = detail::Storage::next_id(storage_->locations);
+    storage_->locations.push_back(location);
+  }
+
+  /// Gives the ops that follow the location of `source`, and marks them as made by `rule`, which is a
+  /// number from `rule_number`.
+  void derive_from(Op source, std::uint16_t rule = 0) {
+    location_ = storage_->ops[source.id()].location;
+    rule_ = rule != 0 ? rule : storage_->ops[source.id()].rule;
+    if (Location& location = storage_->locations[location_]; location_ != 0 && location.op.empty()) {
+      location.op = source.name();
+    }
+  }
+
+  /// The number by which this graph knows a rule's name.
+  [[nodiscard]] std::uint16_t rule_number(std::string_view name) const {
+    std::vector<std::string_view>& rules = storage_->rules;
+    const auto number = static_cast<std::size_t>(std::find(rules.begin(), rules.end(), name) - rules.begin());
+    if (number == rules.size()) {
+      require(number <= UINT16_MAX, "too many rules have worked on one graph");
+      rules.push_back(storage_->strings.save(name));
+    }
+    return static_cast<std::uint16_t>(number);
+  }
+
+  /// Appends an argument to the region.
+  Value argument(const Type& type, std::string_view name = {}) {
+    Builder named = *this;
+    if (!name.empty()) {
+      named.locate({.node = name, .op = "input"});
+    }
+    const Value value = named.add(builtin::argument, {}, {&type, 1}, {}).result();
+    record().arguments.push_back(value.id());
+    return value;
+  }
+
+  [[gnu::noinline]] Value constant(Tensor elements) {
+    const Type& type = elements.type();
+    Attributes attributes;
+    attributes.push_back({"value", std::move(elements)});
+    return insert(builtin::constant, {}, {&type, 1}, std::move(attributes), {}).result();
+  }
+
+  /// Sets the region's results, in place of any earlier ones.
+  void set_results(const Values& results, std::vector<std::string> names = {}) {
+    storage_->erase(record().yield);
+    record().yield = add(builtin::yield, results, {}, {}).id();
+    names.resize(results.size());
+    record().result_names = std::move(names);
+  }
+
+  /// A builder for a new, empty region, which is then handed to an op in its `Draft`.
+  [[nodiscard]] Builder new_region() const {
+    Builder inner = *this;
+    inner.region_ = static_cast<detail::Id>(storage_->regions.size());
+    storage_->regions.emplace_back();
+    return inner;
+  }
+
+  /// Creates a declared op as a rule would write it: the op's `complete` function runs first.
+  /// It takes the attributes and leaves the draft otherwise to be reused.
+  [[gnu::noinline]] Op build(const OpSpec& spec, Draft& draft) {
+    if (spec.complete != nullptr) {
+      require(draft.operands.size() >= spec.operands.required(), "takes ", spec.operands.required(),
+              " operands, but has ", draft.operands.size());
+      spec.complete(*this, draft);
+    }
+    return create(spec, draft.operands, std::move(draft.attributes), draft.regions);
+  }
+
+  /// Creates a declared op exactly as given, with default attributes and inferred result types.
+  /// If `stated` has types, as a file may give them, they must agree with the inferred ones.
+  [[gnu::noinline]] Op create(const OpSpec& spec, std::span<const Value> operands, Attributes attributes = {},
+                              std::span<const Region> regions = {}, const Types* stated = nullptr) {
+    if (spec.attribute_count != 0 || !attributes.empty()) {
+      attributes = in_declared_order(spec, std::move(attributes));
+    }
+    const Signature signature(spec, operands, attributes, regions);
+    if (spec.infer_one != nullptr && stated == nullptr) {
+      signature.check_counts();
+      const Type type = spec.infer_one(signature);
+      return insert(spec, operands, {&type, 1}, std::move(attributes), regions);
+    }
+    Types types = signature.infer();
+    if (stated != nullptr) {
+      require(stated->size() == types.size(), "has ", types.size(), " results, not ", stated->size());
+      for (std::size_t i = 0; i < types.size(); ++i) {
+        types[i] = detail::merge_result(i, (*stated)[i], types[i]);
+      }
+    }
+    return insert(spec, operands, types, std::move(attributes), regions);
+  }
+
+  /// Creates an op that no dialect declares. Nothing is checked, no pattern matches it, and it counts
+  /// as having effects.
+  Op create_opaque(std::string_view name, std::span<const Value> operands, std::span<const Type> results,
+                   Attributes attributes = {}, std::span<const Region> regions = {}) {
+    for (NamedAttribute& attribute : attributes) {
+      attribute.name = storage_->strings.save(attribute.name);
+    }
+    return insert(opaque_spec(name), operands, results, std::move(attributes), regions);
+  }
+
+  /// The spec that this graph keeps for opaque ops of that name.
+  [[nodiscard]] const OpSpec& opaque_spec(std::string_view name) const {
+    auto found = storage_->opaque_specs.find(name);
+    if (found == storage_->opaque_specs.end()) {
+      OpSpec spec = OpSpec::named(storage_->strings.save(name));
+      // Distinct from the declared op of the same name, and from every other name whatever its hash.
+      spec.id = storage_->opaque_specs.size();
+      found = storage_->opaque_specs.emplace(spec.name, std::make_shared<const OpSpec>(spec)).first;
+    }
+    return *found->second;
+  }
+
+ private:
+  [[nodiscard]] detail::RegionRecord& record() const { return storage_->regions[region_]; }
+
+  static Attributes in_declared_order(const OpSpec& spec, Attributes given) {
+    for (const NamedAttribute& attribute : given) {
+      if (spec.find_attribute(attribute.name) == nullptr) {
+        fail("there is no attribute ", detail::quote(attribute.name));
+      }
+    }
+    Attributes out;
+    out.reserve(spec.attribute_count);
+    for (const AttributeSpec& declared : spec.attributes()) {
+      // The last of a name wins, so that a rule can copy an op's attributes and then change one.
+      const auto found = std::find_if(given.rbegin(), given.rend(), [&](const NamedAttribute& attribute) {
+        return attribute.name == declared.name;
+      });
+      require(found != given.rend() || declared.source == AttributeSpec::Source::fallback, "attribute '",
+              declared.name, "' is missing");
+      out.push_back(
+          {declared.name, found == given.rend() ? declared.fallback.attribute() : std::move(found->value)});
+      require(out.back().value.sort() == declared.sort, "attribute '", declared.name, "' must be ",
+              declared.sort, ", but is ", out.back().value.sort());
+    }
+    return out;
+  }
+
+  Op insert(const OpSpec& spec, std::span<const Value> operands, std::span<const Type> results,
+            Attributes&& attributes, std::span<const Region> regions) {
+    detail::Id extra = 0;
+    if (!attributes.empty() || !regions.empty()) {
+      extra = storage_->add_extra({std::move(attributes), {}});
+    }
+    const Op op = add(spec, operands, results, extra);
+    for (const Region nested : regions) {
+      storage_->extras[extra].regions.push_back(nested.id());
+      storage_->regions[nested.id()].owner = op.id();
+    }
+    record().ops.push_back(op.id());
+    return op;
+  }
+
+  [[gnu::noinline]] Op add(const OpSpec& spec, std::span<const Value> operands, std::span<const Type> results,
+                           detail::Id extra) {
+    using detail::no_id, detail::Storage;
+    for (const Value operand : operands) {
+      require(operand && operand.storage() == storage_, "an operand is not a value of this graph");
+    }
+    const detail::Id id = Storage::next_id(storage_->ops);
+    storage_->ops.push_back({storage_->intern(spec), rule_, region_, location_, extra,
+                             Storage::next_id(storage_->uses), Storage::next_id(storage_->values)});
+    for (const Value operand : operands) {
+      storage_->uses.push_back({no_id, id, no_id, no_id});
+      storage_->link(static_cast<detail::Id>(storage_->uses.size() - 1), operand.id());
+    }
+    for (const Type& type : results) {
+      // Most results have their first operand's type, which saves hashing it.
+      const bool same = !operands.empty() && operands[0].type() == type;
+      storage_->values.push_back(
+          {same ? storage_->values[operands[0].id()].type : storage_->intern(type), id, no_id});
+    }
+    return {storage_, id};
+  }
+
+  detail::Storage* storage_;
+  detail::Id region_;
+  detail::Id location_ = 0;
+  std::uint16_t rule_ = 0;
+};
+
+}  // namespace graft

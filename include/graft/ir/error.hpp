@@ -1,0 +1,151 @@
+// The library's one exception type, and the helpers that word and throw it.
+#pragma once
+
+#include <charconv>
+#include <concepts>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace graft {
+
+/// What went wrong, and where. Visible, so that it can be caught across shared libraries.
+class [[gnu::visibility("default")]] Error : public std::runtime_error {
+ public:
+  enum class Kind : std::uint8_t {
+    invalid,      ///< The input is malformed or ill-typed.
+    unsupported,  ///< The input is fine, but this step cannot handle it. A rule that throws it declines.
+    overflow,     ///< An integer overflowed where the dialect leaves the result unpredictable.
+    limit,        ///< A stated limit or budget was passed.
+  };
+
+  /// `place` is a node, a file with a line and column, or a file with a byte offset.
+  Error(Kind kind, std::string cause, std::string place = {})
+      : std::runtime_error(place.empty() ? cause : place + ": " + cause),
+        kind_(kind),
+        cause_(std::move(cause)),
+        place_(std::move(place)) {}
+
+  [[nodiscard]] Kind kind() const { return kind_; }
+  [[nodiscard]] const std::string& cause() const { return cause_; }
+  [[nodiscard]] const std::string& place() const { return place_; }
+
+  /// The same error at `place`, unless it already has one: the innermost place is the most exact.
+  [[nodiscard]] Error at(std::string place) const {
+    return place_.empty() ? Error(kind_, cause_, std::move(place)) : *this;
+  }
+
+ private:
+  Kind kind_;
+  std::string cause_;
+  std::string place_;
+};
+
+namespace detail {
+
+template <class T>
+concept Number = std::integral<T> || std::floating_point<T>;
+
+template <class T>
+concept HasText = requires(const T& part) { to_string(part); };
+
+/// Anything that `str` can print.
+template <class T>
+concept Printable = Number<T> || HasText<T> || std::convertible_to<const T&, std::string_view> ||
+                    std::same_as<T, std::vector<std::int64_t>>;
+
+template <Printable T>
+[[gnu::noinline]] void append(std::string& out, const T& part) {
+  if constexpr (std::same_as<T, bool>) {
+    out += part ? "true" : "false";
+  } else if constexpr (std::same_as<T, char>) {
+    out += part;
+  } else if constexpr (Number<T>) {
+    char digits[32];
+    out.append(digits, std::to_chars(digits, digits + sizeof digits, part).ptr);
+  } else if constexpr (HasText<T>) {
+    out += to_string(part);
+  } else if constexpr (std::convertible_to<const T&, std::string_view>) {
+    out += std::string_view(part);
+  } else {
+    out += '[';
+    for (std::size_t i = 0; i < part.size(); ++i) {
+      out += i == 0 ? "" : ", ";
+      append(out, part[i]);
+    }
+    out += ']';
+  }
+}
+
+/// Lets string literals of every length share one instantiation.
+template <Printable T>
+using Part = std::conditional_t<std::is_array_v<T>, const char*, T>;
+
+template <Printable... Parts>
+[[gnu::noinline]] std::string concatenate(const Parts&... parts) {
+  std::string out;
+  (append(out, parts), ...);
+  return out;
+}
+
+template <Printable... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void raise(Error::Kind kind, const Parts&... parts) {
+  throw Error(kind, concatenate(parts...));
+}
+
+}  // namespace detail
+
+/// Joins text, numbers, lists of integers and anything with a `to_string`.
+template <detail::Printable... Parts>
+std::string str(const Parts&... parts) {
+  return detail::concatenate<detail::Part<Parts>...>(parts...);
+}
+
+/// Throws an error of the given kind.
+template <detail::Printable... Parts>
+[[noreturn]] void fail(Error::Kind kind, const Parts&... cause) {
+  detail::raise<detail::Part<Parts>...>(kind, cause...);
+}
+
+/// Throws because the input is invalid.
+template <detail::Printable... Parts>
+[[noreturn]] void fail(const Parts&... cause) {
+  detail::raise<detail::Part<Parts>...>(Error::Kind::invalid, cause...);
+}
+
+/// Throws because the input is valid but out of reach. Inside a rule, this declines the match.
+template <detail::Printable... Parts>
+[[noreturn]] void decline(const Parts&... reason) {
+  detail::raise<detail::Part<Parts>...>(Error::Kind::unsupported, reason...);
+}
+
+/// Fails unless `condition` holds. The message is only put together when it does not.
+template <detail::Printable... Parts>
+void require(bool condition, const Parts&... cause) {
+  if (!condition) [[unlikely]] {
+    detail::raise<detail::Part<Parts>...>(Error::Kind::invalid, cause...);
+  }
+}
+
+namespace detail {
+
+/// A name from a model in quotes, with control characters escaped so that it cannot forge a line.
+inline std::string quote(std::string_view name) {
+  constexpr std::string_view hex = "0123456789ABCDEF";
+  std::string out = "'";
+  for (const char c : name) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte < 0x20 || byte == 0x7F) {
+      out += {'\\', 'x', hex[byte >> 4U], hex[byte & 15U]};
+    } else {
+      out += c;
+    }
+  }
+  return out + "'";
+}
+
+}  // namespace detail
+}  // namespace graft

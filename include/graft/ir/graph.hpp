@@ -1,0 +1,84 @@
+// A graph owns its functions and everything in them.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "graft/ir/handles.hpp"
+
+namespace graft {
+
+/// Graphs share nothing that changes, so threads may work on different ones, or read the same one.
+class Graph {
+ public:
+  /// A graph with one empty function, `main`.
+  Graph() : Graph(std::make_unique<detail::Storage>()) { add_function("main"); }
+
+  /// A graph with no function yet. `file` names the source in messages.
+  static Graph empty(std::string file = {}) {
+    Graph graph(std::make_unique<detail::Storage>());
+    graph.storage_->file = std::move(file);
+    return graph;
+  }
+
+  /// An independent copy with the same ids. Constants share their bytes.
+  [[nodiscard]] Graph clone() const { return Graph(std::make_unique<detail::Storage>(*storage_)); }
+
+  Region add_function(std::string name) {
+    storage_->functions.push_back(static_cast<detail::Id>(storage_->regions.size()));
+    storage_->regions.emplace_back().name = std::move(name);
+    return {storage_.get(), storage_->functions.back()};
+  }
+
+  void erase_function(Region function) {
+    storage_->erase_contents(function.id());
+    std::erase(storage_->functions, function.id());
+  }
+
+  [[nodiscard]] std::vector<Region> functions() const {
+    std::vector<Region> out;
+    for (const detail::Id id : storage_->functions) {
+      out.emplace_back(storage_.get(), id);
+    }
+    return out;
+  }
+
+  /// False if there is none of that name.
+  [[nodiscard]] Region find_function(std::string_view name) const {
+    for (const detail::Id id : storage_->functions) {
+      if (storage_->regions[id].name == name) {
+        return {storage_.get(), id};
+      }
+    }
+    return {};
+  }
+
+  /// The entry: the function called `main`, or else the first.
+  [[nodiscard]] Region main() const {
+    require(!storage_->functions.empty(), "the graph has no function");
+    const Region named = find_function("main");
+    return named ? named : Region(storage_.get(), storage_->functions.front());
+  }
+
+  /// One more than the largest id so far, to size a side table.
+  [[nodiscard]] std::size_t op_id_bound() const { return storage_->ops.size(); }
+  [[nodiscard]] std::size_t value_id_bound() const { return storage_->values.size(); }
+
+ private:
+  explicit Graph(std::unique_ptr<detail::Storage> storage) : storage_(std::move(storage)) {}
+
+  std::unique_ptr<detail::Storage> storage_;
+};
+
+/// Walks every function.
+template <std::invocable<Op> Visit>
+void walk(const Graph& graph, Visit&& visit) {
+  for (const Region function : graph.functions()) {
+    walk(function, visit);
+  }
+}
+
+}  // namespace graft

@@ -1,0 +1,349 @@
+// Values, uses, ops and regions: small handles into a graph's arena.
+//
+// A handle is valid while its graph lives, even if the graph is moved. Like a pointer, a const handle
+// can still change what it refers to.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graft/ir/storage.hpp"
+
+namespace graft {
+
+class Op;
+class Region;
+class Use;
+
+namespace detail {
+
+/// What the handles share. `Self` keeps handles of different kinds from being compared.
+template <class Self>
+class Handle {
+ public:
+  Handle() = default;
+  Handle(Storage* storage, Id id) : storage_(storage), id_(id) {}
+
+  /// Dense, never reused, and the same in a clone of the graph, so it can index a side table.
+  [[nodiscard]] Id id() const { return id_; }
+  [[nodiscard]] Storage* storage() const { return storage_; }
+  explicit operator bool() const { return id_ != no_id; }
+  friend bool operator==(const Handle&, const Handle&) = default;
+
+ protected:
+  Storage* storage_ = nullptr;
+  Id id_ = no_id;
+};
+
+}  // namespace detail
+
+/// The result of an op, or the argument of a region.
+class Value : public detail::Handle<Value> {
+ public:
+  using Handle::Handle;
+
+  [[nodiscard]] const Type& type() const { return storage_->types[record().type]; }
+  [[nodiscard]] DType dtype() const { return type().dtype(); }
+  [[nodiscard]] std::int64_t rank() const { return type().rank(); }
+
+  /// Declines unless every size is known, so that no rule computes with a dynamic one by mistake.
+  [[nodiscard]] const Shape& shape() const {
+    if (!type().is_static()) {
+      decline("the shape of ", type(), " is not static");
+    }
+    return type().shape();
+  }
+  [[nodiscard]] std::int64_t dim(std::int64_t axis) const { return shape()[normalize_axis(axis, rank())]; }
+  [[nodiscard]] std::int64_t size() const { return element_count(shape()); }
+
+  /// The op that defines it: a `builtin::argument` for an argument.
+  [[nodiscard]] Op op() const;
+  /// Which result of its op it is.
+  [[nodiscard]] std::size_t index() const { return id_ - storage_->ops[record().op].first_result; }
+  /// Its elements if it is a constant, else null.
+  [[nodiscard]] const Tensor* constant() const;
+
+  /// The head of the list of uses; false if there are none.
+  [[nodiscard]] Use first_use() const;
+  [[nodiscard]] bool is_used() const { return record().first_use != detail::no_id; }
+  [[nodiscard]] bool has_one_use() const {
+    return is_used() && storage_->uses[record().first_use].next == detail::no_id;
+  }
+
+  /// Points every use at `other`, which must not depend on this value.
+  void replace_uses(Value other) const;
+  void set_type(const Type& type) const { record().type = storage_->intern(type); }
+
+ private:
+  [[nodiscard]] detail::ValueRecord& record() const { return storage_->values[id_]; }
+};
+
+using Values = std::vector<Value>;
+
+namespace detail {
+template <>
+inline constexpr Sort sort_of<Value> = Sort::value;
+template <>
+inline constexpr Sort sort_of<Values> = Sort::values;
+}  // namespace detail
+
+/// One operand of one op.
+class Use : public detail::Handle<Use> {
+ public:
+  using Handle::Handle;
+
+  /// A `builtin::yield` if the value is a result of its region.
+  [[nodiscard]] Op user() const;
+  [[nodiscard]] Value value() const { return {storage_, storage_->uses[id_].value}; }
+  /// The next use of the same value; false after the last.
+  [[nodiscard]] Use next() const { return {storage_, storage_->uses[id_].next}; }
+
+  void set(Value value) const {
+    storage_->unlink(id_);
+    storage_->link(id_, value.id());
+    storage_->regions[storage_->ops[storage_->values[value.id()].op].region].ordered = false;
+  }
+};
+
+class Op : public detail::Handle<Op> {
+ public:
+  using Handle::Handle;
+
+  [[nodiscard]] const OpSpec& spec() const { return *storage_->kinds[record().kind]; }
+  [[nodiscard]] std::string_view name() const { return spec().name; }
+  [[nodiscard]] bool is(const OpSpec& other) const { return spec().id == other.id; }
+  [[nodiscard]] bool is_erased() const { return record().region == detail::no_id; }
+
+  [[nodiscard]] std::size_t operand_count() const {
+    return storage_->operand_end(id_) - record().first_operand;
+  }
+  [[nodiscard]] Use use(std::size_t index) const {
+    return {storage_, record().first_operand + static_cast<detail::Id>(index)};
+  }
+  [[nodiscard]] Value operand(std::size_t index) const { return use(index).value(); }
+  [[nodiscard]] Values operands() const { return collect(operand_count(), &Op::operand); }
+
+  [[nodiscard]] std::size_t result_count() const { return storage_->result_end(id_) - record().first_result; }
+  [[nodiscard]] Value result(std::size_t index = 0) const {
+    return {storage_, record().first_result + static_cast<detail::Id>(index)};
+  }
+  [[nodiscard]] Values results() const { return collect(result_count(), &Op::result); }
+
+  /// A declared op has all its attributes, defaults included, in the order of declaration.
+  [[nodiscard]] const Attributes& attributes() const { return extra().attributes; }
+  template <AttributeType T>
+  [[nodiscard]] const T& attr(std::string_view name) const {
+    return detail::get_attribute(attributes(), name).get<T>();
+  }
+
+  [[nodiscard]] std::size_t region_count() const { return extra().regions.size(); }
+  [[nodiscard]] Region region(std::size_t index) const;
+  [[nodiscard]] std::vector<Region> regions() const;
+  /// The region that holds this op.
+  [[nodiscard]] Region parent() const;
+
+  [[nodiscard]] Location location() const { return storage_->locations[record().location]; }
+  /// The rule that made it; empty for an op of the source.
+  [[nodiscard]] std::string_view made_by() const { return storage_->rules[record().rule]; }
+
+  /// For messages: "node 'conv1' (tf.Conv2D)", or "model.mlir:3:8 (tf.Conv2D)".
+  [[nodiscard]] std::string place() const {
+    const Location at = location();
+    std::string out = at.line == 0 ? "" : str(storage_->file, ':', at.line, ':', at.column);
+    if (!at.node.empty()) {
+      out += str(out.empty() ? "" : ": ", "node ", detail::quote(at.node));
+    }
+    const std::string quoted = detail::quote(at.op.empty() ? name() : at.op);
+    const std::string kind = quoted.substr(1, quoted.size() - 2);
+    return out.empty() ? kind : str(out, " (", kind, ')');
+  }
+
+  /// Whether nothing would change if it were erased.
+  [[nodiscard]] bool is_dead() const {
+    for (std::size_t i = 0; i < result_count(); ++i) {
+      if (result(i).is_used()) {
+        return false;
+      }
+    }
+    return is_pure();
+  }
+
+  /// Whether it, and every op nested in it, only computes its results.
+  [[nodiscard]] bool is_pure() const;
+
+  /// Removes it from the graph and releases its attributes. Its results must be unused.
+  void erase() const { storage_->erase(id_); }
+
+ private:
+  [[nodiscard]] const detail::OpRecord& record() const { return storage_->ops[id_]; }
+  [[nodiscard]] const detail::ExtraRecord& extra() const { return storage_->extras[record().extra]; }
+
+  [[nodiscard]] Values collect(std::size_t count, Value (Op::*get)(std::size_t) const) const {
+    Values out(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      out[i] = (this->*get)(i);
+    }
+    return out;
+  }
+};
+
+/// Arguments, ops and results: the body of a function, a branch or a loop.
+///
+/// Ops have no position, only dependencies. A rewrite therefore never has to find a place that
+/// dominates its users, and `ops` works out an order when one is needed.
+class Region : public detail::Handle<Region> {
+ public:
+  using Handle::Handle;
+
+  /// The function's name; empty for a nested region.
+  [[nodiscard]] const std::string& name() const { return record().name; }
+  /// The op that holds it; false for a function.
+  [[nodiscard]] Op owner() const { return {storage_, record().owner}; }
+
+  /// An argument's name is `op().location().node`.
+  [[nodiscard]] Values arguments() const {
+    Values out;
+    for (const detail::Id id : record().arguments) {
+      out.emplace_back(storage_, id);
+    }
+    return out;
+  }
+
+  /// The `builtin::yield` whose operands are the results; false until they are set.
+  [[nodiscard]] Op yield() const { return {storage_, record().yield}; }
+  [[nodiscard]] Values results() const { return yield() ? yield().operands() : Values{}; }
+  /// One for each result, possibly empty.
+  [[nodiscard]] const std::vector<std::string>& result_names() const { return record().result_names; }
+
+  /// The ops, each after those it depends on and otherwise oldest first. Linear in their number.
+  [[nodiscard]] std::vector<Op> ops() const;
+
+  /// The values of enclosing regions that it uses, once for each use.
+  [[nodiscard]] Values captures() const;
+
+ private:
+  [[nodiscard]] const detail::RegionRecord& record() const { return storage_->regions[id_]; }
+};
+
+inline Op Value::op() const { return {storage_, record().op}; }
+inline Use Value::first_use() const { return {storage_, record().first_use}; }
+inline Op Use::user() const { return {storage_, storage_->uses[id_].op}; }
+inline Region Op::region(std::size_t index) const { return {storage_, extra().regions[index]}; }
+inline Region Op::parent() const { return {storage_, record().region}; }
+
+inline const Tensor* Value::constant() const {
+  return op().is(builtin::constant) ? op().attributes().front().value.get_if<Tensor>() : nullptr;
+}
+
+inline void Value::replace_uses(Value other) const {
+  while (other != *this && is_used()) {
+    first_use().set(other);
+  }
+}
+
+inline std::vector<Region> Op::regions() const {
+  std::vector<Region> out;
+  for (const detail::Id id : extra().regions) {
+    out.emplace_back(storage_, id);
+  }
+  return out;
+}
+
+inline bool Op::is_pure() const {
+  if (spec().has(Trait::effectful)) {
+    return false;
+  }
+  for (std::size_t i = 0; i < spec().regions; ++i) {
+    for (const detail::Id id : storage_->regions[region(i).id()].ops) {
+      if (const Op inner(storage_, id); !inner.is_erased() && !inner.is_pure()) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+namespace detail {
+
+/// Calls `visit` with an op's operands and with the outer values that its regions use.
+template <std::invocable<Value> Visit>
+void for_each_dependency(Op op, Visit&& visit) {
+  for (std::size_t i = 0; i < op.operand_count(); ++i) {
+    visit(op.operand(i));
+  }
+  for (std::size_t i = 0; i < op.region_count(); ++i) {
+    for (const Value captured : op.region(i).captures()) {
+      visit(captured);
+    }
+  }
+}
+
+}  // namespace detail
+
+inline Values Region::captures() const {
+  Values out;
+  const auto note = [&](Op op) {
+    if (op && !op.is_erased()) {
+      detail::for_each_dependency(op, [&](Value value) {
+        if (value.op().parent() != *this) {
+          out.push_back(value);
+        }
+      });
+    }
+  };
+  for (const detail::Id id : record().ops) {
+    note(Op(storage_, id));
+  }
+  note(yield());
+  return out;
+}
+
+inline std::vector<Op> Region::ops() const {
+  std::vector<Op> out;
+  std::vector<bool> seen(record().ordered ? 0 : storage_->ops.size());
+  // A depth-first search on its own stack; the flag says that the op's dependencies are done.
+  std::vector<std::pair<detail::Id, bool>> stack;
+  for (const detail::Id start : record().ops) {
+    if (Op(storage_, start).is_erased()) {
+      continue;
+    }
+    stack.emplace_back(start, record().ordered);
+    while (!stack.empty()) {
+      const auto [id, ready] = stack.back();
+      stack.pop_back();
+      if (ready) {
+        out.emplace_back(storage_, id);
+      } else if (!seen[id]) {
+        seen[id] = true;
+        stack.emplace_back(id, true);
+        const auto first = std::ssize(stack);
+        detail::for_each_dependency(Op(storage_, id), [&](Value value) {
+          const Op producer = value.op();
+          if (!seen[producer.id()] && producer.parent() == *this && !producer.is(builtin::argument)) {
+            stack.emplace_back(producer.id(), false);
+          }
+        });
+        std::reverse(stack.begin() + first, stack.end());
+      }
+    }
+  }
+  return out;
+}
+
+/// Calls `visit` with each op of `region` in order, and with its nested ops before it.
+/// `visit` may erase or add ops; added ones are not visited.
+template <std::invocable<Op> Visit>
+void walk(Region region, Visit&& visit) {
+  for (const Op op : region.ops()) {
+    for (std::size_t i = 0; i < op.region_count(); ++i) {
+      walk(op.region(i), visit);
+    }
+    if (!op.is_erased()) {
+      visit(op);
+    }
+  }
+}
+
+}  // namespace graft

@@ -1,0 +1,21 @@
+// Bounds on what graft accepts. All are far above real models; past one, the error's kind is `limit`.
+#pragma once
+
+#include <cstdint>
+
+namespace graft::limits {
+
+/// The most dimensions of a tensor.
+inline constexpr std::int64_t rank = 32;
+/// The most elements that a type may describe. Small enough that index arithmetic cannot overflow.
+inline constexpr std::int64_t elements = std::int64_t{1} << 40;
+/// The most bytes that one tensor may hold in memory.
+inline constexpr std::int64_t tensor_bytes = std::int64_t{1} << 32;
+/// The most results of one op.
+inline constexpr std::int64_t results = std::int64_t{1} << 20;
+/// The deepest nesting of regions, and of brackets in a text format.
+inline constexpr std::int64_t nesting = 64;
+/// Folding leaves an op alone if its results would outgrow its operands by more elements than this.
+inline constexpr std::int64_t fold_growth = std::int64_t{1} << 16;
+
+}  // namespace graft::limits

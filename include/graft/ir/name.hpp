@@ -1,0 +1,23 @@
+// A string that can be a template argument, so that compile errors can spell it out.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+namespace graft {
+
+template <std::size_t N>
+struct Name {
+  char text[N]{};
+
+  constexpr Name() = default;
+  constexpr Name(const char (&literal)[N]) {
+    for (std::size_t i = 0; i < N; ++i) {
+      text[i] = literal[i];
+    }
+  }
+
+  [[nodiscard]] constexpr std::string_view view() const { return {text, N - 1}; }
+};
+
+}  // namespace graft

@@ -1,0 +1,224 @@
+// What a declaration says of an op, as plain data, and dialects as lists of those.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "graft/ir/attribute.hpp"
+
+namespace graft {
+
+class Builder;
+class Sampler;
+class Signature;
+struct Draft;
+
+/// Facts about an op that the engine and patterns rely on. They combine with `|`.
+enum class Trait : std::uint8_t {
+  none = 0,
+  commutative = 1,  ///< The first two operands may swap.
+  elementwise = 2,  ///< Each result element depends only on the broadcast operands at its position.
+  effectful = 4,    ///< Never folded, merged or dropped as dead. Other declared ops are pure.
+  types_only = 8,   ///< The results depend on the operands' types alone, so static shapes fold it.
+};
+
+constexpr Trait operator|(Trait left, Trait right) {
+  return static_cast<Trait>(static_cast<unsigned>(left) | static_cast<unsigned>(right));
+}
+
+namespace detail {
+
+/// FNV-1a. Ops are known by the hash of their name, because addresses differ between shared libraries.
+constexpr std::uint64_t hash_name(std::string_view name) {
+  std::uint64_t hash = 0xCBF29CE484222325U;
+  for (const char c : name) {
+    hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3U;
+  }
+  return hash;
+}
+
+/// An attribute's value in a form that can be `constexpr`.
+struct Literal {
+  Sort sort = Sort::any;
+  std::int64_t integer = 0;  // Also a boolean or an element type.
+  double real = 0;
+  std::string_view text;
+  std::span<const std::int64_t> ints;
+
+  constexpr Literal() = default;
+
+  template <AttributeSource T>
+  constexpr explicit Literal(T value) : sort(sort_of<T>) {
+    if constexpr (sort_of<T> == Sort::real) {
+      real = static_cast<double>(value);
+    } else if constexpr (sort_of<T> == Sort::text) {
+      text = value;
+    } else {
+      integer = static_cast<std::int64_t>(value);
+    }
+  }
+
+  [[nodiscard]] Attribute attribute() const {
+    switch (sort) {
+      case Sort::boolean: return integer != 0;
+      case Sort::integer: return integer;
+      case Sort::real: return real;
+      case Sort::ints: return Ints(ints.begin(), ints.end());
+      case Sort::dtype: return static_cast<DType>(integer);
+      case Sort::symbol: return Symbol{std::string(text)};
+      default: return text;
+    }
+  }
+};
+
+}  // namespace detail
+
+struct AttributeSpec {
+  /// Where the value comes from when it is not given.
+  enum class Source : std::uint8_t {
+    none,        ///< Nowhere: it is required.
+    fallback,    ///< The declared default.
+    completion,  ///< The op's `complete` function works it out.
+  };
+  /// MLIR text leaves out an attribute that the result types imply.
+  enum class Implied : std::uint8_t { no, by_result_dtype, by_result_count };
+
+  std::string_view name;
+  Sort sort = Sort::any;
+  Source source = Source::none;
+  Implied implied = Implied::no;
+  detail::Literal fallback;
+};
+
+/// An op's operand names. One may end in `...` and stands for a list. Trailing ones may end in `?`:
+/// the builder fills those with zeros when they are left out.
+struct OperandList {
+  std::span<const std::string_view> names;
+
+  [[nodiscard]] constexpr std::size_t count_ending(std::string_view suffix) const {
+    std::size_t count = 0;
+    for (const std::string_view name : names) {
+      count += name.ends_with(suffix) ? 1U : 0U;
+    }
+    return count;
+  }
+  [[nodiscard]] constexpr bool is_variadic() const { return count_ending("...") != 0; }
+  [[nodiscard]] constexpr std::size_t optional() const { return count_ending("?"); }
+  /// The number that are neither a list nor optional.
+  [[nodiscard]] constexpr std::size_t required() const {
+    return names.size() - count_ending("...") - optional();
+  }
+
+  /// The name of operand `index` of an op that has `count`, without its suffix.
+  [[nodiscard]] std::string name(std::size_t index, std::size_t count) const {
+    for (const std::string_view declared : names) {
+      const bool is_list = declared.ends_with("...");
+      const std::size_t length = is_list ? count + 1 - std::min(count + 1, names.size()) : 1;
+      if (index < length) {
+        const std::string_view bare = declared.substr(0, declared.find_first_of(".?"));
+        return is_list ? str(bare, '[', index, ']') : std::string(bare);
+      }
+      index -= length;
+    }
+    return "?";
+  }
+};
+
+/// Everything known of a kind of op. `declare` makes these; an opaque op has one with only a name.
+struct OpSpec {
+  std::string_view name;
+  std::uint64_t id = 0;
+  Trait traits = Trait::none;
+  OperandList operands;
+  std::size_t fixed_operands = 0;  ///< All but a list.
+  bool variadic = false;
+  std::array<AttributeSpec, 10> attribute_table{};
+  std::size_t attribute_count = 0;
+  std::size_t regions = 0;
+  /// Inference for one result, or for any number. What it throws is the verifier's message.
+  Type (*infer_one)(const Signature&) = nullptr;
+  Types (*infer_many)(const Signature&) = nullptr;
+  /// Turns what a rule wrote into what the op needs: aligned ranks, zero points, shape operands.
+  void (*complete)(Builder&, Draft&) = nullptr;
+  /// Draws valid operands and attributes for `check`.
+  void (*sample)(Sampler&) = nullptr;
+
+  /// A spec with nothing declared.
+  static constexpr OpSpec named(std::string_view name, Trait traits = Trait::effectful) {
+    OpSpec spec;
+    spec.name = name;
+    spec.id = detail::hash_name(name);
+    spec.traits = traits;
+    spec.variadic = true;
+    return spec;
+  }
+
+  [[nodiscard]] bool is_declared() const { return infer_one != nullptr || infer_many != nullptr; }
+  [[nodiscard]] constexpr bool has(Trait wanted) const { return (traits | wanted) == traits; }
+  [[nodiscard]] constexpr std::string_view dialect() const { return name.substr(0, name.find('.')); }
+  [[nodiscard]] constexpr std::span<const AttributeSpec> attributes() const {
+    return {attribute_table.data(), attribute_count};
+  }
+  [[nodiscard]] constexpr const AttributeSpec* find_attribute(std::string_view wanted) const {
+    for (const AttributeSpec& attribute : attributes()) {
+      if (attribute.name == wanted) {
+        return &attribute;
+      }
+    }
+    return nullptr;
+  }
+};
+
+/// The ops that every graph knows. One constant op serves all dialects; writers spell it as each needs.
+namespace builtin {
+inline constexpr OpSpec constant = OpSpec::named("graft.constant", Trait::none);
+/// Defines one argument of a region.
+inline constexpr OpSpec argument = OpSpec::named("graft.argument");
+/// Uses the results of a region.
+inline constexpr OpSpec yield = OpSpec::named("graft.yield");
+}  // namespace builtin
+
+/// The ops that a reader recognises. Join dialects with `+`.
+class Dialect {
+ public:
+  Dialect() = default;
+
+  /// The declarations must outlive the dialect, as `constexpr` ones do.
+  template <std::derived_from<OpSpec>... Ops>
+  explicit Dialect(const Ops&... ops) {
+    add({&ops...});
+  }
+
+  /// The op of that full name, such as "tf.Relu", or null.
+  [[nodiscard]] const OpSpec* find(std::string_view name) const {
+    const auto found = by_name_.find(name);
+    return found == by_name_.end() ? nullptr : found->second;
+  }
+
+  /// In the order of declaration.
+  [[nodiscard]] const std::vector<const OpSpec*>& ops() const { return ops_; }
+
+  friend Dialect operator+(Dialect left, const Dialect& right) {
+    left.add(right.ops_);
+    return left;
+  }
+
+ private:
+  [[gnu::noinline]] void add(const std::vector<const OpSpec*>& ops) {
+    for (const OpSpec* op : ops) {
+      if (by_name_.emplace(op->name, op).second) {
+        ops_.push_back(op);
+      }
+    }
+  }
+
+  std::vector<const OpSpec*> ops_;
+  std::unordered_map<std::string_view, const OpSpec*> by_name_;
+};
+
+}  // namespace graft

@@ -1,0 +1,128 @@
+// What type inference sees of an op, whether that is being built, verified or run.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "graft/ir/handles.hpp"
+
+namespace graft {
+
+/// Operand types, attributes and regions, with the elements of the operands that are known.
+///
+/// Inference must cope with unranked types, dynamic sizes and operands that are not constant, by
+/// giving a vaguer result. It is run again when more is known.
+class Signature {
+ public:
+  /// While building: only constants are known.
+  Signature(const OpSpec& spec, std::span<const Value> operands, const Attributes& attributes,
+            std::span<const Region> regions = {})
+      : spec_(&spec), values_(operands), attributes_(&attributes), regions_(regions) {}
+
+  /// While running: every operand is known.
+  Signature(const OpSpec& spec, std::span<const Tensor> operands, const Attributes& attributes,
+            std::span<const Region> regions = {})
+      : spec_(&spec), tensors_(operands), attributes_(&attributes), regions_(regions) {}
+
+  [[nodiscard]] const OpSpec& spec() const { return *spec_; }
+  [[nodiscard]] std::size_t operand_count() const { return values_.size() + tensors_.size(); }
+  [[nodiscard]] const Type& type(std::size_t i) const {
+    return tensors_.empty() ? values_[i].type() : tensors_[i].type();
+  }
+  [[nodiscard]] DType dtype(std::size_t i) const { return type(i).dtype(); }
+  /// The sizes, of which some may be `dynamic`. The operand must be ranked.
+  [[nodiscard]] const Shape& shape(std::size_t i) const { return type(i).shape(); }
+  /// The operand's elements if they are known, else null.
+  [[nodiscard]] const Tensor* constant(std::size_t i) const {
+    return tensors_.empty() ? values_[i].constant() : &tensors_[i];
+  }
+  [[nodiscard]] Region region(std::size_t i) const { return regions_[i]; }
+
+  template <AttributeType T>
+  [[nodiscard]] const T& attr(std::string_view name) const {
+    return detail::get_attribute(*attributes_, name).get<T>();
+  }
+
+  /// Whether every operand is.
+  [[nodiscard]] bool is_ranked() const { return all(&Type::is_ranked); }
+  [[nodiscard]] bool is_static() const { return all(&Type::is_static); }
+
+  /// Such as "operand 'filter'", for messages.
+  [[nodiscard]] std::string operand(std::size_t i) const {
+    return str("operand '", spec_->operands.name(i, operand_count()), '\'');
+  }
+
+  /// Each of these fails with a message that names the operand.
+  void require_dtype(std::size_t i, DTypes allowed) const {
+    if (!allowed.contains(dtype(i))) {
+      // The model is not at fault for a type that graft does not compute with.
+      fail(dtype(i) == DType::opaque ? Error::Kind::unsupported : Error::Kind::invalid, operand(i),
+           " must be ", allowed, ", but is ", type(i).element());
+    }
+  }
+  void require_same_dtype(std::size_t i, std::size_t as) const {
+    if (dtype(i) != dtype(as)) {
+      fail(operand(i), " is ", type(i).element(), ", but ", operand(as), " is ", type(as).element());
+    }
+  }
+  void require_rank(std::size_t i, std::int64_t rank) const { require_rank(i, rank, rank); }
+  void require_rank(std::size_t i, std::int64_t least, std::int64_t most) const {
+    if (type(i).is_ranked() && (type(i).rank() < least || type(i).rank() > most)) {
+      const bool low = type(i).rank() < least;
+      fail(operand(i), " must have rank ", least == most ? "" : (low ? "at least " : "at most "),
+           low ? least : most, ", but is ", type(i));
+    }
+  }
+
+  /// Checks the numbers of operands and regions, then runs the op's inference.
+  [[nodiscard]] Types infer() const {
+    check_counts();
+    return spec_->infer_one != nullptr ? Types{spec_->infer_one(*this)} : spec_->infer_many(*this);
+  }
+
+  void check_counts() const {
+    const std::size_t count = operand_count();
+    require(spec_->variadic ? count >= spec_->fixed_operands : count == spec_->fixed_operands, "takes ",
+            spec_->variadic ? "at least " : "", spec_->fixed_operands, " operands, but has ", count);
+    require(regions_.size() == spec_->regions, "takes ", spec_->regions, " regions, but has ",
+            regions_.size());
+  }
+
+ private:
+  [[nodiscard]] bool all(bool (Type::*holds)() const) const {
+    for (std::size_t i = 0; i < operand_count(); ++i) {
+      if (!(type(i).*holds)()) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  const OpSpec* spec_;
+  std::span<const Value> values_;
+  std::span<const Tensor> tensors_;
+  const Attributes* attributes_;
+  std::span<const Region> regions_;
+};
+
+/// The result types that the op's declaration gives for its present operands.
+inline Types infer(Op op) {
+  const Values operands = op.operands();
+  const std::vector<Region> regions = op.regions();
+  return Signature(op.spec(), operands, op.attributes(), regions).infer();
+}
+
+namespace detail {
+
+/// What inference and a stated type say together of result `index`.
+inline Type merge_result(std::size_t index, const Type& stated, const Type& inferred) {
+  std::optional<Type> merged = merge(stated, inferred);
+  if (!merged) {
+    fail("result ", index, " is said to be ", stated, ", but the operands give ", inferred);
+  }
+  return *std::move(merged);
+}
+
+}  // namespace detail
+}  // namespace graft

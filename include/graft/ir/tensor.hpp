@@ -1,0 +1,229 @@
+// Tensors: a static type and shared, row-major bytes.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "graft/ir/type.hpp"
+
+namespace graft {
+
+/// Copies share their bytes, so a tensor is filled once, by whoever allocated it, and then only read.
+/// A splat stores one element for all.
+class Tensor {
+ public:
+  /// A tensor to be filled through `mutable_data` or `mutable_bytes`.
+  [[gnu::noinline]] static Tensor uninitialized(Type type) {
+    const std::size_t count = byte_count(type);
+    return {std::move(type), allocate(count), false};
+  }
+
+  /// A tensor over bytes that `bytes` keeps alive. They must be aligned for the element type.
+  static Tensor view(Type type, std::shared_ptr<std::byte> bytes) {
+    return {std::move(type), std::move(bytes), false};
+  }
+
+  /// Copies little-endian elements. Any non-zero byte is a true boolean.
+  [[gnu::noinline]] static Tensor from_bytes(Type type, std::span<const std::byte> bytes) {
+    require(bytes.size() == byte_count(type), type, " needs ", byte_count(type), " bytes, but has ",
+            bytes.size());
+    Tensor out = uninitialized(std::move(type));
+    if (out.dtype() == DType::boolean) {
+      std::transform(bytes.begin(), bytes.end(), out.bytes_.get(),
+                     [](std::byte b) { return std::byte{b != std::byte{}}; });
+    } else {
+      std::copy(bytes.begin(), bytes.end(), out.bytes_.get());
+    }
+    return out;
+  }
+
+  /// `Tensor::of<float>({2, 2}, {1, 2, 3, 4})`.
+  template <Element T>
+  [[gnu::noinline]] static Tensor of(Shape shape, const std::vector<T>& elements) {
+    Tensor out = uninitialized(Type(dtype_for<T>, std::move(shape)));
+    require(std::ssize(elements) == out.size(), out.type(), " cannot hold ", elements.size(), " elements");
+    std::copy(elements.begin(), elements.end(), out.mutable_data<T>().begin());
+    return out;
+  }
+
+  /// A tensor whose elements all equal `value`, converted to the type.
+  template <Element T>
+  [[gnu::noinline]] static Tensor splat(Type type, T value) {
+    return of<T>({}, {value}).cast(type.dtype()).repeated(type.shape());
+  }
+
+  [[nodiscard]] const Type& type() const { return *type_; }
+  [[nodiscard]] DType dtype() const { return type_->dtype(); }
+  [[nodiscard]] const Shape& shape() const { return type_->shape(); }
+  [[nodiscard]] std::int64_t rank() const { return type_->rank(); }
+  [[nodiscard]] std::int64_t dim(std::int64_t axis) const { return type_->dim(axis); }
+  [[nodiscard]] std::int64_t size() const { return type_->size(); }
+
+  /// Whether one element is stored for several. See `is_uniform` for whether all are equal.
+  [[nodiscard]] bool is_splat() const { return splat_; }
+
+  /// The stored bytes: one element's if this is a splat.
+  [[nodiscard]] std::span<const std::byte> bytes() const {
+    return {bytes_.get(), stored() * byte_width(dtype())};
+  }
+  [[nodiscard]] std::span<std::byte> mutable_bytes() { return {bytes_.get(), bytes().size()}; }
+
+  /// The stored elements: one if this is a splat. `T` must be the type that stores them.
+  template <Element T>
+  [[nodiscard]] std::span<const T> data() const {
+    const DType held = dtype() == DType::index ? DType::i64 : dtype();
+    require(held == dtype_for<T>, type(), " does not hold ", dtype_for<T>);
+    return {reinterpret_cast<const T*>(bytes_.get()), stored()};
+  }
+  template <Element T>
+  [[nodiscard]] std::span<T> mutable_data() {
+    return {reinterpret_cast<T*>(bytes_.get()), data<T>().size()};
+  }
+
+  /// The element at a row-major position, converted to `T`.
+  template <Element T>
+  [[nodiscard, gnu::noinline]] T at(std::int64_t position) const {
+    require(0 <= position && position < size(), type(), " has no element ", position);
+    return with_element_type(dtype(), [&]<Element From>(From) {
+      return convert<T>(reinterpret_cast<const From*>(bytes_.get())[splat_ ? 0 : position]);
+    });
+  }
+
+  /// Every element, converted to `T`.
+  template <Element T>
+  [[nodiscard, gnu::noinline]] std::vector<T> to_vector() const {
+    const Tensor converted = cast(dtype_for<T>).dense();
+    const std::span<const T> elements = converted.data<T>();
+    return {elements.begin(), elements.end()};
+  }
+  [[nodiscard]] Ints ints() const { return to_vector<std::int64_t>(); }
+
+  /// The same bytes in another shape of the same size.
+  [[nodiscard, gnu::noinline]] Tensor reshaped(Shape shape) const {
+    Type target = type().with(std::move(shape));
+    require(target.size() == size(), "cannot reshape ", type(), " to ", target);
+    return {std::move(target), bytes_, splat_};
+  }
+
+  /// A splat of the first element.
+  [[nodiscard, gnu::noinline]] Tensor repeated(Shape shape) const {
+    require(size() > 0, "an empty tensor has no element to repeat");
+    return {type().with(std::move(shape)), bytes_, true};
+  }
+
+  /// The same elements, each stored.
+  [[nodiscard, gnu::noinline]] Tensor dense() const {
+    if (!splat_) {
+      return *this;
+    }
+    Tensor out = uninitialized(type());
+    const std::span<std::byte> target = out.mutable_bytes();
+    std::memcpy(target.data(), bytes_.get(), byte_width(dtype()));
+    for (std::size_t done = byte_width(dtype()); done < target.size(); done *= 2) {
+      std::memcpy(target.data() + done, target.data(), std::min(done, target.size() - done));
+    }
+    return out;
+  }
+
+  /// The elements as another type, converted as by `convert`.
+  [[nodiscard, gnu::noinline]] Tensor cast(DType target) const {
+    if (target == dtype()) {
+      return *this;
+    }
+    Tensor out(type().with(target), allocate(byte_count(Type(target, {static_cast<std::int64_t>(stored())}))),
+               splat_);
+    // Going through the widest type of the kind is exact, and needs 18 loops instead of 81.
+    if (dtypes::floats.contains(dtype())) {
+      convert_through<double>(out);
+    } else {
+      convert_through<std::int64_t>(out);
+    }
+    return out;
+  }
+
+  /// Whether there are elements and all have the same bits.
+  [[nodiscard]] bool is_uniform() const {
+    const std::size_t width = byte_width(dtype());
+    return size() > 0 && std::memcmp(bytes_.get(), bytes_.get() + width, bytes().size() - width) == 0;
+  }
+
+  /// Equal types and equal bits, however they are stored.
+  friend bool operator==(const Tensor& left, const Tensor& right) {
+    if (left.type() != right.type() ||
+        (left.splat_ != right.splat_ && !(left.is_uniform() && right.is_uniform()))) {
+      return false;
+    }
+    const std::size_t count = std::min(left.bytes().size(), right.bytes().size());
+    return left.bytes_ == right.bytes_ || std::memcmp(left.bytes_.get(), right.bytes_.get(), count) == 0;
+  }
+
+ private:
+  [[gnu::noinline]] Tensor(Type type, std::shared_ptr<std::byte> bytes, bool splat)
+      : type_(std::make_shared<const Type>(std::move(type))),
+        bytes_(std::move(bytes)),
+        splat_(splat && size() > 1) {
+    require(type_->is_static(), "a tensor cannot have the type ", *type_);
+  }
+
+  static std::size_t byte_count(const Type& type) {
+    require(type.is_static() && type.dtype() != DType::opaque, "a tensor cannot have the type ", type);
+    const std::int64_t count = type.size() * static_cast<std::int64_t>(byte_width(type.dtype()));
+    if (count > limits::tensor_bytes) {
+      fail(Error::Kind::limit, type, " is past the limit of ", limits::tensor_bytes, " bytes for a tensor");
+    }
+    return static_cast<std::size_t>(count);
+  }
+
+  static std::shared_ptr<std::byte> allocate(std::size_t count) {
+    return {static_cast<std::byte*>(::operator new(count)),
+            [](std::byte* bytes) { ::operator delete(bytes); }};
+  }
+
+  [[nodiscard]] std::size_t stored() const { return splat_ ? 1 : static_cast<std::size_t>(size()); }
+
+  template <Element Wide>
+  void convert_through(Tensor& out) const {
+    std::array<Wide, 256> block{};
+    for (std::size_t start = 0; start < stored(); start += block.size()) {
+      const std::size_t count = std::min(block.size(), stored() - start);
+      with_element_type(dtype(), [&]<Element From>(From) {
+        const From* from = reinterpret_cast<const From*>(bytes_.get()) + start;
+        std::transform(from, from + count, block.data(), convert<Wide, From>);
+      });
+      with_element_type(out.dtype(), [&]<Element To>(To) {
+        To* to = reinterpret_cast<To*>(out.bytes_.get()) + start;
+        std::transform(block.data(), block.data() + count, to, convert<To, Wide>);
+      });
+    }
+  }
+
+  std::shared_ptr<const Type> type_;
+  std::shared_ptr<std::byte> bytes_;
+  bool splat_;
+};
+
+using Tensors = std::vector<Tensor>;
+
+/// The type and the first few elements, for messages: `tensor<2xf32> [1, nan]`.
+inline std::string to_string(const Tensor& tensor) {
+  constexpr std::int64_t shown = 24;
+  std::string out = to_string(tensor.type()) + " [";
+  for (std::int64_t i = 0; i < std::min(tensor.size(), shown); ++i) {
+    out += i == 0 ? "" : ", ";
+    if (tensor.dtype() == DType::f64) {
+      detail::append(out, tensor.at<double>(i));
+    } else if (dtypes::floats.contains(tensor.dtype())) {
+      detail::append(out, tensor.at<float>(i));
+    } else {
+      detail::append(out, tensor.at<std::int64_t>(i));
+    }
+  }
+  return out + (tensor.size() > shown ? ", ...]" : "]");
+}
+
+}  // namespace graft

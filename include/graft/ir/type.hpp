@@ -1,0 +1,175 @@
+// Tensor types: static, partly dynamic or unranked.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "graft/ir/dtype.hpp"
+#include "graft/ir/error.hpp"
+#include "graft/ir/limits.hpp"
+
+namespace graft {
+
+using Ints = std::vector<std::int64_t>;
+using Shape = Ints;
+
+/// The size of a dimension that is not known yet.
+inline constexpr std::int64_t dynamic = -1;
+
+/// The number of elements, or `dynamic`. Refuses negative sizes and shapes past the limits.
+inline std::int64_t element_count(const Shape& shape) {
+  if (std::ssize(shape) > limits::rank) {
+    fail(Error::Kind::limit, "rank ", shape.size(), " is past the limit of ", limits::rank);
+  }
+  std::int64_t count = 1;
+  std::int64_t least = 1;
+  for (const std::int64_t size : shape) {
+    require(size >= dynamic, "shape ", shape, " has a negative size");
+    least = std::min(least, size);
+    if (__builtin_mul_overflow(count, std::max<std::int64_t>(size, 1), &count) || count > limits::elements) {
+      fail(Error::Kind::limit, "shape ", shape, " is past the limit of ", limits::elements, " elements");
+    }
+  }
+  return least < 1 ? least : count;
+}
+
+/// An axis counted from the front. Negative axes count from the back.
+inline std::size_t normalize_axis(std::int64_t axis, std::int64_t rank) {
+  require(-rank <= axis && axis < rank, "axis ", axis, " is out of range for rank ", rank);
+  return static_cast<std::size_t>(axis < 0 ? axis + rank : axis);
+}
+
+/// The shape that NumPy's broadcasting gives, if the two fit.
+inline std::optional<Shape> broadcast(const Shape& left, const Shape& right) {
+  Shape out = left.size() >= right.size() ? left : right;
+  const Shape& other = left.size() >= right.size() ? right : left;
+  for (std::size_t i = 0; i < other.size(); ++i) {
+    std::int64_t& size = out[out.size() - other.size() + i];
+    if (size == 1 || (size == dynamic && other[i] != 1)) {
+      size = other[i];
+    } else if (other[i] != size && other[i] != 1 && other[i] != dynamic) {
+      return std::nullopt;
+    }
+  }
+  return out;
+}
+
+/// The type of a value. Graphs intern these.
+class Type {
+ public:
+  Type(DType dtype, Shape shape) : dtype_(dtype), size_(element_count(shape)), shape_(std::move(shape)) {}
+
+  static Type unranked(DType dtype) { return {dtype, Form::unranked, {}}; }
+
+  /// A tensor of an element type that graft only carries, spelt as in MLIR: `!tf_type.string`.
+  static Type of_opaque(std::string element) { return {DType::opaque, Form::unranked, std::move(element)}; }
+
+  /// A type that is no tensor, spelt as in MLIR.
+  static Type foreign(std::string spelling) { return {DType::opaque, Form::foreign, std::move(spelling)}; }
+
+  [[nodiscard]] DType dtype() const { return dtype_; }
+  [[nodiscard]] bool is_tensor() const { return form_ != Form::foreign; }
+  [[nodiscard]] bool is_ranked() const { return form_ == Form::ranked; }
+  [[nodiscard]] bool is_static() const { return size_ != dynamic; }
+
+  /// The number of elements, or `dynamic`.
+  [[nodiscard]] std::int64_t size() const { return size_; }
+
+  /// The sizes, of which some may be `dynamic`. Declines if the type is unranked.
+  [[nodiscard]] const Shape& shape() const {
+    if (!is_ranked()) {
+      decline("the rank of ", to_string(*this), " is not known");
+    }
+    return shape_;
+  }
+  [[nodiscard]] std::int64_t rank() const { return std::ssize(shape()); }
+  [[nodiscard]] std::int64_t dim(std::int64_t axis) const { return shape_[normalize_axis(axis, rank())]; }
+
+  /// The element type as MLIR spells it.
+  [[nodiscard]] std::string element() const {
+    return spelling_.empty() ? graft::to_string(dtype_) : spelling_;
+  }
+
+  /// The same elements in another shape.
+  [[nodiscard]] Type with(Shape shape) const {
+    Type type(dtype_, std::move(shape));
+    type.spelling_ = spelling_;
+    return type;
+  }
+
+  /// The same shape with other elements.
+  [[nodiscard]] Type with(DType dtype) const { return is_ranked() ? Type(dtype, shape_) : unranked(dtype); }
+
+  /// The same elements, with nothing known of the shape.
+  [[nodiscard]] Type without_shape() const {
+    return {dtype_, is_tensor() ? Form::unranked : form_, spelling_};
+  }
+
+  [[nodiscard]] std::size_t hash() const {
+    auto hash = (static_cast<std::size_t>(dtype_) * 4) + static_cast<std::size_t>(form_);
+    for (const std::int64_t size : shape_) {
+      hash = (hash * 0x100000001B3U) ^ static_cast<std::size_t>(size);
+    }
+    return spelling_.empty() ? hash : hash ^ std::hash<std::string>{}(spelling_);
+  }
+
+  friend bool operator==(const Type&, const Type&) = default;
+
+  /// As in MLIR: `tensor<?x3xf32>`.
+  friend std::string to_string(const Type& type) {
+    if (!type.is_tensor()) {
+      return type.spelling_;
+    }
+    if (type.dtype_ == DType::index && type.shape_.size() == 1) {
+      return "!tosa.shape<" + std::to_string(type.size_) + ">";
+    }
+    std::string out = type.is_ranked() ? "tensor<" : "tensor<*x";
+    for (const std::int64_t size : type.shape_) {
+      out += size == dynamic ? "?" : std::to_string(size);
+      out += 'x';
+    }
+    return out + type.element() + ">";
+  }
+
+  /// All that two descriptions of one value say together, or nothing if they contradict each other.
+  friend std::optional<Type> merge(const Type& left, const Type& right) {
+    if (left.dtype_ != right.dtype_ || left.spelling_ != right.spelling_) {
+      return std::nullopt;
+    }
+    if (!left.is_ranked() || !right.is_ranked()) {
+      return left.is_ranked() ? left : right;
+    }
+    if (left.rank() != right.rank()) {
+      return std::nullopt;
+    }
+    Shape shape = left.shape_;
+    for (std::size_t i = 0; i < shape.size(); ++i) {
+      if (shape[i] == dynamic) {
+        shape[i] = right.shape_[i];
+      } else if (right.shape_[i] != dynamic && right.shape_[i] != shape[i]) {
+        return std::nullopt;
+      }
+    }
+    return left.with(std::move(shape));
+  }
+
+ private:
+  enum class Form : std::uint8_t { ranked, unranked, foreign };
+
+  Type(DType dtype, Form form, std::string spelling)
+      : dtype_(dtype), form_(form), size_(dynamic), spelling_(std::move(spelling)) {}
+
+  DType dtype_;
+  Form form_ = Form::ranked;
+  std::int64_t size_;
+  Shape shape_;
+  std::string spelling_;
+};
+
+using Types = std::vector<Type>;
+
+}  // namespace graft
