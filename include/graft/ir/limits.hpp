@@ -11,6 +11,8 @@ inline constexpr std::int64_t rank = 32;
 inline constexpr std::int64_t elements = std::int64_t{1} << 40;
 /// The most bytes that one tensor may hold in memory.
 inline constexpr std::int64_t tensor_bytes = std::int64_t{1} << 32;
+/// The most bytes read from a pipe or a device, which may never end.
+inline constexpr std::int64_t stream_bytes = std::int64_t{1} << 31;
 /// The most results of one op.
 inline constexpr std::int64_t results = std::int64_t{1} << 20;
 /// The deepest nesting of regions, and of brackets in a text format.

@@ -1,0 +1,87 @@
+// Which part of a model to read, and with which input shapes. Every reader takes one.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "graft/ir/type.hpp"
+
+namespace graft {
+
+/// One argument of the entry function.
+struct InputSpec {
+  /// An input of the model, or an inner node to cut at. If empty, the next input that no other names.
+  std::string name{};
+  /// Pins the sizes. It must agree with those that the model states.
+  std::optional<Shape> shape{};
+  /// A hint from a data file, used only where the model does not say.
+  std::optional<DType> dtype{};
+};
+
+struct Selection {
+  /// The arguments in order. Inputs of the model that the results need and these leave out follow them.
+  std::vector<InputSpec> inputs{};
+  /// The results in order. If empty, the model's own.
+  std::vector<std::string> outputs{};
+  /// Told of each assumption that the reader makes, such as a batch of 1. May be empty.
+  std::function<void(const std::string&)> note{};
+
+  void tell(const std::string& message) const {
+    if (note) {
+      note(message);
+    }
+  }
+};
+
+namespace detail {
+
+/// The entry's arguments, each with a name, given the model's own inputs in their order.
+inline std::vector<InputSpec> bind_inputs(const Selection& selection, const std::vector<std::string>& own) {
+  std::unordered_set<std::string_view> taken;
+  for (const InputSpec& input : selection.inputs) {
+    if (!input.name.empty() && !taken.insert(input.name).second) {
+      fail("input ", quote(input.name), " is given twice");
+    }
+  }
+  std::vector<InputSpec> bound = selection.inputs;
+  std::size_t next = 0;
+  const auto find_unnamed = [&] {
+    while (next < bound.size() && !bound[next].name.empty()) {
+      ++next;
+    }
+    return next < bound.size();
+  };
+  for (const std::string& name : own) {
+    if (!taken.contains(name)) {
+      (find_unnamed() ? bound[next] : bound.emplace_back()).name = name;
+    }
+  }
+  require(!find_unnamed(), "too many inputs are given: ", bound.size(), ", and the model has ", own.size());
+  return bound;
+}
+
+/// The type of an argument that the model states as `stated`: pinned, or else with an unknown batch of 1.
+inline Type input_type(const Selection& selection, const InputSpec& input, const Type& stated) {
+  if (input.shape) {
+    std::optional<Type> pinned = merge(stated, stated.with(*input.shape));
+    if (!pinned) {
+      fail("input ", quote(input.name), " is ", stated, ", so it cannot have the shape ", *input.shape);
+    }
+    return *std::move(pinned);
+  }
+  if (!stated.is_ranked() || stated.rank() == 0 || stated.dim(0) != dynamic) {
+    return stated;
+  }
+  selection.tell(str("input ", quote(input.name), " is ", stated, "; taking a batch of 1"));
+  Shape shape = stated.shape();
+  shape.front() = 1;
+  return stated.with(std::move(shape));
+}
+
+}  // namespace detail
+}  // namespace graft
