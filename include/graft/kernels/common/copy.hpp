@@ -1,0 +1,164 @@
+// Moves elements without looking at them: one strided copy, and the layout ops that it serves.
+// Axes are counted from the front, and inference has already checked them and the sizes.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+#include "graft/ir/tensor.hpp"
+#include "graft/kernels/common/strides.hpp"
+
+namespace graft::detail {
+
+/// Where a box of elements lies in a tensor. Strides are in elements, and may be zero or negative.
+struct Placement {
+  Ints strides;
+  std::int64_t offset = 0;
+};
+
+/// Works in tiles, so that a transposition uses all of each cache line that it touches.
+template <std::int64_t Width>
+void copy_tiles(const std::byte* from, std::byte* to, const Loop outer, const Loop inner) {
+  constexpr std::int64_t tile = 32;
+  for (std::int64_t top = 0; top < outer.count; top += tile) {
+    for (std::int64_t left = 0; left < inner.count; left += tile) {
+      const std::int64_t right = std::min(left + tile, inner.count);
+      for (std::int64_t i = top; i < std::min(top + tile, outer.count); ++i) {
+        for (std::int64_t j = left; j < right; ++j) {
+          std::memcpy(to + (((i * outer.steps[1]) + (j * inner.steps[1])) * Width),
+                      from + (((i * outer.steps[0]) + (j * inner.steps[0])) * Width), Width);
+        }
+      }
+    }
+  }
+}
+
+/// Runs two loops whose steps are the source's, then the target's.
+[[gnu::noinline]] inline void copy_plane(std::size_t width, const std::byte* from, std::byte* to,
+                                         const Loop& outer, const Loop& inner) {
+  if (outer.count == 1 && inner.steps[0] == 1 && inner.steps[1] == 1) {
+    std::memcpy(to, from, static_cast<std::size_t>(inner.count) * width);
+    return;
+  }
+  switch (width) {
+    case 1: copy_tiles<1>(from, to, outer, inner); break;
+    case 2: copy_tiles<2>(from, to, outer, inner); break;
+    case 4: copy_tiles<4>(from, to, outer, inner); break;
+    default: copy_tiles<8>(from, to, outer, inner); break;
+  }
+}
+
+/// Copies a box of `shape` from one tensor into another of the same element type.
+[[gnu::noinline]] inline void copy_strided(const Shape& shape, const Tensor& from, const Placement& source,
+                                           Tensor& to, const Placement& target) {
+  LoopNest nest(shape, {source.strides, target.strides});
+  const Loop inner = nest.take_innermost();
+  Loop outer;
+  for (std::size_t i = 0; inner.steps[0] > 1 && i < nest.loops().size(); ++i) {
+    if (nest.loops()[i].steps[0] == 1) {
+      outer = nest.take(i);
+      break;
+    }
+  }
+  const Tensor dense = from.dense();
+  const std::byte* const read = dense.bytes().data();
+  std::byte* const write = to.mutable_bytes().data();
+  const std::size_t width = byte_width(from.dtype());
+  nest.for_each([&](const Offsets& at) {
+    copy_plane(width, read + (static_cast<std::size_t>(source.offset + at[0]) * width),
+               write + (static_cast<std::size_t>(target.offset + at[1]) * width), outer, inner);
+  });
+}
+
+/// A box of `x` as a tensor of its own.
+inline Tensor read_strided(const Tensor& x, const Shape& shape, const Placement& source) {
+  Tensor out = Tensor::uninitialized(x.type().with(shape));
+  copy_strided(shape, x, source, out, {strides_of(shape)});
+  return out;
+}
+
+/// The box of a tensor of `shape` that starts at the index `begin`.
+inline Placement placement_at(const Shape& shape, const Ints& begin) {
+  Placement box{strides_of(shape)};
+  for (std::size_t i = 0; i < begin.size(); ++i) {
+    box.offset += begin[i] * box.strides[i];
+  }
+  return box;
+}
+
+/// Axis `i` of the result is axis `permutation[i]` of `x`.
+inline Tensor transpose(const Tensor& x, const Ints& permutation) {
+  const Ints strides = strides_of(x.shape());
+  Shape shape;
+  Placement source;
+  for (const std::int64_t axis : permutation) {
+    shape.push_back(x.dim(axis));
+    source.strides.push_back(strides[normalize_axis(axis, x.rank())]);
+  }
+  return read_strided(x, shape, source);
+}
+
+/// `shape[i]` elements along each axis, from `begin[i]`. Steps may be negative, and default to 1.
+inline Tensor slice(const Tensor& x, const Ints& begin, const Shape& shape, const Ints& steps = {}) {
+  Placement source = placement_at(x.shape(), begin);
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    source.strides[i] *= shape[i] > 1 ? steps[i] : 0;  // A step that is never taken may be huge.
+  }
+  return read_strided(x, shape, source);
+}
+
+inline Tensor reverse(const Tensor& x, const Ints& axes) {
+  Ints begin(x.shape().size(), 0);
+  Ints steps(x.shape().size(), 1);
+  for (const std::int64_t axis : axes) {
+    begin[normalize_axis(axis, x.rank())] = x.dim(axis) - 1;
+    steps[normalize_axis(axis, x.rank())] = -1;
+  }
+  return slice(x, begin, x.shape(), steps);
+}
+
+inline Tensor broadcast_to(const Tensor& x, const Shape& shape) {
+  return read_strided(x, shape, {broadcast_strides(x.shape(), shape.size())});
+}
+
+inline Tensor tile(const Tensor& x, const Ints& multiples) {
+  const Ints strides = strides_of(x.shape());
+  Shape shape = x.shape();
+  Shape split;
+  Placement source;
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    split.insert(split.end(), {multiples[i], shape[i]});
+    source.strides.insert(source.strides.end(), {0, strides[i]});
+    shape[i] *= multiples[i];
+  }
+  Tensor out = Tensor::uninitialized(x.type().with(shape));
+  if (out.size() != 0) {
+    copy_strided(split, x, source, out, {strides_of(split)});
+  }
+  return out;
+}
+
+/// A tensor of `shape` that holds `x` at the index `before`, and the one element of `fill` elsewhere.
+inline Tensor pad(const Tensor& x, const Ints& before, const Shape& shape, const Tensor& fill) {
+  Tensor out = broadcast_to(fill.reshaped({}).cast(x.dtype()), shape);
+  copy_strided(x.shape(), x, {strides_of(x.shape())}, out, placement_at(shape, before));
+  return out;
+}
+
+inline Tensor concat(std::span<const Tensor> parts, std::size_t axis) {
+  Shape shape = parts.front().shape();
+  for (const Tensor& part : parts.subspan(1)) {
+    shape[axis] += part.shape()[axis];
+  }
+  Tensor out = Tensor::uninitialized(parts.front().type().with(shape));
+  Placement target{strides_of(shape)};
+  for (const Tensor& part : parts) {
+    copy_strided(part.shape(), part, {strides_of(part.shape())}, out, target);
+    target.offset += part.shape()[axis] * target.strides[axis];
+  }
+  return out;
+}
+
+}  // namespace graft::detail

@@ -1,0 +1,181 @@
+// Runs a graph, one op at a time, with whatever kernels it is given.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "graft/ir/graph.hpp"
+#include "graft/ir/kernel.hpp"
+
+namespace graft {
+namespace detail {
+
+/// An op, and the values of its region that nothing needs after it.
+struct PlannedOp {
+  Op op;
+  Values last_uses;
+};
+
+inline std::vector<PlannedOp> plan_region(Region region) {
+  std::vector<PlannedOp> plan;
+  for (const Op op : region.ops()) {
+    plan.push_back({op, {}});
+  }
+  std::unordered_set<Id> needed;
+  for (const Value result : region.results()) {
+    needed.insert(result.id());
+  }
+  for (auto step = plan.rbegin(); step != plan.rend(); ++step) {
+    const auto note = [&](Value value) {
+      if (value.op().parent() == region && needed.insert(value.id()).second) {
+        step->last_uses.push_back(value);
+      }
+    };
+    for (const Value result : step->op.results()) {
+      note(result);
+    }
+    for_each_dependency(step->op, note);
+  }
+  return plan;
+}
+
+/// `given` as the argument's type. Lowering narrows i64 and drops u8's sign, and the source's inputs
+/// should still serve.
+inline Tensor as_argument(Tensor given, const Type& wanted) {
+  if (given.dtype() == DType::i64 && wanted.dtype() == DType::i32) {
+    for (const std::int64_t element : given.data<std::int64_t>()) {
+      require(std::in_range<std::int32_t>(element), "the value ", element, " does not fit in i32");
+    }
+    given = given.cast(DType::i32);
+  } else if (given.dtype() == DType::u8 && wanted.dtype() == DType::i8) {
+    given = given.cast(DType::i8);
+  }
+  require(merge(wanted, given.type()).has_value(), "expected ", wanted, ", but was given ", given.type());
+  return given;
+}
+
+}  // namespace detail
+
+/// Runs regions, and frees each tensor after its last use. One interpreter serves one thread.
+class Interpreter : public Runtime {
+ public:
+  explicit Interpreter(Kernels kernels) : kernels_(std::move(kernels)) {}
+
+  /// If set, sees each argument and each op's results as they appear. The tensor may be a splat.
+  std::function<void(Value, const Tensor&)> on_result;
+
+  /// Runs the graph's entry. An i32 argument also takes i64 values that fit, and an i8 one u8 bits.
+  Tensors run(const Graph& graph, Tensors inputs) { return run(graph.main(), std::move(inputs)); }
+
+  /// Runs a function, or a region of the op that is running. The results are dense.
+  Tensors run(Region region, Tensors arguments) override {
+    if (std::ssize(frames_) > limits::nesting) {
+      fail(Error::Kind::limit, "regions and calls are nested past the limit of ", limits::nesting);
+    }
+    if (frames_.empty()) {
+      plans_.clear();  // The graph may have changed since the last run.
+    }
+    const Frame frame(*this);
+    bind(region, std::move(arguments));
+    for (const detail::PlannedOp& step : plan(region)) {
+      execute(step);
+    }
+    Tensors results = look_up(region.results());
+    for (Tensor& result : results) {
+      result = result.dense();
+    }
+    return results;
+  }
+
+ private:
+  /// Holds the values of one run of one region.
+  class Frame {
+   public:
+    explicit Frame(Interpreter& owner) : owner_(&owner) { owner_->frames_.emplace_back(); }
+    Frame(const Frame&) = delete;
+    Frame& operator=(const Frame&) = delete;
+    ~Frame() { owner_->frames_.pop_back(); }
+
+   private:
+    Interpreter* owner_;
+  };
+
+  const std::vector<detail::PlannedOp>& plan(Region region) {
+    const auto [entry, added] = plans_.try_emplace(region.id());
+    if (added) {
+      entry->second = detail::plan_region(region);
+    }
+    return entry->second;
+  }
+
+  void bind(Region region, Tensors given) {
+    const Values arguments = region.arguments();
+    require(given.size() == arguments.size(), "expected ", arguments.size(),
+            arguments.size() == 1 ? " input" : " inputs", ", but was given ", given.size());
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      try {
+        given[i] = detail::as_argument(std::move(given[i]), arguments[i].type());
+      } catch (const Error& error) {
+        const std::string_view name = arguments[i].op().location().node;
+        throw error.at(region.owner() ? region.owner().place()
+                                      : "input " + (name.empty() ? str(i) : detail::quote(name)));
+      }
+      define(arguments[i], std::move(given[i]));
+    }
+  }
+
+  void execute(const detail::PlannedOp& step) {
+    const Op op = step.op;
+    Tensors results = op.is(builtin::constant) ? Tensors{*op.result().constant()}
+                                               : kernels_.evaluate(op, look_up(op.operands()), *this);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      define(op.result(i), std::move(results[i]));
+    }
+    for (const Value value : step.last_uses) {
+      frames_.back().erase(value.id());
+    }
+  }
+
+  void define(Value value, Tensor tensor) {
+    if (on_result) {
+      on_result(value, tensor);
+    }
+    frames_.back().insert_or_assign(value.id(), std::move(tensor));
+  }
+
+  [[nodiscard]] const Tensor& look_up(Value value) const {
+    for (auto frame = frames_.rbegin(); frame != frames_.rend(); ++frame) {
+      if (const auto found = frame->find(value.id()); found != frame->end()) {
+        return found->second;
+      }
+    }
+    // A region that runs without the one around it can still capture constants.
+    if (value.constant() == nullptr) {
+      decline("the result of ", value.op().place(), " is used, but was not computed");
+    }
+    return *value.constant();
+  }
+
+  [[nodiscard]] Tensors look_up(const Values& values) const {
+    Tensors tensors;
+    for (const Value value : values) {
+      tensors.push_back(look_up(value));
+    }
+    return tensors;
+  }
+
+  Kernels kernels_;
+  std::vector<std::unordered_map<detail::Id, Tensor>> frames_;
+  std::unordered_map<detail::Id, std::vector<detail::PlannedOp>> plans_;
+};
+
+/// The results of the graph's entry for these inputs.
+inline Tensors run(const Graph& graph, const Kernels& kernels, Tensors inputs) {
+  return Interpreter(kernels).run(graph, std::move(inputs));
+}
+
+}  // namespace graft
