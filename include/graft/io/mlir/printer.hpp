@@ -1,0 +1,316 @@
+// Prints a graph as MLIR text: TOSA ops in their custom form, the others in the generic form.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graft/io/mlir/conventions.hpp"
+#include "graft/io/mlir/writer.hpp"
+#include "graft/ir/graph.hpp"
+
+namespace graft {
+namespace detail::mlir {
+
+class Printer {
+ public:
+  Printer(const Graph& graph, const std::function<void(std::string_view)>& sink)
+      : graph_(&graph), out_(sink), numbers_(graph.op_id_bound()) {
+    walk(graph, [this](Op op) { has_tf_ops_ = has_tf_ops_ || is_tf(op.name()); });
+  }
+
+  void print() {
+    out_.put("module {");
+    out_.end_line();
+    for (const Region each : graph_->functions()) {
+      entry_ = entry_ ? entry_ : graph_->main();
+      function(each);
+    }
+    out_.put('}');
+    out_.end_line();
+    out_.flush();
+  }
+
+ private:
+  void function(Region body) {
+    next_result_ = next_argument_ = 0;
+    out_.put(body == entry_ ? "  func.func " : "  func.func private ");
+    symbol(body.name());
+    arguments(body);
+    const Values results = body.results();
+    const std::vector<std::string>& names = body.result_names();
+    const bool bare = results.size() == 1 && names[0].empty() && results[0].type().is_tensor();
+    out_.put(bare ? " -> " : " -> (");
+    out_.list(results.size(), [&](std::size_t i) {
+      out_.type(results[i].type());
+      port_name(names[i]);
+    });
+    out_.put(bare ? " {" : ") {");
+    out_.end_line();
+    block(body, "return", 2);
+    out_.put("  }");
+    out_.end_line();
+  }
+
+  void symbol(std::string_view name) {
+    out_.put('@');
+    out_.name(name == entry_.name() ? "main" : name);
+  }
+
+  void arguments(Region region) {
+    const Values all = region.arguments();
+    out_.put('(');
+    out_.list(all.size(), [&](std::size_t i) {
+      numbers_[all[i].op().id()] = next_argument_++;
+      value(all[i]);
+      out_.put(": ");
+      out_.type(all[i].type());
+      region.owner() ? location(all[i].op()) : port_name(all[i].op().location().node);
+    });
+    out_.put(')');
+  }
+
+  void port_name(std::string_view name) {
+    if (!name.empty()) {
+      out_.put(" {", name_attribute, " = ");
+      out_.quoted(name);
+      out_.put('}');
+    }
+  }
+
+  void location(Op op) {
+    if (const std::string_view node = op.location().node; !node.empty()) {
+      out_.put(" loc(");
+      out_.quoted(node);
+      out_.put(')');
+    }
+  }
+
+  void indent(std::size_t depth) { out_.put(std::string(2 * depth, ' ')); }
+
+  void value(Value of) {
+    const Op op = of.op();
+    out_.put(op.is(builtin::argument) ? "%arg" : "%", numbers_[op.id()]);
+    if (op.result_count() > 1) {
+      out_.put('#', of.index());
+    }
+  }
+
+  void values(const Values& all) {
+    out_.list(all.size(), [&](std::size_t i) { value(all[i]); });
+  }
+
+  void types(const Values& all) {
+    out_.list(all.size(), [&](std::size_t i) { out_.type(all[i].type()); });
+  }
+
+  void function_type(const Values& operands, const Values& results) {
+    const bool bare = results.size() == 1 && !results[0].type().element().starts_with('(');
+    out_.put(" : (");
+    types(operands);
+    out_.put(bare ? ") -> " : ") -> (");
+    types(results);
+    out_.put(bare ? "" : ")");
+  }
+
+  void generic_head(std::string_view name, const Values& operands) {
+    out_.quoted(name);
+    out_.put('(');
+    values(operands);
+    out_.put(')');
+  }
+
+  void block(Region region, std::string_view terminator, std::size_t depth) {
+    for (const Op op : region.ops()) {
+      statement(op, depth);
+    }
+    if (terminator == no_terminator) {
+      return;
+    }
+    const Values results = region.results();
+    indent(depth);
+    if (region.owner() && terminator != "tosa.yield") {
+      generic_head(terminator, results);
+      function_type(results, {});
+    } else {
+      out_.put(terminator, results.empty() ? "" : " ");
+      values(results);
+      out_.put(results.empty() ? "" : " : ");
+      types(results);
+    }
+    out_.end_line();
+  }
+
+  void statement(Op op, std::size_t depth) {
+    indent(depth);
+    if (op.result_count() != 0) {
+      numbers_[op.id()] = next_result_++;
+      out_.put('%', numbers_[op.id()], op.result_count() > 1 ? str(':', op.result_count()) : "", " = ");
+    }
+    const Values operands = op.operands();
+    if (op.is(builtin::constant)) {
+      constant(op.result());
+    } else if (has_custom_form(op)) {
+      out_.put(op.name(), ' ');
+      values(operands);
+      attributes(op);
+    } else {
+      generic_head(op.name(), operands);
+      nested_regions(op, depth);
+      attributes(op);
+    }
+    function_type(operands, op.results());
+    location(op);
+    out_.end_line();
+  }
+
+  static bool has_custom_form(Op op) {
+    return is_tosa(op.name()) && op.spec().is_declared() && op.region_count() == 0 &&
+           !op.name().starts_with("tosa.variable");
+  }
+
+  static bool is_used_by_tosa(Value of) {
+    for (Use use = of.first_use(); use; use = use.next()) {
+      if (is_tosa(use.user().name())) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  void constant(Value result) {
+    const Tensor& elements = *result.constant();
+    const bool is_shape = elements.dtype() == DType::index;
+    if (is_shape) {
+      out_.put("tosa.const_shape {values = ");
+    } else if (has_tf_ops_ && !is_used_by_tosa(result)) {
+      out_.put("\"tf.Const\"() <{value = ");
+    } else {
+      // TOSA has no empty tensors.
+      out_.put(elements.size() == 0 ? "\"arith.constant\"() <{value = " : "\"tosa.const\"() <{values = ");
+    }
+    out_.elements(elements);
+    out_.put(is_shape ? "}" : "}>");
+  }
+
+  void nested_regions(Op op, std::size_t depth) {
+    if (op.region_count() == 0) {
+      return;
+    }
+    out_.put(" (");
+    out_.list(op.region_count(), [&](std::size_t i) {
+      const Region region = op.region(i);
+      out_.put('{');
+      out_.end_line();
+      if (!region.arguments().empty()) {
+        indent(depth);
+        out_.put("^bb0");
+        arguments(region);
+        out_.put(':');
+        out_.end_line();
+      }
+      const Location read = region.yield() && !op.spec().is_declared() ? region.yield().location() : Location{};
+      const bool was_read = read.line != 0 && !read.op.empty();
+      block(region, was_read ? std::string(read.op) : usual_terminator(op.name()), depth + 1);
+      indent(depth);
+      out_.put('}');
+    });
+    out_.put(')');
+  }
+
+  void attributes(Op op) {
+    bool any = false;
+    for (const NamedAttribute& each : op.attributes()) {
+      const AttributeSpec* declared = op.spec().find_attribute(each.name);
+      if (declared == nullptr || declared->implied == AttributeSpec::Implied::no) {
+        out_.put(any ? ", " : " {");
+        any = true;
+        out_.name(each.name);
+        out_.put(" = ");
+        if (!is_tosa(op.name()) || !tosa_attribute(op, each.name, each.value)) {
+          attribute(each.value);
+        }
+      }
+    }
+    out_.put(any ? "}" : "");
+  }
+
+  void attribute(const Attribute& held) {
+    switch (held.sort()) {
+      case Sort::boolean: out_.put(held.get<bool>()); break;
+      case Sort::integer: out_.put(held.get<std::int64_t>(), " : i64"); break;
+      case Sort::real: {
+        const double real = held.get<double>();
+        const bool fits = std::isnan(real) || convert<double>(convert<float>(real)) == real;
+        number(real, fits ? DType::f32 : DType::f64);
+        break;
+      }
+      case Sort::text: out_.quoted(held.get<Text>()); break;
+      case Sort::ints: out_.put(held.get<Ints>()); break;
+      case Sort::dtype: out_.dtype(held.get<DType>()); break;
+      case Sort::tensor: out_.elements(held.get<Tensor>()); break;
+      case Sort::symbol: symbol(held.get<Symbol>().name); break;
+      default: out_.put(held.get<Verbatim>().text);
+    }
+  }
+
+  /// Prints the attribute if TOSA spells it in a way of its own.
+  bool tosa_attribute(Op op, std::string_view name, const Attribute& held) {
+    const Text* text = held.get_if<Text>();
+    if (const Ints* ints = held.get_if<Ints>()) {
+      out_.put(name == "perms" ? "array<i32" : "array<i64", ints->empty() ? "" : ": ");
+      out_.list(ints->size(), [&](std::size_t i) { out_.put((*ints)[i]); });
+      out_.put('>');
+    } else if (held.sort() == Sort::integer) {
+      out_.put(held.get<std::int64_t>(), " : i32");
+    } else if (held.sort() == Sort::real && op.operand_count() != 0 &&
+               dtypes::numbers.contains(op.operand(0).dtype())) {
+      number(held.get<double>(), op.operand(0).dtype());
+    } else if (text != nullptr && is_word(*text) && !tosa_enumeration(name).empty()) {
+      out_.put(has_custom_form(op) ? *text : str("#tosa.", tosa_enumeration(name), '<', *text, '>'));
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  /// A number with its type. A bound past an integer type's range becomes the end of that range.
+  void number(double real, DType dtype) {
+    if (dtypes::integers.contains(dtype)) {
+      const double span = std::ldexp(1.0, 8 * static_cast<int>(byte_width(dtype)));
+      const double least = dtype == DType::u8 ? 0 : -span / 2;
+      real = std::clamp(real, least, least + span - 1);
+    }
+    out_.element(Tensor::splat(Type(dtype, {}), real), 0);
+    out_.put(" : ", dtype);
+  }
+
+  const Graph* graph_;
+  Writer out_;
+  Region entry_;
+  std::vector<std::uint32_t> numbers_;  // Of each op's results, by its id.
+  std::uint32_t next_result_ = 0;
+  std::uint32_t next_argument_ = 0;
+  bool has_tf_ops_ = false;
+};
+
+}  // namespace detail::mlir
+
+/// Hands the graph's MLIR text to `sink` piece by piece, so that large weights are never held twice.
+/// The entry function is called `@main`.
+inline void print_mlir(const Graph& graph, const std::function<void(std::string_view)>& sink) {
+  detail::mlir::Printer(graph, sink).print();
+}
+
+/// The graph's MLIR text.
+inline std::string to_mlir(const Graph& graph) {
+  std::string text;
+  print_mlir(graph, [&text](std::string_view piece) { text += piece; });
+  return text;
+}
+
+}  // namespace graft
