@@ -1,0 +1,129 @@
+// What the reader knows of TensorFlow's ops beyond their declarations. A GraphDef states neither result
+// types nor effects, and the reader must also cope with ops that no dialect declares.
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+
+#include "graft/io/graphdef/attributes.hpp"
+
+namespace graft::detail::graphdef {
+
+inline bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+inline bool is_placeholder(const NodeDef& node) {
+  return is_one_of(node.op, {"Placeholder", "PlaceholderV2"});
+}
+
+inline bool has_no_results(const NodeDef& node) {
+  return is_one_of(node.op,
+                   {"NoOp", "Assert", "PrintV2", "ControlTrigger", "AssignVariableOp", "AssignAddVariableOp",
+                    "AssignSubVariableOp", "Save", "SaveV2", "MergeV2Checkpoints", "InitializeTableV2",
+                    "LookupTableImportV2", "MakeIterator"});
+}
+
+inline bool is_predicate(const NodeDef& node) {
+  return is_one_of(node.op, {"Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual",
+                             "ApproximateEqual", "LogicalAnd", "LogicalOr", "LogicalNot", "All", "Any",
+                             "IsNan", "IsInf", "IsFinite", "LoopCond"});
+}
+
+/// Whether the node cannot change any result by running, even if no dialect declares it.
+inline bool is_inert(const NodeDef& node) {
+  return is_placeholder(node) || is_predicate(node) ||
+         is_one_of(node.op, {"Const", "PlaceholderWithDefault", "NoOp", "Assert", "CheckNumerics", "Identity",
+                             "IdentityN", "Print", "PrintV2", "StringFormat", "ReadVariableOp", "VarHandleOp",
+                             "PartitionedCall", "StatelessIf", "StatelessWhile"});
+}
+
+/// The attribute that states the element type of the first result, if the node has one.
+inline const DataType* stated_result_dtype(const NodeDef& node) {
+  for (const std::string_view name : {"DstT", "out_type", "output_type", "Tout", "dtype"}) {
+    if (const auto* dtype = node.get_if<DataType>(name)) {
+      return dtype;
+    }
+  }
+  return nullptr;
+}
+
+/// The attribute that states the element type of the data operands, if the node has one.
+inline const Attr* stated_operand_dtype(const NodeDef& node) {
+  for (const std::string_view name : {"T", "SrcT", "Tparams"}) {
+    if (node.get_if<DataType>(name) != nullptr) {
+      return node.find(name);
+    }
+  }
+  return nullptr;
+}
+
+/// The attribute that lists the element type of every result, if the node has one.
+inline const Attr* stated_result_dtypes(const NodeDef& node) {
+  for (const std::string_view name : {"Tout", "output_types", "dtypes", "T"}) {
+    if (const Attr* attr = node.find(name); attr != nullptr && attr->is_list) {
+      return attr;
+    }
+  }
+  return nullptr;
+}
+
+/// The likeliest element type of a result, going by the conventions of TensorFlow's attribute names.
+inline std::optional<Type> guess_element(const NodeDef& node, std::size_t index) {
+  if (const Attr* list = stated_result_dtypes(node);
+      list != nullptr && list->item<DataType>(index) != nullptr) {
+    return to_type(*list->item<DataType>(index));
+  }
+  if (is_predicate(node)) {
+    return Type::unranked(DType::boolean);
+  }
+  if (index == 1 && is_one_of(node.op, {"Merge", "TopKV2", "Unique", "DecodeWav"})) {
+    return Type::unranked(DType::i32);
+  }
+  if (index == 0 && is_one_of(node.op, {"VarHandleOp", "TensorArrayV3", "HashTableV2", "IteratorV2"})) {
+    return Type::of_opaque("!tf_type.resource");
+  }
+  if (is_one_of(node.op, {"EmptyTensorList", "TensorListReserve", "TensorListFromTensor", "TensorListSetItem",
+                          "TensorListPushBack"})) {
+    return Type::of_opaque("!tf_type.variant");
+  }
+  for (const DataType* dtype : {stated_result_dtype(node), node.get_if<DataType>("element_dtype")}) {
+    if (dtype != nullptr) {
+      return to_type(*dtype);
+    }
+  }
+  const Attr* data = stated_operand_dtype(node);
+  return data == nullptr ? std::nullopt : std::optional(to_type(*data->get_if<DataType>()));
+}
+
+/// The shape that the exporter recorded for a result, if it did.
+inline PartialShape recorded_shape(const NodeDef& node, std::size_t index) {
+  for (const std::string_view name : {"_output_shapes", "output_shapes"}) {
+    if (const Attr* attr = node.find(name); attr != nullptr && attr->item<PartialShape>(index) != nullptr) {
+      return *attr->item<PartialShape>(index);
+    }
+  }
+  return std::nullopt;
+}
+
+/// Whether an op computes the same without this attribute.
+inline bool is_harmless(const Attr& attr) {
+  // Bookkeeping, what the operands imply, and hints to a device or to gradients.
+  if (attr.name.starts_with('_') || attr.item<DataType>(0) != nullptr ||
+      is_one_of(attr.name,
+                {"N", "use_cudnn_on_gpu", "grad_a", "grad_b", "grad_x", "grad_y", "validate_indices"})) {
+    return true;
+  }
+  // Features that TensorFlow added to its ops over time, at the value that turns them off.
+  const std::string setting = str(attr.name, '=', to_verbatim(attr).text);
+  return is_one_of(setting, {"explicit_paddings=[]", "dilations=[1, 1, 1, 1]", "dilations=[1, 1, 1, 1, 1]",
+                             "data_format=\"NHWC\"", "data_format=\"NDHWC\"", "Truncate=false",
+                             "batch_dims=0", "incompatible_shape_error=true", "bad_indices_policy=\"\"",
+                             "bad_indices_policy=\"DEFAULT\"", "half_pixel_centers=false"}) ||
+         (attr.name == "exponential_avg_factor" && attr.get_if<float>() != nullptr &&
+          *attr.get_if<float>() == 1);
+}
+
+}  // namespace graft::detail::graphdef
