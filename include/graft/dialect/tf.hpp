@@ -1,0 +1,20 @@
+// The `tf` dialect: TensorFlow's ops, with its operand order, attribute names and defaults.
+//
+// Attributes that the operands imply, such as `T`, `N` and `Tidx`, are not declared.
+#pragma once
+
+#include "graft/dialect/tf/elementwise.hpp"
+#include "graft/dialect/tf/layout.hpp"
+#include "graft/dialect/tf/reduce.hpp"
+#include "graft/dialect/tf/shape.hpp"
+#include "graft/dialect/tf/slice.hpp"
+
+namespace graft::tf {
+
+/// Every declared TensorFlow op.
+inline Dialect dialect() {
+  return detail::elementwise_ops() + detail::reduce_ops() + detail::shape_ops() + detail::layout_ops() +
+         detail::slice_ops();
+}
+
+}  // namespace graft::tf

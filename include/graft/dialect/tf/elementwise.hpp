@@ -1,0 +1,219 @@
+// TensorFlow's elementwise ops. Most take one line: a form, a name and the element types allowed.
+#pragma once
+
+#include <optional>
+
+#include "graft/dialect/tf/operands.hpp"
+
+namespace graft::tf {
+namespace detail {
+
+/// The elements of `type` in the shape that all the operands broadcast to.
+inline Type broadcast_operands(const Signature& op, const Type& type) {
+  if (!op.is_ranked()) {
+    return type.without_shape();
+  }
+  Shape shape = op.shape(0);
+  for (std::size_t i = 1; i < op.operand_count(); ++i) {
+    std::optional<Shape> wider = broadcast(shape, op.shape(i));
+    if (!wider) {
+      fail(op.operand(i), " is ", op.type(i), ", which does not broadcast with ", op.type(0).with(shape));
+    }
+    shape = *std::move(wider);
+  }
+  return type.with(std::move(shape));
+}
+
+template <const DTypes& Allowed>
+Type infer_unary(const Signature& op) {
+  op.require_dtype(0, Allowed);
+  return op.type(0);
+}
+
+template <const DTypes& Allowed>
+Type infer_binary(const Signature& op) {
+  op.require_dtype(0, Allowed);
+  op.require_same_dtype(1, 0);
+  return op.type(0) == op.type(1) ? op.type(0) : broadcast_operands(op, op.type(0));
+}
+
+template <const DTypes& Allowed>
+Type infer_comparison(const Signature& op) {
+  return infer_binary<Allowed>(op).with(DType::boolean);
+}
+
+inline Type infer_equality(const Signature& op) {
+  // TensorFlow then answers with one scalar, which is no elementwise result.
+  if (!op.attr<bool>("incompatible_shape_error") && op.is_ranked() && !broadcast(op.shape(0), op.shape(1))) {
+    decline("comparing ", op.type(0), " with ", op.type(1), ", which do not broadcast, is not supported");
+  }
+  return infer_comparison<dtypes::all>(op);
+}
+
+inline Type infer_identity(const Signature& op) { return op.type(0); }
+
+inline Types infer_identity_n(const Signature& op) {
+  require(op.operand_count() > 0, "takes at least 1 operand");
+  Types types;
+  for (std::size_t i = 0; i < op.operand_count(); ++i) {
+    types.push_back(op.type(i));
+  }
+  return types;
+}
+
+inline Type infer_add_n(const Signature& op) {
+  Type type = common_type(op);
+  op.require_dtype(0, dtypes::numbers);
+  return type;
+}
+
+inline Type infer_cast(const Signature& op) {
+  return infer_unary<dtypes::all>(op).with(dtype_attribute(op, "DstT", dtypes::all));
+}
+
+inline Type infer_select(const Signature& op) {
+  op.require_dtype(0, DType::boolean);
+  op.require_same_dtype(2, 1);
+  return broadcast_operands(op, op.type(1));
+}
+
+template <const DTypes& Allowed>
+void sample_unary(Sampler& draw) {
+  draw_tensor(draw, 0, Allowed);
+}
+
+/// Draws operands `first` and `first + 1` so that they broadcast, and returns the leading one's type.
+inline Type draw_pair(Sampler& draw, std::size_t first, DTypes allowed) {
+  // When both are free either may lead, so that each is sometimes the smaller.
+  const bool swap = draw.is_free(first) && (!draw.is_free(first + 1) || draw.one_in(3));
+  Type type = draw_tensor(draw, swap ? first + 1 : first, allowed);
+  draw.operand(swap ? first : first + 1, type.with(draw.related(type.shape())));
+  return type;
+}
+
+template <const DTypes& Allowed>
+void sample_binary(Sampler& draw) {
+  draw_pair(draw, 0, Allowed);
+}
+
+inline void sample_identity_n(Sampler& draw) {
+  const std::size_t count = draw_list_length(draw, 1);
+  for (std::size_t i = 0; i < count; ++i) {
+    draw_tensor(draw, i);
+  }
+}
+
+inline void sample_add_n(Sampler& draw) { draw_alike(draw, dtypes::numbers); }
+
+inline void sample_cast(Sampler& draw) {
+  draw.attr<DType>("DstT", draw.dtype());
+  const DType source = draw.pick({DType::f32, DType::i32, DType::boolean, DType::f16, DType::i8, DType::u8,
+                                  DType::i16, DType::i64, DType::f64});
+  draw_tensor(draw, 0, source);
+}
+
+inline void sample_select(Sampler& draw) {
+  const Type type = draw_pair(draw, 1, dtypes::all);
+  draw.operand(0, Type(DType::boolean, draw.related(type.shape())));
+}
+
+/// An op whose result has the type of its one operand.
+template <Name N, const DTypes& Allowed, Name Operand = "x">
+constexpr auto unary(graft::detail::DeclarationPart auto... more) {
+  return declare<N>(operands<Operand>, Trait::elementwise, infer_unary<Allowed>, sample_unary<Allowed>,
+                    more...);
+}
+
+/// An op on two operands of one element type that broadcast.
+template <Name N, const DTypes& Allowed>
+constexpr auto binary(graft::detail::DeclarationPart auto... more) {
+  return declare<N>(operands<"x", "y">, Trait::elementwise, infer_binary<Allowed>, sample_binary<Allowed>,
+                    more...);
+}
+
+template <Name N>
+constexpr auto ordering() {
+  return declare<N>(operands<"x", "y">, Trait::elementwise, infer_comparison<dtypes::numbers>,
+                    sample_binary<dtypes::numbers>);
+}
+
+template <Name N>
+constexpr auto equality() {
+  return declare<N>(operands<"x", "y">, attribute<"incompatible_shape_error", bool>(true),
+                    Trait::elementwise | Trait::commutative, infer_equality, sample_binary<dtypes::all>);
+}
+
+/// An op that hands on its operand, whatever the type.
+template <Name N>
+constexpr auto identity() {
+  return declare<N>(operands<"input">, Trait::elementwise, infer_identity, sample_unary<dtypes::all>);
+}
+
+}  // namespace detail
+
+inline constexpr auto Identity = detail::identity<"tf.Identity">();
+inline constexpr auto StopGradient = detail::identity<"tf.StopGradient">();
+inline constexpr auto IdentityN =
+    declare<"tf.IdentityN">(operands<"input...">, detail::infer_identity_n, detail::sample_identity_n);
+
+inline constexpr auto Add = detail::binary<"tf.Add", dtypes::numbers>(Trait::commutative);
+inline constexpr auto AddV2 = detail::binary<"tf.AddV2", dtypes::numbers>(Trait::commutative);
+inline constexpr auto Sub = detail::binary<"tf.Sub", dtypes::numbers>();
+inline constexpr auto Mul = detail::binary<"tf.Mul", dtypes::numbers>(Trait::commutative);
+inline constexpr auto RealDiv = detail::binary<"tf.RealDiv", dtypes::floats>();
+inline constexpr auto Maximum = detail::binary<"tf.Maximum", dtypes::numbers>(Trait::commutative);
+inline constexpr auto Minimum = detail::binary<"tf.Minimum", dtypes::numbers>(Trait::commutative);
+inline constexpr auto SquaredDifference =
+    detail::binary<"tf.SquaredDifference", detail::floats_and_indices>(Trait::commutative);
+/// Its operands have one shape: they do not broadcast.
+inline constexpr auto AddN =
+    declare<"tf.AddN">(operands<"inputs...">, Trait::elementwise, detail::infer_add_n, detail::sample_add_n);
+
+inline constexpr auto Square = detail::unary<"tf.Square", dtypes::numbers>();
+inline constexpr auto Neg = detail::unary<"tf.Neg", detail::signed_numbers>();
+inline constexpr auto Abs = detail::unary<"tf.Abs", detail::signed_numbers>();
+inline constexpr auto Floor = detail::unary<"tf.Floor", dtypes::floats>();
+/// Ties go to the even neighbour.
+inline constexpr auto Round = detail::unary<"tf.Round", detail::floats_and_indices>();
+inline constexpr auto Exp = detail::unary<"tf.Exp", dtypes::floats>();
+inline constexpr auto Log = detail::unary<"tf.Log", dtypes::floats>();
+inline constexpr auto Sqrt = detail::unary<"tf.Sqrt", dtypes::floats>();
+inline constexpr auto Rsqrt = detail::unary<"tf.Rsqrt", dtypes::floats>();
+inline constexpr auto Reciprocal = detail::unary<"tf.Reciprocal", dtypes::floats>();
+
+inline constexpr auto Sigmoid = detail::unary<"tf.Sigmoid", dtypes::floats>();
+inline constexpr auto Tanh = detail::unary<"tf.Tanh", dtypes::floats>();
+inline constexpr auto Relu = detail::unary<"tf.Relu", dtypes::numbers, "features">();
+inline constexpr auto Relu6 = detail::unary<"tf.Relu6", dtypes::numbers, "features">();
+inline constexpr auto LeakyRelu =
+    detail::unary<"tf.LeakyRelu", dtypes::floats, "features">(attribute<"alpha", double>(0.2F));
+
+/// With `Truncate`, a float loses the mantissa bits that a narrower float lacks, instead of rounding.
+inline constexpr auto Cast =
+    declare<"tf.Cast">(operands<"x">, result_dtype<"DstT">, attribute<"Truncate", bool>(false),
+                       Trait::elementwise, detail::infer_cast, detail::sample_cast);
+
+inline constexpr auto Equal = detail::equality<"tf.Equal">();
+inline constexpr auto NotEqual = detail::equality<"tf.NotEqual">();
+inline constexpr auto Less = detail::ordering<"tf.Less">();
+inline constexpr auto LessEqual = detail::ordering<"tf.LessEqual">();
+inline constexpr auto Greater = detail::ordering<"tf.Greater">();
+inline constexpr auto GreaterEqual = detail::ordering<"tf.GreaterEqual">();
+
+inline constexpr auto LogicalAnd = detail::binary<"tf.LogicalAnd", detail::booleans>(Trait::commutative);
+inline constexpr auto LogicalOr = detail::binary<"tf.LogicalOr", detail::booleans>(Trait::commutative);
+inline constexpr auto LogicalNot = detail::unary<"tf.LogicalNot", detail::booleans>();
+inline constexpr auto SelectV2 = declare<"tf.SelectV2">(operands<"condition", "t", "e">, Trait::elementwise,
+                                                        detail::infer_select, detail::sample_select);
+
+namespace detail {
+
+inline Dialect elementwise_ops() {
+  return Dialect(Identity, StopGradient, IdentityN, Add, AddV2, Sub, Mul, RealDiv, Maximum, Minimum,
+                 SquaredDifference, AddN, Square, Neg, Abs, Floor, Round, Exp, Log, Sqrt, Rsqrt, Reciprocal,
+                 Sigmoid, Tanh, Relu, Relu6, LeakyRelu, Cast, Equal, NotEqual, Less, LessEqual, Greater,
+                 GreaterEqual, LogicalAnd, LogicalOr, LogicalNot, SelectV2);
+}
+
+}  // namespace detail
+}  // namespace graft::tf
