@@ -1,0 +1,17 @@
+// Reference kernels for the `tf` dialect. They follow TensorFlow's CPU kernels, and never run a lowering.
+#pragma once
+
+#include "graft/dialect/tf.hpp"
+#include "graft/ir/kernel.hpp"
+#include "graft/kernels/tf/elementwise.hpp"
+#include "graft/kernels/tf/layout.hpp"
+#include "graft/kernels/tf/reduce.hpp"
+
+namespace graft::tf {
+
+/// A kernel for every op of `tf::dialect()`.
+inline Kernels kernels() {
+  return detail::elementwise_kernels() + detail::reduce_kernels() + detail::layout_kernels();
+}
+
+}  // namespace graft::tf

@@ -1,0 +1,120 @@
+// Kernels for TensorFlow's elementwise ops.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+
+#include "graft/dialect/tf/elementwise.hpp"
+#include "graft/kernels/tf/scalar.hpp"
+
+namespace graft::tf::detail {
+
+inline Tensor run_identity(const Call& call) { return call.operand(0); }
+inline Tensors run_identity_n(const Call& call) { return {call.operands().begin(), call.operands().end()}; }
+
+inline Tensor run_add_n(const Call& call) {
+  const Compute add = on_numbers(std::plus<>{});
+  Tensor total = call.operand(0);
+  for (const Tensor& next : call.operands().subspan(1)) {
+    const Tensors pair{total, next};
+    total = add(Call(call.op(), pair, {&call.result_type(), 1}, call.runtime()));
+  }
+  return total;
+}
+
+inline Tensor run_leaky_relu(const Call& call) {
+  // The attribute is a float whatever the operand is.
+  const auto alpha = static_cast<float>(call.attr<double>("alpha"));
+  return map_floats(call, [alpha](auto x) { return x > 0 ? x : x * alpha; });
+}
+
+/// Clears the mantissa bits that the narrower float `target` lacks.
+inline Tensor truncate_mantissas(const Tensor& x, DType target) {
+  const unsigned dropped = target == DType::f16 ? 52 - 10 : 52 - 23;
+  const auto truncate = [dropped](double value) {
+    return std::isnan(value)
+               ? value
+               : std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) >> dropped << dropped);
+  };
+  return graft::detail::map_elements<double>(truncate, x);
+}
+
+/// TensorFlow leaves a float that no integer of the type can hold to the processor. That counts as a wrap.
+inline Tensor floats_to_integers(const Tensor& x, DType target, Runtime& runtime) {
+  const auto truncate = [&](double value) {
+    runtime.wrapped = runtime.wrapped || std::isnan(value) || value < -0x1p63 || value >= 0x1p63;
+    return convert<std::int64_t>(value);
+  };
+  return graft::detail::narrow(graft::detail::map_elements<double, std::int64_t>(truncate, x), target,
+                               runtime.wrapped);
+}
+
+inline Tensor run_cast(const Call& call) {
+  Tensor x = call.operand(0);
+  const DType target = call.result_type().dtype();
+  if (dtypes::floats.contains(x.dtype()) && dtypes::integers.contains(target)) {
+    return floats_to_integers(x, target, call.runtime());
+  }
+  if (call.attr<bool>("Truncate") && dtypes::floats.contains(x.dtype()) && dtypes::floats.contains(target) &&
+      byte_width(target) < byte_width(x.dtype())) {
+    x = truncate_mantissas(x, target);
+  }
+  // TensorFlow reaches f16 by way of f32, and so rounds twice.
+  return (target == DType::f16 ? x.cast(DType::f32) : x).cast(target);
+}
+
+inline Tensor run_select(const Call& call) {
+  return graft::detail::select(call.operand(0), call.operand(1), call.operand(2));
+}
+
+inline Kernels elementwise_kernels() {
+  return {
+      {Identity, run_identity},
+      {StopGradient, run_identity},
+      {IdentityN, run_identity_n},
+
+      {Add, on_numbers(std::plus<>{})},
+      {AddV2, on_numbers(std::plus<>{})},
+      {AddN, run_add_n},
+      {Sub, on_numbers([](auto x, auto y) { return x - y; })},
+      {Mul, on_numbers([](auto x, auto y) { return x * y; })},
+      {RealDiv, on_floats([](auto x, auto y) { return x / y; })},
+      {Maximum, on_numbers(maximum)},
+      {Minimum, on_numbers(minimum)},
+      {SquaredDifference, on_numbers([](auto x, auto y) { return (x - y) * (x - y); })},
+
+      {Square, on_numbers([](auto x) { return x * x; })},
+      {Neg, on_numbers([](auto x) { return -x; })},
+      {Abs, on_numbers([](auto x) { return std::fabs(x); }, [](auto x) { return x < 0 ? -x : x; })},
+      {Floor, on_floats([](auto x) { return std::floor(x); })},
+      {Round, on_numbers([](auto x) { return std::nearbyint(x); }, [](auto x) { return x; })},
+      {Exp, on_floats([](auto x) { return std::exp(x); })},
+      {Log, on_floats([](auto x) { return std::log(x); })},
+      {Sqrt, on_floats([](auto x) { return std::sqrt(x); })},
+      {Rsqrt, on_floats([](auto x) { return 1 / std::sqrt(x); })},
+      {Reciprocal, on_floats([](auto x) { return 1 / x; })},
+
+      {Sigmoid, on_floats([](auto x) { return 1 / (1 + std::exp(-x)); })},
+      {Tanh, on_floats([](auto x) { return std::tanh(x); })},
+      {Relu, on_numbers([](auto x) { return maximum(x, 0); })},
+      {Relu6, on_numbers([](auto x) { return minimum(maximum(x, 0), 6); })},
+      {LeakyRelu, run_leaky_relu},
+
+      {Cast, run_cast},
+      {Equal, predicate([](auto x, auto y) { return x == y; })},
+      {NotEqual, predicate([](auto x, auto y) { return x != y; })},
+      {Less, predicate([](auto x, auto y) { return x < y; })},
+      {LessEqual, predicate([](auto x, auto y) { return x <= y; })},
+      {Greater, predicate([](auto x, auto y) { return x > y; })},
+      {GreaterEqual, predicate([](auto x, auto y) { return x >= y; })},
+      {LogicalAnd, on_booleans([](bool x, bool y) { return x && y; })},
+      {LogicalOr, on_booleans([](bool x, bool y) { return x || y; })},
+      {LogicalNot, on_booleans([](bool x) { return !x; })},
+      {SelectV2, run_select},
+  };
+}
+
+}  // namespace graft::tf::detail

@@ -1,0 +1,135 @@
+// Kernels for TensorFlow's reductions.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <limits>
+
+#include "graft/dialect/tf/reduce.hpp"
+#include "graft/kernels/common/reduce.hpp"
+#include "graft/kernels/tf/scalar.hpp"
+
+namespace graft::tf::detail {
+
+/// Folds the call's input along its axes, as `T`, into the result's shape.
+template <Element T, std::invocable<T, T> Combine>
+Tensor fold_axes(const Call& call, T initial, const Combine& combine) {
+  return graft::detail::reduce<T>(call.operand(0), call.operand(1).ints(), initial, combine)
+      .reshaped(call.result_type().shape());
+}
+
+/// Folds `Wrapping` integers, at 64 bits.
+template <std::invocable<Wrapping, Wrapping> Combine>
+Tensor fold_integers(const Call& call, std::int64_t initial, const Combine& combine) {
+  return fold_axes(call, initial, [&](std::int64_t total, std::int64_t x) {
+    return combine(Wrapping(total), Wrapping(x)).report(call.runtime());
+  });
+}
+
+inline bool has_float_input(const Call& call) { return dtypes::floats.contains(call.operand(0).dtype()); }
+
+inline Tensor wrap_to_result(const Call& call, const Tensor& wide) {
+  return graft::detail::narrow(wide, call.result_type().dtype(), call.runtime().wrapped);
+}
+
+/// The largest finite value of a type of numbers, or with `lowest` the smallest, as a scalar.
+inline Tensor finite_end(DType dtype, bool lowest) {
+  return with_element_type(dtype, [&]<Element T>(T) {
+    if constexpr (std::same_as<T, Half>) {
+      return Tensor::of<T>({}, {Half(lowest ? -65504 : 65504)});
+    } else {
+      return Tensor::splat(Type(dtype, {}),
+                           lowest ? std::numeric_limits<T>::lowest() : std::numeric_limits<T>::max());
+    }
+  });
+}
+
+// TensorFlow fixes no order for a sum or a product, so it counts as wrapping if it does in any order.
+
+inline Tensor run_sum(const Call& call) {
+  if (has_float_input(call)) {
+    return wrap_to_result(call, fold_axes(call, 0.0, std::plus<>{}));
+  }
+  wrap_to_result(call, fold_integers(call, 0, [](auto total, auto x) { return total + maximum(x, 0); }));
+  wrap_to_result(call, fold_integers(call, 0, [](auto total, auto x) { return total + minimum(x, 0); }));
+  return wrap_to_result(call, fold_integers(call, 0, std::plus<>{}));
+}
+
+inline Tensor run_product(const Call& call) {
+  if (has_float_input(call)) {
+    // In the operand's own range, since an overflow on the way stays in the result.
+    return call.operand(0).dtype() == DType::f64
+               ? fold_axes(call, 1.0, std::multiplies<>{})
+               : wrap_to_result(call, fold_axes(call, 1.0F, std::multiplies<>{}));
+  }
+  wrap_to_result(call, fold_integers(call, 1, [](auto total, auto x) { return x == 0 ? total : total * x; }));
+  return wrap_to_result(call, fold_integers(call, 1, std::multiplies<>{}));
+}
+
+/// Integers are summed at 64 bits, so narrower ones do not wrap.
+inline Tensor run_mean(const Call& call) {
+  using graft::detail::map_elements;
+  const std::int64_t count = call.operand(0).size() / std::max<std::int64_t>(call.result_type().size(), 1);
+  if (has_float_input(call)) {
+    const auto divide = [count](double sum) { return sum / static_cast<double>(count); };
+    return wrap_to_result(call, map_elements<double>(divide, fold_axes(call, 0.0, std::plus<>{})));
+  }
+  const auto divide = [count](std::int64_t sum) { return count == 0 ? 0 : sum / count; };
+  return wrap_to_result(call, map_elements<std::int64_t>(divide, fold_integers(call, 0, std::plus<>{})));
+}
+
+template <bool Largest>
+Tensor run_extreme(const Call& call) {
+  const auto choose = [](auto best, auto x) { return Largest ? maximum(best, x) : minimum(best, x); };
+  const DType dtype = call.result_type().dtype();
+  const double infinity = std::numeric_limits<double>::infinity();
+  return (has_float_input(call) ? fold_axes(call, Largest ? -infinity : infinity, choose)
+                                : fold_axes(call, finite_end(dtype, Largest).at<std::int64_t>(0), choose))
+      .cast(dtype);
+}
+
+/// As in TensorFlow, the search starts from the far finite end of the type, at position 0.
+template <Element T>
+Tensor find_extremes(const Call& call, bool largest) {
+  const Tensor x = graft::detail::widen<T>(call.operand(0));
+  const std::size_t axis = normalize_axis(call.operand(1).at<std::int64_t>(0), x.rank());
+  const std::int64_t length = x.shape()[axis];
+  const std::int64_t stride = graft::detail::strides_of(x.shape())[axis];
+  const T start = finite_end(call.operand(0).dtype(), largest).at<T>(0);
+  Tensor out = graft::detail::filled<std::int64_t>(call.result_type().shape(), 0);
+  std::int64_t* const positions = out.mutable_data<std::int64_t>().data();
+  for (std::int64_t i = 0; i < out.size(); ++i) {
+    const T* const line = x.data<T>().data() + (i / stride * stride * length) + (i % stride);
+    T best = start;
+    for (std::int64_t k = 0; k < length; ++k) {
+      if (const T next = line[k * stride]; largest ? next > best : next < best) {
+        best = next;
+        positions[i] = k;
+      }
+    }
+  }
+  return wrap_to_result(call, out);
+}
+
+template <bool Largest>
+Tensor run_arg_extreme(const Call& call) {
+  return has_float_input(call) ? find_extremes<double>(call, Largest)
+                               : find_extremes<std::int64_t>(call, Largest);
+}
+
+inline Kernels reduce_kernels() {
+  return {
+      {Sum, run_sum},
+      {Mean, run_mean},
+      {Prod, run_product},
+      {Max, run_extreme<true>},
+      {Min, run_extreme<false>},
+      {All, [](const Call& call) { return fold_axes(call, true, std::logical_and<>{}); }},
+      {Any, [](const Call& call) { return fold_axes(call, false, std::logical_or<>{}); }},
+      {ArgMax, run_arg_extreme<true>},
+      {ArgMin, run_arg_extreme<false>},
+  };
+}
+
+}  // namespace graft::tf::detail
