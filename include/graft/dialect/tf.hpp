@@ -4,6 +4,7 @@
 #pragma once
 
 #include "graft/dialect/tf/elementwise.hpp"
+#include "graft/dialect/tf/layers.hpp"
 #include "graft/dialect/tf/layout.hpp"
 #include "graft/dialect/tf/reduce.hpp"
 #include "graft/dialect/tf/shape.hpp"
@@ -14,7 +15,7 @@ namespace graft::tf {
 /// Every declared TensorFlow op.
 inline Dialect dialect() {
   return detail::elementwise_ops() + detail::reduce_ops() + detail::shape_ops() + detail::layout_ops() +
-         detail::slice_ops();
+         detail::slice_ops() + detail::layer_ops();
 }
 
 }  // namespace graft::tf

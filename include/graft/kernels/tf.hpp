@@ -4,6 +4,7 @@
 #include "graft/dialect/tf.hpp"
 #include "graft/ir/kernel.hpp"
 #include "graft/kernels/tf/elementwise.hpp"
+#include "graft/kernels/tf/layers.hpp"
 #include "graft/kernels/tf/layout.hpp"
 #include "graft/kernels/tf/reduce.hpp"
 
@@ -11,7 +12,8 @@ namespace graft::tf {
 
 /// A kernel for every op of `tf::dialect()`.
 inline Kernels kernels() {
-  return detail::elementwise_kernels() + detail::reduce_kernels() + detail::layout_kernels();
+  return detail::elementwise_kernels() + detail::reduce_kernels() + detail::layout_kernels() +
+         detail::layer_kernels();
 }
 
 }  // namespace graft::tf

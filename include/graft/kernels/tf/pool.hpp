@@ -1,0 +1,54 @@
+// Kernels for TensorFlow's pools.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+
+#include "graft/kernels/common/map.hpp"
+#include "graft/kernels/common/reduce.hpp"
+#include "graft/kernels/tf/image.hpp"
+
+namespace graft::tf::detail {
+
+inline Tensor run_avg_pool(const Call& call) {
+  const ImageCall image(call);
+  const Tensor input = image.input();
+  const graft::detail::Window window = image.window(image.list("ksize"));
+  const Tensor sums = graft::detail::pool<double>(input, window, image.result_shape(), 0, std::plus<>{});
+  if (sums.size() == 0) {
+    return image.result(sums);
+  }
+  const Tensor counts = graft::detail::pool_counts(input.shape(), window, sums.shape());
+  return image.result(graft::detail::map_elements<double>(std::divides<>{}, sums, counts));
+}
+
+/// The lowest finite value of `dtype`, as the type that computes for it.
+template <graft::detail::Computed T>
+T lowest_finite(DType dtype) {
+  return with_element_type(dtype, []<Element Stored>(Stored) {
+    if constexpr (std::same_as<Stored, Half>) {
+      return T{-65504};
+    } else {
+      return convert<T>(std::numeric_limits<Stored>::lowest());
+    }
+  });
+}
+
+inline Tensor run_max_pool(const Call& call) {
+  const ImageCall image(call);
+  const Tensor input = image.input();
+  const Ints sizes = image.list("ksize");
+  return image.result(graft::detail::with_compute_type(input.dtype(), [&]<graft::detail::Computed T>(T) {
+    const auto larger = [](T best, T element) { return element > best ? element : best; };
+    const T lowest = lowest_finite<T>(input.dtype());
+    if (sizes[3] == 1) {
+      return graft::detail::pool<T>(input, image.window(sizes), image.result_shape(), lowest, larger);
+    }
+    const T least = std::floating_point<T> ? -std::numeric_limits<T>::infinity() : lowest;
+    const Tensor rows = input.reshaped({input.size() / sizes[3], sizes[3]});
+    return graft::detail::reduce<T>(rows, {1}, least, larger).reshaped(image.result_shape());
+  }));
+}
+
+}  // namespace graft::tf::detail
