@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -123,7 +124,10 @@ inline Attr decode_attr(Fields field) {
 
 /// A map has no order on the wire, and its last entry of a name wins.
 inline void sort_attrs(std::vector<Attr>& attrs) {
-  std::stable_sort(attrs.begin(), attrs.end(), [](const Attr& a, const Attr& b) { return a.name < b.name; });
+  std::sort(attrs.begin(), attrs.end(), [](const Attr& a, const Attr& b) {
+    // Names are views of the file, so their addresses give its order.
+    return a.name != b.name ? a.name < b.name : std::less<>()(a.name.data(), b.name.data());
+  });
   const auto kept = std::unique(attrs.rbegin(), attrs.rend(),
                                 [](const Attr& a, const Attr& b) { return a.name == b.name; });
   attrs.erase(attrs.begin(), kept.base());
