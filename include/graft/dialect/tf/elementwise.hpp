@@ -173,8 +173,8 @@ inline constexpr auto Square = detail::unary<"tf.Square", dtypes::numbers>();
 inline constexpr auto Neg = detail::unary<"tf.Neg", detail::signed_numbers>();
 inline constexpr auto Abs = detail::unary<"tf.Abs", detail::signed_numbers>();
 inline constexpr auto Floor = detail::unary<"tf.Floor", dtypes::floats>();
-/// Ties go to the even neighbour.
-inline constexpr auto Round = detail::unary<"tf.Round", detail::floats_and_indices>();
+/// Ties go to the even neighbour. Integers are refused: TensorFlow 2.18's kernel turns them all into zero.
+inline constexpr auto Round = detail::unary<"tf.Round", dtypes::floats>();
 inline constexpr auto Exp = detail::unary<"tf.Exp", dtypes::floats>();
 inline constexpr auto Log = detail::unary<"tf.Log", dtypes::floats>();
 inline constexpr auto Sqrt = detail::unary<"tf.Sqrt", dtypes::floats>();

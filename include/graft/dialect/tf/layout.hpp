@@ -17,20 +17,14 @@ inline Type infer_transpose(const Signature& op) {
   named_axes(*order, input.rank());
   Shape shape;
   for (const std::int64_t axis : *order) {
+    require(axis >= 0, op.operand(1), " has a negative axis: ", *order);
     shape.push_back(input.dim(axis));
   }
   return input.with(std::move(shape));
 }
 
 inline void sample_transpose(Sampler& draw) {
-  const std::int64_t rank = draw_tensor(draw, 0).rank();
-  Ints order = draw.permutation(rank);
-  if (draw.one_in(4)) {
-    for (std::int64_t& axis : order) {
-      axis = either_sign(draw, axis, rank);
-    }
-  }
-  draw_ints(draw, 1, order);
+  draw_ints(draw, 1, draw.permutation(draw_tensor(draw, 0).rank()));
 }
 
 /// For Pad, and for PadV2 with its third operand.
@@ -203,7 +197,7 @@ constexpr auto block_rearrangement() {
 
 }  // namespace detail
 
-/// Axis `i` of the result is axis `perm[i]` of `x`. Entries of `perm` may be negative.
+/// Axis `i` of the result is axis `perm[i]` of `x`.
 inline constexpr auto Transpose =
     declare<"tf.Transpose">(operands<"x", "perm">, detail::infer_transpose, detail::sample_transpose);
 

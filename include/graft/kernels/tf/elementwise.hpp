@@ -90,7 +90,7 @@ inline Kernels elementwise_kernels() {
       {Neg, on_numbers([](auto x) { return -x; })},
       {Abs, on_numbers([](auto x) { return std::fabs(x); }, [](auto x) { return x < 0 ? -x : x; })},
       {Floor, on_floats([](auto x) { return std::floor(x); })},
-      {Round, on_numbers([](auto x) { return std::nearbyint(x); }, [](auto x) { return x; })},
+      {Round, on_floats([](auto x) { return std::nearbyint(x); })},
       {Exp, on_floats([](auto x) { return std::exp(x); })},
       {Log, on_floats([](auto x) { return std::log(x); })},
       {Sqrt, on_floats([](auto x) { return std::sqrt(x); })},

@@ -1,0 +1,349 @@
+// TensorFlow's elementwise, reduction and layout ops: their kernels, inference and samplers.
+// Expected values are worked out by hand from TensorFlow's semantics and NumPy's indexing.
+#include <doctest/doctest.h>
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <numeric>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "graft/dialect/tf.hpp"
+#include "prebuilt/prebuilt.hpp"
+#include "support/op_draw.hpp"
+
+using namespace graft;
+
+namespace {
+
+constexpr float inf = std::numeric_limits<float>::infinity();
+constexpr float no_number = std::numeric_limits<float>::quiet_NaN();
+
+Tensor floats(const std::vector<float>& elements) { return Tensor::of({std::ssize(elements)}, elements); }
+Tensor longs(const Ints& elements) { return Tensor::of({std::ssize(elements)}, elements); }
+Tensor ints(const Ints& elements) { return longs(elements).cast(DType::i32); }
+Tensor bools(const Ints& elements) { return longs(elements).cast(DType::boolean); }
+Tensor scalar(std::int64_t value) { return ints({value}).reshaped({}); }
+Tensor shaped(const Shape& shape, const Ints& elements) { return ints(elements).reshaped(shape); }
+Type f32(const Shape& shape) { return {DType::f32, shape}; }
+Type i32(const Shape& shape) { return {DType::i32, shape}; }
+
+/// 0, 1, 2, ... in that shape.
+Tensor counting(const Shape& shape) {
+  Ints elements(static_cast<std::size_t>(element_count(shape)));
+  std::iota(elements.begin(), elements.end(), 0);
+  return shaped(shape, elements);
+}
+
+/// A constant, or an argument of which only the type is known.
+using Operand = std::variant<Tensor, Type>;
+using Operands = std::vector<Operand>;
+
+Op build(Graph& graph, const OpSpec& spec, const Operands& given, const Attributes& attributes) {
+  Builder builder(graph);
+  Values values;
+  for (const Operand& operand : given) {
+    const Tensor* constant = std::get_if<Tensor>(&operand);
+    values.push_back(constant != nullptr ? builder.constant(*constant)
+                                         : builder.argument(std::get<Type>(operand)));
+  }
+  return builder.create(spec, values, attributes);
+}
+
+/// The first result's type, or the reason that there is none.
+std::string inferred(const OpSpec& spec, const Operands& given, const Attributes& attributes = {}) {
+  try {
+    Graph graph;
+    return str(build(graph, spec, given, attributes).result().type());
+  } catch (const Error& error) {
+    return error.cause();
+  }
+}
+
+struct Outcome {
+  Tensors results;
+  bool wrapped;
+};
+
+Outcome evaluate(const OpSpec& spec, const Tensors& given, const Attributes& attributes = {}) {
+  Graph graph;
+  Runtime runtime;
+  const Op op = build(graph, spec, {given.begin(), given.end()}, attributes);
+  Tensors results = prebuilt::tf_kernels().evaluate(op, given, runtime);
+  return {std::move(results), runtime.wrapped};
+}
+
+/// Compares as text, which shows the elements on failure and takes one NaN for another.
+void gives(const Tensor& expected, const OpSpec& spec, const Tensors& given,
+           const Attributes& attributes = {}) {
+  INFO(str(spec.name, " of ", given[0]));
+  REQUIRE(expected.size() <= 24);
+  std::string actual = str(evaluate(spec, given, attributes).results[0]);
+  for (std::size_t at = 0; (at = actual.find("-nan")) != std::string::npos;) {
+    actual.erase(at, 1);
+  }
+  CHECK_EQ(actual, str(expected));
+}
+
+void refuses(const std::string& reason, const OpSpec& spec, const Operands& given,
+             const Attributes& attributes = {}) {
+  const std::string message = inferred(spec, given, attributes);
+  INFO(str(spec.name, ": ", message));
+  CHECK(message.find(reason) != std::string::npos);
+}
+
+/// Each operand as it is, or with its elements, some sizes or its rank forgotten.
+Operands blurred(support::OpDraw& draw) {
+  Operands out;
+  for (const Tensor& operand : draw.operands) {
+    Shape shape = operand.shape();
+    for (std::int64_t& size : shape) {
+      size = draw.one_in(2) ? dynamic : size;
+    }
+    const Type& type = operand.type();
+    out.push_back(draw.pick<Operand>({operand, type, type.with(shape), type.without_shape()}));
+  }
+  return out;
+}
+
+}  // namespace
+
+TEST_CASE("arithmetic broadcasts both ways") {
+  const Tensors pair{shaped({2, 1}, {10, 20}), ints({1, 2, 3})};
+  gives(shaped({2, 3}, {11, 12, 13, 21, 22, 23}), tf::Add, pair);
+  gives(shaped({2, 3}, {11, 12, 13, 21, 22, 23}), tf::AddV2, pair);
+  gives(shaped({2, 3}, {9, 8, 7, 19, 18, 17}), tf::Sub, pair);
+  gives(shaped({2, 3}, {10, 20, 30, 20, 40, 60}), tf::Mul, pair);
+  gives(shaped({2, 3}, {81, 64, 49, 361, 324, 289}), tf::SquaredDifference, pair);
+  gives(shaped({2, 2}, {1, 7, 2, 7}), tf::SelectV2, {bools({1, 0}), shaped({2, 1}, {1, 2}), scalar(7)});
+  gives(floats({9, 12}), tf::AddN, {floats({1, 2}), floats({3, 4}), floats({5, 6})});
+}
+
+TEST_CASE("floats keep their NaNs and infinities") {
+  const Tensor x = floats({no_number, -inf, -2, 4, inf});
+  gives(floats({no_number, 0, 0, 4, inf}), tf::Relu, {x});
+  gives(floats({no_number, 0, 0, 4, 6}), tf::Relu6, {x});
+  gives(floats({no_number, -inf, -1, 4, inf}), tf::LeakyRelu, {x}, {{"alpha", 0.5}});
+  gives(floats({no_number, inf, 2, 4, inf}), tf::Abs, {x});
+  gives(floats({no_number, inf, 2, -4, -inf}), tf::Neg, {x});
+  gives(floats({no_number, inf, 4, 16, inf}), tf::Square, {x});
+  gives(floats({no_number, no_number, no_number, 2, inf}), tf::Sqrt, {x});
+  gives(floats({no_number, no_number, no_number, 0.5, 0}), tf::Rsqrt, {x});
+  gives(floats({inf, -0.5}), tf::Reciprocal, {floats({0, -2})});
+  gives(floats({0, 0.5, 1}), tf::Sigmoid, {floats({-inf, 0, inf})});
+  gives(floats({-1, 0, 1}), tf::Tanh, {floats({-inf, 0, inf})});
+  gives(floats({0, 1, inf}), tf::Exp, {floats({-inf, 0, 100})});
+  gives(floats({no_number, -inf, 0}), tf::Log, {floats({-1, 0, 1})});
+  gives(floats({no_number, -inf, 1.5}), tf::RealDiv, {floats({0, -1, 3}), floats({0, 0, 2})});
+  gives(floats({-3, 1}), tf::Floor, {floats({-2.5, 1.5})});
+  gives(floats({-2, 2, 2}), tf::Round, {floats({-2.5, 1.5, 2.5})});
+  const Tensors pair{floats({no_number, 1, 1}), floats({1, no_number, 2})};
+  gives(floats({no_number, no_number, 2}), tf::Maximum, pair);
+  gives(floats({no_number, no_number, 1}), tf::Minimum, pair);
+}
+
+TEST_CASE("comparisons and logic") {
+  const Tensors pair{floats({no_number, 1, 2, 3}), floats({2})};
+  gives(bools({0, 0, 1, 0}), tf::Equal, pair);
+  gives(bools({1, 1, 0, 1}), tf::NotEqual, pair);
+  gives(bools({0, 1, 0, 0}), tf::Less, pair);
+  gives(bools({0, 1, 1, 0}), tf::LessEqual, pair);
+  gives(bools({0, 0, 0, 1}), tf::Greater, pair);
+  gives(bools({0, 0, 1, 1}), tf::GreaterEqual, pair);
+  gives(bools({1}), tf::Less, {longs({INT64_MAX - 1}), longs({INT64_MAX})});
+  gives(bools({0, 0, 1}), tf::LogicalAnd, {bools({0, 1, 1}), bools({0, 0, 1})});
+  gives(bools({0, 1, 1}), tf::LogicalOr, {bools({0, 1, 1}), bools({0, 0, 1})});
+  gives(bools({1, 0}), tf::LogicalNot, {bools({0, 1})});
+}
+
+TEST_CASE("integers wrap, and say so") {
+  gives(ints({-2147479015}), tf::SquaredDifference, {ints({46341}), ints({0})});
+  gives(longs({INT64_MIN}), tf::AddV2, {longs({INT64_MAX}), longs({1})});
+  gives(ints({INT32_MIN}), tf::Abs, {ints({INT32_MIN})});
+  CHECK(evaluate(tf::Square, {ints({46341})}).wrapped);
+  CHECK_FALSE(evaluate(tf::Square, {ints({46340})}).wrapped);
+  CHECK(evaluate(tf::Neg, {longs({INT64_MIN})}).wrapped);
+  CHECK(evaluate(tf::Sub, {ints({0}).cast(DType::u8), ints({1}).cast(DType::u8)}).wrapped);
+  CHECK(evaluate(tf::Sum, {ints({INT32_MAX, -1, 1}), scalar(0)}).wrapped);
+  CHECK_FALSE(evaluate(tf::Sum, {ints({INT32_MAX, -1}), scalar(0)}).wrapped);
+  CHECK(evaluate(tf::Prod, {ints({0, 65536, 65536}), scalar(0)}).wrapped);
+}
+
+TEST_CASE("casts truncate") {
+  gives(ints({1, -1, 0}), tf::Cast, {floats({1.75, -1.75, 0.5})}, {{"DstT", DType::i32}});
+  gives(bools({0, 1, 1}), tf::Cast, {floats({0, 0.25, no_number})}, {{"DstT", DType::boolean}});
+  gives(ints({255, 1}).cast(DType::u8), tf::Cast, {ints({-1, 257})}, {{"DstT", DType::u8}});
+  // Between 2048 and 4096, f16 holds only the even numbers.
+  gives(floats({2052}).cast(DType::f16), tf::Cast, {floats({2051.5})}, {{"DstT", DType::f16}});
+  gives(floats({2050}).cast(DType::f16), tf::Cast, {floats({2051.5})},
+        {{"DstT", DType::f16}, {"Truncate", true}});
+  CHECK(evaluate(tf::Cast, {floats({no_number})}, {{"DstT", DType::i32}}).wrapped);
+  CHECK(evaluate(tf::Cast, {floats({3e9F})}, {{"DstT", DType::i32}}).wrapped);
+}
+
+TEST_CASE("reductions") {
+  const Tensor x = counting({2, 3});
+  gives(ints({3, 12}), tf::Sum, {x, scalar(-1)});
+  gives(shaped({1, 3}, {0, 4, 10}), tf::Prod, {x, ints({0})}, {{"keep_dims", true}});
+  gives(scalar(5), tf::Max, {x, ints({1, 0})});
+  gives(x, tf::Min, {x, ints({})});
+  gives(scalar(-1), tf::Mean, {ints({-1, -2}), scalar(0)});
+  gives(scalar(INT32_MAX), tf::Mean, {ints({INT32_MAX, INT32_MAX}), scalar(0)});
+  gives(floats({1, 4}), tf::Mean, {x.cast(DType::f32), scalar(1)});
+  gives(bools({0, 1}), tf::All, {x.cast(DType::boolean), scalar(1)});
+  gives(bools({1, 1}), tf::Any, {x.cast(DType::boolean), scalar(1)});
+  gives(floats({no_number}).reshaped({}), tf::Max, {floats({1, no_number, 3}), scalar(0)});
+  gives(floats({-inf}).reshaped({}), tf::Max, {floats({}), scalar(0)});
+  gives(floats({no_number}).reshaped({}), tf::Mean, {floats({}), scalar(0)});
+  gives(scalar(INT32_MAX), tf::Min, {ints({}), scalar(0)});
+  gives(longs({2}).reshaped({}), tf::ArgMax, {floats({no_number, 1, 3, 3, no_number}), scalar(0)});
+  gives(ints({1, 0}), tf::ArgMin, {shaped({2, 2}, {5, 1, 2, 1}), scalar(-2)}, {{"output_type", DType::i32}});
+}
+
+TEST_CASE("shapes change around the same elements") {
+  gives(counting({3, 2}), tf::Reshape, {counting({6}), ints({-1, 2})});
+  gives(counting({0, 3, 2}), tf::Reshape, {counting({6, 0}), ints({0, -1, 2})});
+  gives(counting({2}), tf::Squeeze, {counting({1, 2, 1})});
+  gives(counting({1, 2}), tf::Squeeze, {counting({1, 2, 1})}, {{"squeeze_dims", Ints{-1}}});
+  gives(counting({2, 1}), tf::ExpandDims, {counting({2}), scalar(-1)});
+  gives(shaped({2, 2}, {0, 0, 1, 1}), tf::BroadcastTo, {counting({2, 1}), ints({2, 2})});
+  gives(ints({7, 7}), tf::Fill, {ints({2}), scalar(7)});
+  CHECK(evaluate(tf::IdentityN, {scalar(1), floats({2})}).results == Tensors{scalar(1), floats({2})});
+}
+
+TEST_CASE("Shape does not expand a vast stand-in for its operand") {
+  const Tensor vast = Tensor::splat(f32({1 << 20, 1 << 20}), 0.0F);
+  CHECK(evaluate(tf::Shape, {vast}).results[0] == ints({1 << 20, 1 << 20}));
+  CHECK_THROWS_AS(evaluate(tf::Shape, {vast.reshaped({limits::elements})}), Error);
+}
+
+TEST_CASE("elements move") {
+  const Tensor x = counting({2, 2});
+  gives(shaped({3, 1, 2}, {0, 3, 1, 4, 2, 5}), tf::Transpose, {counting({1, 2, 3}), ints({2, 0, 1})});
+  gives(shaped({3, 3}, {0, 0, 0, 0, 1, 0, 2, 3, 0}), tf::Pad, {x, shaped({2, 2}, {1, 0, 0, 1})});
+  gives(ints({9, 0, 1, 9, 9}), tf::PadV2, {counting({2}), shaped({1, 2}, {1, 2}), scalar(9)});
+  gives(shaped({2, 3}, {0, 1, 8, 2, 3, 9}), tf::ConcatV2, {x, shaped({2, 1}, {8, 9}), scalar(-1)});
+  gives(shaped({2, 2}, {1, 3, 2, 4}), tf::Pack, {ints({1, 2}), ints({3, 4})}, {{"axis", -1}});
+  CHECK(evaluate(tf::Unpack, {x}, {{"num", 2}, {"axis", 1}}).results == Tensors{ints({0, 2}), ints({1, 3})});
+  CHECK(evaluate(tf::Split, {scalar(0), counting({4})}, {{"num_split", 2}}).results ==
+        Tensors{ints({0, 1}), ints({2, 3})});
+  gives(shaped({1, 2}, {4, 5}), tf::Slice, {counting({2, 3}), ints({1, 1}), ints({1, -1})});
+
+  const Tensor wide = shaped({1, 2, 4, 1}, {0, 1, 4, 5, 2, 3, 6, 7});
+  gives(wide, tf::DepthToSpace, {counting({1, 1, 2, 4})}, {{"block_size", 2}});
+  gives(counting({1, 1, 2, 4}), tf::SpaceToDepth, {wide}, {{"block_size", 2}});
+  gives(shaped({1, 2, 2, 2}, {0, 2, 4, 6, 1, 3, 5, 7}), tf::DepthToSpace, {counting({1, 8, 1, 1})},
+        {{"block_size", 2}, {"data_format", "NCHW"}});
+}
+
+TEST_CASE("StridedSlice indexes as NumPy does") {
+  const Tensor x = counting({2, 3});
+  // x[1:9], x[:, ::-2], x[..., -1], x[None, 1, :2] and x[1:0]
+  gives(shaped({1, 3}, {3, 4, 5}), tf::StridedSlice, {x, ints({1}), ints({9}), ints({1})});
+  gives(shaped({2, 2}, {2, 0, 5, 3}), tf::StridedSlice, {x, ints({1, 1}), ints({1, 1}), ints({1, -2})},
+        {{"begin_mask", 3}, {"end_mask", 3}});
+  gives(ints({2, 5}), tf::StridedSlice, {x, ints({0, -1}), ints({0, 0}), ints({1, 1})},
+        {{"ellipsis_mask", 1}, {"shrink_axis_mask", 2}});
+  gives(shaped({1, 2}, {3, 4}), tf::StridedSlice, {x, ints({0, 1, 0}), ints({0, 2, 2}), ints({1, 1, 1})},
+        {{"new_axis_mask", 1}, {"shrink_axis_mask", 2}});
+  gives(counting({0, 3}), tf::StridedSlice, {x, ints({1}), ints({0}), ints({1})});
+  gives(shaped({1, 3}, {3, 4, 5}), tf::StridedSlice,
+        {x, longs({INT64_MAX}), longs({INT64_MIN}), longs({INT64_MIN})});
+}
+
+TEST_CASE("inference keeps what is known of a vague type") {
+  const Type batch = f32({dynamic, 4});
+  const Type unranked = Type::unranked(DType::f32);
+  CHECK_EQ(inferred(tf::Mul, {batch, f32({3, 1})}), "tensor<3x4xf32>");
+  CHECK_EQ(inferred(tf::Less, {batch, unranked}), "tensor<*xi1>");
+  CHECK_EQ(inferred(tf::Sum, {batch, i32({1})}), "tensor<?xf32>");
+  CHECK_EQ(inferred(tf::Reshape, {batch, ints({-1, 2})}), "tensor<?x2xf32>");
+  CHECK_EQ(inferred(tf::Reshape, {unranked, i32({3})}), "tensor<?x?x?xf32>");
+  CHECK_EQ(inferred(tf::Squeeze, {batch}), "tensor<*xf32>");
+  CHECK_EQ(inferred(tf::ConcatV2, {batch, f32({2, 1}), scalar(1)}), "tensor<2x5xf32>");
+  CHECK_EQ(inferred(tf::Shape, {batch}), "tensor<2xi32>");
+  CHECK_EQ(inferred(tf::Identity, {Type::of_opaque("!tf_type.string")}), "tensor<*x!tf_type.string>");
+}
+
+TEST_CASE("ill-typed ops are refused, with the cause") {
+  const Type x = f32({2, 3});
+  refuses("operand 'x' must be f16, f32 or f64", tf::Exp, {i32({2})});
+  refuses("but is i32", tf::Round, {i32({2})});
+  refuses("operand 'y' is i32", tf::AddV2, {x, i32({3})});
+  refuses("does not broadcast", tf::AddV2, {x, f32({2})});
+  refuses("not supported", tf::Equal, {x, f32({2})}, {{"incompatible_shape_error", false}});
+  refuses("does not fit", tf::AddN, {x, f32({3})});
+  refuses("at least 1", tf::Pack, {});
+  refuses("twice", tf::Sum, {x, ints({1, -1})});
+  refuses("is empty", tf::ArgMax, {f32({0}), scalar(0)});
+  refuses("cannot reshape", tf::Reshape, {x, ints({-1, 4})});
+  refuses("more than one -1", tf::Reshape, {x, ints({-1, -1})});
+  refuses("limit", tf::Reshape, {x, Tensor::splat(i32({limits::elements}), 1)});
+  refuses("cannot squeeze", tf::Squeeze, {x}, {{"squeeze_dims", Ints{0}}});
+  refuses("cannot broadcast", tf::BroadcastTo, {x, ints({1, 3})});
+  refuses("negative", tf::Fill, {ints({-1}), f32({})});
+  refuses("twice", tf::Transpose, {x, ints({0, 0})});
+  refuses("negative", tf::Transpose, {x, ints({-1, 0})});
+  refuses("negative", tf::Pad, {x, shaped({2, 2}, {0, -1, 0, 0})});
+  refuses("does not fit", tf::ConcatV2, {x, f32({2, 4}), scalar(0)});
+  refuses("cannot split", tf::Split, {scalar(1), x}, {{"num_split", 2}});
+  refuses("cannot unpack", tf::Unpack, {x}, {{"num", 3}});
+  refuses("does not fit", tf::Slice, {x, ints({1, 0}), ints({2, 1})});
+  refuses("zero", tf::StridedSlice, {x, ints({0}), ints({1}), ints({0})});
+  refuses("out of range", tf::StridedSlice, {x, ints({2}), ints({3}), ints({1})}, {{"shrink_axis_mask", 1}});
+  refuses("not a multiple", tf::DepthToSpace, {f32({1, 2, 2, 6})}, {{"block_size", 2}});
+}
+
+TEST_CASE("every op's draws run, and knowing less of the operands never contradicts the results") {
+  const Dialect dialect = tf::dialect();
+  for (const OpSpec* spec : dialect.ops()) {
+    INFO(std::string(spec->name));
+    CHECK(prebuilt::tf_kernels().find(*spec) != nullptr);
+    int valid = 0;
+    for (std::uint64_t seed = 0; spec->sample != nullptr && seed < 40; ++seed) {
+      support::OpDraw draw(*spec, seed);
+      if (!inferred(*spec, {draw.operands.begin(), draw.operands.end()}, draw.attributes)
+               .starts_with("tensor<")) {
+        continue;
+      }
+      ++valid;
+      Graph graph;
+      Runtime runtime;
+      const Op vague = build(graph, *spec, blurred(draw), draw.attributes);
+      // Evaluation fails if a result does not fit the op's type.
+      CHECK_NOTHROW(prebuilt::tf_kernels().evaluate(vague, draw.operands, runtime));
+    }
+    CHECK((spec->sample == nullptr || valid >= 20));
+  }
+}
+
+TEST_CASE("an extreme integer in an operand or attribute gives an error or a type, never a fault") {
+  const Dialect dialect = tf::dialect();
+  int refused = 0;
+  for (const OpSpec* spec : dialect.ops()) {
+    for (std::uint64_t seed = 0; spec->sample != nullptr && seed < 60; ++seed) {
+      support::OpDraw draw(*spec, seed);
+      const auto spoil = [&](std::int64_t value) {
+        return draw.one_in(3) ? draw.pick<std::int64_t>({INT64_MIN, INT64_MAX, limits::elements, -2, 0})
+                              : value;
+      };
+      for (Tensor& operand : draw.operands) {
+        if (dtypes::indices.contains(operand.dtype())) {
+          Ints elements = operand.ints();
+          std::transform(elements.begin(), elements.end(), elements.begin(), spoil);
+          operand = Tensor::of(operand.shape(), elements);
+        }
+      }
+      for (NamedAttribute& given : draw.attributes) {
+        if (const auto* value = given.value.get_if<std::int64_t>()) {
+          given.value = spoil(*value);
+        }
+      }
+      const std::string answer = inferred(*spec, blurred(draw), draw.attributes);
+      refused += answer.starts_with("tensor<") ? 0 : 1;
+    }
+  }
+  CHECK(refused > 100);
+}
