@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "graft/io/graphdef/attributes.hpp"
+#include "graft/io/hints.hpp"
 
 namespace graft::detail::graphdef {
 
@@ -110,20 +111,11 @@ inline PartialShape recorded_shape(const NodeDef& node, std::size_t index) {
 
 /// Whether an op computes the same without this attribute.
 inline bool is_harmless(const Attr& attr) {
-  // Bookkeeping, what the operands imply, and hints to a device or to gradients.
-  if (attr.name.starts_with('_') || attr.item<DataType>(0) != nullptr ||
-      is_one_of(attr.name,
-                {"N", "use_cudnn_on_gpu", "grad_a", "grad_b", "grad_x", "grad_y", "validate_indices"})) {
+  if (is_hint(attr.name) || attr.item<DataType>(0) != nullptr) {
     return true;
   }
-  // Features that TensorFlow added to its ops over time, at the value that turns them off.
-  const std::string setting = str(attr.name, '=', to_verbatim(attr).text);
-  return is_one_of(setting, {"explicit_paddings=[]", "dilations=[1, 1, 1, 1]", "dilations=[1, 1, 1, 1, 1]",
-                             "data_format=\"NHWC\"", "data_format=\"NDHWC\"", "Truncate=false",
-                             "batch_dims=0", "incompatible_shape_error=true", "bad_indices_policy=\"\"",
-                             "bad_indices_policy=\"DEFAULT\"", "half_pixel_centers=false"}) ||
-         (attr.name == "exponential_avg_factor" && attr.get_if<float>() != nullptr &&
-          *attr.get_if<float>() == 1);
+  const auto* real = attr.get_if<float>();
+  return is_neutral_setting(str(attr.name, '=', real != nullptr ? str(*real) : to_verbatim(attr).text));
 }
 
 }  // namespace graft::detail::graphdef

@@ -213,7 +213,8 @@ class Printer {
         out_.put(':');
         out_.end_line();
       }
-      const Location read = region.yield() && !op.spec().is_declared() ? region.yield().location() : Location{};
+      const Location read =
+          region.yield() && !op.spec().is_declared() ? region.yield().location() : Location{};
       const bool was_read = read.line != 0 && !read.op.empty();
       block(region, was_read ? std::string(read.op) : usual_terminator(op.name()), depth + 1);
       indent(depth);

@@ -171,7 +171,8 @@ class Writer {
       return;
     }
     put('[');
-    list(static_cast<std::size_t>(tensor.dim(axis)), [&](std::size_t) { nested(tensor, axis + 1, position); });
+    list(static_cast<std::size_t>(tensor.dim(axis)),
+         [&](std::size_t) { nested(tensor, axis + 1, position); });
     put(']');
   }
 

@@ -1,0 +1,159 @@
+// Turns a parsed op into a constant, a declared op or an opaque op of the graph.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "graft/io/hints.hpp"
+#include "graft/io/mlir/attributes.hpp"
+#include "graft/ir/builder.hpp"
+
+namespace graft::detail::mlir {
+
+/// An op as it was written, whichever form it had.
+struct Statement {
+  std::string name;
+  Values operands;
+  Entries attributes;
+  std::vector<Region> regions;
+  FunctionType type;
+};
+
+class Importer {
+ public:
+  Importer(Source& in, const Dialect& dialect) : in_(in), dialect_(dialect) {}
+
+  /// An op that says more than its declaration can hold stays opaque, so that nothing is lost in silence.
+  Op create(Builder& builder, const Statement& op) {
+    if (const Op made = constant(builder, op)) {
+      return made;
+    }
+    if (const Op made = declared(builder, op)) {
+      return made;
+    }
+    Attributes attributes;
+    for (const Entry& entry : op.attributes) {
+      attributes.push_back({entry.name, carried(op, *entry.parsed)});
+    }
+    return builder.create_opaque(op.name, op.operands, op.type.results, std::move(attributes), op.regions);
+  }
+
+ private:
+  static bool is_harmless(const Entry& entry) {
+    const Parsed& parsed = *entry.parsed;
+    if (parsed.is_type || is_hint(entry.name)) {
+      return true;
+    }
+    const Text* text = parsed.get_if<Text>();
+    return parsed.value && is_neutral_setting(str(
+                               entry.name, '=', text != nullptr ? str('"', *text, '"') : str(*parsed.value)));
+  }
+
+  static bool any_opaque(const Types& types) {
+    return std::any_of(types.begin(), types.end(),
+                       [](const Type& type) { return type.dtype() == DType::opaque; });
+  }
+
+  static Op constant(Builder& builder, const Statement& op) {
+    if (op.name != "tosa.const" && op.name != "tosa.const_shape" && op.name != "tf.Const" &&
+        op.name != "arith.constant") {
+      return {};
+    }
+    require(op.operands.empty() && op.regions.empty() && op.type.results.size() == 1,
+            "a constant has one result, and no operands or regions");
+    const Parsed* given = nullptr;
+    for (const Entry& entry : op.attributes) {
+      if (given == nullptr && (entry.name == "value" || entry.name == "values")) {
+        given = entry.parsed.get();
+      } else if (!is_harmless(entry)) {
+        return {};
+      }
+    }
+    require(given != nullptr, "the constant has no value");
+    const auto* elements = given->get_if<Tensor>();
+    if (elements == nullptr || any_opaque(op.type.results)) {
+      return {};
+    }
+    require(merge(op.type.results[0], elements->type()).has_value(), "the result is said to be ",
+            op.type.results[0], ", but the value is ", elements->type());
+    return builder.constant(*elements).op();
+  }
+
+  Op declared(Builder& builder, const Statement& op) {
+    const OpSpec* spec = dialect_.find(op.name);
+    const auto ends_as_usual = [&](Region region) {
+      return region.yield().location().op == usual_terminator(op.name);
+    };
+    if (spec == nullptr || !std::all_of(op.regions.begin(), op.regions.end(), ends_as_usual)) {
+      return {};
+    }
+    Attributes attributes = implied(*spec, op.type.results);
+    for (const Entry& entry : op.attributes) {
+      const AttributeSpec* wanted = spec->find_attribute(entry.name);
+      if (wanted != nullptr && wanted->sort == Sort::verbatim) {
+        attributes.push_back({entry.name, verbatim(*entry.parsed)});
+      } else if (wanted != nullptr && entry.parsed->value) {
+        attributes.push_back({entry.name, as_sort(*entry.parsed->value, wanted->sort)});
+      } else if (wanted != nullptr || !is_harmless(entry)) {
+        return {};
+      }
+    }
+    try {
+      return builder.create(*spec, op.operands, std::move(attributes), op.regions, &op.type.results);
+    } catch (const Error& error) {
+      // A declaration cannot judge types that graft only carries.
+      if (error.kind() == Error::Kind::unsupported || any_opaque(op.type.inputs) ||
+          any_opaque(op.type.results)) {
+        return {};
+      }
+      throw;
+    }
+  }
+
+  static Attributes implied(const OpSpec& spec, const Types& results) {
+    Attributes out;
+    for (const AttributeSpec& each : spec.attributes()) {
+      if (each.implied == AttributeSpec::Implied::by_result_count) {
+        out.push_back({each.name, results.size()});
+      } else if (each.implied == AttributeSpec::Implied::by_result_dtype && !results.empty()) {
+        out.push_back({each.name, results[0].dtype()});
+      }
+    }
+    return out;
+  }
+
+  /// Bridges the spellings that differ only in form. The builder reports any other mismatch.
+  static Attribute as_sort(const Attribute& value, Sort wanted) {
+    if (wanted == Sort::real && value.sort() == Sort::integer) {
+      return static_cast<double>(value.get<std::int64_t>());
+    }
+    const auto* tensor = value.get_if<Tensor>();
+    if (wanted == Sort::ints && tensor != nullptr && tensor->rank() == 1 &&
+        dtypes::integers.contains(tensor->dtype()) && tensor->size() <= limits::results) {
+      return tensor->ints();
+    }
+    return value;
+  }
+
+  Verbatim verbatim(const Parsed& parsed) { return {parsed.span.end == 0 ? "unit" : in_.spell(parsed.span)}; }
+
+  /// An opaque op's attribute gets a type only if it would be printed back as the same attribute.
+  Attribute carried(const Statement& op, const Parsed& parsed) {
+    if (parsed.value && parsed.is_usual) {
+      const Sort sort = parsed.value->sort();
+      if (!is_tosa(op.name) || (sort != Sort::integer && sort != Sort::real && sort != Sort::ints)) {
+        return *parsed.value;
+      }
+    }
+    return verbatim(parsed);
+  }
+
+  Source& in_;
+  const Dialect& dialect_;
+};
+
+}  // namespace graft::detail::mlir

@@ -1,0 +1,148 @@
+// Parses MLIR's types. Those that graft does not compute with keep their spelling.
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "graft/io/mlir/source.hpp"
+#include "graft/ir/type.hpp"
+
+namespace graft::detail::mlir {
+
+struct FunctionType {
+  Types inputs;
+  Types results;
+};
+
+/// The element type of that spelling, or `opaque`.
+inline DType dtype_named(std::string_view spelling) {
+  auto dtype = DType::boolean;
+  while (dtype != DType::opaque && to_string(dtype) != spelling) {
+    dtype = static_cast<DType>(static_cast<int>(dtype) + 1);
+  }
+  return dtype;
+}
+
+inline bool takes_parameters(std::string_view word) {
+  return word == "tensor" || word == "memref" || word == "vector" || word == "complex" || word == "tuple";
+}
+
+inline bool starts_type(const Token& token) {
+  const std::string_view text = token.text;
+  if (token.kind != Token::Kind::word) {
+    return token.is_named('!') || text == "(";
+  }
+  const std::string_view family = text.substr(0, text.find_first_of("0123456789"));
+  const bool has_width = family.size() < text.size() && (family == "i" || family == "si" || family == "ui" ||
+                                                         family == "f" || family == "bf" || family == "tf");
+  return has_width || takes_parameters(text) || text == "index" || text == "none";
+}
+
+inline Type parse_type(Source& in);
+
+/// `(a, b)`.
+inline Types parse_type_list(Source& in) {
+  Types types;
+  in.expect("(");
+  in.list_until(")", [&] { types.push_back(parse_type(in)); });
+  return types;
+}
+
+/// `a` or `(a, b)`.
+inline Types parse_result_types(Source& in) {
+  return in.at("(") ? parse_type_list(in) : Types{parse_type(in)};
+}
+
+inline FunctionType parse_function_type(Source& in) {
+  Types inputs = parse_type_list(in);
+  in.expect("->");
+  return {std::move(inputs), parse_result_types(in)};
+}
+
+/// `2x?x`, or `*x` for no shape. It goes by characters, because `0xf32` would be one token.
+inline std::optional<Shape> parse_dimensions(Source& in) {
+  Shape shape;
+  std::size_t start = in.offset();
+  const bool unranked = in.at("*");
+  for (bool more = true; more; more = !unranked) {
+    std::size_t stop = start + 1;
+    std::int64_t size = dynamic;
+    if (is_digit(in.char_at(start))) {
+      stop = in.skip(start, is_digit);
+      if (std::from_chars(in.text().data() + start, in.text().data() + stop, size).ec != std::errc()) {
+        in.error(start, "this size does not fit in 64 bits", Error::Kind::limit);
+      }
+    } else if (in.char_at(start) != '?' && !unranked) {
+      break;
+    }
+    stop = in.skip_blanks(stop);
+    if (in.char_at(stop) != 'x') {
+      in.error(stop, "expected 'x' after a size");
+    }
+    shape.push_back(size);
+    start = in.skip_blanks(stop + 1);
+  }
+  in.seek(start);
+  return unranked ? std::nullopt : std::optional(std::move(shape));
+}
+
+/// From after `tensor<`. Nothing if it has an encoding, which only its spelling can carry.
+inline std::optional<Type> parse_tensor_type(Source& in) {
+  std::optional<Shape> shape = parse_dimensions(in);
+  std::string element = to_string(parse_type(in));
+  if (in.at(",")) {
+    return std::nullopt;
+  }
+  in.expect(">");
+  // In the IR, only a `!tosa.shape` has index elements.
+  const DType dtype = dtype_named(element);
+  const bool is_known = (dtype != DType::opaque && dtype != DType::index) || element == unknown_element;
+  const Type type = is_known ? Type::unranked(dtype) : Type::of_opaque(std::move(element));
+  return shape ? type.with(*std::move(shape)) : type;
+}
+
+/// A scalar such as `f32` is no tensor, so it is a foreign type.
+inline Type parse_type(Source& in) {
+  const Nesting level = in.nest();
+  const Token first = in.peek();
+  if (!starts_type(first)) {
+    in.expected("a type");
+  }
+  if (in.at("(")) {
+    parse_function_type(in);
+    return Type::foreign(in.spell({first.offset, in.taken_end()}));
+  }
+  in.take();
+  const std::size_t parameters = in.offset();
+  if (Source::is_alias(first) && !in.at("<")) {
+    in.seek(in.use(first).begin);
+    Type type = parse_type(in);
+    in.seek(first.end());
+    return type;
+  }
+  if (first.text == "!tosa.shape") {
+    in.expect("<");
+    const auto rank = static_cast<std::int64_t>(in.natural());
+    in.expect(">");
+    return {DType::index, {rank}};
+  }
+  if (takes_parameters(first.text)) {
+    in.expect("<");
+    if (std::optional<Type> type = first.text == "tensor" ? parse_tensor_type(in) : std::nullopt) {
+      return *std::move(type);
+    }
+    in.seek(parameters);
+  } else if (first.kind == Token::Kind::word) {
+    return Type::foreign(std::string(first.text));
+  }
+  if (in.at("<")) {
+    in.skip_brackets();
+  }
+  return Type::foreign(in.spell({first.offset, in.taken_end()}));
+}
+
+}  // namespace graft::detail::mlir
