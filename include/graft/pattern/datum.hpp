@@ -1,0 +1,239 @@
+// What a term of a rule stands for at run time, and how such things become operands and attributes.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "graft/ir/builder.hpp"
+
+namespace graft::detail {
+
+/// The C++ types that rules compute with.
+template <class T>
+concept DatumSource = sort_of<T> != Sort::any || std::same_as<T, Op>;
+
+/// Whether a term of one sort can stand where another is expected. A constant's sort is `tensor`.
+constexpr bool fits(Sort given, Sort expected) {
+  if (given == expected || given == Sort::any || expected == Sort::any) {
+    return true;
+  }
+  if (given == Sort::tensor) {
+    return expected == Sort::value || expected == Sort::ints || expected <= Sort::real;
+  }
+  return given == Sort::integer && expected == Sort::real;
+}
+
+/// Nothing, a value, a list of values, or anything that an attribute can hold.
+class Datum {
+ public:
+  Datum() = default;
+  Datum(Value value) : value_(value) {}
+  [[gnu::noinline]] Datum(Values values) : held_(std::make_shared<const Held>(std::move(values))) {}
+  [[gnu::noinline]] Datum(Attribute attribute) : held_(std::make_shared<const Held>(std::move(attribute))) {}
+  Datum(Op op) : Datum(op.result_count() == 1 ? Datum(op.result()) : Datum(op.results())) {}
+  Datum(bool truth) : truth_(truth) {}
+  template <AttributeSource T>
+  [[gnu::noinline]] Datum(T held) : Datum(Attribute(std::move(held))) {}
+
+  /// Refers to an attribute of a matched op, which outlives the match.
+  static Datum borrow(const Attribute& attribute) {
+    Datum datum;
+    datum.borrowed_ = &attribute;
+    return datum;
+  }
+
+  [[nodiscard]] bool empty() const { return !value_ && !truth_ && held_ == nullptr && borrowed_ == nullptr; }
+  /// False, or null, if it is something else.
+  [[nodiscard]] Value value() const { return value_; }
+  [[nodiscard]] const Values* values() const { return std::get_if<Values>(held_.get()); }
+
+  [[nodiscard]] Sort sort() const {
+    if (const Attribute* attribute = held_attribute()) {
+      return attribute->sort();
+    }
+    return truth_ ? Sort::boolean : (value_ ? Sort::value : (held_ != nullptr ? Sort::values : Sort::any));
+  }
+
+  /// As an attribute of the wanted sort, where `fits` allows it.
+  [[nodiscard, gnu::noinline]] Attribute attribute(Sort wanted = Sort::any) const {
+    if (const Tensor* elements = tensor()) {
+      require(wanted > Sort::real || elements->size() == 1, "expected ", wanted, ", but found ", elements->type());
+      switch (wanted) {
+        case Sort::boolean: return elements->at<bool>(0);
+        case Sort::integer: return elements->at<std::int64_t>(0);
+        case Sort::real: return elements->at<double>(0);
+        case Sort::ints: return elements->ints();
+        default: return *elements;
+      }
+    }
+    if (truth_) {
+      return *truth_;
+    }
+    const Attribute* held = held_attribute();
+    if (held == nullptr) {
+      decline("expected a constant, but found ", sort());
+    }
+    if (wanted == Sort::real && held->sort() == Sort::integer) {
+      return static_cast<double>(held->get<std::int64_t>());
+    }
+    return *held;
+  }
+
+  template <class T>
+    requires DatumSource<T> || std::same_as<T, Datum>
+  [[nodiscard, gnu::noinline]] T as() const {
+    if constexpr (std::same_as<T, Datum>) {
+      return *this;
+    } else if constexpr (std::same_as<T, Value>) {
+      require(static_cast<bool>(value_), "expected a value, but found ", sort());
+      return value_;
+    } else if constexpr (std::same_as<T, Op>) {
+      return as<Value>().op();
+    } else if constexpr (std::same_as<T, Values>) {
+      return values() != nullptr ? *values() : Values{as<Value>()};
+    } else if constexpr (std::same_as<T, bool>) {
+      return truth_ ? *truth_ : attribute(Sort::boolean).get<bool>();
+    } else {
+      return attribute(sort_of<T>).template get<T>();
+    }
+  }
+
+  /// The items of a list of values or of integers.
+  [[nodiscard, gnu::noinline]] std::vector<Datum> items() const {
+    if (values() != nullptr) {
+      return {values()->begin(), values()->end()};
+    }
+    const Ints list = as<Ints>();
+    return {list.begin(), list.end()};
+  }
+
+  /// Values are equal if they are the same value; a constant equals the numbers that it holds.
+  [[gnu::noinline]] friend bool operator==(const Datum& left, const Datum& right) {
+    if ((left.value_ && right.value_) || left.values() != nullptr || right.values() != nullptr) {
+      return left.as<Values>() == right.as<Values>();
+    }
+    const bool left_is_plain = left.tensor() == nullptr && left.sort() != Sort::integer;
+    const Sort common = left_is_plain || right.tensor() != nullptr ? left.sort() : right.sort();
+    return left.attribute(common) == right.attribute(common);
+  }
+
+ private:
+  using Held = std::variant<Values, Attribute>;
+
+  [[nodiscard]] const Attribute* held_attribute() const {
+    return borrowed_ != nullptr ? borrowed_ : std::get_if<Attribute>(held_.get());
+  }
+
+  [[nodiscard]] const Tensor* tensor() const {
+    const Attribute* held = held_attribute();
+    return value_ ? value_.constant() : (held != nullptr ? held->get_if<Tensor>() : nullptr);
+  }
+
+  // Captures and the answers of guards, which are nearly all data, need no allocation.
+  Value value_;
+  std::optional<bool> truth_;
+  const Attribute* borrowed_ = nullptr;
+  std::shared_ptr<const Held> held_;
+};
+
+/// `number` in every element of `type`. An integer type must hold it exactly.
+inline Tensor number_as_tensor(const Attribute& number, const Type& type) {
+  if (number.sort() == Sort::boolean) {
+    return Tensor::splat(type, number.get<bool>());
+  }
+  const bool whole = number.sort() == Sort::integer;
+  const double wanted = whole ? static_cast<double>(number.get<std::int64_t>()) : number.get<double>();
+  const Type scalar = type.with(Shape{});
+  const Tensor element = whole ? Tensor::splat(scalar, number.get<std::int64_t>()) : Tensor::splat(scalar, wanted);
+  if (!dtypes::floats.contains(type.dtype()) && element.at<double>(0) != wanted) {
+    decline(number, " is not a value of ", type.dtype());
+  }
+  return element.repeated(type.shape());
+}
+
+/// Integers as i32 if they all fit, else as i64.
+inline Tensor ints_as_tensor(const Ints& ints) {
+  const Tensor wide = Tensor::of<std::int64_t>({std::ssize(ints)}, ints);
+  const Tensor narrow = wide.cast(DType::i32);
+  return narrow.ints() == ints ? narrow : wide;
+}
+
+/// Gathers the arguments of one op, from a rule's right side or from a call on a builder.
+class OpCall {
+ public:
+  explicit OpCall(const OpSpec& spec) : spec_(&spec) { draft_.operands.reserve(spec.fixed_operands); }
+  OpCall(const OpCall&) = delete;
+  OpCall& operator=(const OpCall&) = delete;
+  [[gnu::noinline]] ~OpCall() = default;
+
+  /// A list is spliced in. Anything but a value becomes a constant.
+  [[gnu::noinline]] void add_operand(const Datum& operand) {
+    if (const Values* list = operand.values()) {
+      draft_.operands.insert(draft_.operands.end(), list->begin(), list->end());
+      return;
+    }
+    if (!operand.value()) {
+      literals_.emplace_back(draft_.operands.size(), operand);
+    }
+    draft_.operands.push_back(operand.value());
+  }
+
+  [[gnu::noinline]] void set_attribute(std::string_view name, const Datum& value) {
+    const AttributeSpec* declared = spec_->find_attribute(name);
+    draft_.attributes.push_back({name, value.attribute(declared != nullptr ? declared->sort : Sort::any)});
+  }
+
+  /// Copies those of `source` that this op also declares.
+  void copy_attributes(Op source) {
+    for (const NamedAttribute& attribute : source.attributes()) {
+      if (spec_->find_attribute(attribute.name) != nullptr) {
+        draft_.attributes.push_back(attribute);
+      }
+    }
+  }
+
+  void add_region(Region region) { draft_.regions.push_back(region); }
+
+  /// A bare number takes the element type of the first operand that is not boolean, or else `fallback`.
+  /// An integer only does so in an elementwise op: elsewhere it is an axis or a count, and an i32.
+  [[gnu::noinline]] Op finish(Builder& builder, DType fallback = DType::f32) {
+    try {
+      const DType like = literals_.empty() ? fallback : first_numeric_dtype().value_or(fallback);
+      for (const auto& [position, literal] : literals_) {
+        draft_.operands[position] = builder.constant(as_tensor(literal.attribute(), like));
+      }
+      return builder.build(*spec_, draft_);
+    } catch (const Error& error) {
+      throw Error(error.kind(), str(spec_->name, ": ", error.cause()), error.place());
+    }
+  }
+
+ private:
+  [[nodiscard]] std::optional<DType> first_numeric_dtype() const {
+    for (const Value operand : draft_.operands) {
+      if (operand && operand.dtype() != DType::boolean) {
+        return operand.dtype();
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Tensor as_tensor(const Attribute& literal, DType like) const {
+    switch (literal.sort()) {
+      case Sort::boolean: return number_as_tensor(literal, Type(DType::boolean, {}));
+      case Sort::integer: return number_as_tensor(literal, Type(spec_->has(Trait::elementwise) ? like : DType::i32, {}));
+      case Sort::real: return number_as_tensor(literal, Type(like, {}));
+      case Sort::ints: return ints_as_tensor(literal.get<Ints>());
+      default: return literal.get<Tensor>();
+    }
+  }
+
+  const OpSpec* spec_;
+  Draft draft_;
+  std::vector<std::pair<std::size_t, Datum>> literals_;
+};
+
+}  // namespace graft::detail

@@ -1,0 +1,199 @@
+// Evaluates guards and right sides, building ops as it goes.
+#pragma once
+
+#include <array>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "graft/pattern/function.hpp"
+
+namespace graft::detail {
+
+class Evaluator {
+ public:
+  /// Guards have no builder. `slots` are the matcher's, and are as they were when this is destroyed.
+  Evaluator(const Node& term, std::span<Datum> slots, Builder* builder = nullptr)
+      : term_(term), slots_(slots), builder_(builder) {}
+  Evaluator(const Evaluator&) = delete;
+  Evaluator& operator=(const Evaluator&) = delete;
+  ~Evaluator() { forget(term_); }
+
+  Datum run() { return evaluate(term_); }
+
+  /// One datum for each result that the right side gives.
+  std::vector<Datum> run_for_results() {
+    std::vector<Datum> out;
+    splice(term_, out);
+    return out;
+  }
+
+ private:
+  Datum evaluate(const Node& node) {
+    return node.form == Form::variable ? slots_[node.slot] : compute(node);
+  }
+
+  [[gnu::noinline]] Datum compute(const Node& node) {
+    switch (node.form) {
+      case Form::literal:
+      case Form::splat: return node.literal.attribute();
+      case Form::ints: return ints(node);
+      case Form::op:
+      case Form::like: return shared_op(node);
+      case Form::pick: return pick(node);
+      case Form::results_of: return evaluate(node.child()).as<Values>();
+      case Form::call: return call(node);
+      case Form::lambda: return node.function(builder_, slots_.data());
+      case Form::all_of: return holds(node.child()) && holds(node.child(1));
+      case Form::any_of: return holds(node.child()) || holds(node.child(1));
+      case Form::if_else: return evaluate(node.child(holds(node.child()) ? 1 : 2));
+      case Form::each:
+      case Form::results: return list(node);
+      case Form::fold: return fold(node);
+      case Form::chain: return chain(node);
+      default: fail('\'', node.name, "' has no value here");
+    }
+  }
+
+  bool holds(const Node& node) { return evaluate(node).as<bool>(); }
+
+  Datum call(const Node& node) {
+    std::array<Datum, most_arguments> arguments;
+    std::size_t count = 0;
+    for (const Node& child : node) {
+      arguments[count++] = evaluate(child);
+    }
+    return node.function(builder_, arguments.data());
+  }
+
+  Datum ints(const Node& node) {
+    Ints out;
+    for (const Node& child : node) {
+      const Datum item = evaluate(child);
+      const Ints more = item.sort() == Sort::integer ? Ints{item.as<std::int64_t>()} : item.as<Ints>();
+      out.insert(out.end(), more.begin(), more.end());
+    }
+    return out;
+  }
+
+  /// An op that the rule names twice is built once.
+  Datum shared_op(const Node& node) {
+    if (node.slot == Node::no_slot) {
+      return build(node);
+    }
+    if (slots_[node.slot].empty()) {
+      slots_[node.slot] = build(node);
+    }
+    return slots_[node.slot];
+  }
+
+  Op build(const Node& node) {
+    Node::Iterator argument = node.begin();
+    const Op model = node.form == Form::like ? evaluate(*argument).as<Op>() : Op();
+    OpCall op(model ? model.spec() : *node.op);
+    if (model) {
+      op.copy_attributes(model);
+      ++argument;
+    }
+    for (; argument != node.end(); ++argument) {
+      const Node& child = *argument;
+      if (child.form == Form::attribute) {
+        op.set_attribute(child.name, evaluate(child.child()));
+      } else if (child.form == Form::attrs_of) {
+        op.copy_attributes(evaluate(child.child()).as<Op>());
+      } else {
+        op.add_operand(evaluate(child));
+      }
+    }
+    return finish(op);
+  }
+
+  Op finish(OpCall& op) {
+    require(builder_ != nullptr, "a guard cannot build an op");
+    return op.finish(*builder_, slots_[0].value() ? slots_[0].value().dtype() : DType::f32);
+  }
+
+  Datum pick(const Node& node) {
+    const auto all = evaluate(node.child()).as<Values>();
+    return all[normalize_axis(node.literal.integer, std::ssize(all))];
+  }
+
+  /// Appends what `node` gives, item by item if that is a list of values.
+  void splice(const Node& node, std::vector<Datum>& out) {
+    if (node.form == Form::results) {
+      for (const Node& child : node) {
+        splice(child, out);
+      }
+    } else if (node.form == Form::each) {
+      for_each_item(node.child(0), node.child(1), node.child(2), [&] { splice(node.child(2), out); });
+    } else if (Datum datum = evaluate(node); datum.values() != nullptr) {
+      out.insert(out.end(), datum.values()->begin(), datum.values()->end());
+    } else {
+      out.push_back(std::move(datum));
+    }
+  }
+
+  Datum list(const Node& node) {
+    std::vector<Datum> items;
+    splice(node, items);
+    Values values;
+    Ints integers;
+    for (const Datum& item : items) {
+      if (items.front().value()) {
+        values.push_back(item.as<Value>());
+      } else {
+        integers.push_back(item.as<std::int64_t>());
+      }
+    }
+    return integers.empty() ? Datum(std::move(values)) : Datum(std::move(integers));
+  }
+
+  Datum fold(const Node& node) {
+    Datum& total = slots_[node.child(0).slot];
+    total = evaluate(node.child(1));
+    for_each_item(node.child(2), node.child(3), node.child(4), [&] { total = evaluate(node.child(4)); });
+    return total;
+  }
+
+  template <std::invocable Step>
+  void for_each_item(const Node& variable, const Node& items, const Node& body, Step step) {
+    for (Datum& item : evaluate(items).items()) {
+      forget(body);
+      slots_[variable.slot] = std::move(item);
+      step();
+    }
+  }
+
+  Datum chain(const Node& node) {
+    const auto items = evaluate(node.child()).as<Values>();
+    if (items.empty()) {
+      decline("there is nothing to fold");
+    }
+    Value total = items.front();
+    for (const Value item : std::span(items).subspan(1)) {
+      OpCall op(*node.op);
+      op.add_operand(total);
+      op.add_operand(item);
+      total = finish(op).result();
+    }
+    return total;
+  }
+
+  /// Clears the slots of the ops and loop variables under `term`.
+  void forget(const Node& term) {
+    for (const Node& node : term.subtree()) {
+      if (node.slot != Node::no_slot && node.form != Form::variable) {
+        slots_[node.slot] = {};
+      } else if (node.form == Form::each || node.form == Form::fold) {
+        slots_[node.child(0).slot] = {};
+        slots_[node.child(node.form == Form::fold ? 2 : 0).slot] = {};
+      }
+    }
+  }
+
+  const Node& term_;
+  std::span<Datum> slots_;
+  Builder* builder_;
+};
+
+}  // namespace graft::detail

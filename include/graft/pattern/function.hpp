@@ -1,0 +1,170 @@
+// Named C++ functions as terms, for guards and for computed attributes and constants, and the operators
+// that combine them.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <type_traits>
+#include <utility>
+
+#include "graft/pattern/term.hpp"
+
+namespace graft {
+namespace detail {
+
+/// A lambda without captures and with fixed parameter types.
+template <class F>
+concept PlainLambda = std::is_empty_v<F> && std::default_initializable<F> && requires { &F::operator(); };
+
+template <PlainLambda F, class Signature = decltype(&F::operator())>
+struct Lifted;
+
+template <PlainLambda F, class Result, class... Parameters>
+struct Lifted<F, Result (F::*)(Parameters...) const> {
+  static constexpr std::array<Sort, sizeof...(Parameters)> parameters{sort_of<std::remove_cvref_t<Parameters>>...};
+  static constexpr Sort sort = sort_of<Result>;
+
+  static Datum call(Builder* /*builder*/, const Datum* arguments) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) -> Datum {
+      return F{}(arguments[I].template as<std::remove_cvref_t<Parameters>>()...);
+    }(std::index_sequence_for<Parameters...>{});
+  }
+};
+
+/// The most arguments of a function.
+inline constexpr std::size_t most_arguments = 6;
+
+template <Name N, PlainLambda F>
+struct Function {
+  static_assert(Lifted<F>::parameters.size() <= most_arguments, "pass the Op, and read its attributes there");
+  static constexpr Node node{.form = Form::call, .sort = Lifted<F>::sort, .name = N.view(), .parameters = Lifted<F>::parameters};
+
+  template <TermSource... Arguments>
+    requires(sizeof...(Arguments) == Lifted<F>::parameters.size())
+  constexpr auto operator()(Arguments... arguments) const {
+    auto term = make_term<Function>(arguments...);
+    term.node.function = &Lifted<F>::call;
+    return term;
+  }
+};
+
+}  // namespace detail
+
+/// Makes a lambda usable in rules, under a name by which rules print:
+///
+///   constexpr auto is_square = function<"is_square">([](Value v) { return v.dim(0) == v.dim(1); });
+///
+/// Parameters and the result may be `Value`, `Values`, `Op` (the one that defines a value) or any attribute
+/// type. A function that throws an `Error` makes the rule decline, with that reason.
+template <Name N, detail::PlainLambda F>
+constexpr detail::Function<N, F> function(F /*lambda*/) {
+  return {};
+}
+
+namespace detail {
+
+template <class Left, class Right>
+concept Operands = TermSource<Left> && TermSource<Right> && (IsTerm<Left> || IsTerm<Right>);
+
+/// Whole numbers stay whole.
+template <std::default_initializable Operation>
+struct Arithmetic {
+  Datum operator()(const Datum& left, const Datum& right) const {
+    if (is_whole(left) && is_whole(right)) {
+      const auto divisor = right.as<std::int64_t>();
+      require(divisor != 0 || !std::same_as<Operation, std::divides<>>, "a rule divides by zero");
+      return Operation{}(left.as<std::int64_t>(), divisor);
+    }
+    return Operation{}(left.as<double>(), right.as<double>());
+  }
+
+  static bool is_whole(const Datum& number) {
+    const bool is_tensor = number.value() || number.sort() == Sort::tensor;
+    return is_tensor ? !dtypes::floats.contains(number.as<Tensor>().dtype()) : number.sort() == Sort::integer;
+  }
+};
+
+template <std::default_initializable Comparison>
+struct Ordering {
+  bool operator()(double left, double right) const { return Comparison{}(left, right); }
+};
+
+template <bool Equal>
+struct Equality {
+  bool operator()(const Datum& left, const Datum& right) const { return (left == right) == Equal; }
+};
+
+struct Negation {
+  bool operator()(bool truth) const { return !truth; }
+};
+
+}  // namespace detail
+
+// Guards compose with `&&`, `||` and `!`, which short-circuit. Numbers compare and compute as in C++;
+// `==` also takes lists, text, element types and values.
+template <class Left, class Right>
+  requires detail::Operands<Left, Right>
+constexpr auto operator&&(Left left, Right right) {
+  return detail::make_term<detail::Head<detail::Form::all_of, Sort::boolean, "&&">>(left, right);
+}
+template <class Left, class Right>
+  requires detail::Operands<Left, Right>
+constexpr auto operator||(Left left, Right right) {
+  return detail::make_term<detail::Head<detail::Form::any_of, Sort::boolean, "||">>(left, right);
+}
+template <detail::IsTerm Guard>
+constexpr auto operator!(Guard guard) {
+  return function<"!">(detail::Negation{})(guard);
+}
+template <class Left, class Right>
+  requires detail::Operands<Left, Right>
+constexpr auto operator==(Left left, Right right) {
+  return function<"==">(detail::Equality<true>{})(left, right);
+}
+template <class Left, class Right>
+  requires detail::Operands<Left, Right>
+constexpr auto operator!=(Left left, Right right) {
+  return function<"!=">(detail::Equality<false>{})(left, right);
+}
+template <class Left, class Right>
+  requires detail::Operands<Left, Right>
+constexpr auto operator<(Left left, Right right) {
+  return function<"<">(detail::Ordering<std::less<>>{})(left, right);
+}
+template <class Left, class Right>
+  requires detail::Operands<Left, Right>
+constexpr auto operator<=(Left left, Right right) {
+  return function<"<=">(detail::Ordering<std::less_equal<>>{})(left, right);
+}
+template <class Left, class Right>
+  requires detail::Operands<Left, Right>
+constexpr auto operator>(Left left, Right right) {
+  return function<">">(detail::Ordering<std::greater<>>{})(left, right);
+}
+template <class Left, class Right>
+  requires detail::Operands<Left, Right>
+constexpr auto operator>=(Left left, Right right) {
+  return function<">=">(detail::Ordering<std::greater_equal<>>{})(left, right);
+}
+template <class Left, class Right>
+  requires detail::Operands<Left, Right>
+constexpr auto operator+(Left left, Right right) {
+  return function<"+">(detail::Arithmetic<std::plus<>>{})(left, right);
+}
+template <class Left, class Right>
+  requires detail::Operands<Left, Right>
+constexpr auto operator-(Left left, Right right) {
+  return function<"-">(detail::Arithmetic<std::minus<>>{})(left, right);
+}
+template <class Left, class Right>
+  requires detail::Operands<Left, Right>
+constexpr auto operator*(Left left, Right right) {
+  return function<"*">(detail::Arithmetic<std::multiplies<>>{})(left, right);
+}
+template <class Left, class Right>
+  requires detail::Operands<Left, Right>
+constexpr auto operator/(Left left, Right right) {
+  return function<"/">(detail::Arithmetic<std::divides<>>{})(left, right);
+}
+
+}  // namespace graft

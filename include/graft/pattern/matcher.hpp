@@ -1,0 +1,345 @@
+// Matches a rule's left side and guards against a graph.
+//
+// Every step takes the rest of the match as a continuation. When the rest fails, the step tries its next
+// choice (the other operand order, alternative, list length or root), so backtracking is complete. The
+// stack grows with the pattern and never with the graph.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graft/pattern/evaluator.hpp"
+#include "graft/pattern/rule_set.hpp"
+
+namespace graft::detail {
+
+/// The rest of a match. It refers to a callable that outlives it.
+class Next {
+ public:
+  template <std::predicate F>
+  Next(const F& step) : step_(&step), call_([](const void* f) { return (*static_cast<const F*>(f))(); }) {}
+  bool operator()() const { return call_(step_); }
+
+ private:
+  const void* step_;
+  bool (*call_)(const void*);
+};
+
+/// Operand `index` of `user`, one of its attributes, or a root, which has no user.
+struct Site {
+  Value value;
+  Op user{};
+  std::size_t index = 0;
+  std::string_view attribute{};
+};
+
+/// Where a match stopped. Only `why_not` listens, and words it.
+struct Miss {
+  enum class Kind : std::uint8_t { operand, operand_count, optional_operand, attribute, root, guard };
+  Kind kind;
+  const Node* node;
+  Site site{};
+  std::span<Datum> slots{};
+};
+
+class MissListener {
+ public:
+  MissListener() = default;
+  MissListener(const MissListener&) = delete;
+  MissListener& operator=(const MissListener&) = delete;
+  virtual ~MissListener() = default;
+  virtual void missed(const Miss& miss) = 0;
+};
+
+/// Whether `value` is a constant whose elements all equal `number`, once that is rounded to a float type.
+inline bool is_splat_of(Value value, double number) {
+  const Tensor* elements = value.constant();
+  if (elements == nullptr || elements->size() == 0) {
+    return false;
+  }
+  const DType dtype = elements->dtype();
+  const double wanted = dtype == DType::f32   ? convert<float>(number)
+                        : dtype == DType::f16 ? convert<double>(Half(number))
+                                              : number;
+  for (std::int64_t i = 0; i < (elements->is_splat() ? 1 : elements->size()); ++i) {
+    if (elements->at<double>(i) != wanted) {
+      return false;
+    }
+  }
+  return true;
+}
+
+class Matcher {
+ public:
+  explicit Matcher(MissListener* listener = nullptr) : listener_(listener) {}
+
+  /// Calls `accept` for each way in which the rule matches at `root`, until that returns true.
+  bool match(const Rule& rule, Op root, Next accept) {
+    slots_.resize(std::max(slots_.size(), rule.slot_count()));
+    slots_[0] = root.result_count() == 0 ? Datum() : Datum(root.result());
+    roots_.assign(1, root);
+    const auto finish = [&] { return guards_hold(rule) && accept(); };
+    const Node& left = rule.left();
+    if (left.form != Form::roots) {
+      return match_root(left, root, finish);
+    }
+    return match_root(left.child(), root, [&] { return match_roots(left.child().end(), left.end(), finish); });
+  }
+
+  /// While `accept` runs: the captures, and the ops to replace.
+  [[nodiscard]] std::span<Datum> slots() { return slots_; }
+  [[nodiscard]] std::span<const Op> roots() const { return roots_; }
+
+ private:
+  bool miss(Miss::Kind kind, const Node& node, const Site& site) {
+    if (listener_ != nullptr) [[unlikely]] {
+      listener_->missed({kind, &node, site, slots_});
+    }
+    return false;
+  }
+
+  bool guards_hold(const Rule& rule) {
+    for (auto guard = rule.guards_begin(); guard != rule.guards_end(); ++guard) {
+      try {
+        if (Evaluator(*guard, slots_).run().as<bool>()) {
+          continue;
+        }
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a guard that cannot be decided does not hold.
+      }
+      return miss(Miss::Kind::guard, *guard, {});
+    }
+    return true;
+  }
+
+  bool bind(const Node& node, Datum datum, Miss::Kind kind, const Site& site, Next next) {
+    Datum& slot = slots_[node.slot];
+    if (!slot.empty()) {
+      return slot == datum ? next() : miss(kind, node, site);
+    }
+    slot = std::move(datum);
+    const bool matched = next();
+    slot = {};
+    return matched;
+  }
+
+  bool match_root(const Node& node, Op op, Next next) {
+    if (node.form == Form::op) {
+      return node.accepts(op.spec()) ? match_op(node, op, next) : miss(Miss::Kind::root, node, {});
+    }
+    return op.result_count() != 0 && match_value(node, {op.result()}, next);
+  }
+
+  bool match_value(const Node& node, const Site& site, Next next) {
+    const Value value = site.value;
+    bool fits = false;
+    switch (node.form) {
+      case Form::any: return next();
+      case Form::variable: return bind(node, value, Miss::Kind::operand, site, next);
+      case Form::as:
+        return bind(node, value, Miss::Kind::operand, site, [&] { return match_value(node.child(), site, next); });
+      case Form::either:
+        return any_child(node, [&](const Node& alternative) { return match_value(alternative, site, next); });
+      case Form::maybe: return match_value(node.child(), site, next) || match_value(node.child().child(), site, next);
+      case Form::constant:
+        return value.constant() != nullptr ? match_value(node.child(), site, next) : miss(Miss::Kind::operand, node, site);
+      case Form::op:
+      case Form::family: return match_result(node, 0, site, next);
+      case Form::pick: return match_result(node.child(), static_cast<std::size_t>(node.literal.integer), site, next);
+      case Form::ints: fits = value.constant() != nullptr && !dtypes::floats.contains(value.dtype()) && equals(node, value); break;
+      default: fits = is_splat_of(value, node.literal.real + static_cast<double>(node.literal.integer)); break;
+    }
+    return fits ? next() : miss(Miss::Kind::operand, node, site);
+  }
+
+  bool match_result(const Node& node, std::size_t index, const Site& site, Next next) {
+    const Op op = site.value.op();
+    if (!node.accepts(op.spec()) || site.value.index() != index) {
+      return miss(Miss::Kind::operand, node, site);
+    }
+    if (node.slot == Node::no_slot) {
+      return match_op(node, op, next);
+    }
+    // The rule picks results of this op in several places, and means one op.
+    return bind(node, op.result(), Miss::Kind::operand, site, [&] { return match_op(node, op, next); });
+  }
+
+  bool match_op(const Node& node, Op op, Next next) {
+    if (match_arguments({node, op, false}, node.begin(), 0, next)) {
+      return true;
+    }
+    return op.spec().has(Trait::commutative) && op.operand_count() >= 2 && op.operand(0) != op.operand(1) &&
+           match_arguments({node, op, true}, node.begin(), 0, next);
+  }
+
+  /// An op, its pattern, and the order in which its first two operands are being tried.
+  struct Attempt {
+    const Node& node;
+    Op op;
+    bool swapped;
+
+    [[nodiscard]] Site site(std::size_t position) const {
+      const std::size_t index = swapped && position < 2 ? 1 - position : position;
+      return {op.operand(index), op, index};
+    }
+  };
+
+  /// Matches the arguments from `argument` on against the operands from `position` on.
+  bool match_arguments(const Attempt& attempt, Node::Iterator argument, std::size_t position, Next next) {
+    if (argument == attempt.node.end()) {
+      return rest_is_optional(attempt, position) && next();
+    }
+    const Node& node = *argument;
+    const auto rest = [&](std::size_t taken) { return match_arguments(attempt, node.end(), position + taken, next); };
+    if (node.form == Form::attribute) {
+      const Attribute* attribute = find_attribute(attempt.op.attributes(), node.name);
+      const Site site{{}, attempt.op, 0, node.name};
+      return attribute != nullptr ? match_attribute(node.child(), *attribute, site, [&] { return rest(0); })
+                                  : miss(Miss::Kind::attribute, node, site);
+    }
+    if (node.form == Form::many) {
+      return match_many(attempt, node, position, rest);
+    }
+    if (position == attempt.op.operand_count()) {
+      return miss(Miss::Kind::operand_count, attempt.node, {{}, attempt.op});
+    }
+    if (node.form == Form::results_of) {
+      const Op producer = attempt.site(position).value.op();
+      return takes_all_results(attempt, position, producer)
+                 ? match_value(node.child(), attempt.site(position), [&] { return rest(producer.result_count()); })
+                 : miss(Miss::Kind::operand, node, attempt.site(position));
+    }
+    return match_value(node, attempt.site(position), [&] { return rest(1); });
+  }
+
+  bool rest_is_optional(const Attempt& attempt, std::size_t position) {
+    const std::size_t count = attempt.op.operand_count();
+    if (position < count && position + attempt.op.spec().operands.optional() < count) {
+      return miss(Miss::Kind::operand_count, attempt.node, {{}, attempt.op});
+    }
+    for (; position < count; ++position) {
+      if (!is_splat_of(attempt.op.operand(position), 0)) {
+        return miss(Miss::Kind::optional_operand, attempt.node, attempt.site(position));
+      }
+    }
+    return true;
+  }
+
+  static bool takes_all_results(const Attempt& attempt, std::size_t position, Op producer) {
+    for (std::size_t i = 0; i < producer.result_count(); ++i) {
+      if (position + i == attempt.op.operand_count() || attempt.site(position + i).value != producer.result(i)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  template <std::predicate<std::size_t> Rest>
+  bool match_many(const Attempt& attempt, const Node& node, std::size_t position, const Rest& rest) {
+    std::size_t singles = 0;
+    bool last_list = true;
+    for (auto later = node.end(); later != attempt.node.end(); ++later) {
+      last_list = last_list && !(*later).is_list();
+      singles += (*later).is_list() || (*later).form == Form::attribute ? 0U : 1U;
+    }
+    const std::size_t available = attempt.op.operand_count() - position;
+    if (available < singles) {
+      return miss(Miss::Kind::operand_count, attempt.node, {{}, attempt.op});
+    }
+    // The last list takes all that is left, optional operands too.
+    for (std::size_t length = last_list ? available - singles : 0; length <= available - singles; ++length) {
+      Values list(node.child().form == Form::any ? 0 : length);
+      for (std::size_t i = 0; i < list.size(); ++i) {
+        list[i] = attempt.site(position + i).value;
+      }
+      const auto next = [&] { return rest(length); };
+      if (node.child().form == Form::any ? next() : bind(node.child(), std::move(list), Miss::Kind::operand_count, {{}, attempt.op}, next)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  bool match_attribute(const Node& node, const Attribute& attribute, const Site& site, Next next) {
+    switch (node.form) {
+      case Form::any: return next();
+      case Form::variable: return bind(node, Datum::borrow(attribute), Miss::Kind::attribute, site, next);
+      case Form::as:
+        return bind(node, Datum::borrow(attribute), Miss::Kind::attribute, site,
+                    [&] { return match_attribute(node.child(), attribute, site, next); });
+      case Form::either:
+        return any_child(node, [&](const Node& alternative) { return match_attribute(alternative, attribute, site, next); });
+      default: return equals(node, Datum::borrow(attribute)) ? next() : miss(Miss::Kind::attribute, node, site);
+    }
+  }
+
+  bool equals(const Node& literal, const Datum& datum) { return Evaluator(literal, slots_).run() == datum; }
+
+  template <std::predicate<const Node&> Try>
+  static bool any_child(const Node& node, Try attempt) {
+    for (const Node& child : node) {  // NOLINT(readability-use-anyofallof): not a standard iterator.
+      if (attempt(child)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// A further root uses a value that is already bound, so it lies a few users away from that.
+  bool match_roots(Node::Iterator root, Node::Iterator end, Next next) {
+    if (root == end) {
+      return next();
+    }
+    const Node& node = *root;
+    for (const Op candidate : candidates(node)) {
+      roots_.push_back(candidate);
+      const bool matched = match_root(node, candidate, [&] { return match_roots(node.end(), end, next); });
+      roots_.pop_back();
+      if (matched) {
+        return true;
+      }
+    }
+    return miss(Miss::Kind::root, node, {});
+  }
+
+  [[nodiscard]] std::vector<Op> candidates(const Node& root) const {
+    std::vector<Op> found;
+    Values level;
+    for (const Node& node : root.subtree()) {
+      if (node.names_variable() && slots_[node.slot].value()) {
+        level.push_back(slots_[node.slot].value());
+        found.push_back(level.back().op());
+      }
+    }
+    for (std::size_t steps = height(root); steps > 0; --steps) {
+      for (const Value value : std::exchange(level, {})) {
+        for (Use use = value.first_use(); use; use = use.next()) {
+          found.push_back(use.user());
+          const Values results = use.user().results();
+          level.insert(level.end(), results.begin(), results.end());
+        }
+      }
+    }
+    std::sort(found.begin(), found.end(), [](Op a, Op b) { return a.id() < b.id(); });
+    found.erase(std::unique(found.begin(), found.end()), found.end());
+    std::erase_if(found, [&](Op op) {
+      return op.parent() != roots_.front().parent() || std::find(roots_.begin(), roots_.end(), op) != roots_.end();
+    });
+    return found;
+  }
+
+  static std::size_t height(const Node& node) {
+    std::size_t below = 0;
+    for (const Node& child : node) {
+      below = std::max(below, height(child));
+    }
+    return below + (node.form == Form::op || node.form == Form::family ? 1 : 0);
+  }
+
+  MissListener* listener_;
+  std::vector<Datum> slots_;
+  std::vector<Op> roots_;
+};
+
+}  // namespace graft::detail

@@ -1,0 +1,117 @@
+// A rule as a flat table. The compiler checks this table, and one matcher, evaluator, printer and
+// generator work on it, so a rule adds data to a program and no code but its own lambdas.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "graft/pattern/datum.hpp"
+
+namespace graft::detail {
+
+enum class Form : std::uint8_t {
+  // On either side.
+  variable,   // `name`
+  literal,    // `literal`
+  splat,      // A constant whose elements all equal `literal`.
+  ints,       // A list of integers; children that are lists are spliced.
+  op,         // `op`; the children are operands and attributes.
+  attribute,  // `name`, of sort `sort`; one child.
+  pick,       // Result `literal.integer` of its child.
+  results_of,
+  // On the left.
+  any,
+  constant,  // Its child, if that is a constant.
+  as,        // Its child, which is also bound to `name`.
+  many,      // Any number of operands, bound to its child.
+  family,    // Any op with `traits`.
+  either,
+  maybe,
+  roots,
+  // On the right and in guards.
+  call,    // `function` of the children.
+  lambda,  // `function` of all the variables.
+  all_of,
+  any_of,
+  if_else,
+  results,
+  each,      // Children: item, list, body.
+  fold,      // Children: total, start, item, list, body.
+  chain,     // `op` folded over its child.
+  like,      // The op that defines the first child, on the other children.
+  attrs_of,
+  // An op was misused; `name` is the op and `culprit` says how.
+  wrong_operand_count,
+  unknown_attribute,
+};
+
+/// Nodes lie in prefix order: a node, then each child's subtree.
+struct Node {
+  using Function = Datum (*)(Builder*, const Datum*);
+  static constexpr std::uint16_t no_slot = UINT16_MAX;
+
+  Form form = Form::any;
+  Sort sort = Sort::any;
+  Trait traits = Trait::none;
+  std::uint16_t size = 1;  // Of the subtree.
+  std::uint16_t slot = no_slot;  // Holds a variable, or an op that the rule names twice.
+  std::string_view name{};
+  std::string_view culprit{};  // For an op, a required attribute that is not given.
+  std::span<const Sort> parameters{};
+  Literal literal{};
+  const OpSpec* op = nullptr;
+  Function function = nullptr;
+
+  struct Iterator {
+    const Node* at;
+    constexpr const Node& operator*() const { return *at; }
+    constexpr void operator++() { at += at->size; }
+    friend constexpr bool operator==(Iterator, Iterator) = default;
+  };
+
+  /// Iterating a node visits its children.
+  [[nodiscard]] constexpr Iterator begin() const { return {this + 1}; }
+  [[nodiscard]] constexpr Iterator end() const { return {this + size}; }
+  [[nodiscard]] constexpr std::span<const Node> subtree() const { return {this, size}; }
+
+  [[nodiscard]] constexpr const Node& child(std::size_t index = 0) const {
+    Iterator at = begin();
+    for (; index > 0; --index) {
+      ++at;
+    }
+    return *at;
+  }
+
+  [[nodiscard]] constexpr bool names_variable() const { return form == Form::variable || form == Form::as; }
+  /// For an op or a family: whether an op of this kind can match.
+  [[nodiscard]] bool accepts(const OpSpec& spec) const {
+    return form == Form::op ? op->id == spec.id : spec.is_declared() && spec.regions == 0 && spec.has(traits);
+  }
+  /// Whether it stands for any number of operands.
+  [[nodiscard]] constexpr bool is_list() const { return form == Form::many || form == Form::results_of; }
+};
+
+/// The variable that every rule has: its root's first result. It takes slot 0.
+inline constexpr std::string_view result_name = "result";
+
+/// Other variables take slots in the order in which they first appear.
+constexpr std::uint16_t slot_of(std::span<const Node> nodes, std::string_view name) {
+  std::uint16_t slot = 1;
+  for (std::size_t i = 0; i < nodes.size() && name != result_name; ++i) {
+    if (!nodes[i].names_variable()) {
+      continue;
+    }
+    if (nodes[i].name == name) {
+      return slot;
+    }
+    bool first = nodes[i].name != result_name;
+    for (std::size_t k = 0; k < i && first; ++k) {
+      first = !(nodes[k].names_variable() && nodes[k].name == nodes[i].name);
+    }
+    slot = static_cast<std::uint16_t>(slot + (first ? 1 : 0));
+  }
+  return 0;
+}
+
+}  // namespace graft::detail

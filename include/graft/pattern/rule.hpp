@@ -1,0 +1,182 @@
+// Rules: `rule<"name">(left >> right).when(guard)`.
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+
+#include "graft/pattern/diagnose.hpp"
+#include "graft/pattern/term.hpp"
+
+namespace graft {
+
+/// Something about the data that a rule may rely on. They combine with `|`.
+enum class Assumption : std::uint8_t {
+  none = 0,
+  no_overflow = 1,  ///< No integer arithmetic wraps.
+  finite = 2,       ///< No float is NaN or infinite.
+  moderate = 4,     ///< Floats are finite, and far from both ends of their type's range and precision.
+};
+
+constexpr Assumption operator|(Assumption left, Assumption right) {
+  return static_cast<Assumption>(static_cast<unsigned>(left) | static_cast<unsigned>(right));
+}
+
+/// Whether `granted` holds all of `needed`.
+constexpr bool covers(Assumption granted, Assumption needed) { return (granted | needed) == granted; }
+
+/// Each assumption, and its name in listings and on the command line.
+inline constexpr std::array<std::pair<Assumption, std::string_view>, 3> assumption_names{
+    {{Assumption::no_overflow, "no-overflow"}, {Assumption::finite, "finite"}, {Assumption::moderate, "moderate"}}};
+
+inline std::string to_string(Assumption assumptions) {
+  std::string out;
+  for (const auto& [assumption, name] : assumption_names) {
+    if (covers(assumptions, assumption)) {
+      out += str(out.empty() ? "" : ", ", name);
+    }
+  }
+  return out;
+}
+
+/// When a rule runs.
+struct RuleOptions {
+  int phase = 0;
+  int priority = 0;
+  Assumption assumed = Assumption::none;
+  Assumption exact_if = Assumption::none;
+};
+
+/// What a rule's lambda reads its captures from: `m[x]`. Their types follow from the left side: a `Value`
+/// for an operand, a `Tensor` for a `constant`, `Values` for `many`, and an attribute's declared type.
+template <Name RuleName, detail::IsTerm Left>
+class Captures {
+ public:
+  explicit Captures(const detail::Datum* slots) : slots_(slots) {}
+
+  template <Name N>
+  auto operator[](Var<N> variable) const {
+    [[maybe_unused]] const detail::Verdict<RuleName, detail::diagnosis_of<Left, Var<N>, detail::Role::capture>> verdict{};
+    constexpr Sort sort = detail::Scope(detail::scope_of<Left>).read(N.view());
+    using All = std::tuple<bool, std::int64_t, double, Text, Ints, DType, Tensor, Symbol, Verbatim, Value, Values, Value>;
+    return slot(variable).template as<std::tuple_element_t<static_cast<std::size_t>(sort), All>>();
+  }
+
+  /// A `constant` as an operand, which shares it where `m[c]` would make another.
+  template <Name N>
+  [[nodiscard]] Value value(Var<N> variable) const {
+    [[maybe_unused]] const detail::Verdict<RuleName, detail::diagnosis_of<Left, Var<N>, detail::Role::capture>> verdict{};
+    return slot(variable).template as<Value>();
+  }
+
+  /// The op being replaced.
+  [[nodiscard]] Op op() const { return slots_[0].as<Op>(); }
+
+ private:
+  template <Name N>
+  [[nodiscard]] const detail::Datum& slot(Var<N> /*variable*/) const {
+    constexpr std::size_t index = detail::slot_of(detail::outline<Left>, N.view());
+    return slots_[index];
+  }
+
+  const detail::Datum* slots_;
+};
+
+namespace detail {
+
+/// A lambda without captures. Rules are constants, and may outlive anything that one could capture.
+template <class F>
+concept Lambda = std::is_empty_v<F> && std::default_initializable<F> && !IsTerm<F> && !IsSetting<F>;
+
+template <class T>
+concept Side = TermSource<T> || Lambda<T>;
+
+template <IsTerm Left, Side Right>
+struct Identity {
+  Left left;
+  Right right;
+};
+
+template <Lambda F, std::copyable Match, Role R>
+Datum call_lambda([[maybe_unused]] Builder* builder, const Datum* slots) {
+  if constexpr (R == Role::guard) {
+    return static_cast<bool>(F{}(Match(slots)));
+  } else {
+    return F{}(*builder, Match(slots));
+  }
+}
+
+template <Name RuleName, IsTerm Left, Role R, Side S>
+constexpr auto to_side(S side) {
+  if constexpr (Lambda<S>) {
+    Term<Head<Form::lambda, Sort::any, "lambda">> term;
+    term.node.function = &call_lambda<S, Captures<RuleName, Left>, R>;
+    return term;
+  } else {
+    return to_term(side);
+  }
+}
+
+}  // namespace detail
+
+/// `left >> right`. The right side is a term, or a lambda `[](Builder& b, auto m) { return ...; }`.
+template <detail::IsTerm Left, detail::Side Right>
+constexpr detail::Identity<Left, Right> operator>>(Left left, Right right) {
+  return {left, right};
+}
+
+/// What `rule` returns: a checked rule, as a constant. Put it in a `rule_set` to use it.
+template <Name N, detail::IsTerm Left, std::size_t Size>
+struct TypedRule {
+  static constexpr auto name = N;
+
+  /// The left side, the right side, then each guard.
+  std::array<detail::Node, Size> nodes{};
+  RuleOptions options{};
+
+  /// Adds a guard: a term, or a lambda `[](auto m) { return ...; }`. All guards must hold.
+  template <detail::Side Guard>
+  [[nodiscard]] constexpr auto when(Guard guard) const {
+    const auto term = detail::to_side<N, Left, detail::Role::guard>(guard);
+    using Condition = std::remove_const_t<decltype(term)>;
+    [[maybe_unused]] const detail::Verdict<N, detail::diagnosis_of<Left, Condition, detail::Role::guard>> verdict{};
+    TypedRule<N, Left, Size + Condition::node_count> guarded{{}, options};
+    for (std::size_t i = 0; i < Size; ++i) {
+      guarded.nodes[i] = nodes[i];
+    }
+    term.flatten(guarded.nodes.data() + Size);
+    return guarded;
+  }
+
+  /// Phases run in rising order, each to its end. The default is 0.
+  [[nodiscard]] constexpr TypedRule phase(int value) const { return with(&RuleOptions::phase, value); }
+  /// On one op, higher priorities are tried first, and equal ones in the set's order. The default is 0.
+  [[nodiscard]] constexpr TypedRule priority(int value) const { return with(&RuleOptions::priority, value); }
+  /// The rule is only true under an assumption, and only runs when the user grants that.
+  [[nodiscard]] constexpr TypedRule assuming(Assumption value) const { return with(&RuleOptions::assumed, options.assumed | value); }
+  /// For a lowering that has no exact form: it always runs, is checked under the assumption, and is listed with it.
+  [[nodiscard]] constexpr TypedRule exact_if(Assumption value) const { return with(&RuleOptions::exact_if, options.exact_if | value); }
+
+ private:
+  template <std::copyable T>
+  [[nodiscard]] constexpr TypedRule with(T RuleOptions::* member, T value) const {
+    TypedRule changed = *this;
+    changed.options.*member = value;
+    return changed;
+  }
+};
+
+/// Names an identity and checks it.
+template <Name N, detail::IsTerm Left, detail::Side Right>
+constexpr auto rule(const detail::Identity<Left, Right>& identity) {
+  const auto right = detail::to_side<N, Left, detail::Role::replacement>(identity.right);
+  using Replacement = std::remove_const_t<decltype(right)>;
+  [[maybe_unused]] const detail::Verdict<N, detail::diagnosis_of<Left, Replacement, detail::Role::replacement>> verdict{};
+  TypedRule<N, Left, Left::node_count + Replacement::node_count> made;
+  identity.left.flatten(made.nodes.data());
+  right.flatten(made.nodes.data() + Left::node_count);
+  return made;
+}
+
+}  // namespace graft

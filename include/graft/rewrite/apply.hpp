@@ -1,0 +1,152 @@
+// Applies one rule at one op, atomically: build, check against what is replaced, then commit or roll back.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <unordered_set>
+#include <vector>
+
+#include "graft/pattern/matcher.hpp"
+
+namespace graft {
+
+/// A rewrite that has been built and checked, just before it takes effect.
+struct Firing {
+  const Rule& rule;
+  std::span<const Op> roots;           ///< The ops being replaced.
+  std::span<const Value> replaced;     ///< Their results, but for trailing ones that nothing uses.
+  std::span<const Value> replacements;  ///< One for each of those.
+  std::span<const Op> created;         ///< Producers first.
+};
+
+namespace detail {
+
+/// Builds right sides for one graph.
+class Applier {
+ public:
+  explicit Applier(Graph& graph, MissListener* listener = nullptr) : graph_(graph), matcher_(listener) {}
+
+  /// Tries each match of the rule at `root` until one builds and `commit` returns true. All else is
+  /// rolled back. `number` is the rule's from `Builder::rule_number`.
+  template <std::predicate<const Firing&> Commit>
+  bool apply(const Rule& rule, std::uint16_t number, Op root, Commit&& commit) {
+    refusal_.reset();
+    return matcher_.match(rule, root, [&] {
+      const std::size_t first_new = graph_.op_id_bound();
+      const bool built = build(rule, number, first_new);
+      if (built && commit(Firing{rule, matcher_.roots(), replaced_, replacements_, created_})) {
+        return true;
+      }
+      for (std::size_t id = graph_.op_id_bound(); id-- > first_new;) {
+        Op(root.storage(), static_cast<Id>(id)).erase();
+      }
+      return false;
+    });
+  }
+
+  /// Why the last `apply` could not build a match, if that happened. A rule that declines on purpose
+  /// gives an `unsupported` error; an `invalid` one means that it built something ill-typed.
+  [[nodiscard]] const std::optional<Error>& refusal() const { return refusal_; }
+
+ private:
+  [[gnu::noinline]] bool build(const Rule& rule, std::uint16_t number, std::size_t first_new) {
+    const Op root = matcher_.roots().front();
+    Builder builder(root.parent());
+    builder.derive_from(root, number);
+    try {
+      pair_results(Evaluator(rule.right(), matcher_.slots(), &builder).run_for_results(), builder);
+      created_.clear();
+      for (std::size_t id = first_new; id < graph_.op_id_bound(); ++id) {
+        const Op op(root.storage(), static_cast<Id>(id));
+        if (!op.is_erased() && !op.is(builtin::argument) && !op.is(builtin::yield)) {
+          created_.push_back(op);
+        }
+      }
+      refuse_cycles();
+      return true;
+    } catch (const Error& error) {
+      if (!refusal_ || error.kind() == Error::Kind::invalid) {
+        refusal_ = error;
+      }
+      return false;
+    }
+  }
+
+  void pair_results(const std::vector<Datum>& given, Builder& builder) {
+    replaced_.clear();
+    replacements_.clear();
+    for (const Op root : matcher_.roots()) {
+      for (std::size_t i = 0; i < root.result_count(); ++i) {
+        if (replaced_.size() < given.size()) {
+          replacements_.push_back(to_replacement(given[replaced_.size()], root.result(i).type(), builder));
+          replaced_.push_back(root.result(i));
+        } else if (root.result(i).is_used()) {
+          decline("result ", i, " of ", root.name(), " is used");
+        }
+      }
+    }
+    require(replaced_.size() == given.size(), "the right side gives ", given.size(), " results for ", replaced_.size());
+  }
+
+  static Value to_replacement(const Datum& given, const Type& type, Builder& builder) {
+    const Value value = given.value() ? given.value() : builder.constant(to_constant(given.attribute(), type));
+    if (&value.type() != &type && !merge(value.type(), type)) {
+      fail("the right side is ", value.type(), ", but must replace ", type);
+    }
+    return value;
+  }
+
+  static Tensor to_constant(const Attribute& given, const Type& type) {
+    if (const Tensor* elements = given.get_if<Tensor>()) {
+      return *elements;
+    }
+    if (const Ints* list = given.get_if<Ints>()) {
+      return ints_as_tensor(*list).cast(type.dtype());
+    }
+    if (!type.is_static()) {
+      decline("the shape of ", type, " is not static");
+    }
+    return number_as_tensor(given, type);
+  }
+
+  /// A replacement must not depend on a root. With one root, captures all lie upstream of it, so only
+  /// new ops need a look; with several, one root may feed another's operands from any distance.
+  void refuse_cycles() const {
+    const std::span<const Op> roots = matcher_.roots();
+    const auto refuse_root = [&](Value value) {
+      if (std::find(roots.begin(), roots.end(), value.op()) != roots.end()) {
+        decline("the right side depends on what it replaces");
+      }
+    };
+    std::for_each(replacements_.begin(), replacements_.end(), refuse_root);
+    for (const Op op : created_) {
+      for_each_dependency(op, refuse_root);
+    }
+    if (roots.size() > 1) {
+      for_each_upstream(replacements_, refuse_root);
+    }
+  }
+
+  template <std::invocable<Value> Visit>
+  static void for_each_upstream(Values pending, Visit visit) {
+    std::unordered_set<Id> seen;
+    while (!pending.empty()) {
+      const Value value = pending.back();
+      pending.pop_back();
+      visit(value);
+      if (seen.insert(value.op().id()).second) {
+        for_each_dependency(value.op(), [&](Value operand) { pending.push_back(operand); });
+      }
+    }
+  }
+
+  Graph& graph_;
+  Matcher matcher_;
+  Values replaced_;
+  Values replacements_;
+  std::vector<Op> created_;
+  std::optional<Error> refusal_;
+};
+
+}  // namespace detail
+}  // namespace graft

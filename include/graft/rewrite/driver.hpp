@@ -1,0 +1,254 @@
+// The drivers, which decide where and when rules are tried.
+//
+// The order is fixed. Phases run from the lowest up. Within one, ops are visited users first, so a pattern
+// sees its inner ops before a smaller rule takes them apart. On one op, rules are tried by falling
+// priority, then in the set's order.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "graft/rewrite/apply.hpp"
+#include "graft/rewrite/fold.hpp"
+
+namespace graft {
+
+struct RewriteOptions {
+  /// If given, ops that rules make or uncover are folded to constants where they can be.
+  const Kernels* kernels = nullptr;
+  /// Rules that assume anything else do not run.
+  Assumption granted = Assumption::none;
+  /// The most rewrites in one phase before it counts as a loop. 0 means 10,000 and 200 for each op and operand.
+  std::size_t budget = 0;
+  /// Sees each rewrite just before it takes effect. It must not change the graph.
+  std::function<void(const Firing&)> observer{};
+};
+
+/// How often each rule fired, by name. Rules that never did are left out.
+using RuleCounts = std::map<std::string_view, std::size_t>;
+
+namespace detail {
+
+class Driver {
+ public:
+  enum class Mode : std::uint8_t { one_pass, fixed_point };
+
+  Driver(Graph& graph, const RuleSet& rules, const RewriteOptions& options, Mode mode)
+      : graph_(graph), options_(options), mode_(mode), applier_(graph) {
+    for (const Rule& rule : rules) {
+      if (covers(options.granted, rule.options().assumed)) {
+        entries_.push_back({&rule});
+      }
+    }
+    // Stable without `stable_sort`, which is slow to compile: a set keeps its rules in one array.
+    std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {
+      return std::tuple(a.rule->options().phase, b.rule->options().priority, a.rule) <
+             std::tuple(b.rule->options().phase, a.rule->options().priority, b.rule);
+    });
+  }
+
+  RuleCounts run() {
+    for (auto first = entries_.begin(); first != entries_.end();) {
+      const int phase = first->rule->options().phase;
+      const auto last = std::find_if(first, entries_.end(), [&](const Entry& e) { return e.rule->options().phase != phase; });
+      run_phase({first, last});
+      first = last;
+    }
+    RuleCounts counts;
+    for (const Entry& entry : entries_) {
+      if (entry.fired != 0) {
+        counts[entry.rule->name()] = entry.fired;
+      }
+    }
+    return counts;
+  }
+
+ private:
+  struct Entry {
+    const Rule* rule;
+    std::uint16_t number = 0;
+    std::size_t fired = 0;
+    std::size_t last_fired = 0;
+  };
+
+  void run_phase(std::span<Entry> phase) {
+    phase_ = phase;
+    by_kind_.clear();
+    fired_ = 0;
+    budget_ = options_.budget;
+    // The worklist revisits the neighbours of a change. A deep pattern or a guard can see further than
+    // that, so only a whole sweep without a change proves a fixed point.
+    while (sweep() && mode_ == Mode::fixed_point) {
+    }
+  }
+
+  bool sweep() {
+    std::size_t size = 0;
+    walk(graph_, [&](Op op) {
+      size += 1 + op.operand_count();
+      enqueue(op);
+    });
+    budget_ = budget_ != 0 ? budget_ : 10'000 + (200 * size);
+    const std::size_t before = fired_;
+    while (!worklist_.empty()) {
+      const Op op = worklist_.back();
+      worklist_.pop_back();
+      queued_[op.id()] = false;
+      if (!op.is_erased()) {
+        visit(op);
+      }
+    }
+    return fired_ != before;
+  }
+
+  void enqueue(Op op) {
+    if (op.id() >= queued_.size()) {
+      queued_.resize(2 * graph_.op_id_bound());
+    }
+    if (!queued_[op.id()]) {
+      queued_[op.id()] = true;
+      worklist_.push_back(op);
+    }
+  }
+
+  void revisit(Op op) {
+    if (mode_ == Mode::fixed_point && op.spec().is_declared()) {
+      enqueue(op);
+    }
+  }
+
+  /// The rules of this phase that can have `op` as their root.
+  const std::vector<Entry*>& candidates(Op op) {
+    const std::vector<const OpSpec*>& kinds = op.storage()->kinds;
+    while (by_kind_.size() < kinds.size()) {
+      const OpSpec& spec = *kinds[by_kind_.size()];
+      std::vector<Entry*>& list = by_kind_.emplace_back();
+      for (Entry& entry : phase_) {
+        if (entry.rule->may_match(spec)) {
+          entry.number = Builder(graph_).rule_number(entry.rule->name());
+          list.push_back(&entry);
+        }
+      }
+    }
+    return by_kind_[op.storage()->ops[op.id()].kind];
+  }
+
+  void visit(Op op) {
+    if (op.is_dead()) {
+      erase(op);
+      return;
+    }
+    if (fold(op)) {
+      return;
+    }
+    for (Entry* entry : candidates(op)) {
+      const auto commit = [&](const Firing& firing) {
+        count(*entry, op);
+        take_effect(firing);
+        return true;
+      };
+      if (applier_.apply(*entry->rule, entry->number, op, commit)) {
+        return;
+      }
+    }
+  }
+
+  void take_effect(const Firing& firing) {
+    if (options_.observer) {
+      options_.observer(firing);
+    }
+    for (std::size_t i = 0; i < firing.replaced.size(); ++i) {
+      replace(firing.replaced[i], firing.replacements[i]);
+    }
+    for (const Op root : firing.roots) {
+      if (!root.is_erased()) {
+        erase(root);
+      }
+    }
+    for (const Op op : firing.created) {
+      if (op.is_erased()) {
+        continue;
+      }
+      if (op.is_dead()) {
+        erase(op);
+      } else if (!fold(op)) {
+        revisit(op);
+      }
+    }
+  }
+
+  void replace(Value old, Value replacement) {
+    if (!replacement.type().is_static() && replacement.op().spec().is_declared()) {
+      replacement.set_type(merge_result(0, old.type(), replacement.type()));
+    }
+    while (const Use use = old.first_use()) {
+      revisit(use.user());
+      use.set(replacement);
+    }
+  }
+
+  void erase(Op op) {
+    eraser_.erase(op, [&](Op producer) { revisit(producer); });
+  }
+
+  bool fold(Op op) {
+    const std::optional<Values> constants = options_.kernels != nullptr ? fold_op(op, *options_.kernels) : std::nullopt;
+    if (!constants) {
+      return false;
+    }
+    for (std::size_t i = 0; i < constants->size(); ++i) {
+      replace(op.result(i), (*constants)[i]);
+    }
+    erase(op);
+    return true;
+  }
+
+  void count(Entry& entry, Op op) {
+    ++entry.fired;
+    entry.last_fired = ++fired_;
+    if (fired_ > budget_) [[unlikely]] {
+      throw loop_error().at(op.place());
+    }
+  }
+
+  /// Names the rules that were still firing at the end.
+  [[nodiscard, gnu::cold]] Error loop_error() const {
+    std::string names;
+    for (const Entry& entry : phase_) {
+      if (entry.last_fired > budget_ - std::min<std::size_t>(budget_ / 2, 1000)) {
+        names += str(names.empty() ? "'" : ", '", entry.rule->name(), '\'');
+      }
+    }
+    return {Error::Kind::limit, str("no fixed point after ", budget_, " rewrites; these rules undo each other or grow without end: ", names)};
+  }
+
+  Graph& graph_;
+  const RewriteOptions& options_;
+  Mode mode_;
+  Applier applier_;
+  Eraser eraser_;
+  std::vector<Entry> entries_;
+  std::span<Entry> phase_;
+  std::vector<std::vector<Entry*>> by_kind_;
+  std::vector<Op> worklist_;
+  std::vector<bool> queued_;
+  std::size_t fired_ = 0;
+  std::size_t budget_ = 0;
+};
+
+}  // namespace detail
+
+/// Applies rules until none applies, and erases what dies. Throws if they never settle.
+inline RuleCounts rewrite(Graph& graph, const RuleSet& rules, const RewriteOptions& options = {}) {
+  return detail::Driver(graph, rules, options, detail::Driver::Mode::fixed_point).run();
+}
+
+/// Visits each op once in each phase, and leaves alone the ops that this makes.
+inline RuleCounts rewrite_once(Graph& graph, const RuleSet& rules, const RewriteOptions& options = {}) {
+  return detail::Driver(graph, rules, options, detail::Driver::Mode::one_pass).run();
+}
+
+}  // namespace graft

@@ -1,0 +1,148 @@
+// Explains why rules do not fire, by matching again with a listener. Rewriting itself keeps no record.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "graft/pattern/print.hpp"
+#include "graft/rewrite/apply.hpp"
+
+namespace graft {
+
+/// The rule that came closest, and what stopped it.
+struct NearMiss {
+  std::string_view rule;
+  std::string reason;
+};
+
+inline std::string to_string(const NearMiss& miss) { return str("rule '", miss.rule, "' came closest: ", miss.reason); }
+
+namespace detail {
+
+inline std::string describe(Value value) {
+  if (const Tensor* elements = value.constant()) {
+    return str("the constant ", *elements);
+  }
+  if (value.op().is(builtin::argument)) {
+    return "an input";
+  }
+  return value.op().result_count() == 1 ? str("the result of ", value.op().name())
+                                        : str("result ", value.index(), " of ", value.op().name());
+}
+
+inline std::string describe(const Site& site) {
+  if (!site.user) {
+    return "the op";
+  }
+  return str("operand '", site.user.spec().operands.name(site.index, site.user.operand_count()), "' of ", site.user.name());
+}
+
+/// Names the first false part of a guard, with the values that it compared.
+inline std::string describe_guard(const Node& guard, std::span<Datum> slots) {
+  const auto evaluate = [&](const Node& term) { return Evaluator(term, slots).run(); };
+  if (guard.form == Form::all_of) {
+    const std::string first = describe_guard(guard.child(), slots);
+    return first.empty() ? describe_guard(guard.child(1), slots) : first;
+  }
+  try {
+    if (evaluate(guard).as<bool>()) {
+      return {};
+    }
+    std::string out = str("the guard ", print_term(guard), " does not hold");
+    for (const Node& part : guard) {
+      if (guard.form != Form::call || part.form == Form::literal || part.form == Form::ints || part.sort == Sort::boolean) {
+        continue;
+      }
+      if (const Datum datum = evaluate(part); datum.values() == nullptr) {
+        out += str("; ", print_term(part), " is ", datum.value() ? str(datum.value().type()) : str(datum.attribute()));
+      }
+    }
+    return out;
+  } catch (const Error& error) {
+    return str("the guard ", print_term(guard), " cannot be decided: ", error.cause());
+  }
+}
+
+inline std::string describe(const Miss& miss) {
+  const Node& node = *miss.node;
+  const Site& site = miss.site;
+  const std::string wanted = node.names_variable() ? str("the same as ", node.name)
+                             : node.form == Form::constant ? "a constant"
+                                                           : print_term(node);
+  switch (miss.kind) {
+    case Miss::Kind::operand: return str(describe(site), " must be ", wanted, ", but is ", describe(site.value));
+    case Miss::Kind::optional_operand: return str(describe(site), " must be zero, but is ", describe(site.value));
+    case Miss::Kind::operand_count:
+      return str("the ", site.user.operand_count(), " operands of ", site.user.name(), " do not fit ", print_term(node));
+    case Miss::Kind::root: return str("no op matches ", wanted);
+    case Miss::Kind::guard: return describe_guard(node, miss.slots);
+    case Miss::Kind::attribute: break;
+  }
+  const Attribute* found = find_attribute(site.user.attributes(), site.attribute);
+  return found == nullptr ? str(site.user.name(), " has no attribute '", site.attribute, '\'')
+                          : str("attribute '", site.attribute, "' of ", site.user.name(), " must be ", wanted, ", but is ", *found);
+}
+
+/// Keeps the miss that got furthest. A table holds the left side, the right side and the guards in that
+/// order, so a later node means more progress.
+class Explainer : public MissListener {
+ public:
+  enum class Stage : std::uint8_t { pattern, guard, build, assumption };
+
+  /// Returns whether the rule would fire.
+  bool try_rule(Graph& graph, const Rule& rule, Op op, Assumption granted) {
+    rule_ = &rule;
+    Applier applier(graph, this);
+    bool builds = false;
+    applier.apply(rule, 0, op, [&](const Firing& /*firing*/) {
+      builds = true;
+      return false;
+    });
+    if (builds && !covers(granted, rule.options().assumed)) {
+      offer(Stage::assumption, 0, str("it assumes ", rule.options().assumed, ", which is not granted"));
+      return false;
+    }
+    if (applier.refusal()) {
+      offer(Stage::build, 0, applier.refusal()->cause());
+    }
+    return builds;
+  }
+
+  void missed(const Miss& miss) override {
+    const bool in_guard = miss.kind == Miss::Kind::guard;
+    const Node* start = in_guard ? rule_->guards_begin().at : &rule_->left();
+    // A root of another kind is one alternative that was never in the running.
+    const bool other_root = miss.kind == Miss::Kind::operand && !miss.site.user;
+    offer(in_guard ? Stage::guard : Stage::pattern, other_root ? -1 : miss.node - start, describe(miss));
+  }
+
+  std::optional<NearMiss> closest;
+
+ private:
+  void offer(Stage stage, std::ptrdiff_t progress, std::string reason) {
+    if (!closest || std::pair(stage, progress) > best_) {
+      best_ = {stage, progress};
+      closest = {rule_->name(), std::move(reason)};
+    }
+  }
+
+  const Rule* rule_ = nullptr;
+  std::pair<Stage, std::ptrdiff_t> best_;
+};
+
+}  // namespace detail
+
+/// Says which of the rules came closest to firing at `op`. Gives nothing if one would fire, or if none has
+/// such an op as its root. The graph is as it was afterwards.
+inline std::optional<NearMiss> why_not(Graph& graph, const RuleSet& rules, Op op, Assumption granted = Assumption::none) {
+  detail::Explainer explainer;
+  for (const Rule& rule : rules) {
+    if (rule.may_match(op.spec()) && explainer.try_rule(graph, rule, op, granted)) {
+      return std::nullopt;
+    }
+  }
+  return explainer.closest;
+}
+
+}  // namespace graft
