@@ -8,4 +8,5 @@
 #include "graft/pattern/rule_set.hpp"
 #include "graft/pattern/vocabulary.hpp"
 #include "graft/rewrite/driver.hpp"
+#include "graft/rewrite/legalize.hpp"
 #include "graft/rewrite/why_not.hpp"

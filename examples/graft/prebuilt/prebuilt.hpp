@@ -2,9 +2,11 @@
 #pragma once
 
 #include "graft/ir/kernel.hpp"
+#include "graft/pattern/rule_set.hpp"
 
 namespace prebuilt {
 
+const graft::RuleSet& rules();
 const graft::Kernels& tf_kernels();
 const graft::Kernels& tosa_kernels();
 

@@ -36,7 +36,8 @@ struct OneOf {
 
   template <PatternArgument... Arguments>
   constexpr auto operator()(Arguments... arguments) const {
-    return boost::hana::unpack(ops, [&](const Ops*... op) { return word<Form::either, "either">((*op)(arguments...)...); });
+    return boost::hana::unpack(
+        ops, [&](const Ops*... op) { return word<Form::either, "either">((*op)(arguments...)...); });
   }
 };
 
@@ -103,11 +104,12 @@ constexpr auto maybe(Inner op) {
 }
 
 /// `elementwise(x)` matches any elementwise op of one operand, and `elementwise(x, y)` any of two.
-inline constexpr detail::OpenOperator<detail::Head<detail::Form::family, Sort::value, "elementwise">> elementwise{
-    Trait::elementwise, {}};
+inline constexpr detail::OpenOperator<detail::Head<detail::Form::family, Sort::value, "elementwise">>
+    elementwise{Trait::elementwise, {}};
 
 /// Matches any declared op without regions, by its operands alone.
-inline constexpr detail::OpenOperator<detail::Head<detail::Form::family, Sort::value, "any_op">> any_op{Trait::none, {}};
+inline constexpr detail::OpenOperator<detail::Head<detail::Form::family, Sort::value, "any_op">> any_op{
+    Trait::none, {}};
 
 /// Matches several ops that share a variable. The right side replaces the results of all, in order.
 template <detail::IsTerm... Roots>
@@ -130,9 +132,11 @@ constexpr auto each(detail::Binder<Item, List> item, Body body) {
 }
 
 /// `fold(y.from(x), axis.in(axes), tosa::reverse(y, attr<"axis"> = axis))` threads a total through a list.
-template <detail::IsTerm Total, detail::IsTerm Start, detail::IsTerm Item, detail::IsTerm List, detail::IsTerm Body>
+template <detail::IsTerm Total, detail::IsTerm Start, detail::IsTerm Item, detail::IsTerm List,
+          detail::IsTerm Body>
 constexpr auto fold(detail::Binder<Total, Start> total, detail::Binder<Item, List> item, Body body) {
-  return detail::word<detail::Form::fold, "fold">(total.variable, total.source, item.variable, item.source, body);
+  return detail::word<detail::Form::fold, "fold">(total.variable, total.source, item.variable, item.source,
+                                                  body);
 }
 
 /// `fold(tf::AddV2, xs)` joins a list with a binary op, from the left.

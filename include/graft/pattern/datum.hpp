@@ -60,7 +60,8 @@ class Datum {
   /// As an attribute of the wanted sort, where `fits` allows it.
   [[nodiscard, gnu::noinline]] Attribute attribute(Sort wanted = Sort::any) const {
     if (const Tensor* elements = tensor()) {
-      require(wanted > Sort::real || elements->size() == 1, "expected ", wanted, ", but found ", elements->type());
+      require(wanted > Sort::real || elements->size() == 1, "expected ", wanted, ", but found ",
+              elements->type());
       switch (wanted) {
         case Sort::boolean: return elements->at<bool>(0);
         case Sort::integer: return elements->at<std::int64_t>(0);
@@ -147,7 +148,8 @@ inline Tensor number_as_tensor(const Attribute& number, const Type& type) {
   const bool whole = number.sort() == Sort::integer;
   const double wanted = whole ? static_cast<double>(number.get<std::int64_t>()) : number.get<double>();
   const Type scalar = type.with(Shape{});
-  const Tensor element = whole ? Tensor::splat(scalar, number.get<std::int64_t>()) : Tensor::splat(scalar, wanted);
+  const Tensor element =
+      whole ? Tensor::splat(scalar, number.get<std::int64_t>()) : Tensor::splat(scalar, wanted);
   if (!dtypes::floats.contains(type.dtype()) && element.at<double>(0) != wanted) {
     decline(number, " is not a value of ", type.dtype());
   }
@@ -224,7 +226,8 @@ class OpCall {
   [[nodiscard]] Tensor as_tensor(const Attribute& literal, DType like) const {
     switch (literal.sort()) {
       case Sort::boolean: return number_as_tensor(literal, Type(DType::boolean, {}));
-      case Sort::integer: return number_as_tensor(literal, Type(spec_->has(Trait::elementwise) ? like : DType::i32, {}));
+      case Sort::integer:
+        return number_as_tensor(literal, Type(spec_->has(Trait::elementwise) ? like : DType::i32, {}));
       case Sort::real: return number_as_tensor(literal, Type(like, {}));
       case Sort::ints: return ints_as_tensor(literal.get<Ints>());
       default: return literal.get<Tensor>();

@@ -203,7 +203,8 @@ class Scope {
       bool connected = &root == &roots.child();
       for (const Node& node : root.subtree()) {
         const Variable* variable = node.names_variable() ? find(node.name) : nullptr;
-        connected = connected || (variable != nullptr && variable->always && fits(variable->sort, Sort::value));
+        connected =
+            connected || (variable != nullptr && variable->always && fits(variable->sort, Sort::value));
       }
       if (!connected) {
         report(Mistake::unconnected_root, root.name);

@@ -29,9 +29,7 @@ class Evaluator {
   }
 
  private:
-  Datum evaluate(const Node& node) {
-    return node.form == Form::variable ? slots_[node.slot] : compute(node);
-  }
+  Datum evaluate(const Node& node) { return node.form == Form::variable ? slots_[node.slot] : compute(node); }
 
   [[gnu::noinline]] Datum compute(const Node& node) {
     switch (node.form) {

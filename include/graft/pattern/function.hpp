@@ -21,7 +21,8 @@ struct Lifted;
 
 template <PlainLambda F, class Result, class... Parameters>
 struct Lifted<F, Result (F::*)(Parameters...) const> {
-  static constexpr std::array<Sort, sizeof...(Parameters)> parameters{sort_of<std::remove_cvref_t<Parameters>>...};
+  static constexpr std::array<Sort, sizeof...(Parameters)> parameters{
+      sort_of<std::remove_cvref_t<Parameters>>...};
   static constexpr Sort sort = sort_of<Result>;
 
   static Datum call(Builder* /*builder*/, const Datum* arguments) {
@@ -37,7 +38,8 @@ inline constexpr std::size_t most_arguments = 6;
 template <Name N, PlainLambda F>
 struct Function {
   static_assert(Lifted<F>::parameters.size() <= most_arguments, "pass the Op, and read its attributes there");
-  static constexpr Node node{.form = Form::call, .sort = Lifted<F>::sort, .name = N.view(), .parameters = Lifted<F>::parameters};
+  static constexpr Node node{
+      .form = Form::call, .sort = Lifted<F>::sort, .name = N.view(), .parameters = Lifted<F>::parameters};
 
   template <TermSource... Arguments>
     requires(sizeof...(Arguments) == Lifted<F>::parameters.size())

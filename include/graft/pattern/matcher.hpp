@@ -85,7 +85,8 @@ class Matcher {
     if (left.form != Form::roots) {
       return match_root(left, root, finish);
     }
-    return match_root(left.child(), root, [&] { return match_roots(left.child().end(), left.end(), finish); });
+    return match_root(left.child(), root,
+                      [&] { return match_roots(left.child().end(), left.end(), finish); });
   }
 
   /// While `accept` runs: the captures, and the ops to replace.
@@ -138,17 +139,25 @@ class Matcher {
       case Form::any: return next();
       case Form::variable: return bind(node, value, Miss::Kind::operand, site, next);
       case Form::as:
-        return bind(node, value, Miss::Kind::operand, site, [&] { return match_value(node.child(), site, next); });
+        return bind(node, value, Miss::Kind::operand, site,
+                    [&] { return match_value(node.child(), site, next); });
       case Form::either:
         return any_child(node, [&](const Node& alternative) { return match_value(alternative, site, next); });
-      case Form::maybe: return match_value(node.child(), site, next) || match_value(node.child().child(), site, next);
+      case Form::maybe:
+        return match_value(node.child(), site, next) || match_value(node.child().child(), site, next);
       case Form::constant:
-        return value.constant() != nullptr ? match_value(node.child(), site, next) : miss(Miss::Kind::operand, node, site);
+        return value.constant() != nullptr ? match_value(node.child(), site, next)
+                                           : miss(Miss::Kind::operand, node, site);
       case Form::op:
       case Form::family: return match_result(node, 0, site, next);
-      case Form::pick: return match_result(node.child(), static_cast<std::size_t>(node.literal.integer), site, next);
-      case Form::ints: fits = value.constant() != nullptr && !dtypes::floats.contains(value.dtype()) && equals(node, value); break;
-      default: fits = is_splat_of(value, node.literal.real + static_cast<double>(node.literal.integer)); break;
+      case Form::pick:
+        return match_result(node.child(), static_cast<std::size_t>(node.literal.integer), site, next);
+      case Form::ints:
+        fits = value.constant() != nullptr && !dtypes::floats.contains(value.dtype()) && equals(node, value);
+        break;
+      default:
+        fits = is_splat_of(value, node.literal.real + static_cast<double>(node.literal.integer));
+        break;
     }
     return fits ? next() : miss(Miss::Kind::operand, node, site);
   }
@@ -191,7 +200,9 @@ class Matcher {
       return rest_is_optional(attempt, position) && next();
     }
     const Node& node = *argument;
-    const auto rest = [&](std::size_t taken) { return match_arguments(attempt, node.end(), position + taken, next); };
+    const auto rest = [&](std::size_t taken) {
+      return match_arguments(attempt, node.end(), position + taken, next);
+    };
     if (node.form == Form::attribute) {
       const Attribute* attribute = find_attribute(attempt.op.attributes(), node.name);
       const Site site{{}, attempt.op, 0, node.name};
@@ -207,7 +218,8 @@ class Matcher {
     if (node.form == Form::results_of) {
       const Op producer = attempt.site(position).value.op();
       return takes_all_results(attempt, position, producer)
-                 ? match_value(node.child(), attempt.site(position), [&] { return rest(producer.result_count()); })
+                 ? match_value(node.child(), attempt.site(position),
+                               [&] { return rest(producer.result_count()); })
                  : miss(Miss::Kind::operand, node, attempt.site(position));
     }
     return match_value(node, attempt.site(position), [&] { return rest(1); });
@@ -228,7 +240,8 @@ class Matcher {
 
   static bool takes_all_results(const Attempt& attempt, std::size_t position, Op producer) {
     for (std::size_t i = 0; i < producer.result_count(); ++i) {
-      if (position + i == attempt.op.operand_count() || attempt.site(position + i).value != producer.result(i)) {
+      if (position + i == attempt.op.operand_count() ||
+          attempt.site(position + i).value != producer.result(i)) {
         return false;
       }
     }
@@ -254,7 +267,9 @@ class Matcher {
         list[i] = attempt.site(position + i).value;
       }
       const auto next = [&] { return rest(length); };
-      if (node.child().form == Form::any ? next() : bind(node.child(), std::move(list), Miss::Kind::operand_count, {{}, attempt.op}, next)) {
+      if (node.child().form == Form::any
+              ? next()
+              : bind(node.child(), std::move(list), Miss::Kind::operand_count, {{}, attempt.op}, next)) {
         return true;
       }
     }
@@ -269,8 +284,11 @@ class Matcher {
         return bind(node, Datum::borrow(attribute), Miss::Kind::attribute, site,
                     [&] { return match_attribute(node.child(), attribute, site, next); });
       case Form::either:
-        return any_child(node, [&](const Node& alternative) { return match_attribute(alternative, attribute, site, next); });
-      default: return equals(node, Datum::borrow(attribute)) ? next() : miss(Miss::Kind::attribute, node, site);
+        return any_child(node, [&](const Node& alternative) {
+          return match_attribute(alternative, attribute, site, next);
+        });
+      default:
+        return equals(node, Datum::borrow(attribute)) ? next() : miss(Miss::Kind::attribute, node, site);
     }
   }
 
@@ -324,7 +342,8 @@ class Matcher {
     std::sort(found.begin(), found.end(), [](Op a, Op b) { return a.id() < b.id(); });
     found.erase(std::unique(found.begin(), found.end()), found.end());
     std::erase_if(found, [&](Op op) {
-      return op.parent() != roots_.front().parent() || std::find(roots_.begin(), roots_.end(), op) != roots_.end();
+      return op.parent() != roots_.front().parent() ||
+             std::find(roots_.begin(), roots_.end(), op) != roots_.end();
     });
     return found;
   }

@@ -49,7 +49,8 @@ struct wrong_attribute_type {
 
 template <Name Rule, Name Function>
 struct wrong_argument_type {
-  static_assert(detail::allowed<Function>, "an argument has the wrong type; if it must be known, match it with constant()");
+  static_assert(detail::allowed<Function>,
+                "an argument has the wrong type; if it must be known, match it with constant()");
 };
 
 template <Name Rule, Name Variable>
@@ -102,7 +103,14 @@ enum class Mistake : std::uint8_t {
 
 /// The error for a mistake, or an `int` for none. Naming it is harmless; making one stops the compiler.
 template <Mistake M, Name Rule, Name Culprit>
-using ErrorFor = std::tuple_element_t<static_cast<std::size_t>(M), std::tuple<int, error::wrong_operand_count<Rule, Culprit>, error::unknown_attribute<Rule, Culprit>, error::missing_attribute<Rule, Culprit>, error::wrong_attribute_type<Rule, Culprit>, error::wrong_argument_type<Rule, Culprit>, error::unbound_variable<Rule, Culprit>, error::bound_in_only_one_alternative<Rule, Culprit>, error::variable_bound_twice<Rule, Culprit>, error::misplaced_term<Rule, Culprit>, error::unconnected_root<Rule, Culprit>>>;
+using ErrorFor = std::tuple_element_t<
+    static_cast<std::size_t>(M),
+    std::tuple<int, error::wrong_operand_count<Rule, Culprit>, error::unknown_attribute<Rule, Culprit>,
+               error::missing_attribute<Rule, Culprit>, error::wrong_attribute_type<Rule, Culprit>,
+               error::wrong_argument_type<Rule, Culprit>, error::unbound_variable<Rule, Culprit>,
+               error::bound_in_only_one_alternative<Rule, Culprit>,
+               error::variable_bound_twice<Rule, Culprit>, error::misplaced_term<Rule, Culprit>,
+               error::unconnected_root<Rule, Culprit>>>;
 
 }  // namespace detail
 }  // namespace graft

@@ -36,10 +36,10 @@ enum class Form : std::uint8_t {
   any_of,
   if_else,
   results,
-  each,      // Children: item, list, body.
-  fold,      // Children: total, start, item, list, body.
-  chain,     // `op` folded over its child.
-  like,      // The op that defines the first child, on the other children.
+  each,   // Children: item, list, body.
+  fold,   // Children: total, start, item, list, body.
+  chain,  // `op` folded over its child.
+  like,   // The op that defines the first child, on the other children.
   attrs_of,
   // An op was misused; `name` is the op and `culprit` says how.
   wrong_operand_count,
@@ -54,7 +54,7 @@ struct Node {
   Form form = Form::any;
   Sort sort = Sort::any;
   Trait traits = Trait::none;
-  std::uint16_t size = 1;  // Of the subtree.
+  std::uint16_t size = 1;        // Of the subtree.
   std::uint16_t slot = no_slot;  // Holds a variable, or an op that the rule names twice.
   std::string_view name{};
   std::string_view culprit{};  // For an op, a required attribute that is not given.

@@ -55,9 +55,11 @@ inline constexpr ArgumentFacts argument_facts = [] {
     return ArgumentFacts{Role::attribute, T::name.view()};
   } else if constexpr (IsTerm<T>) {
     const bool list = T::form == Form::many || T::form == Form::results_of || T::form == Form::each;
-    return ArgumentFacts{T::form == Form::attrs_of ? Role::all_attributes : (list ? Role::list : Role::operand)};
+    return ArgumentFacts{T::form == Form::attrs_of ? Role::all_attributes
+                                                   : (list ? Role::list : Role::operand)};
   } else {
-    return ArgumentFacts{std::same_as<T, Region> ? Role::region : (std::same_as<T, Values> ? Role::list : Role::operand)};
+    return ArgumentFacts{std::same_as<T, Region> ? Role::region
+                                                 : (std::same_as<T, Values> ? Role::list : Role::operand)};
   }
 }();
 
@@ -81,7 +83,8 @@ constexpr CallFacts inspect_call(const OpFacts& op, std::initializer_list<Argume
   }
   const std::size_t least = op.operands.required();
   const bool variadic = op.operands.is_variadic();
-  call.operands_fit = (variadic || singles <= least + op.operands.optional()) && (lists > 0 || singles >= least);
+  call.operands_fit =
+      (variadic || singles <= least + op.operands.optional()) && (lists > 0 || singles >= least);
   for (const AttributeFacts& attribute : op.attributes) {
     bool given = !attribute.required;
     for (const ArgumentFacts& argument : arguments) {
@@ -141,7 +144,8 @@ struct Operator : OpSpec {
     } else {
       constexpr auto missing = to_name<call.missing_attribute.size()>(call.missing_attribute);
       constexpr Sort sort = D::facts.one_result ? Sort::value : Sort::values;
-      auto term = detail::make_term<Head<Form::op, sort, op_name, missing>>(detail::to_child<D>(arguments)...);
+      auto term =
+          detail::make_term<Head<Form::op, sort, op_name, missing>>(detail::to_child<D>(arguments)...);
       term.node.op = this;
       return term;
     }
@@ -155,9 +159,11 @@ struct Operator : OpSpec {
     if constexpr (!call.operands_fit) {
       error::wrong_operand_count<"(a call on a builder)", op_name>{};
     } else if constexpr (!call.unknown_attribute.empty()) {
-      error::unknown_attribute<op_name, detail::to_name<call.unknown_attribute.size()>(call.unknown_attribute)>{};
+      error::unknown_attribute<op_name,
+                               detail::to_name<call.unknown_attribute.size()>(call.unknown_attribute)>{};
     } else if constexpr (!call.missing_attribute.empty()) {
-      error::missing_attribute<op_name, detail::to_name<call.missing_attribute.size()>(call.missing_attribute)>{};
+      error::missing_attribute<op_name,
+                               detail::to_name<call.missing_attribute.size()>(call.missing_attribute)>{};
     }
     detail::OpCall op(*this);
     (detail::add_argument(op, arguments), ...);

@@ -29,7 +29,8 @@ inline std::string print_literal(const Literal& literal) {
 
 /// How tightly an operator binds; 0 for anything else.
 inline int precedence(const Node& node) {
-  const std::array<std::string_view, 7> levels{" || ", " && ", " == != ", " < <= > >= ", " + - ", " * / ", " ! "};
+  const std::array<std::string_view, 7> levels{
+      " || ", " && ", " == != ", " < <= > >= ", " + - ", " * / ", " ! "};
   for (std::size_t i = 0; i < levels.size() && !node.name.empty(); ++i) {
     if (levels[i].find(str(' ', node.name, ' ')) != std::string_view::npos) {
       return static_cast<int>(i) + 1;
@@ -58,7 +59,8 @@ inline std::string print_term(const Node& node) {
   const auto child = [&](std::size_t index) { return print_term(node.child(index)); };
   if (const int own = precedence(node); own != 0) {
     const std::string first = print_operand(node.child(), own);
-    return node.name == "!" ? "!" + first : str(first, ' ', node.name, ' ', print_operand(node.child(1), own + 1));
+    return node.name == "!" ? "!" + first
+                            : str(first, ' ', node.name, ' ', print_operand(node.child(1), own + 1));
   }
   switch (node.form) {
     case Form::any: return "_";
@@ -71,7 +73,8 @@ inline std::string print_term(const Node& node) {
     case Form::pick: return str(child(0), '[', node.literal.integer, ']');
     case Form::each: return str("each(", child(0), ".in(", child(1), "), ", child(2), ')');
     case Form::fold:
-      return str("fold(", child(0), ".from(", child(1), "), ", child(2), ".in(", child(3), "), ", child(4), ')');
+      return str("fold(", child(0), ".from(", child(1), "), ", child(2), ".in(", child(3), "), ", child(4),
+                 ')');
     case Form::chain: return str("fold(", print_op_name(node.op->name), ", ", child(0), ')');
     case Form::like: return str("like(", child(0), ')', print_arguments(node, 1));
     default: return print_op_name(node.name) + print_arguments(node);
@@ -84,7 +87,9 @@ inline std::string print_term(const Node& node) {
 inline std::string to_string(const Rule& rule) {
   std::string out = str(detail::print_term(rule.left()), " >> ", detail::print_term(rule.right()));
   for (auto guard = rule.guards_begin(); guard != rule.guards_end(); ++guard) {
-    out += str(guard == rule.guards_begin() ? " when " : " && ", detail::print_operand(*guard, guard == rule.guards_begin() && (*guard).end() == rule.guards_end() ? 0 : 2));
+    out += str(guard == rule.guards_begin() ? " when " : " && ",
+               detail::print_operand(
+                   *guard, guard == rule.guards_begin() && (*guard).end() == rule.guards_end() ? 0 : 2));
   }
   if (rule.options().assumed != Assumption::none) {
     out += str(" assuming ", rule.options().assumed);

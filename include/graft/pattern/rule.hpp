@@ -28,7 +28,9 @@ constexpr bool covers(Assumption granted, Assumption needed) { return (granted |
 
 /// Each assumption, and its name in listings and on the command line.
 inline constexpr std::array<std::pair<Assumption, std::string_view>, 3> assumption_names{
-    {{Assumption::no_overflow, "no-overflow"}, {Assumption::finite, "finite"}, {Assumption::moderate, "moderate"}}};
+    {{Assumption::no_overflow, "no-overflow"},
+     {Assumption::finite, "finite"},
+     {Assumption::moderate, "moderate"}}};
 
 inline std::string to_string(Assumption assumptions) {
   std::string out;
@@ -43,6 +45,7 @@ inline std::string to_string(Assumption assumptions) {
 /// When a rule runs.
 struct RuleOptions {
   int phase = 0;
+  int later_phases = 0;  ///< How far past `phase` it stays in force.
   int priority = 0;
   Assumption assumed = Assumption::none;
   Assumption exact_if = Assumption::none;
@@ -57,16 +60,19 @@ class Captures {
 
   template <Name N>
   auto operator[](Var<N> variable) const {
-    [[maybe_unused]] const detail::Verdict<RuleName, detail::diagnosis_of<Left, Var<N>, detail::Role::capture>> verdict{};
+    [[maybe_unused]] const detail::Verdict<
+        RuleName, detail::diagnosis_of<Left, Var<N>, detail::Role::capture>> verdict{};
     constexpr Sort sort = detail::Scope(detail::scope_of<Left>).read(N.view());
-    using All = std::tuple<bool, std::int64_t, double, Text, Ints, DType, Tensor, Symbol, Verbatim, Value, Values, Value>;
+    using All = std::tuple<bool, std::int64_t, double, Text, Ints, DType, Tensor, Symbol, Verbatim, Value,
+                           Values, Value>;
     return slot(variable).template as<std::tuple_element_t<static_cast<std::size_t>(sort), All>>();
   }
 
   /// A `constant` as an operand, which shares it where `m[c]` would make another.
   template <Name N>
   [[nodiscard]] Value value(Var<N> variable) const {
-    [[maybe_unused]] const detail::Verdict<RuleName, detail::diagnosis_of<Left, Var<N>, detail::Role::capture>> verdict{};
+    [[maybe_unused]] const detail::Verdict<
+        RuleName, detail::diagnosis_of<Left, Var<N>, detail::Role::capture>> verdict{};
     return slot(variable).template as<Value>();
   }
 
@@ -140,7 +146,8 @@ struct TypedRule {
   [[nodiscard]] constexpr auto when(Guard guard) const {
     const auto term = detail::to_side<N, Left, detail::Role::guard>(guard);
     using Condition = std::remove_const_t<decltype(term)>;
-    [[maybe_unused]] const detail::Verdict<N, detail::diagnosis_of<Left, Condition, detail::Role::guard>> verdict{};
+    [[maybe_unused]] const detail::Verdict<N, detail::diagnosis_of<Left, Condition, detail::Role::guard>>
+        verdict{};
     TypedRule<N, Left, Size + Condition::node_count> guarded{{}, options};
     for (std::size_t i = 0; i < Size; ++i) {
       guarded.nodes[i] = nodes[i];
@@ -151,12 +158,19 @@ struct TypedRule {
 
   /// Phases run in rising order, each to its end. The default is 0.
   [[nodiscard]] constexpr TypedRule phase(int value) const { return with(&RuleOptions::phase, value); }
+  /// Keeps the rule in force up to `span` phases later, to tidy up after the rules of those.
+  [[nodiscard]] constexpr TypedRule lasting(int span) const { return with(&RuleOptions::later_phases, span); }
   /// On one op, higher priorities are tried first, and equal ones in the set's order. The default is 0.
   [[nodiscard]] constexpr TypedRule priority(int value) const { return with(&RuleOptions::priority, value); }
   /// The rule is only true under an assumption, and only runs when the user grants that.
-  [[nodiscard]] constexpr TypedRule assuming(Assumption value) const { return with(&RuleOptions::assumed, options.assumed | value); }
-  /// For a lowering that has no exact form: it always runs, is checked under the assumption, and is listed with it.
-  [[nodiscard]] constexpr TypedRule exact_if(Assumption value) const { return with(&RuleOptions::exact_if, options.exact_if | value); }
+  [[nodiscard]] constexpr TypedRule assuming(Assumption value) const {
+    return with(&RuleOptions::assumed, options.assumed | value);
+  }
+  /// For a lowering that has no exact form: it always runs, is checked under the assumption, and is listed
+  /// with it.
+  [[nodiscard]] constexpr TypedRule exact_if(Assumption value) const {
+    return with(&RuleOptions::exact_if, options.exact_if | value);
+  }
 
  private:
   template <std::copyable T>
@@ -172,7 +186,8 @@ template <Name N, detail::IsTerm Left, detail::Side Right>
 constexpr auto rule(const detail::Identity<Left, Right>& identity) {
   const auto right = detail::to_side<N, Left, detail::Role::replacement>(identity.right);
   using Replacement = std::remove_const_t<decltype(right)>;
-  [[maybe_unused]] const detail::Verdict<N, detail::diagnosis_of<Left, Replacement, detail::Role::replacement>> verdict{};
+  [[maybe_unused]] const detail::Verdict<
+      N, detail::diagnosis_of<Left, Replacement, detail::Role::replacement>> verdict{};
   TypedRule<N, Left, Left::node_count + Replacement::node_count> made;
   identity.left.flatten(made.nodes.data());
   right.flatten(made.nodes.data() + Left::node_count);

@@ -15,8 +15,8 @@ namespace detail {
 
 inline bool same_term(const Node& left, const Node& right) {
   return std::equal(&left, &left + left.size, &right, &right + right.size, [](const Node& a, const Node& b) {
-    return a.form == b.form && a.size == b.size && a.name == b.name && a.function == b.function && a.op == b.op &&
-           a.literal.sort == b.literal.sort && a.literal.integer == b.literal.integer &&
+    return a.form == b.form && a.size == b.size && a.name == b.name && a.function == b.function &&
+           a.op == b.op && a.literal.sort == b.literal.sort && a.literal.integer == b.literal.integer &&
            a.literal.real == b.literal.real && a.literal.text == b.literal.text;
   });
 }
@@ -46,7 +46,8 @@ class SlotAssigner {
 
  private:
   void share(const Node& op, std::vector<const Node*>& earlier) {
-    const auto twin = std::find_if(earlier.begin(), earlier.end(), [&](const Node* other) { return same_term(*other, op); });
+    const auto twin = std::find_if(earlier.begin(), earlier.end(),
+                                   [&](const Node* other) { return same_term(*other, op); });
     if (twin == earlier.end()) {
       earlier.push_back(&op);
       return;
@@ -69,7 +70,9 @@ class SlotAssigner {
     }
   }
 
-  std::uint16_t& slot(const Node& node) { return nodes_[static_cast<std::size_t>(&node - nodes_.data())].slot; }
+  std::uint16_t& slot(const Node& node) {
+    return nodes_[static_cast<std::size_t>(&node - nodes_.data())].slot;
+  }
 
   std::vector<Node>& nodes_;
   std::size_t count_ = 1;
@@ -184,14 +187,17 @@ class RuleSet {
 
   /// The rules and groups of these names, in this set's order. An unknown name is an error.
   [[nodiscard]] RuleSet select(const std::vector<std::string>& names) const {
-    const auto is_called = [](const Rule& rule, const std::string& name) { return rule.name() == name || rule.group() == name; };
+    const auto is_called = [](const Rule& rule, const std::string& name) {
+      return rule.name() == name || rule.group() == name;
+    };
     for (const std::string& name : names) {
       require(std::any_of(begin(), end(), [&](const Rule& rule) { return is_called(rule, name); }),
               "no rule or set is called ", detail::quote(name));
     }
     RuleSet chosen = *this;
     std::erase_if(chosen.rules_, [&](const Rule& rule) {
-      return std::none_of(names.begin(), names.end(), [&](const std::string& name) { return is_called(rule, name); });
+      return std::none_of(names.begin(), names.end(),
+                          [&](const std::string& name) { return is_called(rule, name); });
     });
     return chosen;
   }

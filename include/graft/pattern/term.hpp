@@ -75,7 +75,9 @@ struct Term {
  private:
   struct Flatten {
     detail::Node* out;
-    constexpr void operator()(const Children&... child) { ((child.flatten(out), out += Children::node_count), ...); }
+    constexpr void operator()(const Children&... child) {
+      ((child.flatten(out), out += Children::node_count), ...);
+    }
   };
 
   template <detail::IsHead Outer>

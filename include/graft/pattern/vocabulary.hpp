@@ -14,8 +14,10 @@ namespace graft {
 inline constexpr auto one_use = function<"one_use">([](Value v) { return v.has_one_use(); });
 inline constexpr auto is_constant = function<"is_constant">([](Value v) { return v.constant() != nullptr; });
 inline constexpr auto is_static = function<"is_static">([](Value v) { return v.type().is_static(); });
-inline constexpr auto is_float = function<"is_float">([](Value v) { return dtypes::floats.contains(v.dtype()); });
-inline constexpr auto is_integer = function<"is_integer">([](Value v) { return dtypes::integers.contains(v.dtype()); });
+inline constexpr auto is_float =
+    function<"is_float">([](Value v) { return dtypes::floats.contains(v.dtype()); });
+inline constexpr auto is_integer =
+    function<"is_integer">([](Value v) { return dtypes::integers.contains(v.dtype()); });
 inline constexpr auto is_bool = function<"is_bool">([](Value v) { return v.dtype() == DType::boolean; });
 
 /// Both static, and equal.
@@ -25,18 +27,22 @@ inline constexpr auto same_shape = function<"same_shape">([](Value left, Value r
 
 /// Both static, and fit for NumPy's broadcasting.
 inline constexpr auto broadcastable = function<"broadcastable">([](Value left, Value right) {
-  return left.type().is_static() && right.type().is_static() && broadcast(left.shape(), right.shape()).has_value();
+  return left.type().is_static() && right.type().is_static() &&
+         broadcast(left.shape(), right.shape()).has_value();
 });
 
 /// Whether a constant holds neither NaN nor an infinity.
 inline constexpr auto is_finite = function<"is_finite">([](const Tensor& elements) {
   const Tensor wide = elements.cast(elements.dtype() == DType::f32 ? DType::f32 : DType::f64);
-  const auto finite = [](auto data) { return std::all_of(data.begin(), data.end(), [](auto v) { return std::isfinite(v); }); };
+  const auto finite = [](auto data) {
+    return std::all_of(data.begin(), data.end(), [](auto v) { return std::isfinite(v); });
+  };
   return wide.dtype() == DType::f32 ? finite(wide.data<float>()) : finite(wide.data<double>());
 });
 
 /// Whether the op that defines a value belongs to a dialect, such as "tosa".
-inline constexpr auto in_dialect = function<"in_dialect">([](Op op, const Text& name) { return op.spec().dialect() == name; });
+inline constexpr auto in_dialect =
+    function<"in_dialect">([](Op op, const Text& name) { return op.spec().dialect() == name; });
 
 /// Any predicate on captures: `where(c, [](const Tensor& t) { return t.is_uniform(); })`.
 template <detail::TermSource Capture, detail::PlainLambda Predicate>
@@ -54,15 +60,15 @@ inline constexpr auto size_of = function<"size_of">([](Value v) { return v.size(
 inline constexpr auto dim_of = function<"dim_of">([](Value v, std::int64_t index) { return v.dim(index); });
 
 /// An axis of a value, counted from the front.
-inline constexpr auto axis_of = function<"axis_of">([](Value v, std::int64_t index) {
-  return static_cast<std::int64_t>(normalize_axis(index, v.rank()));
-});
+inline constexpr auto axis_of = function<"axis_of">(
+    [](Value v, std::int64_t index) { return static_cast<std::int64_t>(normalize_axis(index, v.rank())); });
 
 /// Axes of a value, counted from the front, sorted, and each once.
 inline constexpr auto axes_of = function<"axes_of">([](Value v, const Ints& given) {
   Ints out;
   for (std::int64_t i = 0; i < v.rank(); ++i) {
-    if (std::any_of(given.begin(), given.end(), [&](std::int64_t k) { return k == i || k == i - v.rank(); })) {
+    if (std::any_of(given.begin(), given.end(),
+                    [&](std::int64_t k) { return k == i || k == i - v.rank(); })) {
       out.push_back(i);
     }
   }
@@ -85,7 +91,8 @@ constexpr auto broadcasts_to_result(Left left, Right right) {
 }
 
 /// The length of a list of values or of integers.
-inline constexpr auto length_of = function<"length_of">([](const detail::Datum& list) { return std::ssize(list.items()); });
+inline constexpr auto length_of =
+    function<"length_of">([](const detail::Datum& list) { return std::ssize(list.items()); });
 
 /// One item of a list. A negative index counts from the back.
 inline constexpr auto item_of = function<"item_of">([](const detail::Datum& list, std::int64_t index) {
@@ -115,10 +122,11 @@ inline constexpr auto range_of = function<"range_of">([](std::int64_t begin, std
 });
 
 /// A constant of the given shape and element type, with `number` in every element.
-inline constexpr auto filled = function<"filled">([](const Ints& shape, const detail::Datum& number, DType dtype) {
-  const bool is_tensor = number.value() || number.sort() == Sort::tensor;
-  return is_tensor ? number.as<Tensor>().cast(dtype).repeated(shape)
-                   : detail::number_as_tensor(number.attribute(), Type(dtype, shape));
-});
+inline constexpr auto filled =
+    function<"filled">([](const Ints& shape, const detail::Datum& number, DType dtype) {
+      const bool is_tensor = number.value() || number.sort() == Sort::tensor;
+      return is_tensor ? number.as<Tensor>().cast(dtype).repeated(shape)
+                       : detail::number_as_tensor(number.attribute(), Type(dtype, shape));
+    });
 
 }  // namespace graft

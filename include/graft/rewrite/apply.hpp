@@ -13,10 +13,10 @@ namespace graft {
 /// A rewrite that has been built and checked, just before it takes effect.
 struct Firing {
   const Rule& rule;
-  std::span<const Op> roots;           ///< The ops being replaced.
-  std::span<const Value> replaced;     ///< Their results, but for trailing ones that nothing uses.
+  std::span<const Op> roots;            ///< The ops being replaced.
+  std::span<const Value> replaced;      ///< Their results, but for trailing ones that nothing uses.
   std::span<const Value> replacements;  ///< One for each of those.
-  std::span<const Op> created;         ///< Producers first.
+  std::span<const Op> created;          ///< Producers first.
 };
 
 namespace detail {
@@ -85,11 +85,13 @@ class Applier {
         }
       }
     }
-    require(replaced_.size() == given.size(), "the right side gives ", given.size(), " results for ", replaced_.size());
+    require(replaced_.size() == given.size(), "the right side gives ", given.size(), " results for ",
+            replaced_.size());
   }
 
   static Value to_replacement(const Datum& given, const Type& type, Builder& builder) {
-    const Value value = given.value() ? given.value() : builder.constant(to_constant(given.attribute(), type));
+    const Value value =
+        given.value() ? given.value() : builder.constant(to_constant(given.attribute(), type));
     if (&value.type() != &type && !merge(value.type(), type)) {
       fail("the right side is ", value.type(), ", but must replace ", type);
     }

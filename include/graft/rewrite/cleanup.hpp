@@ -49,7 +49,8 @@ class Eraser {
 inline std::size_t hash_tensor(const Tensor& tensor) {
   // The ends and a few bytes between tell weights apart without reading them all.
   constexpr std::size_t whole = 4096;
-  const std::span<const std::byte> bytes = tensor.bytes().first(tensor.is_uniform() ? byte_width(tensor.dtype()) : tensor.bytes().size());
+  const std::span<const std::byte> bytes =
+      tensor.bytes().first(tensor.is_uniform() ? byte_width(tensor.dtype()) : tensor.bytes().size());
   const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   const std::hash<std::string_view> hash;
   std::size_t mixed = hash(text.substr(0, whole));
@@ -75,7 +76,8 @@ struct SameComputation {
   }
 
   bool operator()(Op left, Op right) const {
-    return left.is(right.spec()) && left.operands() == right.operands() && left.attributes() == right.attributes();
+    return left.is(right.spec()) && left.operands() == right.operands() &&
+           left.attributes() == right.attributes();
   }
 };
 

@@ -21,10 +21,13 @@ struct RewriteOptions {
   const Kernels* kernels = nullptr;
   /// Rules that assume anything else do not run.
   Assumption granted = Assumption::none;
-  /// The most rewrites in one phase before it counts as a loop. 0 means 10,000 and 200 for each op and operand.
+  /// The most rewrites in one phase before it counts as a loop. 0 means 10,000 and 200 for each op and
+  /// operand.
   std::size_t budget = 0;
   /// Sees each rewrite just before it takes effect. It must not change the graph.
   std::function<void(const Firing&)> observer{};
+  /// Runs before each phase, such as `remove_common_subexpressions`.
+  std::function<void(Graph&)> before_phase{};
 };
 
 /// How often each rule fired, by name. Rules that never did are left out.
@@ -45,17 +48,13 @@ class Driver {
     }
     // Stable without `stable_sort`, which is slow to compile: a set keeps its rules in one array.
     std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {
-      return std::tuple(a.rule->options().phase, b.rule->options().priority, a.rule) <
-             std::tuple(b.rule->options().phase, a.rule->options().priority, b.rule);
+      return std::pair(b.rule->options().priority, a.rule) < std::pair(a.rule->options().priority, b.rule);
     });
   }
 
   RuleCounts run() {
-    for (auto first = entries_.begin(); first != entries_.end();) {
-      const int phase = first->rule->options().phase;
-      const auto last = std::find_if(first, entries_.end(), [&](const Entry& e) { return e.rule->options().phase != phase; });
-      run_phase({first, last});
-      first = last;
+    while (advance_phase()) {
+      run_phase();
     }
     RuleCounts counts;
     for (const Entry& entry : entries_) {
@@ -74,8 +73,28 @@ class Driver {
     std::size_t last_fired = 0;
   };
 
-  void run_phase(std::span<Entry> phase) {
-    phase_ = phase;
+  /// Moves to the next phase in which a rule starts, if there is one.
+  bool advance_phase() {
+    std::optional<int> next;
+    for (Entry& entry : entries_) {
+      const int start = entry.rule->options().phase;
+      if ((!phase_ || start > *phase_) && (!next || start < *next)) {
+        next = start;
+      }
+      entry.last_fired = 0;
+    }
+    phase_ = next;
+    return next.has_value();
+  }
+
+  [[nodiscard]] bool is_in_force(const Rule& rule) const {
+    return rule.options().phase <= phase_ && phase_ <= rule.options().phase + rule.options().later_phases;
+  }
+
+  void run_phase() {
+    if (options_.before_phase) {
+      options_.before_phase(graph_);
+    }
     by_kind_.clear();
     fired_ = 0;
     budget_ = options_.budget;
@@ -126,8 +145,8 @@ class Driver {
     while (by_kind_.size() < kinds.size()) {
       const OpSpec& spec = *kinds[by_kind_.size()];
       std::vector<Entry*>& list = by_kind_.emplace_back();
-      for (Entry& entry : phase_) {
-        if (entry.rule->may_match(spec)) {
+      for (Entry& entry : entries_) {
+        if (is_in_force(*entry.rule) && entry.rule->may_match(spec)) {
           entry.number = Builder(graph_).rule_number(entry.rule->name());
           list.push_back(&entry);
         }
@@ -195,7 +214,8 @@ class Driver {
   }
 
   bool fold(Op op) {
-    const std::optional<Values> constants = options_.kernels != nullptr ? fold_op(op, *options_.kernels) : std::nullopt;
+    const std::optional<Values> constants =
+        options_.kernels != nullptr ? fold_op(op, *options_.kernels) : std::nullopt;
     if (!constants) {
       return false;
     }
@@ -217,12 +237,13 @@ class Driver {
   /// Names the rules that were still firing at the end.
   [[nodiscard, gnu::cold]] Error loop_error() const {
     std::string names;
-    for (const Entry& entry : phase_) {
+    for (const Entry& entry : entries_) {
       if (entry.last_fired > budget_ - std::min<std::size_t>(budget_ / 2, 1000)) {
         names += str(names.empty() ? "'" : ", '", entry.rule->name(), '\'');
       }
     }
-    return {Error::Kind::limit, str("no fixed point after ", budget_, " rewrites; these rules undo each other or grow without end: ", names)};
+    return {Error::Kind::limit, str("no fixed point after ", budget_,
+                                    " rewrites; these rules undo each other or grow without end: ", names)};
   }
 
   Graph& graph_;
@@ -231,7 +252,7 @@ class Driver {
   Applier applier_;
   Eraser eraser_;
   std::vector<Entry> entries_;
-  std::span<Entry> phase_;
+  std::optional<int> phase_;
   std::vector<std::vector<Entry*>> by_kind_;
   std::vector<Op> worklist_;
   std::vector<bool> queued_;

@@ -50,7 +50,8 @@ inline bool is_worth_folding(Op op, const Tensors& operands) {
     }
     operands.push_back(*std::move(known));
   }
-  if (op.region_count() != 0 || !op.is_pure() || kernels.find(op.spec()) == nullptr || !is_worth_folding(op, operands)) {
+  if (op.region_count() != 0 || !op.is_pure() || kernels.find(op.spec()) == nullptr ||
+      !is_worth_folding(op, operands)) {
     return std::nullopt;
   }
   try {
@@ -84,7 +85,8 @@ inline void refine_types(Op op) {
   }
   try {
     const Types inferred = infer(op);
-    require(inferred.size() == op.result_count(), "has ", op.result_count(), " results, not ", inferred.size());
+    require(inferred.size() == op.result_count(), "has ", op.result_count(), " results, not ",
+            inferred.size());
     for (std::size_t i = 0; i < inferred.size(); ++i) {
       if (inferred[i] != op.result(i).type()) {
         op.result(i).set_type(merge_result(i, op.result(i).type(), inferred[i]));

@@ -16,7 +16,9 @@ struct NearMiss {
   std::string reason;
 };
 
-inline std::string to_string(const NearMiss& miss) { return str("rule '", miss.rule, "' came closest: ", miss.reason); }
+inline std::string to_string(const NearMiss& miss) {
+  return str("rule '", miss.rule, "' came closest: ", miss.reason);
+}
 
 namespace detail {
 
@@ -35,7 +37,8 @@ inline std::string describe(const Site& site) {
   if (!site.user) {
     return "the op";
   }
-  return str("operand '", site.user.spec().operands.name(site.index, site.user.operand_count()), "' of ", site.user.name());
+  return str("operand '", site.user.spec().operands.name(site.index, site.user.operand_count()), "' of ",
+             site.user.name());
 }
 
 /// Names the first false part of a guard, with the values that it compared.
@@ -51,11 +54,13 @@ inline std::string describe_guard(const Node& guard, std::span<Datum> slots) {
     }
     std::string out = str("the guard ", print_term(guard), " does not hold");
     for (const Node& part : guard) {
-      if (guard.form != Form::call || part.form == Form::literal || part.form == Form::ints || part.sort == Sort::boolean) {
+      if (guard.form != Form::call || part.form == Form::literal || part.form == Form::ints ||
+          part.sort == Sort::boolean) {
         continue;
       }
       if (const Datum datum = evaluate(part); datum.values() == nullptr) {
-        out += str("; ", print_term(part), " is ", datum.value() ? str(datum.value().type()) : str(datum.attribute()));
+        out += str("; ", print_term(part), " is ",
+                   datum.value() ? str(datum.value().type()) : str(datum.attribute()));
       }
     }
     return out;
@@ -67,21 +72,25 @@ inline std::string describe_guard(const Node& guard, std::span<Datum> slots) {
 inline std::string describe(const Miss& miss) {
   const Node& node = *miss.node;
   const Site& site = miss.site;
-  const std::string wanted = node.names_variable() ? str("the same as ", node.name)
+  const std::string wanted = node.names_variable()         ? str("the same as ", node.name)
                              : node.form == Form::constant ? "a constant"
                                                            : print_term(node);
   switch (miss.kind) {
-    case Miss::Kind::operand: return str(describe(site), " must be ", wanted, ", but is ", describe(site.value));
-    case Miss::Kind::optional_operand: return str(describe(site), " must be zero, but is ", describe(site.value));
+    case Miss::Kind::operand:
+      return str(describe(site), " must be ", wanted, ", but is ", describe(site.value));
+    case Miss::Kind::optional_operand:
+      return str(describe(site), " must be zero, but is ", describe(site.value));
     case Miss::Kind::operand_count:
-      return str("the ", site.user.operand_count(), " operands of ", site.user.name(), " do not fit ", print_term(node));
+      return str("the ", site.user.operand_count(), " operands of ", site.user.name(), " do not fit ",
+                 print_term(node));
     case Miss::Kind::root: return str("no op matches ", wanted);
     case Miss::Kind::guard: return describe_guard(node, miss.slots);
     case Miss::Kind::attribute: break;
   }
   const Attribute* found = find_attribute(site.user.attributes(), site.attribute);
   return found == nullptr ? str(site.user.name(), " has no attribute '", site.attribute, '\'')
-                          : str("attribute '", site.attribute, "' of ", site.user.name(), " must be ", wanted, ", but is ", *found);
+                          : str("attribute '", site.attribute, "' of ", site.user.name(), " must be ", wanted,
+                                ", but is ", *found);
 }
 
 /// Keeps the miss that got furthest. A table holds the left side, the right side and the guards in that
@@ -135,7 +144,8 @@ class Explainer : public MissListener {
 
 /// Says which of the rules came closest to firing at `op`. Gives nothing if one would fire, or if none has
 /// such an op as its root. The graph is as it was afterwards.
-inline std::optional<NearMiss> why_not(Graph& graph, const RuleSet& rules, Op op, Assumption granted = Assumption::none) {
+inline std::optional<NearMiss> why_not(Graph& graph, const RuleSet& rules, Op op,
+                                       Assumption granted = Assumption::none) {
   detail::Explainer explainer;
   for (const Rule& rule : rules) {
     if (rule.may_match(op.spec()) && explainer.try_rule(graph, rule, op, granted)) {
