@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -18,24 +19,41 @@ struct Placement {
   std::int64_t offset = 0;
 };
 
-/// Works in tiles, so that a transposition uses all of each cache line that it touches.
 template <std::int64_t Width>
-void copy_tiles(const std::byte* from, std::byte* to, const Loop outer, const Loop inner) {
-  constexpr std::int64_t tile = 32;
-  for (std::int64_t top = 0; top < outer.count; top += tile) {
-    for (std::int64_t left = 0; left < inner.count; left += tile) {
-      const std::int64_t right = std::min(left + tile, inner.count);
-      for (std::int64_t i = top; i < std::min(top + tile, outer.count); ++i) {
-        for (std::int64_t j = left; j < right; ++j) {
-          std::memcpy(to + (((i * outer.steps[1]) + (j * inner.steps[1])) * Width),
-                      from + (((i * outer.steps[0]) + (j * inner.steps[0])) * Width), Width);
-        }
+void copy_run(const std::byte* from, std::int64_t from_step, std::byte* to, std::int64_t to_step,
+              std::int64_t count) {
+  for (std::int64_t i = 0; i < count; ++i) {
+    std::memcpy(to + (i * to_step * Width), from + (i * from_step * Width), Width);
+  }
+}
+
+/// Reads a tile along `outer` into a buffer, then writes it along `inner`. A transposition thus touches
+/// each cache line once, even when its strides are powers of two and the lines evict each other.
+template <std::int64_t Width>
+void copy_tiles(const std::byte* from, std::byte* to, const Loop& outer, const Loop& inner) {
+  if (outer.count == 1) {
+    copy_run<Width>(from, inner.steps[0], to, inner.steps[1], inner.count);
+    return;
+  }
+  constexpr std::int64_t side = 64;
+  std::array<std::byte, side * side * Width> tile;
+  for (std::int64_t top = 0; top < outer.count; top += side) {
+    const std::int64_t rows = std::min(side, outer.count - top);
+    for (std::int64_t left = 0; left < inner.count; left += side) {
+      const std::int64_t columns = std::min(side, inner.count - left);
+      for (std::int64_t j = 0; j < columns; ++j) {
+        std::memcpy(tile.data() + (j * side * Width), from + ((top + ((left + j) * inner.steps[0])) * Width),
+                    static_cast<std::size_t>(rows * Width));
+      }
+      for (std::int64_t i = 0; i < rows; ++i) {
+        std::byte* const row = to + ((((top + i) * outer.steps[1]) + (left * inner.steps[1])) * Width);
+        copy_run<Width>(tile.data() + (i * Width), side, row, inner.steps[1], columns);
       }
     }
   }
 }
 
-/// Runs two loops whose steps are the source's, then the target's.
+/// Runs two loops whose steps are the source's, then the target's. `outer` must read consecutive elements.
 [[gnu::noinline]] inline void copy_plane(std::size_t width, const std::byte* from, std::byte* to,
                                          const Loop& outer, const Loop& inner) {
   if (outer.count == 1 && inner.steps[0] == 1 && inner.steps[1] == 1) {

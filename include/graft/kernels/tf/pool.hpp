@@ -8,6 +8,7 @@
 #include "graft/kernels/common/map.hpp"
 #include "graft/kernels/common/reduce.hpp"
 #include "graft/kernels/tf/image.hpp"
+#include "graft/kernels/tf/reduce.hpp"
 
 namespace graft::tf::detail {
 
@@ -23,25 +24,13 @@ inline Tensor run_avg_pool(const Call& call) {
   return image.result(graft::detail::map_elements<double>(std::divides<>{}, sums, counts));
 }
 
-/// The lowest finite value of `dtype`, as the type that computes for it.
-template <graft::detail::Computed T>
-T lowest_finite(DType dtype) {
-  return with_element_type(dtype, []<Element Stored>(Stored) {
-    if constexpr (std::same_as<Stored, Half>) {
-      return T{-65504};
-    } else {
-      return convert<T>(std::numeric_limits<Stored>::lowest());
-    }
-  });
-}
-
 inline Tensor run_max_pool(const Call& call) {
   const ImageCall image(call);
   const Tensor input = image.input();
   const Ints sizes = image.list("ksize");
   return image.result(graft::detail::with_compute_type(input.dtype(), [&]<graft::detail::Computed T>(T) {
     const auto larger = [](T best, T element) { return element > best ? element : best; };
-    const T lowest = lowest_finite<T>(input.dtype());
+    const T lowest = finite_end(input.dtype(), true).at<T>(0);
     if (sizes[3] == 1) {
       return graft::detail::pool<T>(input, image.window(sizes), image.result_shape(), lowest, larger);
     }

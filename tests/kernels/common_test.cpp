@@ -1,0 +1,180 @@
+// The loops that kernels share, against their definitions written out element by element.
+#include <doctest/doctest.h>
+
+#include <functional>
+#include <numeric>
+
+#include "graft/kernels/common/convolution.hpp"
+#include "graft/kernels/common/map.hpp"
+#include "graft/kernels/common/reduce.hpp"
+
+using namespace graft;
+using namespace graft::detail;
+using std::int64_t;
+
+namespace {
+
+Tensor counting(const Shape& shape, DType dtype = DType::i32) {
+  Ints elements(static_cast<std::size_t>(element_count(shape)));
+  std::iota(elements.begin(), elements.end(), 0);
+  return Tensor::of(shape, elements).cast(dtype);
+}
+
+/// Small integers, whose sums of products are exact in every type.
+Tensor scrambled(const Shape& shape) {
+  return map_elements<int64_t>([](int64_t i) { return (i * i % 101 % 7) - 3; }, counting(shape));
+}
+
+/// A convolution along one axis. The weights are `[taps, channels of a group, outputs]`.
+Ints convolve_by_definition(const Tensor& x, const Tensor& weights, WindowAxis axis, const Shape& shape) {
+  const Ints elements = x.ints();
+  const Ints factors = weights.ints();
+  const int64_t width = x.dim(1);
+  const int64_t channels = x.dim(2);
+  const int64_t group = weights.dim(1);
+  const int64_t outputs = shape[2];
+  Ints out;
+  for (int64_t i = 0; i < element_count(shape); ++i) {
+    const int64_t output = i % outputs;
+    const int64_t window = i / outputs % shape[1];
+    const int64_t image = i / outputs / shape[1];
+    const int64_t first = output / (outputs * group / channels) * group;
+    int64_t sum = 0;
+    for (int64_t j = 0; j < axis.size * group; ++j) {
+      const int64_t at = (window * axis.stride) + (j / group * axis.dilation) - axis.padding;
+      if (0 <= at && at < width) {
+        sum += elements[static_cast<std::size_t>((((image * width) + at) * channels) + first + (j % group))] *
+               factors[static_cast<std::size_t>((j * outputs) + output)];
+      }
+    }
+    out.push_back(sum);
+  }
+  return out;
+}
+
+int64_t dot(const Tensor& x, const Tensor& y) {
+  const Ints left = x.ints();
+  return std::inner_product(left.begin(), left.end(), y.ints().begin(), int64_t{0});
+}
+
+}  // namespace
+
+TEST_CASE("maps broadcast") {
+  const auto subtract = [](auto x, auto y) { return x - y; };
+  CHECK(map_arrays<float>(subtract, counting({2, 1}), counting({3})) ==
+        Tensor::of<float>({2, 3}, {0, -1, -2, 1, 0, -1}));
+  CHECK(map_arrays<float>(subtract, counting({0, 1}), counting({3})).shape() == Shape{0, 3});
+  CHECK(map_elements<double, bool>(std::less<>{}, counting({}), counting({2})).ints() == Ints{0, 1});
+  CHECK(select(counting({2, 1}, DType::boolean), counting({2}), Tensor::of<int>({}, {7})) ==
+        Tensor::of<int>({2, 2}, {7, 7, 0, 1}));
+  CHECK_THROWS_WITH(map_arrays<float>(subtract, counting({2}), counting({3})),
+                    "shapes [2] and [3] do not broadcast");
+
+  const Ints long_rows = map_elements<int64_t>(subtract, counting({2, 5000}), counting({2, 1})).ints();
+  for (const int64_t i : {0, 2047, 2048, 4999, 5000, 9999}) {
+    CHECK(long_rows[static_cast<std::size_t>(i)] == i - (i / 5000));
+  }
+}
+
+TEST_CASE("layout copies work at every element width") {
+  for (const DType dtype : {DType::i8, DType::f16, DType::f32, DType::i64}) {
+    CAPTURE(to_string(dtype));
+    const Tensor x = counting({2, 3}, dtype);
+    CHECK(transpose(x, {1, 0}).ints() == Ints{0, 3, 1, 4, 2, 5});
+    CHECK(slice(x, {1, 2}, {1, 2}, {INT64_MAX, -2}).ints() == Ints{5, 3});
+    CHECK(reverse(x, {0}).ints() == Ints{3, 4, 5, 0, 1, 2});
+    CHECK(tile(x, {1, 2}).ints() == Ints{0, 1, 2, 0, 1, 2, 3, 4, 5, 3, 4, 5});
+    CHECK(pad(x, {0, 1}, {3, 4}, Tensor::of<int>({1}, {9})).ints() ==
+          Ints{9, 0, 1, 2, 9, 3, 4, 5, 9, 9, 9, 9});
+    CHECK(concat(Tensors{x, counting({2, 0}, dtype), counting({2, 1}, dtype)}, 1).ints() ==
+          Ints{0, 1, 2, 0, 3, 4, 5, 1});
+    CHECK(broadcast_to(counting({2, 1}, dtype), {2, 2, 2}).ints() == Ints{0, 0, 1, 1, 0, 0, 1, 1});
+    CHECK(reverse(counting({0, 2}, dtype), {0}).size() == 0);
+  }
+}
+
+TEST_CASE("a transposition crosses its tiles") {
+  Ints expected;
+  for (int64_t i = 0; i < int64_t{35} * 3 * 70; ++i) {
+    expected.push_back((i % 70 * 105) + (i / 70 % 3 * 35) + (i / 210));
+  }
+  CHECK(transpose(counting({70, 3, 35}), {2, 1, 0}).ints() == expected);
+}
+
+TEST_CASE("reductions keep their axes") {
+  const auto sum = [](const Shape& shape, const Ints& axes) {
+    return reduce<int64_t>(counting(shape), axes, 0, std::plus<>{});
+  };
+  CHECK(sum({2, 2, 2}, {0, -1}) == Tensor::of<int64_t>({1, 2, 1}, {10, 18}));
+  CHECK(sum({2, 2, 2}, {1}) == Tensor::of<int64_t>({2, 1, 2}, {2, 4, 10, 12}));
+  CHECK(sum({2}, {}).ints() == Ints{0, 1});
+  CHECK(sum({2, 0}, {1}).ints() == Ints{0, 0});
+}
+
+TEST_CASE("narrowing notices what wraps") {
+  bool wrapped = false;
+  narrow(Tensor::of<int64_t>({2}, {-128, 127}), DType::i8, wrapped);
+  CHECK_FALSE(wrapped);
+  CHECK(narrow(Tensor::of<int64_t>({1}, {128}), DType::i8, wrapped).ints() == Ints{-128});
+  CHECK(wrapped);
+}
+
+TEST_CASE("parallel_for runs each task once, and passes errors on") {
+  constexpr int64_t costly = int64_t{1} << 30;
+  Ints runs(100);
+  parallel_for(100, costly, [&](int64_t i) { ++runs[static_cast<std::size_t>(i)]; });
+  CHECK(runs == Ints(100, 1));
+  CHECK_THROWS_WITH(parallel_for(100, costly, [](int64_t i) { require(i != 57, "task ", i); }), "task 57");
+}
+
+TEST_CASE_TEMPLATE("matrix products cross their tiles", T, float, int64_t) {
+  const Tensor left = scrambled({1, 259, 3});
+  const Tensor right = scrambled({1, 3, 261});
+  const Ints expected = convolve_by_definition(left, right, {}, {1, 259, 261});
+  CHECK(matmul<T>(left, right).ints() == expected);
+  CHECK(matmul<T>(left, transpose(right, {0, 2, 1}), true).ints() == expected);
+  CHECK(matmul<T>(counting({2, 1, 2}), counting({2, 2, 1})).ints() == Ints{1, 13});
+  CHECK(matmul<T>(counting({2, 0}), counting({0, 1})).ints() == Ints{0, 0});
+}
+
+TEST_CASE_TEMPLATE("convolutions follow their definition", T, float, int64_t) {
+  const Tensor x = scrambled({2, 140, 4});
+  for (const WindowAxis axis : {WindowAxis{}, {1, 2, 1, 0}, {3, 1, 1, 1}, {3, 2, 3, 4}, {2, 3, 1, -2}}) {
+    CAPTURE(str(Ints{axis.size, axis.stride, axis.dilation, axis.padding}));
+    for (const int64_t group : {4, 2, 1}) {
+      for (const int64_t outputs : {4, 8}) {
+        const Tensor weights = scrambled({axis.size, group, outputs});
+        const Shape shape{2, 140 / axis.stride, outputs};
+        const Ints expected = convolve_by_definition(x, weights, axis, shape);
+        CHECK(convolve<T>(x, weights, WeightLayout::spatial_first, {axis}, shape).ints() == expected);
+        CHECK(
+            convolve<T>(x, transpose(weights, {2, 0, 1}), WeightLayout::output_first, {axis}, shape).ints() ==
+            expected);
+        if (group == 1) {
+          const Tensor split = weights.reshaped({axis.size, 4, outputs / 4});
+          CHECK(convolve_depthwise<T>(x, split, {axis}, shape).ints() == expected);
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("a transposed convolution is the adjoint of a convolution") {
+  const Window window{{2, 1, 2, 1}, {3, 2, 1, 1}, {2, 2, 1, -1}};
+  const Tensor x = scrambled({2, 4, 5, 6, 2});
+  const Tensor y = scrambled({2, 4, 3, 2, 3});
+  const Tensor weights = scrambled({2, 3, 2, 2, 3});
+  const Tensor back = convolve_transposed<float>(y, weights, WeightLayout::spatial_first, window, x.shape());
+  CHECK(dot(back, x) != 0);
+  CHECK(dot(back, x) == dot(y, convolve<float>(x, weights, WeightLayout::spatial_first, window, y.shape())));
+  CHECK(convolve_transposed<float>(y, transpose(weights, {3, 0, 1, 2, 4}), WeightLayout::output_first, window,
+                                   x.shape()) == back);
+}
+
+TEST_CASE("pools leave the padding out, however large it is") {
+  const Tensor x = counting({1, 5, 1});
+  const Window window{{3, 2, 1, 1}};
+  CHECK(pool<int64_t>(x, window, {1, 3, 1}, 0, std::plus<>{}).ints() == Ints{1, 6, 7});
+  CHECK(pool_counts(x.shape(), window, {1, 3, 1}).ints() == Ints{2, 3, 2});
+  CHECK(pool_counts(x.shape(), {{INT32_MAX, 1, 1, INT32_MAX / 2}}, {1, 2, 1}).ints() == Ints{5, 5});
+}
