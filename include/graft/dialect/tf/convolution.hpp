@@ -151,7 +151,8 @@ inline constexpr auto AvgPool = declare<"tf.AvgPool">(
     operands<"value">, attribute<"ksize", Ints>, attribute<"strides", Ints>, attribute<"padding", Text>,
     attribute<"data_format", Text>("NHWC"), detail::infer_avg_pool, detail::sample_avg_pool);
 
-/// Ignores NaN. A spatial window never gives less than the lowest finite value; one over channels may.
+/// A spatial window ignores NaN, and never gives less than the lowest finite value. Over channels,
+/// whether TensorFlow gives NaN depends on where it stands; here it is ignored too.
 inline constexpr auto MaxPool = declare<"tf.MaxPool">(
     operands<"input">, attribute<"ksize", Ints>, attribute<"strides", Ints>, attribute<"padding", Text>,
     attribute<"explicit_paddings", Ints>(default_ints<>), attribute<"data_format", Text>("NHWC"),
