@@ -22,3 +22,33 @@ foreach(source IN LISTS sources)
   endif()
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# examples/lower.cpp becomes the target and the test example_lower. Each is given the example model.
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
+foreach(source IN LISTS examples)
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE graft::graft)
+  target_compile_options(example_${name} PRIVATE -O0)
+  add_test(NAME example_${name} COMMAND example_${name} ${PROJECT_SOURCE_DIR}/examples/shapes.pb)
+endforeach()
+
+# Builds and runs package/, a project of its own, with the given options.
+function(add_consumer_test name)
+  add_test(NAME ${name}
+           COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${CMAKE_CURRENT_SOURCE_DIR}/package ${name}
+                   --build-generator ${CMAKE_GENERATOR} --build-options -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
+                   ${ARGN} --test-command consumer)
+  set_tests_properties(${name} PROPERTIES LABELS package)
+endfunction()
+
+add_consumer_test(package_fetched -DGRAFT_CHECKOUT=${PROJECT_SOURCE_DIR})
+if(GRAFT_INSTALL)
+  set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
+  add_test(NAME package_install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
+  add_test(NAME package_remove COMMAND ${CMAKE_COMMAND} -E rm -rf ${prefix})
+  add_consumer_test(package_found -DCMAKE_PREFIX_PATH=${prefix})
+  set_tests_properties(package_install PROPERTIES FIXTURES_SETUP installed LABELS package)
+  set_tests_properties(package_remove PROPERTIES FIXTURES_CLEANUP installed LABELS package)
+  set_tests_properties(package_found PROPERTIES FIXTURES_REQUIRED installed)
+endif()

@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# usage: bench/run.sh NAME [--runs N]
+#   convert   `graft lower` on three networks, beside TensorFlow 2.18's legalizer
+#   compile   g++ -O2 on a file that defines and applies three rules
+# GRAFT_BENCH_PYTHON names a Python that has TensorFlow 2.18, and GRAFT_BENCH_MODELS a folder that
+# tests/conformance/make_models.py has filled or will fill. By default both are made under build/bench.
+set -euo pipefail
+models=${GRAFT_BENCH_MODELS:+$(realpath -m "$GRAFT_BENCH_MODELS")}
+python=${GRAFT_BENCH_PYTHON:-}
+if [[ $python == */* ]]; then
+  python=$(realpath -s "$python")
+fi
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+source examples/setup.sh
+export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$PWD/tests/conformance
+
+case ${1:-} in
+  convert)
+    build_command >&2
+    if [[ -z $python ]]; then
+      install_python build/bench/venv tensorflow-cpu==2.18.0
+      python=build/bench/venv/bin/python
+    fi
+    models=${models:-build/bench/models}
+    networks=(MobileNetV2 ResNet50 EfficientNetB0)
+    "$python" tests/conformance/make_models.py "$models" "${networks[@]}" >&2
+    "$python" bench/convert.py build/graft "${networks[@]/#/"$models/frozen/"}" "${@:2}"
+    ;;
+  compile)
+    install_packages "${build_packages[@]}" python3
+    python3 bench/compile.py "${@:2}"
+    ;;
+  *)
+    sed -n '2,6s/^# //p' bench/run.sh >&2
+    exit 2
+    ;;
+esac

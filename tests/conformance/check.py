@@ -1,0 +1,98 @@
+#!/usr/bin/env python3
+"""Holds a `graft` binary against TensorFlow's recorded results. See README.md."""
+
+import argparse
+import fnmatch
+import shutil
+import sys
+import tarfile
+import tempfile
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from cases import Case, find_cases
+from execute import Failure, call, execute, op_names, validate
+
+FREE_OPS = {"tosa.const", "tosa.const_shape", "func.func", "func.return"}
+
+
+def graph_flags(case: Case) -> list[str]:
+    inputs = [f"--input={name}={file}" for name, file in zip(case.inputs, case.input_files())]
+    return inputs + [f"--output={name}" for name in case.outputs]
+
+
+def expect(case: Case, results: list[np.ndarray]) -> None:
+    if problem := case.mismatch(results):
+        raise Failure(problem)
+
+
+def run_in_graft(graft: str, model: Path, flags: list[str], out: Path) -> list[np.ndarray]:
+    call(graft, "run", model, *flags, "-o", out)
+    return [np.load(file) for file in sorted(out.glob("*.npy"), key=lambda file: int(file.stem))]
+
+
+def check_size(case: Case, tosa: Path) -> None:
+    count = sum(op not in FREE_OPS for op in op_names(tosa))
+    if case.max_ops is not None and count > case.max_ops:
+        raise Failure(f"{count} ops, at most {case.max_ops} are needed")
+
+
+def check(graft: str, skip: list[str], work: Path, case: Case) -> str | None:
+    """Returns the first stage that fails, with the reason."""
+    scratch = work / case.name
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(parents=True)
+    tosa, flags = scratch / "tosa.mlir", graph_flags(case)
+    by_position = [f"--input={file}" for file in case.input_files()]
+    stages = {
+        "lower": lambda: call(graft, "lower", case.model, *flags, "-o", tosa),
+        "validate": lambda: validate(tosa),
+        "execute": lambda: expect(case, execute(tosa, [np.load(f) for f in case.input_files()], scratch)),
+        "size": lambda: check_size(case, tosa),
+        "run-source": lambda: expect(case, run_in_graft(graft, case.model, flags, scratch / "source")),
+        "run-tosa": lambda: expect(case, run_in_graft(graft, tosa, by_position, scratch / "target")),
+    }
+    for stage, step in stages.items():
+        try:
+            if stage not in skip:
+                step()
+        except Failure as failure:
+            return f"{stage}: {failure}"
+    shutil.rmtree(scratch)
+    return None
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("graft", help="the binary under test")
+    parser.add_argument("patterns", nargs="*", default=["*"], help="case names, such as 'seed/*' or '*/Conv2D*'")
+    parser.add_argument("--cases", type=Path, default=Path(__file__).with_name("ops.tar.xz"), help="folder or archive")
+    parser.add_argument("--skip", action="append", default=[], help="a stage to leave out")
+    parser.add_argument("--keep", type=Path, help="keep the cases, and the files of those that fail, here")
+    args = parser.parse_intermixed_args()
+
+    with tempfile.TemporaryDirectory() as temporary:
+        work = args.keep or Path(temporary)
+        root = args.cases
+        if root.is_file():
+            with tarfile.open(root) as archive:
+                archive.extractall(root := work / "cases")
+        cases = [c for c in find_cases(root) if any(fnmatch.fnmatchcase(c.name, p) for p in args.patterns)]
+        passed: Counter[str] = Counter()
+        with ProcessPoolExecutor() as pool:
+            for case, problem in zip(cases, pool.map(partial(check, args.graft, args.skip, work / "failed"), cases)):
+                passed[case.folder.parent.name] += problem is None
+                if problem:
+                    print(f"FAIL {case.name}  {problem}", flush=True)
+
+    groups = Counter(case.folder.parent.name for case in cases)
+    print(f"{passed.total()}/{len(cases)} cases pass ({', '.join(f'{g} {passed[g]}/{n}' for g, n in groups.items())})")
+    return 0 if cases and passed.total() == len(cases) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
