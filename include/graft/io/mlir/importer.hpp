@@ -58,6 +58,11 @@ class Importer {
                        [](const Type& type) { return type.dtype() == DType::opaque; });
   }
 
+  static bool comes_from_opaque_op(Value value) {
+    const Op op = value.op();
+    return !op.spec().is_declared() && !op.is(builtin::constant) && !op.is(builtin::argument);
+  }
+
   static Op constant(Builder& builder, const Statement& op) {
     if (op.name != "tosa.const" && op.name != "tosa.const_shape" && op.name != "tf.Const" &&
         op.name != "arith.constant") {
@@ -88,7 +93,8 @@ class Importer {
     const auto ends_as_usual = [&](Region region) {
       return region.yield().location().op == usual_terminator(op.name);
     };
-    if (spec == nullptr || !std::all_of(op.regions.begin(), op.regions.end(), ends_as_usual)) {
+    if (spec == nullptr || any_opaque(op.type.inputs) || any_opaque(op.type.results) ||
+        !std::all_of(op.regions.begin(), op.regions.end(), ends_as_usual)) {
       return {};
     }
     Attributes attributes = implied(*spec, op.type.results);
@@ -105,9 +111,9 @@ class Importer {
     try {
       return builder.create(*spec, op.operands, std::move(attributes), op.regions, &op.type.results);
     } catch (const Error& error) {
-      // A declaration cannot judge types that graft only carries.
-      if (error.kind() == Error::Kind::unsupported || any_opaque(op.type.inputs) ||
-          any_opaque(op.type.results)) {
+      // The result types of an opaque op may be another reader's guesses.
+      const bool guessed = std::any_of(op.operands.begin(), op.operands.end(), comes_from_opaque_op);
+      if (error.kind() == Error::Kind::unsupported || (error.kind() == Error::Kind::invalid && guessed)) {
         return {};
       }
       throw;
