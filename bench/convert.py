@@ -19,11 +19,13 @@ TF CPU: one call of run_pass_pipeline, which parses, runs the passes and prints;
 TF MB: the peak of its whole Python process, import included. Ops: TOSA ops other than constants."""
 
 
-def count_tosa_ops(file: Path, who: str) -> int:
-    """Exits unless the file holds a convolutional network in TOSA alone."""
+def count_tosa_ops(file: Path, who: str, excused: str = "") -> int:
+    """Exits unless the file holds a convolutional network in TOSA alone, but for the `excused` op."""
     pattern = r'^\s*(%[^=]*= )?"?\K[a-z_]+\.\w+'
     found = subprocess.run(["grep", "-aoP", pattern, file], capture_output=True, text=True, env=os.environ | {"LC_ALL": "C"})
     ops = Counter(found.stdout.split())
+    if count := ops.pop(excused, 0):
+        print(f"note: {who} left {count} {excused}, which compute nothing", file=sys.stderr)
     if left := sorted(op for op in ops if not op.startswith(("tosa.", "func."))):
         sys.exit(f"error: {who} left {', '.join(left)}")
     if not ops["tosa.conv2d"]:
@@ -50,7 +52,7 @@ def compare(graft: Path, case: Path, runs: int) -> float:
         ours = time_graft(graft, case, runs, our_file)
         our_ops = count_tosa_ops(our_file, f"on {case.name}, graft")
         peer = time_tensorflow(case, runs, peer_file)
-        peer_ops = count_tosa_ops(peer_file, f"on {case.name}, TensorFlow")
+        peer_ops = count_tosa_ops(peer_file, f"on {case.name}, TensorFlow", excused="tf.IdentityN")
     ratio = peer.cpu_seconds / ours.cpu_seconds
     our_cells = f"{ours.cpu_seconds:.3f}", f"{ours.peak_megabytes:.0f}", our_ops
     peer_cells = f"{peer.cpu_seconds:.3f}", f"{peer.peak_megabytes:.0f}", peer_ops

@@ -8,25 +8,28 @@ It labels 99.8% of 2,000 new images rightly. shapes_input.npy is one of them, a 
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="0")
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
 SHAPES = ["disc", "square", "triangle", "cross"]
 SIDE = 24
 STEPS = 800
 BATCH = 32
 
+Array = NDArray[Any]
 Weights = dict[str, tf.Tensor]
 Normalise = Callable[[tf.Tensor, str], tf.Tensor]
 
 
-def draw(rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
+def draw(rng: np.random.Generator, count: int) -> tuple[Array, Array]:
     """Returns noisy images of shapes in any place, size and rotation, and their labels."""
 
-    def uniform(low: float, high: float) -> np.ndarray:
+    def uniform(low: float, high: float) -> Array:
         return rng.uniform(low, high, (count, 1, 1))
 
     rows, columns = np.mgrid[:SIDE, :SIDE]
@@ -65,7 +68,7 @@ def logits(image: tf.Tensor, w: Weights, normalise: Normalise) -> tf.Tensor:
     return tf.nn.bias_add(tf.matmul(x, w["dense"]), w["bias"])
 
 
-def train(rng: np.random.Generator) -> dict[str, np.ndarray]:
+def train(rng: np.random.Generator) -> dict[str, Array]:
     """Returns the weights, with each batch norm's mean and variance over one large batch."""
     weights = initial_weights(rng)
     statistics: Weights = {}
@@ -91,7 +94,7 @@ def train(rng: np.random.Generator) -> dict[str, np.ndarray]:
     return {name: value.numpy() for name, value in (weights | statistics).items()}
 
 
-def freeze(values: dict[str, np.ndarray]) -> tf.Graph:
+def freeze(values: dict[str, Array]) -> tf.Graph:
     graph = tf.Graph()
     with graph.as_default():
         weights = {name: tf.constant(value, name=name) for name, value in values.items()}
