@@ -87,7 +87,7 @@ class Lexer {
   }
 
   /// A count or a size in decimal.
-  std::size_t natural(std::string_view digits) const {
+  [[nodiscard]] std::size_t natural(std::string_view digits) const {
     std::uint32_t value = 0;
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
     if (error != std::errc() || end != digits.data() + digits.size()) {
