@@ -81,4 +81,23 @@ void walk(const Graph& graph, Visit&& visit) {
   }
 }
 
+/// The names of a function's arguments. Those without one are called `arg0`, `arg1` and so on.
+inline std::vector<std::string> input_names(Region function) {
+  std::vector<std::string> names;
+  for (const Value argument : function.arguments()) {
+    const std::string_view name = argument.op().location().node;
+    names.push_back(name.empty() ? str("arg", names.size()) : std::string(name));
+  }
+  return names;
+}
+
+/// The names of a function's results. Those without one are called `result0`, `result1` and so on.
+inline std::vector<std::string> output_names(Region function) {
+  std::vector<std::string> names;
+  for (const std::string& name : function.result_names()) {
+    names.push_back(name.empty() ? str("result", names.size()) : name);
+  }
+  return names;
+}
+
 }  // namespace graft

@@ -124,5 +124,24 @@ inline Type merge_result(std::size_t index, const Type& stated, const Type& infe
   return *std::move(merged);
 }
 
+/// Infers again, in case more is now known of the operands.
+inline void refine_types(Op op) {
+  if (!op.spec().is_declared()) {
+    return;
+  }
+  try {
+    const Types inferred = infer(op);
+    require(inferred.size() == op.result_count(), "has ", op.result_count(), " results, not ",
+            inferred.size());
+    for (std::size_t i = 0; i < inferred.size(); ++i) {
+      if (inferred[i] != op.result(i).type()) {
+        op.result(i).set_type(merge_result(i, op.result(i).type(), inferred[i]));
+      }
+    }
+  } catch (const Error& error) {
+    throw error.at(op.place());
+  }
+}
+
 }  // namespace detail
 }  // namespace graft

@@ -78,25 +78,6 @@ inline std::optional<Values> fold_op(Op op, const Kernels& kernels) {
   return constants;
 }
 
-/// Infers again, in case more is now known of the operands.
-inline void refine_types(Op op) {
-  if (!op.spec().is_declared()) {
-    return;
-  }
-  try {
-    const Types inferred = infer(op);
-    require(inferred.size() == op.result_count(), "has ", op.result_count(), " results, not ",
-            inferred.size());
-    for (std::size_t i = 0; i < inferred.size(); ++i) {
-      if (inferred[i] != op.result(i).type()) {
-        op.result(i).set_type(merge_result(i, op.result(i).type(), inferred[i]));
-      }
-    }
-  } catch (const Error& error) {
-    throw error.at(op.place());
-  }
-}
-
 }  // namespace detail
 
 /// One pass from inputs to outputs that refines types and replaces what can be computed by constants.

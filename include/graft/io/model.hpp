@@ -1,0 +1,129 @@
+// Reads a model in any format that graft knows, which it tells by the content and never by the name.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "graft/io/graphdef.hpp"
+#include "graft/io/mlir/parser.hpp"
+
+namespace graft {
+namespace detail {
+
+/// A GraphDef has control characters in every node: the tag of its `op` field is one.
+inline bool is_text(std::string_view bytes) {
+  const std::string_view start = bytes.substr(0, std::size_t{1} << 16);
+  return std::all_of(start.begin(), start.end(), [](char c) {
+    return static_cast<unsigned char>(c) >= ' ' || c == '\n' || c == '\r' || c == '\t';
+  });
+}
+
+/// What the bytes are, if they are in a format that is easily mistaken for one that graft reads.
+inline std::string_view foreign_format(std::string_view bytes) {
+  for (const auto& [magic, format] : {std::pair{"node {", "a GraphDef in text form"},
+                                      {"ML\xEFR", "MLIR bytecode"},
+                                      {"\x93NUMPY", "a NumPy array"},
+                                      {"\x89HDF", "an HDF5 file"},
+                                      {"PK\x03\x04", "a zip archive"},
+                                      {"version https://git-lfs", "a Git LFS pointer"}}) {
+    if (bytes.starts_with(magic)) {
+      return format;
+    }
+  }
+  // A GraphDef starts with a line feed, and may have its first node's name here.
+  const bool is_tflite = bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3" && bytes[0] != '\n';
+  return is_tflite ? "a TensorFlow Lite model" : "";
+}
+
+inline std::size_t position_of(std::string_view role, const std::string& name,
+                               const std::vector<std::string>& names) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) {
+    std::string known;
+    for (const std::string& other : names) {
+      known += str(known.empty() ? "" : ", ", quote(other));
+    }
+    fail("there is no ", role, ' ', quote(name), "; the model has ", known.empty() ? "none" : known);
+  }
+  require(std::count(found, names.end(), name) == 1, "more than one ", role, " is called ", quote(name));
+  return static_cast<std::size_t>(found - names.begin());
+}
+
+inline void select_results(Region entry, const std::vector<std::string>& wanted) {
+  const std::vector<std::string> names = output_names(entry);
+  Values results;
+  for (const std::string& name : wanted) {
+    results.push_back(entry.yield().operand(position_of("output", name, names)));
+  }
+  Builder builder(entry);
+  builder.derive_from(entry.yield());
+  builder.set_results(results, wanted);
+
+  // What only the other results needed must not stand in the way of running or lowering.
+  const std::vector<Op> ops = entry.ops();
+  std::for_each(ops.rbegin(), ops.rend(), [](Op op) {
+    if (op.is_dead()) {
+      op.erase();
+    }
+  });
+}
+
+inline void select_arguments(Region entry, const Selection& selection) {
+  const Values arguments = entry.arguments();
+  const std::vector<std::string> names = input_names(entry);
+  std::vector<Id> order;
+  bool pinned = false;
+  for (const InputSpec& input : bind_inputs(selection, names)) {
+    const Value argument = arguments[position_of("input", input.name, names)];
+    const Type type = input_type(selection, input, argument.type());
+    pinned = pinned || type != argument.type();
+    argument.set_type(type);
+    order.push_back(argument.id());
+  }
+  entry.storage()->regions[entry.id()].arguments = std::move(order);
+  if (pinned) {
+    walk(entry, refine_types);
+  }
+}
+
+/// For formats that state an entry function. Its arguments and results can be selected, but no inner value.
+inline Graph select(Graph graph, const std::string& file_name, const Selection& selection) {
+  try {
+    if (!selection.outputs.empty()) {
+      select_results(graph.main(), selection.outputs);
+    }
+    select_arguments(graph.main(), selection);
+    return graph;
+  } catch (const Error& error) {
+    throw error.at(file_name);
+  }
+}
+
+}  // namespace detail
+
+/// The model in `bytes`: a binary GraphDef, or MLIR text. `file_name` names them in messages.
+/// In MLIR text, inputs and outputs are selected by the names that `input_names` and `output_names` give.
+inline Graph parse_model(std::string_view bytes, const std::string& file_name, const Dialect& dialect,
+                         const Selection& selection = {}) {
+  if (bytes.empty()) {
+    throw Error(Error::Kind::invalid, "the file is empty", file_name);
+  }
+  if (const std::string_view format = detail::foreign_format(bytes); !format.empty()) {
+    throw Error(Error::Kind::unsupported,
+                str("this is ", format, ", but graft reads binary GraphDef and MLIR text"), file_name);
+  }
+  if (detail::is_text(bytes)) {
+    return detail::select(parse_mlir(bytes, file_name, dialect), file_name, selection);
+  }
+  return parse_graphdef(bytes, file_name, dialect, selection);
+}
+
+/// The model in a file or a pipe.
+inline Graph read_model(const std::string& path, const Dialect& dialect, const Selection& selection = {}) {
+  return parse_model(MappedFile(path).text(), path, dialect, selection);
+}
+
+}  // namespace graft

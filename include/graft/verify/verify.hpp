@@ -1,0 +1,92 @@
+// Runs a graph and its lowering on the same inputs, and compares what they give.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graft/kernels/interpreter.hpp"
+#include "graft/verify/compare.hpp"
+
+namespace graft {
+
+struct Verification {
+  struct Output {
+    std::string name;
+    Type type;
+    Comparison comparison;
+  };
+
+  std::vector<Output> outputs;
+  /// Why agreement on some output is weak evidence, if it is.
+  std::vector<std::string> warnings;
+
+  [[nodiscard]] bool differs() const {
+    return std::any_of(outputs.begin(), outputs.end(),
+                       [](const Output& output) { return !output.comparison.agrees(); });
+  }
+
+  /// Whether no output differs, and some finite number was compared. NaN for NaN alone proves nothing.
+  [[nodiscard]] bool agrees() const {
+    return !differs() && std::any_of(outputs.begin(), outputs.end(),
+                                     [](const Output& output) { return output.comparison.finite != 0; });
+  }
+};
+
+namespace detail {
+
+inline Tensors run_side(std::string_view side, const Graph& graph, const Kernels& kernels,
+                        const Tensors& inputs) {
+  try {
+    return run(graph, kernels, inputs);
+  } catch (const Error& error) {
+    throw Error(error.kind(), str(error.cause(), " (while running the ", side, " graph)"), error.place());
+  }
+}
+
+/// What would let a wrong graph give this result too; empty if nothing stands out.
+inline std::string weakness(const Tensor& expected, const Comparison& comparison) {
+  if (2 * comparison.finite < expected.size()) {
+    return str("is NaN or infinite in ", expected.size() - comparison.finite, " of ", expected.size(),
+               " elements");
+  }
+  return expected.size() > 1 && expected.is_uniform() ? str("is ", element_text(expected, 0), " everywhere")
+                                                      : "";
+}
+
+}  // namespace detail
+
+/// `kernels` must cover both graphs. Throws if either cannot run. `tolerance` is as for `compare`.
+inline Verification verify(const Graph& source, const Graph& lowered, const Kernels& kernels,
+                           const Tensors& inputs, std::optional<double> tolerance = {}) {
+  const Tensors expected = detail::run_side("source", source, kernels, inputs);
+  const Tensors actual = detail::run_side("lowered", lowered, kernels, inputs);
+  require(actual.size() == expected.size(), "the lowered graph has ", actual.size(), " results, expected ",
+          expected.size());
+  const std::vector<std::string> names = output_names(source.main());
+  Verification out;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    const Comparison comparison = compare(expected[i], actual[i], tolerance);
+    const std::string weakness = comparison.agrees() ? detail::weakness(expected[i], comparison) : "";
+    if (!weakness.empty()) {
+      out.warnings.push_back(
+          str("output ", detail::quote(names[i]), ' ', weakness, ", so these inputs test little of it"));
+    }
+    out.outputs.push_back({names[i], expected[i].type(), comparison});
+  }
+  return out;
+}
+
+/// One line for each output, with its largest error beside its tolerance.
+inline std::string to_string(const Verification& verification) {
+  std::string out;
+  for (const auto& [name, type, comparison] : verification.outputs) {
+    out += str("output ", detail::quote(name), " (", type, ") ", comparison.agrees() ? "agrees" : "differs",
+               ": ", comparison, '\n');
+  }
+  return out;
+}
+
+}  // namespace graft
