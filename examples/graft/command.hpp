@@ -1,0 +1,54 @@
+// What the parts of the `graft` command share. Only main.cpp knows how the command line is parsed.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graft/ir/graph.hpp"
+#include "graft/pattern/rule.hpp"
+
+namespace command {
+
+struct Options {
+  std::string model;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::string destination;
+  graft::Assumption granted = graft::Assumption::none;
+  std::uint64_t seed = 0;
+  std::optional<double> tolerance;
+};
+
+/// The command line is at fault, and not the model. The exit status is 2.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Model {
+  graft::Graph graph;
+  /// For each argument of the entry, its elements if a file gave them.
+  std::vector<std::optional<graft::Tensor>> data;
+};
+
+/// Reads the model as `--input` and `--output` select it.
+Model load(const Options& options);
+
+/// Lowers in place, and passes warnings on to the user.
+void lower_graph(graft::Graph& graph, const Options& options);
+
+/// Writes to standard output, and throws if that fails.
+void print(std::string_view text);
+/// Writes "severity: message" to standard error.
+void report(const char* severity, std::string_view message) noexcept;
+
+// The subcommands. They fail by throwing.
+void lower(const Options& options);
+void run(const Options& options);
+void verify(const Options& options);
+void info(const Options& options);
+
+}  // namespace command

@@ -1,0 +1,85 @@
+// From MODEL, --input and --output to a graph and its data.
+#include <unistd.h>
+
+#include <charconv>
+
+#include "command.hpp"
+#include "graft/dialect/tf.hpp"
+#include "graft/dialect/tosa.hpp"
+#include "graft/io/model.hpp"
+#include "graft/io/npy.hpp"
+
+namespace command {
+namespace {
+
+struct Input {
+  graft::InputSpec spec;
+  std::optional<graft::Tensor> data{};
+};
+
+bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+/// Reads "1x224x224x3" or "scalar".
+std::optional<graft::Shape> parse_shape(std::string_view text) {
+  graft::Shape shape;
+  if (text == "scalar") {
+    return shape;
+  }
+  const char* const end = text.data() + text.size();
+  for (const char* next = text.data();;) {
+    const auto [stop, problem] = std::from_chars(next, end, shape.emplace_back());
+    if (problem != std::errc{} || shape.back() < 0 || (stop != end && *stop != 'x')) {
+      return std::nullopt;
+    }
+    if (stop == end) {
+      return shape;
+    }
+    next = stop + 1;
+  }
+}
+
+Input from_file(const std::string& name, const std::string& path) {
+  const graft::Tensor data = graft::read_npy(path);
+  return {{name, data.shape(), data.dtype()}, data};
+}
+
+Input parse_input(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  // A path may hold a '=' too.
+  if (text.ends_with(".npy") && (equals == std::string::npos || exists(text))) {
+    return from_file("", text);
+  }
+  const std::string name = text.substr(0, equals);
+  if (!name.empty() && equals == std::string::npos) {
+    return {{name}};
+  }
+  if (!name.empty()) {
+    const std::string value = text.substr(equals + 1);
+    if (const std::optional<graft::Shape> shape = parse_shape(value)) {
+      return {{name, shape}};
+    }
+    if (value.ends_with(".npy") || exists(value)) {
+      return from_file(name, value);
+    }
+  }
+  throw UsageError("--input '" + text + "' is none of NAME, NAME=1x224x224x3, NAME=FILE.npy and FILE.npy");
+}
+
+}  // namespace
+
+Model load(const Options& options) {
+  graft::Selection selection{.outputs = options.outputs,
+                             .note = [](const std::string& message) { report("note", message); }};
+  std::vector<std::optional<graft::Tensor>> data;
+  for (const std::string& text : options.inputs) {
+    Input input = parse_input(text);
+    selection.inputs.push_back(std::move(input.spec));
+    data.push_back(std::move(input.data));
+  }
+  graft::Graph graph =
+      graft::read_model(options.model, graft::tf::dialect() + graft::tosa::dialect(), selection);
+  data.resize(graph.main().arguments().size());
+  return {std::move(graph), std::move(data)};
+}
+
+}  // namespace command

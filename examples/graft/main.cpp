@@ -1,0 +1,171 @@
+// The `graft` command: its command line, its diagnostics and its exit status.
+#include <CLI/CLI.hpp>
+
+#include <charconv>
+#include <cstdio>
+#include <new>
+
+#include "command.hpp"
+
+namespace command {
+namespace {
+
+enum Status : std::uint8_t { done = 0, failed = 1, misused = 2 };
+
+constexpr const char* footer = R"(Examples:
+  graft info model.pb
+  graft lower model.pb --input image=1x224x224x3 --output logits -o model.mlir
+  graft verify model.pb --seed 7
+  graft run model.mlir --input image.npy -o results
+
+Exit status: 0 done; 1 the model is bad, cannot be lowered, or the results differ; 2 wrong usage.)";
+
+/// A subcommand that reads a model, and that calls `action` once the whole command line is parsed.
+CLI::App& add_subcommand(CLI::App& app, Options& options, const std::string& name,
+                         const std::string& description, void (*action)(const Options&)) {
+  CLI::App& sub = *app.add_subcommand(name, description);
+  sub.add_option("MODEL", options.model, "A binary GraphDef, or MLIR text")->required()->type_name("FILE");
+  sub.add_option("--input", options.inputs,
+                 "NAME, NAME=1x224x224x3, NAME=scalar, NAME=FILE.npy, or FILE.npy by position.\n"
+                 "Repeat it in the order of the arguments. Naming an inner node cuts the graph there")
+      ->type_name("INPUT")
+      ->allow_extra_args(false);
+  sub.add_option("--output", options.outputs,
+                 "A result, as NODE or NODE:1. Repeatable; by default the model's own")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  sub.callback([&options, action] { action(options); });
+  return sub;
+}
+
+void add_assume(CLI::App& sub, Options& options) {
+  std::vector<std::string> names;
+  names.reserve(graft::assumption_names.size());
+  for (const auto& [assumption, name] : graft::assumption_names) {
+    names.emplace_back(name);
+  }
+  const auto grant = [&options](const std::vector<std::string>& given) {
+    for (const auto& [assumption, name] : graft::assumption_names) {
+      if (std::find(given.begin(), given.end(), name) != given.end()) {
+        options.granted = options.granted | assumption;
+      }
+    }
+  };
+  sub.add_option_function<std::vector<std::string>>(
+         "--assume", grant, "Allow the rules that are only true under this. Repeatable")
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(names));
+}
+
+/// CLI11 would wrap a negative seed around, and take NaN for a tolerance.
+template <graft::detail::Number T>
+T parse_non_negative(const std::string& option, const std::string& text) {
+  T number{};
+  const char* const end = text.data() + text.size();
+  const auto [stop, problem] = std::from_chars(text.data(), end, number);
+  if (problem != std::errc{} || stop != end || text.starts_with('-') || !std::isfinite(number)) {
+    throw UsageError(option + " needs a " + (std::integral<T> ? "whole " : "") + "number from 0 up, not '" +
+                     text + "'");
+  }
+  return number;
+}
+
+void add_verify_options(CLI::App& sub, Options& options) {
+  sub.add_option_function<std::string>(
+         "--seed",
+         [&options](const std::string& text) {
+           options.seed = parse_non_negative<std::uint64_t>("--seed", text);
+         },
+         "For the inputs that no file gives; 0 by default")
+      ->type_name("N");
+  sub.add_option_function<std::string>(
+         "--tolerance",
+         [&options](const std::string& text) {
+           options.tolerance = parse_non_negative<double>("--tolerance", text);
+         },
+         "For floats, relative to the element or its tensor's root mean square, whichever is larger")
+      ->type_name("X");
+}
+
+void add_subcommands(CLI::App& app, Options& options) {
+  const auto is_path = [](const std::string& path) {
+    return std::string(path.empty() ? "the path is empty" : "");
+  };
+
+  CLI::App& lowering =
+      add_subcommand(app, options, "lower", "Lower a model to TOSA 1.0, as MLIR text", lower);
+  lowering.add_option("-o", options.destination, "Write here instead of to standard output")
+      ->type_name("OUT")
+      ->check(is_path);
+  add_assume(lowering, options);
+
+  CLI::App& running = add_subcommand(app, options, "run", "Run a model on .npy files", run);
+  running.add_option("-o", options.destination, "Write the results to DIR/0.npy, DIR/1.npy, ...")
+      ->type_name("DIR")
+      ->check(is_path)
+      ->required();
+
+  CLI::App& verifying =
+      add_subcommand(app, options, "verify", "Lower a model, run both graphs and compare", verify);
+  add_verify_options(verifying, options);
+  add_assume(verifying, options);
+
+  add_assume(
+      add_subcommand(app, options, "info", "List inputs, outputs, ops, and what cannot be lowered", info),
+      options);
+}
+
+void dispatch(int argc, char** argv) {
+  Options options;
+  CLI::App app("Rewrites tensor graphs, and lowers TensorFlow models to TOSA 1.0.", "graft");
+  app.footer(footer);
+  app.set_version_flag("--version", "graft " GRAFT_VERSION);
+  app.require_subcommand(0, 1);
+  add_subcommands(app, options);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    print(app.help());
+    return;
+  } catch (const CLI::CallForVersion& version) {
+    print(graft::str(version.what(), '\n'));
+    return;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  // Asking CLI11 for at least one would hide the name of a misspelt subcommand behind this message.
+  if (app.get_subcommands().empty()) {
+    throw UsageError("a subcommand is required");
+  }
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+  const bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size();
+  graft::require(written && std::fflush(stdout) == 0, "cannot write to standard output");
+}
+
+void report(const char* severity, std::string_view message) noexcept {
+  std::fprintf(stderr, "%s: %.*s\n", severity, static_cast<int>(message.size()), message.data());
+}
+
+}  // namespace command
+
+int main(int argc, char** argv) {
+  try {
+    command::dispatch(argc, argv);
+    return command::done;
+  } catch (const command::UsageError& error) {
+    command::report("error", error.what());
+    command::report("note", "see 'graft --help'");
+    return command::misused;
+  } catch (const std::bad_alloc&) {
+    command::report("error", "out of memory");
+  } catch (const std::exception& error) {
+    command::report("error", error.what());
+  }
+  return command::failed;
+}

@@ -1,0 +1,67 @@
+// `graft run` and `graft verify`, which execute graphs.
+#include <deque>
+#include <filesystem>
+
+#include "command.hpp"
+#include "graft/io/npy.hpp"
+#include "graft/verify.hpp"
+#include "prebuilt/prebuilt.hpp"
+
+namespace command {
+namespace {
+
+graft::Tensors given_inputs(const Model& model) {
+  graft::Tensors inputs;
+  for (const std::optional<graft::Tensor>& data : model.data) {
+    if (!data) {
+      const std::string name = graft::input_names(model.graph.main())[inputs.size()];
+      throw UsageError("input " + graft::detail::quote(name) +
+                       " has no data; give it with --input NAME=FILE.npy");
+    }
+    inputs.push_back(*data);
+  }
+  return inputs;
+}
+
+/// No file is replaced until all are written.
+void write_results(const std::string& folder, const graft::Tensors& results) {
+  std::error_code problem;
+  std::filesystem::create_directories(folder, problem);
+  graft::require(!problem, folder, ": cannot create the folder: ", problem.message());
+  std::deque<graft::OutputFile> files;
+  const auto next_path = [&] { return graft::str(folder, '/', files.size(), ".npy"); };
+  for (const graft::Tensor& result : results) {
+    graft::write_npy(files.emplace_back(next_path()), result);
+  }
+  for (graft::OutputFile& file : files) {
+    file.commit();
+  }
+  if (std::filesystem::exists(next_path(), problem)) {
+    report("warning", next_path() + " was there before, and is no result of this run");
+  }
+}
+
+}  // namespace
+
+void run(const Options& options) {
+  const Model model = load(options);
+  write_results(options.destination, graft::run(model.graph, prebuilt::kernels(), given_inputs(model)));
+}
+
+void verify(const Options& options) {
+  const Model model = load(options);
+  graft::Graph lowered = model.graph.clone();
+  lower_graph(lowered, options);
+  const graft::Tensors inputs = graft::draw_inputs(model.graph, options.seed, model.data);
+  const graft::Verification result =
+      graft::verify(model.graph, lowered, prebuilt::kernels(), inputs, options.tolerance);
+  print(to_string(result));
+  for (const std::string& warning : result.warnings) {
+    report("warning", warning);
+  }
+  graft::require(!result.differs(), "the lowered graph's results differ from the model's");
+  graft::require(result.agrees(),
+                 "no finite number was compared; give other inputs with --input NAME=FILE.npy");
+}
+
+}  // namespace command
