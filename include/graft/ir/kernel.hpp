@@ -79,6 +79,17 @@ class Kernels {
     return found == table_.end() ? nullptr : &found->second;
   }
 
+  /// The ops that have one, by name.
+  [[nodiscard]] std::vector<const OpSpec*> ops() const {
+    std::vector<const OpSpec*> out;
+    out.reserve(table_.size());
+    for (const auto& entry : table_) {
+      out.push_back(entry.second.op);
+    }
+    std::sort(out.begin(), out.end(), [](const OpSpec* a, const OpSpec* b) { return a->name < b->name; });
+    return out;
+  }
+
   [[gnu::noinline]] friend Kernels operator+(Kernels left, const Kernels& right) {
     for (const auto& [id, kernel] : right.table_) {
       left.table_.insert_or_assign(id, kernel);
