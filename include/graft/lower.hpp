@@ -1,0 +1,15 @@
+// TensorFlow to TOSA with graft's own rules and kernels. Slow to compile: include it in one source file.
+#pragma once
+
+#include "graft/kernels/tf.hpp"
+#include "graft/kernels/tosa.hpp"
+#include "graft/rules/all.hpp"
+#include "graft/rules/pipeline.hpp"
+
+namespace graft {
+
+inline LowerReport lower_to_tosa(Graph& graph, const LowerOptions& options = {}) {
+  return lower_to_tosa(graph, rules::all(), tf::kernels() + tosa::kernels(), options);
+}
+
+}  // namespace graft

@@ -1,0 +1,53 @@
+// Variables and phrases that the shipped rules share.
+#pragma once
+
+#include <limits>
+
+#include "graft/dialect/tf.hpp"
+#include "graft/dialect/tosa.hpp"
+#include "graft/pattern/combinators.hpp"
+#include "graft/pattern/rule_table.hpp"
+#include "graft/pattern/vocabulary.hpp"
+
+namespace graft::rules::detail {
+
+using namespace graft::vars;  // NOLINT(google-build-using-namespace)
+
+inline constexpr auto i = var<"i">;
+inline constexpr auto n = var<"n">;
+inline constexpr auto p = var<"p">;
+inline constexpr auto q = var<"q">;
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+template <class T>
+concept Term = graft::detail::TermSource<T>;
+
+/// Gives a value the shape of the one being replaced.
+constexpr auto as_result(Term auto value) { return tosa::reshape(value, shape_of(result)); }
+
+constexpr auto cast_to(Term auto value, Term auto dtype) { return tosa::cast(value, attr<"to"> = dtype); }
+
+constexpr auto transposed(Term auto value, Term auto perms) {
+  return tosa::transpose(value, attr<"perms"> = perms);
+}
+
+/// One integer for each axis of a value: `item` at `index`, and `others` elsewhere.
+inline constexpr auto per_axis =
+    function<"per_axis">([](Value v, std::int64_t index, std::int64_t item, std::int64_t others) {
+      Ints out(v.shape().size(), others);
+      out[normalize_axis(index, v.rank())] = item;
+      return out;
+    });
+
+/// `length` elements from `start` along one axis.
+constexpr auto slice_along(Term auto value, Term auto index, Term auto start, Term auto length) {
+  return tosa::slice(value, per_axis(value, index, start, 0), with_item(shape_of(value), index, length));
+}
+
+/// A vector as a tensor of the rank of `like`, lying along one axis.
+constexpr auto lying_along(Term auto vector, Term auto like, Term auto index) {
+  return tosa::reshape(vector, per_axis(like, index, size_of(vector), 1));
+}
+
+}  // namespace graft::rules::detail
