@@ -77,13 +77,15 @@ class Builder {
 
   /// Sets the region's results, in place of any earlier ones.
   void set_results(const Values& results, std::vector<std::string> names = {}) {
+    require_operands(results);
     storage_->erase(record().yield);
     record().yield = add(builtin::yield, results, {}, {}).id();
     names.resize(results.size());
     record().result_names = std::move(names);
   }
 
-  /// A builder for a new, empty region, which is then handed to an op in its `Draft`.
+  /// A builder for a new, empty region, which is then handed to an op in its `Draft`. A rule may also hand
+  /// on a region of the op that it replaces.
   [[nodiscard]] Builder new_region() const {
     Builder inner = *this;
     inner.region_ = static_cast<detail::Id>(storage_->regions.size());
@@ -95,6 +97,7 @@ class Builder {
   /// It takes the attributes and leaves the draft otherwise to be reused.
   [[gnu::noinline]] Op build(const OpSpec& spec, Draft& draft) {
     if (spec.complete != nullptr) {
+      require_operands(draft.operands);
       require(draft.operands.size() >= spec.operands.required(), "takes ", spec.operands.required(),
               " operands, but has ", draft.operands.size());
       spec.complete(*this, draft);
@@ -106,6 +109,7 @@ class Builder {
   /// If `stated` has types, as a file may give them, they must agree with the inferred ones.
   [[gnu::noinline]] Op create(const OpSpec& spec, std::span<const Value> operands, Attributes attributes = {},
                               std::span<const Region> regions = {}, const Types* stated = nullptr) {
+    require_operands(operands);
     if (spec.attribute_count != 0 || !attributes.empty()) {
       attributes = in_declared_order(spec, std::move(attributes));
     }
@@ -129,6 +133,7 @@ class Builder {
   /// as having effects.
   Op create_opaque(std::string_view name, std::span<const Value> operands, std::span<const Type> results,
                    Attributes attributes = {}, std::span<const Region> regions = {}) {
+    require_operands(operands);
     for (NamedAttribute& attribute : attributes) {
       attribute.name = storage_->strings.save(attribute.name);
     }
@@ -149,6 +154,12 @@ class Builder {
 
  private:
   [[nodiscard]] detail::RegionRecord& record() const { return storage_->regions[region_]; }
+
+  void require_operands(std::span<const Value> operands) const {
+    for (const Value operand : operands) {
+      detail::require_operand(operand, storage_);
+    }
+  }
 
   static Attributes in_declared_order(const OpSpec& spec, Attributes given) {
     for (const NamedAttribute& attribute : given) {
@@ -182,7 +193,7 @@ class Builder {
     const Op op = add(spec, operands, results, extra);
     for (const Region nested : regions) {
       storage_->extras[extra].regions.push_back(nested.id());
-      storage_->regions[nested.id()].owner = op.id();
+      storage_->regions[nested.id()].holders.push_back(op.id());
     }
     record().ops.push_back(op.id());
     return op;
@@ -191,15 +202,16 @@ class Builder {
   [[gnu::noinline]] Op add(const OpSpec& spec, std::span<const Value> operands, std::span<const Type> results,
                            detail::Id extra) {
     using detail::no_id, detail::Storage;
-    for (const Value operand : operands) {
-      require(operand && operand.storage() == storage_, "an operand is not a value of this graph");
-    }
     const detail::Id id = Storage::next_id(storage_->ops);
     storage_->ops.push_back({storage_->intern(spec), rule_, region_, location_, extra,
                              Storage::next_id(storage_->uses), Storage::next_id(storage_->values)});
     for (const Value operand : operands) {
       storage_->uses.push_back({no_id, id, no_id, no_id});
       storage_->link(static_cast<detail::Id>(storage_->uses.size() - 1), operand.id());
+      if (const detail::Id outer = operand.op().parent().id(); outer != region_) {
+        // The op that holds this region may be older than what it now captures.
+        storage_->regions[outer].ordered = false;
+      }
     }
     for (const Type& type : results) {
       // Most results have their first operand's type, which saves hashing it.

@@ -87,6 +87,11 @@ template <>
 inline constexpr Sort sort_of<Value> = Sort::value;
 template <>
 inline constexpr Sort sort_of<Values> = Sort::values;
+
+inline void require_operand(Value value, const Storage* graph) {
+  require(value && value.storage() == graph && graph->ops[graph->values[value.id()].op].region != no_id,
+          "an operand is erased, or not a value of this graph");
+}
 }  // namespace detail
 
 /// One operand of one op.
@@ -101,6 +106,7 @@ class Use : public detail::Handle<Use> {
   [[nodiscard]] Use next() const { return {storage_, storage_->uses[id_].next}; }
 
   void set(Value value) const {
+    detail::require_operand(value, storage_);
     storage_->unlink(id_);
     storage_->link(id_, value.id());
     storage_->regions[storage_->ops[storage_->values[value.id()].op].region].ordered = false;
@@ -200,7 +206,9 @@ class Region : public detail::Handle<Region> {
   /// The function's name; empty for a nested region.
   [[nodiscard]] const std::string& name() const { return record().name; }
   /// The op that holds it; false for a function.
-  [[nodiscard]] Op owner() const { return {storage_, record().owner}; }
+  [[nodiscard]] Op owner() const {
+    return {storage_, record().holders.empty() ? detail::no_id : record().holders.back()};
+  }
 
   /// An argument's name is `op().location().node`.
   [[nodiscard]] Values arguments() const {

@@ -77,6 +77,9 @@ class Signature {
 
   /// Checks the numbers of operands and regions, then runs the op's inference.
   [[nodiscard]] Types infer() const {
+    if (!spec_->is_declared()) {
+      decline(detail::quote(spec_->name), " is not a declared op");
+    }
     check_counts();
     return spec_->infer_one != nullptr ? Types{spec_->infer_one(*this)} : spec_->infer_many(*this);
   }

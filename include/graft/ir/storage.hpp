@@ -4,12 +4,15 @@
 // for the life of the graph, and a copy of the tables is a copy of the graph.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "graft/ir/op_spec.hpp"
@@ -64,7 +67,8 @@ struct RegionRecord {
   std::vector<Id> arguments;
   std::vector<std::string> result_names;
   Id yield = no_id;
-  Id owner = no_id;
+  // A rewrite may hand a region on to a new op. Both hold it until one is erased; the last is the owner.
+  std::vector<Id> holders;
   bool ordered = true;  // Whether `ops` still has every producer before its users.
 };
 
@@ -194,7 +198,10 @@ struct Storage {
     ops[op].region = no_id;
     if (const Id extra = std::exchange(ops[op].extra, 0); extra != 0) {
       for (const Id region : extras[extra].regions) {
-        erase_contents(region);
+        std::erase(regions[region].holders, op);
+        if (regions[region].holders.empty()) {
+          erase_contents(region);
+        }
       }
       extras[extra] = {};
       free_extras.push_back(extra);
@@ -205,6 +212,9 @@ struct Storage {
     erase(regions[region].yield);
     for (const Id op : regions[region].ops) {
       erase(op);
+    }
+    for (const Id argument : regions[region].arguments) {
+      erase(values[argument].op);
     }
     regions[region] = {};
   }

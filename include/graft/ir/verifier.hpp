@@ -40,6 +40,7 @@ inline void check_region(Region region, std::vector<bool>& visible, std::int64_t
                 " is erased, out of scope or part of a cycle");
       }
       for (const Region nested : op.regions()) {
+        require(nested.owner() == op, "shares a region with another op");
         check_region(nested, visible, depth + 1);
       }
       check_types(op);

@@ -73,6 +73,9 @@ class Datum {
     if (truth_) {
       return *truth_;
     }
+    if (wanted == Sort::ints && values() != nullptr && values()->empty()) {
+      return Ints{};  // `each` over an empty list cannot tell which kind of list it makes.
+    }
     const Attribute* held = held_attribute();
     if (held == nullptr) {
       decline("expected a constant, but found ", sort());
@@ -107,8 +110,17 @@ class Datum {
     if (values() != nullptr) {
       return {values()->begin(), values()->end()};
     }
+    if (value_ && value_.constant() == nullptr) {
+      return {*this};  // The results of an op that happens to have one.
+    }
     const Ints list = as<Ints>();
     return {list.begin(), list.end()};
+  }
+
+  /// Whether it is an integer or a tensor of integers.
+  [[nodiscard]] bool is_whole() const {
+    const Tensor* elements = tensor();
+    return elements != nullptr ? !dtypes::floats.contains(elements->dtype()) : sort() == Sort::integer;
   }
 
   /// Values are equal if they are the same value; a constant equals the numbers that it holds.
@@ -118,6 +130,9 @@ class Datum {
     }
     const bool left_is_plain = left.tensor() == nullptr && left.sort() != Sort::integer;
     const Sort common = left_is_plain || right.tensor() != nullptr ? left.sort() : right.sort();
+    if (left.loses_fractions(common) || right.loses_fractions(common)) {
+      return false;
+    }
     return left.attribute(common) == right.attribute(common);
   }
 
@@ -131,6 +146,19 @@ class Datum {
   [[nodiscard]] const Tensor* tensor() const {
     const Attribute* held = held_attribute();
     return value_ ? value_.constant() : (held != nullptr ? held->get_if<Tensor>() : nullptr);
+  }
+
+  /// Whether it is a tensor that reading as integers would round.
+  [[nodiscard]] bool loses_fractions(Sort wanted) const {
+    if ((wanted != Sort::integer && wanted != Sort::ints) || tensor() == nullptr || is_whole()) {
+      return false;
+    }
+    for (std::int64_t i = 0; i < (tensor()->is_splat() ? 1 : tensor()->size()); ++i) {
+      if (tensor()->at<double>(i) != static_cast<double>(tensor()->at<std::int64_t>(i))) {
+        return true;
+      }
+    }
+    return false;
   }
 
   // Captures and the answers of guards, which are nearly all data, need no allocation.

@@ -129,6 +129,11 @@ class Scope {
   /// `sort` is what stands at this place of the graph.
   constexpr void bind(const Node& node, Sort sort) {
     check_op(node);
+    for (const Node& child : node) {
+      if (child.is_list() && node.form != Form::op && node.form != Form::family) {
+        report(Mistake::misplaced_term, child.name);
+      }
+    }
     switch (node.form) {
       case Form::variable: declare(node.name, sort); return;
       case Form::as:
@@ -139,7 +144,7 @@ class Scope {
       case Form::many: bind(node.child(), Sort::values); return;
       case Form::attribute: bind_attribute(node); return;
       case Form::either: bind_alternatives(node, sort); return;
-      case Form::maybe: bind_optional(node.child()); return;
+      case Form::maybe: bind_optional(node); return;
       case Form::roots: bind_roots(node); return;
       default: break;
     }
@@ -189,13 +194,16 @@ class Scope {
     keep_bound(common);
   }
 
-  constexpr void bind_optional(const Node& op) {
-    if (op.size > 1) {
-      bind(op.child(), Sort::value);
+  constexpr void bind_optional(const Node& node) {
+    if (node.bypass().is_list() || node.bypass().form == Form::attribute) {
+      report(Mistake::misplaced_term, node.name);
     }
+    const std::uint64_t before = always_bound();
+    bind(node.bypass(), Sort::value);
     const std::uint64_t without = always_bound();
-    bind(op, Sort::value);
-    keep_bound(without);
+    keep_bound(before);
+    bind(node.child(), Sort::value);
+    keep_bound(without & always_bound());
   }
 
   constexpr void bind_roots(const Node& roots) {

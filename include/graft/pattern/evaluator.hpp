@@ -123,7 +123,10 @@ class Evaluator {
         splice(child, out);
       }
     } else if (node.form == Form::each) {
-      for_each_item(node.child(0), node.child(1), node.child(2), [&] { splice(node.child(2), out); });
+      for (const Datum& item : evaluate(node.child(1)).items()) {
+        start_step(node.child(0), item, node.child(2));
+        splice(node.child(2), out);
+      }
     } else if (Datum datum = evaluate(node); datum.values() != nullptr) {
       out.insert(out.end(), datum.values()->begin(), datum.values()->end());
     } else {
@@ -147,19 +150,18 @@ class Evaluator {
   }
 
   Datum fold(const Node& node) {
-    Datum& total = slots_[node.child(0).slot];
-    total = evaluate(node.child(1));
-    for_each_item(node.child(2), node.child(3), node.child(4), [&] { total = evaluate(node.child(4)); });
+    Datum total = evaluate(node.child(1));
+    for (const Datum& item : evaluate(node.child(3)).items()) {
+      start_step(node.child(2), item, node.child(4));
+      slots_[node.child(0).slot] = total;
+      total = evaluate(node.child(4));
+    }
     return total;
   }
 
-  template <std::invocable Step>
-  void for_each_item(const Node& variable, const Node& items, const Node& body, Step step) {
-    for (Datum& item : evaluate(items).items()) {
-      forget(body);
-      slots_[variable.slot] = std::move(item);
-      step();
-    }
+  void start_step(const Node& variable, const Datum& item, const Node& body) {
+    forget(body);
+    slots_[variable.slot] = item;
   }
 
   Datum chain(const Node& node) {

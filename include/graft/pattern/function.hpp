@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <functional>
 #include <type_traits>
 #include <utility>
@@ -72,17 +73,14 @@ concept Operands = TermSource<Left> && TermSource<Right> && (IsTerm<Left> || IsT
 template <std::default_initializable Operation>
 struct Arithmetic {
   Datum operator()(const Datum& left, const Datum& right) const {
-    if (is_whole(left) && is_whole(right)) {
-      const auto divisor = right.as<std::int64_t>();
-      require(divisor != 0 || !std::same_as<Operation, std::divides<>>, "a rule divides by zero");
-      return Operation{}(left.as<std::int64_t>(), divisor);
+    if (!left.is_whole() || !right.is_whole()) {
+      return Operation{}(left.as<double>(), right.as<double>());
     }
-    return Operation{}(left.as<double>(), right.as<double>());
-  }
-
-  static bool is_whole(const Datum& number) {
-    const bool is_tensor = number.value() || number.sort() == Sort::tensor;
-    return is_tensor ? !dtypes::floats.contains(number.as<Tensor>().dtype()) : number.sort() == Sort::integer;
+    // The numbers come from a model, so the result is estimated before it is computed.
+    if (!(std::fabs(Operation{}(left.as<double>(), right.as<double>())) < 0x1.fffffp62)) {
+      decline("integer arithmetic overflows, or divides by zero");
+    }
+    return Operation{}(left.as<std::int64_t>(), right.as<std::int64_t>());
   }
 };
 

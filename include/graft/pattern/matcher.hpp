@@ -119,10 +119,13 @@ class Matcher {
     if (!slot.empty()) {
       return slot == datum ? next() : miss(kind, node, site);
     }
+    // Also unbinds when the rest throws, or the next match would start with this capture.
+    struct Unbind {
+      Datum& bound;
+      ~Unbind() { bound = {}; }
+    } const unbind{slot};
     slot = std::move(datum);
-    const bool matched = next();
-    slot = {};
-    return matched;
+    return next();
   }
 
   bool match_root(const Node& node, Op op, Next next) {
@@ -144,16 +147,19 @@ class Matcher {
       case Form::either:
         return any_child(node, [&](const Node& alternative) { return match_value(alternative, site, next); });
       case Form::maybe:
-        return match_value(node.child(), site, next) || match_value(node.child().child(), site, next);
+        return match_value(node.child(), site, next) || match_value(node.bypass(), site, next);
       case Form::constant:
         return value.constant() != nullptr ? match_value(node.child(), site, next)
                                            : miss(Miss::Kind::operand, node, site);
       case Form::op:
       case Form::family: return match_result(node, 0, site, next);
-      case Form::pick:
-        return match_result(node.child(), static_cast<std::size_t>(node.literal.integer), site, next);
+      case Form::pick: {
+        const std::size_t back = node.literal.integer < 0 ? value.op().result_count() : 0;
+        return match_result(node.child(), back + static_cast<std::size_t>(node.literal.integer), site, next);
+      }
       case Form::ints:
-        fits = value.constant() != nullptr && !dtypes::floats.contains(value.dtype()) && equals(node, value);
+        fits = value.constant() != nullptr && !dtypes::floats.contains(value.dtype()) &&
+               value.size() == node.size - 1 && equals(node, value);
         break;
       default:
         fits = is_splat_of(value, node.literal.real + static_cast<double>(node.literal.integer));
@@ -330,7 +336,7 @@ class Matcher {
         found.push_back(level.back().op());
       }
     }
-    for (std::size_t steps = height(root); steps > 0; --steps) {
+    for (std::size_t steps = root.height(); steps > 0; --steps) {
       for (const Value value : std::exchange(level, {})) {
         for (Use use = value.first_use(); use; use = use.next()) {
           found.push_back(use.user());
@@ -346,14 +352,6 @@ class Matcher {
              std::find(roots_.begin(), roots_.end(), op) != roots_.end();
     });
     return found;
-  }
-
-  static std::size_t height(const Node& node) {
-    std::size_t below = 0;
-    for (const Node& child : node) {
-      below = std::max(below, height(child));
-    }
-    return below + (node.form == Form::op || node.form == Form::family ? 1 : 0);
   }
 
   MissListener* listener_;

@@ -2,6 +2,7 @@
 // generator work on it, so a rule adds data to a program and no code but its own lambdas.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -81,6 +82,24 @@ struct Node {
       ++at;
     }
     return *at;
+  }
+
+  /// For `maybe`: what stands there when the op is absent.
+  [[nodiscard]] constexpr const Node& bypass() const {
+    const Node* inner = &child();
+    while (inner->form == Form::as || inner->form == Form::either) {
+      inner = &inner->child();
+    }
+    return inner->size > 1 ? inner->child() : *inner;
+  }
+
+  /// The most ops on a path down from here.
+  [[nodiscard]] std::size_t height() const {
+    std::size_t below = 0;
+    for (const Node& inner : *this) {
+      below = std::max(below, inner.height());
+    }
+    return below + (form == Form::op || form == Form::family ? 1 : 0);
   }
 
   [[nodiscard]] constexpr bool names_variable() const { return form == Form::variable || form == Form::as; }

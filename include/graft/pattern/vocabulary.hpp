@@ -116,7 +116,12 @@ inline constexpr auto permuted = function<"permuted">([](const Ints& list, Ints 
 
 /// The integers from `begin` up to, and without, `end`.
 inline constexpr auto range_of = function<"range_of">([](std::int64_t begin, std::int64_t end) {
-  Ints out(static_cast<std::size_t>(std::max<std::int64_t>(end - begin, 0)));
+  const std::uint64_t count =
+      end > begin ? static_cast<std::uint64_t>(end) - static_cast<std::uint64_t>(begin) : 0;
+  if (count > limits::tensor_bytes / sizeof(std::int64_t)) {
+    fail(Error::Kind::limit, "a range of ", count, " integers is past the limit for a tensor");
+  }
+  Ints out(count);
   std::iota(out.begin(), out.end(), begin);
   return out;
 });

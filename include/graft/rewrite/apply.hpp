@@ -27,19 +27,23 @@ class Applier {
   explicit Applier(Graph& graph, MissListener* listener = nullptr) : graph_(graph), matcher_(listener) {}
 
   /// Tries each match of the rule at `root` until one builds and `commit` returns true. All else is
-  /// rolled back. `number` is the rule's from `Builder::rule_number`.
+  /// rolled back, on an exception too, so `commit` may only throw before it changes the graph. `number` is
+  /// the rule's from `Builder::rule_number`.
   template <std::predicate<const Firing&> Commit>
   bool apply(const Rule& rule, std::uint16_t number, Op root, Commit&& commit) {
     refusal_.reset();
     return matcher_.match(rule, root, [&] {
       const std::size_t first_new = graph_.op_id_bound();
-      const bool built = build(rule, number, first_new);
-      if (built && commit(Firing{rule, matcher_.roots(), replaced_, replacements_, created_})) {
-        return true;
+      try {
+        if (build(rule, number, first_new) &&
+            commit(Firing{rule, matcher_.roots(), replaced_, replacements_, created_})) {
+          return true;
+        }
+      } catch (...) {
+        roll_back(*root.storage(), first_new);
+        throw;
       }
-      for (std::size_t id = graph_.op_id_bound(); id-- > first_new;) {
-        Op(root.storage(), static_cast<Id>(id)).erase();
-      }
+      roll_back(*root.storage(), first_new);
       return false;
     });
   }
@@ -49,6 +53,12 @@ class Applier {
   [[nodiscard]] const std::optional<Error>& refusal() const { return refusal_; }
 
  private:
+  static void roll_back(Storage& storage, std::size_t first_new) {
+    for (std::size_t id = storage.ops.size(); id-- > first_new;) {
+      storage.erase(static_cast<Id>(id));
+    }
+  }
+
   [[gnu::noinline]] bool build(const Rule& rule, std::uint16_t number, std::size_t first_new) {
     const Op root = matcher_.roots().front();
     Builder builder(root.parent());
@@ -92,6 +102,7 @@ class Applier {
   static Value to_replacement(const Datum& given, const Type& type, Builder& builder) {
     const Value value =
         given.value() ? given.value() : builder.constant(to_constant(given.attribute(), type));
+    require_operand(value, builder.region().storage());
     if (&value.type() != &type && !merge(value.type(), type)) {
       fail("the right side is ", value.type(), ", but must replace ", type);
     }
@@ -103,7 +114,11 @@ class Applier {
       return *elements;
     }
     if (const Ints* list = given.get_if<Ints>()) {
-      return ints_as_tensor(*list).cast(type.dtype());
+      Tensor elements = ints_as_tensor(*list).cast(type.dtype());
+      if (elements.ints() != *list) {
+        decline(*list, " are not all values of ", type.dtype());
+      }
+      return elements;
     }
     if (!type.is_static()) {
       decline("the shape of ", type, " is not static");
@@ -129,14 +144,25 @@ class Applier {
     }
   }
 
+  /// Such a value lies upstream of every root, and so does all that it depends on.
+  [[nodiscard]] bool feeds_every_root(Value value) const {
+    return std::all_of(matcher_.roots().begin(), matcher_.roots().end(), [&](Op root) {
+      bool feeds = false;
+      for (std::size_t i = 0; i < root.operand_count() && !feeds; ++i) {
+        feeds = root.operand(i) == value;
+      }
+      return feeds;
+    });
+  }
+
   template <std::invocable<Value> Visit>
-  static void for_each_upstream(Values pending, Visit visit) {
+  void for_each_upstream(Values pending, Visit visit) const {
     std::unordered_set<Id> seen;
     while (!pending.empty()) {
       const Value value = pending.back();
       pending.pop_back();
       visit(value);
-      if (seen.insert(value.op().id()).second) {
+      if (!feeds_every_root(value) && seen.insert(value.op().id()).second) {
         for_each_dependency(value.op(), [&](Value operand) { pending.push_back(operand); });
       }
     }

@@ -88,7 +88,8 @@ class Driver {
   }
 
   [[nodiscard]] bool is_in_force(const Rule& rule) const {
-    return rule.options().phase <= phase_ && phase_ <= rule.options().phase + rule.options().later_phases;
+    return rule.options().phase <= phase_ &&
+           phase_ <= std::int64_t{rule.options().phase} + rule.options().later_phases;
   }
 
   void run_phase() {
@@ -98,9 +99,14 @@ class Driver {
     by_kind_.clear();
     fired_ = 0;
     budget_ = options_.budget;
+    reach_ = 1;
     // The worklist revisits the neighbours of a change. A deep pattern or a guard can see further than
     // that, so only a whole sweep without a change proves a fixed point.
     while (sweep() && mode_ == Mode::fixed_point) {
+      // Most phases are done by now. One that is not would otherwise need a sweep for each step of a chain.
+      for (const Entry& entry : entries_) {
+        reach_ = std::max(reach_, is_in_force(*entry.rule) ? entry.rule->left().height() : 0);
+      }
     }
   }
 
@@ -118,24 +124,46 @@ class Driver {
       queued_[op.id()] = false;
       if (!op.is_erased()) {
         visit(op);
+        revisit_users();
       }
     }
     return fired_ != before;
   }
 
-  void enqueue(Op op) {
+  /// Returns whether the op was not waiting already.
+  bool enqueue(Op op) {
     if (op.id() >= queued_.size()) {
       queued_.resize(2 * graph_.op_id_bound());
     }
-    if (!queued_[op.id()]) {
-      queued_[op.id()] = true;
-      worklist_.push_back(op);
+    if (queued_[op.id()]) {
+      return false;
     }
+    queued_[op.id()] = true;
+    worklist_.push_back(op);
+    return true;
   }
 
-  void revisit(Op op) {
-    if (mode_ == Mode::fixed_point && op.spec().is_declared()) {
-      enqueue(op);
+  bool revisit(Op op) { return mode_ == Mode::fixed_point && op.spec().is_declared() && enqueue(op); }
+
+  /// Queues the users of what was replaced, and theirs up to `reach_`. They go in after the new ops, and
+  /// so come out before them.
+  void revisit_users() {
+    std::size_t next = 0;
+    for (std::size_t distance = 1; distance <= reach_; ++distance) {
+      for (const std::size_t end = users_.size(); next < end; ++next) {
+        if (revisit(users_[next]) && distance < reach_) {
+          note_users(users_[next]);
+        }
+      }
+    }
+    users_.clear();
+  }
+
+  void note_users(Op op) {
+    for (std::size_t i = 0; i < op.result_count(); ++i) {
+      for (Use use = op.result(i).first_use(); use; use = use.next()) {
+        users_.push_back(use.user());
+      }
     }
   }
 
@@ -200,11 +228,13 @@ class Driver {
   }
 
   void replace(Value old, Value replacement) {
-    if (!replacement.type().is_static() && replacement.op().spec().is_declared()) {
+    // What is known of a value inside a branch need not hold outside it.
+    if (!replacement.type().is_static() && replacement.op().spec().is_declared() &&
+        replacement.op().parent() == old.op().parent()) {
       replacement.set_type(merge_result(0, old.type(), replacement.type()));
     }
     while (const Use use = old.first_use()) {
-      revisit(use.user());
+      users_.push_back(use.user());
       use.set(replacement);
     }
   }
@@ -255,7 +285,9 @@ class Driver {
   std::optional<int> phase_;
   std::vector<std::vector<Entry*>> by_kind_;
   std::vector<Op> worklist_;
+  std::vector<Op> users_;
   std::vector<bool> queued_;
+  std::size_t reach_ = 1;
   std::size_t fired_ = 0;
   std::size_t budget_ = 0;
 };

@@ -48,6 +48,7 @@ class LeftoverFinder {
       }
       inspect(op, op.is(builtin::constant) ? echoes_ : found_);
     }
+    require(static_cast<bool>(region.yield()), "a region's results were never set");
     inspect(region.yield(), echoes_);
   }
 
