@@ -1,0 +1,202 @@
+#include <doctest/doctest.h>
+
+#include <climits>
+#include <stdexcept>
+
+#include "support/toy.hpp"
+
+using namespace graft;
+using namespace graft::vars;
+using toy::add, toy::Bench, toy::message_of, toy::mul, toy::neg, toy::scale, toy::sub, toy::sum;
+
+namespace {
+
+constexpr auto expand_sub = rule<"expand-sub">(sub(x, y) >> add(x, neg(y)));
+constexpr auto expand_neg = rule<"expand-neg">(neg(x) >> mul(x, -1));
+constexpr auto cancel_neg = rule<"cancel-neg">(neg(neg(x)) >> x);
+constexpr auto abs_of_neg = rule<"abs-of-neg">(toy::abs(neg(x)) >> toy::abs(x));
+
+Value block_of(Builder& builder, Value captured) {
+  Builder inner = builder.new_region();
+  inner.set_results({neg(inner, captured)});
+  return toy::block(builder, captured, inner.region());
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Bench, "one pass leaves new ops alone, and the fixed point does not") {
+  at.locate({.node = "difference", .op = {}});
+  at.set_results({sub(at, a, b)});
+  CHECK(rewrite_once(graph, rule_set(expand_sub, expand_neg)) == RuleCounts{{"expand-sub", 1}});
+  CHECK(shown() == "add(a, neg(b))");
+  CHECK(rewrite(graph, rule_set(expand_sub, expand_neg)) == RuleCounts{{"expand-neg", 1}});
+  const Op product = graph.main().results()[0].op().operand(1).op();
+  CHECK(product.place() == "node 'difference' (toy.sub)");
+  CHECK(product.made_by() == "expand-neg");
+}
+
+TEST_CASE_FIXTURE(Bench, "users go before producers, new ones included") {
+  const RuleSet rules = rule_set(expand_neg, abs_of_neg, rule<"sum">(sum(x) >> neg(x)));
+  CHECK(after(rules, {toy::abs(at, neg(at, a)), toy::abs(at, sum(at, b))}) == "abs(a) | abs(b)");
+}
+
+TEST_CASE_FIXTURE(Bench, "phases go before priorities, and those before the set's order") {
+  constexpr auto other = rule<"other">(neg(x) >> sum(x));
+  CHECK(after(rule_set(expand_neg, other), {neg(at, a)}) == "mul(a, -1)");
+  CHECK(after(rule_set(expand_neg, other.priority(1)), {neg(at, a)}) == "sum(a)");
+  CHECK(after(rule_set(expand_neg.phase(-1), other.priority(1)), {neg(at, a)}) == "mul(a, -1)");
+  CHECK(after(rule_set(expand_neg) + rule_set(expand_sub).delayed(1), {sub(at, a, b)}) == "add(a, neg(b))");
+  CHECK(after(rule_set(expand_neg.phase(1).lasting(INT_MAX), expand_sub.phase(2)), {sub(at, a, b)}) ==
+        "add(a, mul(b, -1))");
+}
+
+TEST_CASE_FIXTURE(Bench, "a rule with an assumption runs only when that is granted") {
+  const RuleSet rules = rule_set(expand_neg.assuming(Assumption::finite));
+  CHECK(after(rules, {neg(at, a)}, {.granted = Assumption::no_overflow}) == "neg(a)");
+  CHECK(after(rules, {neg(at, a)}, {.granted = Assumption::finite}) == "mul(a, -1)");
+}
+
+TEST_CASE_FIXTURE(Bench, "a rewrite that fails leaves no trace") {
+  at.set_results({neg(at, a)});
+  SUBCASE("a result of the wrong type") {
+    CHECK(rewrite(graph, rule_set(rule<"cast">(neg(x) >> toy::cast(toy::print(x), attr<"to"> = DType::i32))))
+              .empty());
+  }
+  SUBCASE("a cycle") { CHECK(rewrite(graph, rule_set(rule<"cycle">(neg(x) >> add(x, result)))).empty()); }
+  SUBCASE("a lambda that declines") {
+    CHECK(rewrite(graph, rule_set(rule<"decline">(neg(x) >> [](Builder& builder, auto m) -> Value {
+                    block_of(builder, m[x]);
+                    decline("no");
+                  })))
+              .empty());
+  }
+  SUBCASE("a lambda that throws something else") {
+    const RuleSet rules = rule_set(rule<"throw">(
+        neg(x) >> [](Builder& builder, auto m) { return Values{toy::print(builder, m[x])}.at(1); }));
+    CHECK_THROWS_AS(rewrite(graph, rules), std::out_of_range);
+  }
+  SUBCASE("an observer that throws") {
+    CHECK_THROWS_AS(rewrite(graph, rule_set(expand_neg), {.observer = [](const Firing&) { fail("stop"); }}),
+                    Error);
+  }
+  CHECK(shown() == "neg(a)");
+  CHECK(op_count() == 1);
+  CHECK(a.has_one_use());
+}
+
+TEST_CASE_FIXTURE(Bench, "a rule can hand a region on, and gives it back if it declines") {
+  constexpr auto hand_on = rule<"hand-on">(toy::block(x) >> [](Builder& builder, auto m) {
+    const Value made = toy::scope(builder, m[x], m.op().region(0));
+    if (m[x].dtype() != DType::f32) {
+      decline("floats only");
+    }
+    return made;
+  });
+  CHECK(after(rule_set(hand_on, expand_neg.phase(1)), {block_of(at, a), block_of(at, n)}) ==
+        "scope(a) | block(n)");
+  CHECK(toy::show(graph.main().results()[0].op().region(0).results().at(0)) == "mul(a, -1)");
+  CHECK(toy::show(graph.main().results()[1].op().region(0).results().at(0)) == "mul(n, -1)");
+}
+
+TEST_CASE_FIXTURE(Bench, "rules that never settle are named") {
+  const RuleSet rules = rule_set(expand_sub, rule<"there">(neg(x) >> sum(x)), rule<"back">(sum(x) >> neg(x)));
+  CHECK(message_of([&] { after(rules, {sub(at, a, b)}, {.budget = 50}); }) ==
+        "toy.sum: no fixed point after 50 rewrites; these rules undo each other or grow without end: "
+        "'there', 'back'");
+  CHECK_NOTHROW(check_well_formed(graph));
+  CHECK(op_count() == 2);
+}
+
+TEST_CASE_FIXTURE(Bench, "folding computes what is known, and refines types on the way") {
+  const Value reshaped = toy::reshape(at, a, neg(at, Ints{-3, -2}));
+  CHECK_FALSE(reshaped.type().is_ranked());
+  at.set_results({toy::size(at, reshaped), toy::print(at, 1.0), toy::abs(at, 2), neg(at, a)});
+  fold_constants(graph, toy::kernels());
+  CHECK(shown() == "6 | print(1) | abs(2) | neg(a)");
+}
+
+TEST_CASE_FIXTURE(Bench, "folding does not spell out a large splat") {
+  at.set_results({neg(at, Tensor::splat(Type(DType::f32, {1 << 20}), 1))});
+  fold_constants(graph, toy::kernels());
+  CHECK(graph.main().results()[0].op().is(toy::neg));
+}
+
+TEST_CASE_FIXTURE(Bench, "the driver folds what a rule builds") {
+  const Kernels kernels = toy::kernels();
+  CHECK(after(rule_set(expand_sub), {sub(at, a, 4)}, {.kernels = &kernels}) == "add(a, -4)");
+  CHECK(op_count() == 2);
+}
+
+TEST_CASE_FIXTURE(Bench, "dead code goes, and effects stay") {
+  block_of(at, neg(at, a));
+  toy::print(at, neg(at, b));
+  Builder inner = at.new_region();
+  inner.set_results({toy::print(inner, b)});
+  toy::block(at, b, inner.region());
+  at.set_results({b});
+  remove_dead_code(graph);
+  CHECK_FALSE(a.is_used());
+  CHECK(op_count() == 3);
+}
+
+TEST_CASE_FIXTURE(Bench, "equal ops and constants merge, and no others") {
+  const Tensor dense = Tensor::of<float>({2}, {1, 1});
+  at.set_results({neg(at, add(at, a, dense)), neg(at, add(at, a, Tensor::splat(dense.type(), 1))),
+                  scale(at, a), scale(at, a, attr<"by"> = 2), toy::print(at, a), toy::print(at, a)});
+  remove_common_subexpressions(graph);
+  const Values merged = graph.main().results();
+  CHECK(merged[0] == merged[1]);
+  CHECK(merged[2] != merged[3]);
+  CHECK(merged[4] != merged[5]);
+  CHECK(op_count() == 7);
+}
+
+TEST_CASE_FIXTURE(Bench, "legalize lists every node that is left, with the closest rule") {
+  const Legality no_neg = [](Op op) {
+    return op.name().ends_with("neg") ? std::optional<std::string>("not allowed") : std::nullopt;
+  };
+  const RuleSet rules = rule_set(expand_neg.when(is_float(x)));
+  at.set_results({neg(at, a)});
+  CHECK(legalize(graph, rules, no_neg) == RuleCounts{{"expand-neg", 1}});
+  at.locate({.node = "whole", .op = {}});
+  const Value whole = neg(at, n);
+  at.locate({.node = "custom", .op = {}});
+  at.set_results({whole, at.create_opaque("my.neg", Values{a}, Types{floats}).result()});
+  CHECK(message_of([&] { legalize(graph, rules, no_neg); }) ==
+        "2 nodes cannot be lowered:\n"
+        "  node 'whole' (toy.neg): not allowed; rule 'expand-neg' came closest: the guard is_float(x) does "
+        "not hold; x is tensor<2xi32>\n"
+        "  node 'custom' (my.neg): graft does not know this op, or not with these attributes and types");
+}
+
+// Each of these would overflow the stack if it recursed, and never end if it took quadratic time.
+TEST_CASE_FIXTURE(Bench, "a chain of 200,000 ops") {
+  Value last = toy::abs(at, a);
+  for (int i = 0; i < 200'000; ++i) {
+    last = neg(at, last);
+  }
+  at.set_results({last});
+  SUBCASE("is ordered, verified, rewritten and erased") {
+    graph.main().ops().front().use(0).set(toy::abs(at, b));
+    check_well_formed(graph);
+    Graph copy = graph.clone();
+    CHECK(rewrite(copy, rule_set(cancel_neg)) == RuleCounts{{"cancel-neg", 100'000}});
+    at.set_results({a});
+    remove_dead_code(graph);
+    CHECK(op_count() == 0);
+  }
+  SUBCASE("collapses under a pattern that only matches at its start") {
+    CHECK(after(rule_set(rule<"deep">(neg(neg(toy::abs(x))) >> toy::abs(x))), {last}) == "abs(a)");
+  }
+}
+
+TEST_CASE_FIXTURE(Bench, "a rule with two roots does not search all that is upstream") {
+  Value last = a;
+  for (int i = 0; i < 20'000; ++i) {
+    last = add(at, neg(at, last), toy::abs(at, last));
+  }
+  at.set_results({last});
+  const RuleSet rules =
+      rule_set(rule<"both">(roots(neg(x), toy::abs(x)) >> toy::copies(x, attr<"count"> = 2)));
+  CHECK(rewrite(graph, rules) == RuleCounts{{"both", 20'000}});
+}
