@@ -5,6 +5,21 @@ target_link_libraries(test_main PUBLIC doctest::doctest graft::graft)
 target_include_directories(test_main PUBLIC .)
 target_compile_definitions(test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
                                             GRAFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# doctest's macros use __COUNTER__, which clang 22 calls an extension.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 22)
+  target_compile_options(test_main PUBLIC -Wno-c2y-extensions)
+endif()
+
+# This saves clang a third of each test's time, and g++ too little to pay. It holds only what nearly every test
+# includes, so that it brings in no names of its own.
+option(GRAFT_PRECOMPILE "Precompile the headers that the tests share" OFF)
+if(GRAFT_PRECOMPILE)
+  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+  add_library(test_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+  target_link_libraries(test_headers PRIVATE test_main)
+  target_compile_options(test_headers PRIVATE -O0)
+  target_precompile_headers(test_headers PRIVATE <doctest/doctest.h> <graft/ir/builder.hpp>)
+endif()
 
 # tests/ir/graph_test.cpp becomes the target and the test ir_graph_test.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
@@ -14,6 +29,9 @@ foreach(source IN LISTS sources)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_main)
   target_compile_options(${name} PRIVATE -O0)
+  if(GRAFT_PRECOMPILE)
+    target_precompile_headers(${name} REUSE_FROM test_headers)
+  endif()
   if(source MATCHES "^(rules|verify)/")
     target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:graft_prebuilt_rules>)
   endif()
