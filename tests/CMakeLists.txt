@@ -41,6 +41,11 @@ foreach(source IN LISTS sources)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+# This one runs the command as a user does.
+add_dependencies(command_command_test graft)
+target_compile_definitions(command_command_test PRIVATE GRAFT_COMMAND="$<TARGET_FILE:graft>"
+                                                        GRAFT_VERSION="${PROJECT_VERSION}")
+
 # examples/lower.cpp becomes the target and the test example_lower. Each is given the example model.
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
 foreach(source IN LISTS examples)

@@ -71,13 +71,25 @@ inline void select_results(Region entry, const std::vector<std::string>& wanted)
   });
 }
 
+inline void rename(Value argument, std::string_view name) {
+  Storage& storage = *argument.storage();
+  Location location = argument.op().location();
+  location.node = storage.strings.save(name);
+  storage.ops[argument.op().id()].location = Storage::next_id(storage.locations);
+  storage.locations.push_back(location);
+}
+
 inline void select_arguments(Region entry, const Selection& selection) {
   const Values arguments = entry.arguments();
   const std::vector<std::string> names = input_names(entry);
   std::vector<Id> order;
   bool pinned = false;
   for (const InputSpec& input : bind_inputs(selection, names)) {
-    const Value argument = arguments[position_of("input", input.name, names)];
+    const std::size_t position = position_of("input", input.name, names);
+    const Value argument = arguments[position];
+    if (position != order.size()) {
+      rename(argument, input.name);  // It may be known only by the position that it leaves.
+    }
     const Type type = input_type(selection, input, argument.type());
     pinned = pinned || type != argument.type();
     argument.set_type(type);

@@ -1,0 +1,142 @@
+#include "graft/verify.hpp"
+
+#include <doctest/doctest.h>
+
+#include "graft/dialect/tf.hpp"
+#include "graft/dialect/tosa.hpp"
+#include "prebuilt/prebuilt.hpp"
+
+using namespace graft;
+
+namespace {
+
+template <Element T = float>
+Tensor list(const std::vector<T>& elements) {
+  return Tensor::of<T>({std::ssize(elements)}, elements);
+}
+
+/// A graph of one argument and one result.
+Graph graph_of(const Type& type, const std::function<Value(Builder&, Value)>& body) {
+  Graph graph;
+  Builder builder(graph);
+  builder.set_results({body(builder, builder.argument(type, "x"))}, {"y"});
+  return graph;
+}
+
+std::pair<double, double> drawn_range(const Graph& graph) {
+  const std::vector<double> elements = draw_inputs(graph, 0).front().to_vector<double>();
+  const auto [low, high] = std::minmax_element(elements.begin(), elements.end());
+  return {*low, *high};
+}
+
+Value zeros(Builder& b, const Shape& shape, DType dtype = DType::f32) {
+  return b.constant(Tensor::splat(Type(dtype, shape), 0));
+}
+
+const Type floats(DType::f32, {400});
+const Type integers(DType::i32, {400});
+
+}  // namespace
+
+TEST_CASE("integers are exact, whatever the tolerance") {
+  constexpr std::int64_t large = std::int64_t{1} << 60;
+  CHECK(compare(list<std::int64_t>({large}), list<std::int64_t>({large + 1}), 10).error == 1);
+  CHECK(!compare(list<std::int64_t>({INT64_MIN}), list<std::int64_t>({INT64_MAX})).agrees());
+  CHECK(!compare(list<bool>({true}), list<bool>({false}), 10).agrees());
+}
+
+TEST_CASE("types may differ only as lowering changes them") {
+  CHECK(compare(list<std::int64_t>({-5}), list<std::int32_t>({-5})).agrees());
+  CHECK(!compare(list<std::int64_t>({std::int64_t{1} << 32}), list<std::int32_t>({0})).agrees());
+  CHECK(compare(list<std::uint8_t>({200}), list<std::int8_t>({-56})).agrees());
+  CHECK(!compare(list<std::int32_t>({1}), list<std::int64_t>({1})).agrees());
+  CHECK(!compare(list<double>({1}), list<float>({1})).agrees());
+  CHECK(compare(list<float>({1}), list<float>({1}).reshaped({})).difference ==
+        "the type is tensor<f32>, expected tensor<1xf32>");
+}
+
+TEST_CASE("NaN and infinity must be in place, and the sign of zero is free") {
+  const std::vector<float> kinds{0, 1, NAN, INFINITY, -INFINITY};
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    for (std::size_t j = 0; j < kinds.size(); ++j) {
+      CHECK(compare(list<float>({kinds[i]}), list<float>({kinds[j]})).agrees() == (i == j));
+    }
+  }
+  CHECK(compare(list<float>({0.0F}), list<float>({-0.0F})).agrees());
+  CHECK(!compare(list<float>({INFINITY, 1}), list<float>({INFINITY, 2})).agrees());
+}
+
+TEST_CASE("the tolerance follows the tensor's scale, however large or small") {
+  for (const float scale : {1e-30F, 1.0F, 1e30F}) {
+    CHECK(compare(list<float>({scale, 0}), list<float>({scale * 1.00001F, scale * 1e-5F})).agrees());
+    CHECK(!compare(list<float>({scale, 0}), list<float>({scale, scale * 1e-3F})).agrees());
+  }
+  CHECK(!compare(list<double>({1e300, 1e300}), list<double>({1e300, 1.000001e300})).agrees());
+  CHECK(!compare(list<float>({0, 0}), list<float>({0, 1e-20F})).agrees());
+}
+
+TEST_CASE("the worst element is reported, even against a splat") {
+  const Comparison result =
+      compare(Tensor::splat(Type(DType::f32, {2, 2}), 2), Tensor::of<float>({2, 2}, {2, 2.5, 3, 2}));
+  CHECK(to_string(result) ==
+        "largest error 0.5, tolerance 0.0001: element [1, 0] is 3, expected 2 (2 of 4 differ)");
+}
+
+TEST_CASE("inputs follow from the seed alone") {
+  Graph graph;
+  Builder b(graph);
+  b.set_results({b.argument(floats), b.argument(floats)});
+  const Tensors first = draw_inputs(graph, 1);
+  CHECK(first == draw_inputs(graph, 1));
+  CHECK(first != draw_inputs(graph, 2));
+  CHECK(first[0] != first[1]);
+  CHECK(draw_inputs(graph, 1, {first[1]}) == Tensors{first[1], first[1]});
+}
+
+TEST_CASE("indices cover their table and stay inside it, through casts and reshapes") {
+  const Graph cast = graph_of(Type(DType::i64, {400}), [](Builder& b, Value x) {
+    const Value row = tf::Reshape(b, x, b.constant(list<std::int32_t>({1, 400})));
+    const Value narrow = b.create(tf::Cast, Values{row}, {{"DstT", DType::i32}}).result();
+    return tosa::gather(b, zeros(b, {1, 20, 2}), narrow);
+  });
+  CHECK(drawn_range(cast) == std::pair{0.0, 19.0});
+
+  const Graph twice = graph_of(Type(DType::i32, {1, 400}), [](Builder& b, Value x) {
+    return tosa::add(b, tosa::gather(b, zeros(b, {1, 20, 2}), x), tosa::gather(b, zeros(b, {1, 3, 2}), x));
+  });
+  CHECK(drawn_range(twice) == std::pair{0.0, 2.0});
+}
+
+TEST_CASE("divisors and roots get positive inputs, and others both signs") {
+  const auto divisor = [](Builder& b, Value x) { return tosa::intdiv(b, zeros(b, {1}, DType::i32), x); };
+  CHECK(drawn_range(graph_of(integers, divisor)).first == 1);
+  CHECK(drawn_range(graph_of(floats, [](Builder& b, Value x) { return tf::Rsqrt(b, x); })).first > 0);
+  const auto [low, high] = drawn_range(graph_of(floats, [](Builder& b, Value x) { return tf::Relu(b, x); }));
+  CHECK(low < -1);
+  CHECK(high > 1);
+}
+
+TEST_CASE("an input of unknown size is not drawn") {
+  CHECK_THROWS_WITH(
+      draw_inputs(graph_of(Type(DType::f32, {2, dynamic}), [](Builder&, Value x) { return x; }), 0),
+      "cannot draw input 'x', which is tensor<2x?xf32>");
+}
+
+TEST_CASE("verification tells a right rewrite from a wrong one, and from one that it cannot judge") {
+  const Graph relu = graph_of(floats, [](Builder& b, Value x) { return tf::Relu(b, x); });
+  const Graph right = graph_of(floats, [](Builder& b, Value x) { return tf::Maximum(b, x, zeros(b, {})); });
+  const Graph wrong = graph_of(floats, [](Builder&, Value x) { return x; });
+  const Kernels& kernels = prebuilt::tf_kernels();
+
+  const Verification good = verify(relu, right, kernels, draw_inputs(relu, 0));
+  CHECK(good.agrees());
+  CHECK(good.warnings.empty());
+  CHECK(to_string(good) == "output 'y' (tensor<400xf32>) agrees: largest error 0, tolerance 0.0001\n");
+  CHECK(verify(relu, wrong, kernels, draw_inputs(relu, 0)).differs());
+
+  const Verification blind = verify(wrong, wrong, kernels, {Tensor::splat(floats, NAN)});
+  CHECK(!blind.differs());
+  CHECK(!blind.agrees());
+  CHECK(blind.warnings.size() == 1);
+  CHECK(verify(relu, right, kernels, {Tensor::splat(floats, -1)}).warnings.size() == 1);
+}
