@@ -4,6 +4,7 @@
 #include <charconv>
 #include <concepts>
 #include <cstdint>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -23,7 +24,7 @@ class [[gnu::visibility("default")]] Error : public std::runtime_error {
   };
 
   /// `place` is a node, a file with a line and column, or a file with a byte offset.
-  Error(Kind kind, std::string cause, std::string place = {})
+  [[gnu::cold, gnu::noinline]] Error(Kind kind, std::string cause, std::string place = {})
       : std::runtime_error(place.empty() ? cause : place + ": " + cause),
         kind_(kind),
         cause_(std::move(cause)),
@@ -34,7 +35,7 @@ class [[gnu::visibility("default")]] Error : public std::runtime_error {
   [[nodiscard]] const std::string& place() const { return place_; }
 
   /// The same error at `place`, unless it already has one: the innermost place is the most exact.
-  [[nodiscard]] Error at(std::string place) const {
+  [[nodiscard, gnu::cold, gnu::noinline]] Error at(std::string place) const {
     return place_.empty() ? Error(kind_, cause_, std::move(place)) : *this;
   }
 
@@ -84,16 +85,38 @@ template <Printable T>
 template <Printable T>
 using Part = std::conditional_t<std::is_array_v<T>, const char*, T>;
 
-template <Printable... Parts>
-[[gnu::noinline]] std::string concatenate(const Parts&... parts) {
+/// A part with its type erased, so that all messages share the code that joins and throws them.
+struct Piece {
+  const void* part;
+  void (*append_to)(std::string&, const void*);
+};
+
+template <Printable T>
+void append_piece(std::string& out, const void* part) {
+  append(out, *static_cast<const T*>(part));
+}
+
+[[gnu::noinline]] inline std::string join_pieces(std::initializer_list<Piece> pieces) {
   std::string out;
-  (append(out, parts), ...);
+  for (const Piece& piece : pieces) {
+    piece.append_to(out, piece.part);
+  }
   return out;
 }
 
+[[noreturn, gnu::cold, gnu::noinline]] inline void raise_pieces(Error::Kind kind,
+                                                                std::initializer_list<Piece> pieces) {
+  throw Error(kind, join_pieces(pieces));
+}
+
 template <Printable... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void raise(Error::Kind kind, const Parts&... parts) {
-  throw Error(kind, concatenate(parts...));
+std::string concatenate(const Parts&... parts) {
+  return join_pieces({Piece{&parts, &append_piece<Parts>}...});
+}
+
+template <Printable... Parts>
+[[noreturn]] void raise(Error::Kind kind, const Parts&... parts) {
+  raise_pieces(kind, {Piece{&parts, &append_piece<Parts>}...});
 }
 
 }  // namespace detail
