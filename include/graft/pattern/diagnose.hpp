@@ -27,12 +27,11 @@ class Scope {
 
   /// The sort of a variable that is about to be read.
   constexpr Sort read(std::string_view name) {
-    const Variable* variable = find(name);
-    if (variable == nullptr || !variable->always) {
-      report(variable == nullptr ? Mistake::unbound_variable : Mistake::bound_in_only_one_alternative, name);
+    if (!is_always_bound(name)) {
+      report(is_known(name) ? Mistake::bound_in_only_one_alternative : Mistake::unbound_variable, name);
       return Sort::any;
     }
-    return variable->sort;
+    return variables_[find(name)].sort;
   }
 
   /// Checks a right side or a guard, and gives its sort.
@@ -83,28 +82,33 @@ class Scope {
     }
   }
 
-  constexpr Variable* find(std::string_view name) {
-    for (std::size_t i = 0; i < count_; ++i) {
-      if (variables_[i].name == name) {
-        return &variables_[i];
-      }
+  /// An index, or `count_`. With -fsanitize=undefined, g++ cannot compare a pointer to null at compile time.
+  [[nodiscard]] constexpr std::size_t find(std::string_view name) const {
+    std::size_t i = 0;
+    while (i < count_ && variables_[i].name != name) {
+      ++i;
     }
-    return nullptr;
+    return i;
+  }
+
+  [[nodiscard]] constexpr bool is_known(std::string_view name) const { return find(name) != count_; }
+  [[nodiscard]] constexpr bool is_always_bound(std::string_view name) const {
+    return is_known(name) && variables_[find(name)].always;
   }
 
   constexpr void declare(std::string_view name, Sort sort) {
-    Variable* variable = find(name);
-    if (variable == nullptr) {
+    if (!is_known(name)) {
       variables_.at(count_++) = {name, sort, true};
       return;
     }
-    const bool both_operands = fits(sort, Sort::value) && fits(variable->sort, Sort::value);
-    if (sort != variable->sort && !both_operands) {
+    Variable& variable = variables_[find(name)];
+    const bool both_operands = fits(sort, Sort::value) && fits(variable.sort, Sort::value);
+    if (sort != variable.sort && !both_operands) {
       report(Mistake::variable_bound_twice, name);
     }
     // It is a constant if it is matched as one on every path, which the first path cannot tell yet.
-    variable->sort = variable->always == (sort == Sort::tensor) ? sort : variable->sort;
-    variable->always = true;
+    variable.sort = variable.always == (sort == Sort::tensor) ? sort : variable.sort;
+    variable.always = true;
   }
 
   constexpr void check_op(const Node& node) {
@@ -210,9 +214,8 @@ class Scope {
     for (const Node& root : roots) {
       bool connected = &root == &roots.child();
       for (const Node& node : root.subtree()) {
-        const Variable* variable = node.names_variable() ? find(node.name) : nullptr;
-        connected =
-            connected || (variable != nullptr && variable->always && fits(variable->sort, Sort::value));
+        connected = connected || (node.names_variable() && is_always_bound(node.name) &&
+                                  fits(read(node.name), Sort::value));
       }
       if (!connected) {
         report(Mistake::unconnected_root, root.name);
@@ -229,7 +232,7 @@ class Scope {
       check(node.child((2 * i) + 1));
     }
     for (std::size_t i = 0; i < binders; ++i) {
-      if (find(node.child(2 * i).name) != nullptr) {
+      if (is_known(node.child(2 * i).name)) {
         report(Mistake::variable_bound_twice, node.child(2 * i).name);
       }
       declare(node.child(2 * i).name, Sort::any);
