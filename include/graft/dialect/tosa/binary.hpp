@@ -72,11 +72,12 @@ inline Type infer_select(const Signature& op) {
 }
 
 /// Draws operands `first` and `first + 1`, beginning with the one that the pattern has a say in.
+/// Gives the type that they broadcast to.
 inline Type sample_pair(Sampler& sampler, DTypes allowed, std::size_t first = 0) {
   const std::size_t leader = sampler.is_free(first) && !sampler.is_free(first + 1) ? 1 : 0;
-  Type type = sampler.operand(first + leader, Type(sampler.dtype(allowed), sampler.shape()));
-  sampler.operand(first + 1 - leader, type.with(sampler.related(type.shape(), true)));
-  return type;
+  const Type type = sampler.operand(first + leader, Type(sampler.dtype(allowed), sampler.shape()));
+  return broadcast_type(type,
+                        sampler.operand(first + 1 - leader, type.with(sampler.related(type.shape(), true))));
 }
 
 template <const DTypes& Allowed>
@@ -99,6 +100,11 @@ inline void sample_intdiv(Sampler& sampler) {
   sample_integers(sampler, sampler.one_in(3) ? Range{-9, -1} : Range{1, 9});
 }
 
+inline void sample_pow(Sampler& sampler) {
+  const Type base = sampler.operand(0, Type(sampler.dtype(floats), sampler.shape()), Range{0.125, 8});
+  sampler.operand(1, base.with(sampler.related(base.shape(), true)), Range{-4, 4});
+}
+
 inline void sample_select(Sampler& sampler) {
   const Type chosen = sample_pair(sampler, anything, 1);
   sampler.operand(0, Type(DType::boolean, sampler.related(chosen.shape(), true)));
@@ -118,7 +124,6 @@ constexpr auto binary(Trait traits = Trait::none) {
 
 inline constexpr auto add = detail::binary<"tosa.add", detail::numbers>(Trait::commutative);
 inline constexpr auto sub = detail::binary<"tosa.sub", detail::numbers>();
-inline constexpr auto pow = detail::binary<"tosa.pow", detail::floats>();
 inline constexpr auto bitwise_and = detail::binary<"tosa.bitwise_and", detail::integers>(Trait::commutative);
 inline constexpr auto bitwise_or = detail::binary<"tosa.bitwise_or", detail::integers>(Trait::commutative);
 inline constexpr auto bitwise_xor = detail::binary<"tosa.bitwise_xor", detail::integers>(Trait::commutative);
@@ -144,6 +149,10 @@ inline constexpr auto logical_right_shift = detail::broadcasting<"tosa.logical_r
     &detail::infer_binary<detail::integers>, detail::sample_shift);
 inline constexpr auto arithmetic_right_shift = detail::broadcasting<"tosa.arithmetic_right_shift">(
     attribute<"round", bool>(false), &detail::infer_binary<detail::integers>, detail::sample_shift);
+
+/// Only defined for finite operands, and a base that is positive or is zero under a positive exponent.
+inline constexpr auto pow =
+    detail::broadcasting<"tosa.pow">(&detail::infer_binary<detail::floats>, detail::sample_pow);
 
 /// Rounds towards zero.
 inline constexpr auto intdiv =

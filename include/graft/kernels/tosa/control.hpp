@@ -13,7 +13,10 @@ inline Tensors run_cond_if(const Call& call) {
 
 inline Tensors run_while_loop(const Call& call) {
   Tensors carried(call.operands().begin(), call.operands().end());
-  while (call.runtime().run(call.op().region(0), carried).front().at<bool>(0)) {
+  for (std::int64_t step = 0; call.runtime().run(call.op().region(0), carried).front().at<bool>(0); ++step) {
+    if (step == limits::loop_steps) {
+      fail(Error::Kind::limit, "the loop is past the limit of ", limits::loop_steps, " steps");
+    }
     carried = call.runtime().run(call.op().region(1), std::move(carried));
   }
   return carried;
