@@ -140,3 +140,12 @@ TEST_CASE("verification tells a right rewrite from a wrong one, and from one tha
   CHECK(blind.warnings.size() == 1);
   CHECK(verify(relu, right, kernels, {Tensor::splat(floats, -1)}).warnings.size() == 1);
 }
+
+TEST_CASE("a saturated softmax, which hides errors in its logits, gets a warning") {
+  const Graph graph = graph_of(Type(DType::f32, {3}), [](Builder& b, Value x) { return tf::Softmax(b, x); });
+  const auto warnings = [&](float logit) {
+    return verify(graph, graph, prebuilt::tf_kernels(), {list<float>({0, logit, 1})}).warnings.size();
+  };
+  CHECK(warnings(3) == 0);
+  CHECK(warnings(50) == 1);
+}

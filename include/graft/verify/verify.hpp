@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -46,14 +47,27 @@ inline Tensors run_side(std::string_view side, const Graph& graph, const Kernels
   }
 }
 
+/// Whether some elements are 1 and all others 0, within the tolerance, as after a softmax of large logits.
+inline bool is_saturated(const Tensor& expected, double tolerance) {
+  const std::vector<double> elements = expected.to_vector<double>();
+  const auto count_near = [&](double value) {
+    return std::count_if(elements.begin(), elements.end(),
+                         [&](double element) { return std::fabs(element - value) < tolerance; });
+  };
+  const auto ones = count_near(1);
+  return ones != 0 && ones + count_near(0) == expected.size();
+}
+
 /// What would let a wrong graph give this result too; empty if nothing stands out.
 inline std::string weakness(const Tensor& expected, const Comparison& comparison) {
   if (2 * comparison.finite < expected.size()) {
     return str("is NaN or infinite in ", expected.size() - comparison.finite, " of ", expected.size(),
                " elements");
   }
-  return expected.size() > 1 && expected.is_uniform() ? str("is ", element_text(expected, 0), " everywhere")
-                                                      : "";
+  if (expected.size() > 1 && expected.is_uniform()) {
+    return str("is ", element_text(expected, 0), " everywhere");
+  }
+  return is_saturated(expected, default_tolerance(expected.dtype())) ? "is saturated at 0 and 1" : "";
 }
 
 }  // namespace detail
