@@ -76,7 +76,7 @@ endif()
 
 add_subdirectory(examples)
 target_compile_options(graft_prebuilt_kernels PRIVATE $<$<CONFIG:Release>:-O3>)
-if(GRAFT_INSTALL AND TARGET graft)
+if(GRAFT_INSTALL)
   install(TARGETS graft)
 endif()
 

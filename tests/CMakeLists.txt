@@ -10,7 +10,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION
   target_compile_options(test_main PUBLIC -Wno-c2y-extensions)
 endif()
 
-# This saves clang a third of each test's time, and g++ too little to pay. It holds only what nearly every test
+# This pays with clang, and hardly with g++. It holds only what nearly every test
 # includes, so that it brings in no names of its own.
 option(GRAFT_PRECOMPILE "Precompile the headers that the tests share" OFF)
 if(GRAFT_PRECOMPILE)

@@ -50,16 +50,17 @@ concept BuilderArgument = DatumSource<T> || IsSetting<T> || std::same_as<T, Regi
 template <class T>
   requires PatternArgument<T> || BuilderArgument<T>
 inline constexpr ArgumentFacts argument_facts = [] {
-  using Role = ArgumentFacts::Role;
+  using Passed = ArgumentFacts::Role;
   if constexpr (IsSetting<T>) {
-    return ArgumentFacts{Role::attribute, T::name.view()};
+    return ArgumentFacts{Passed::attribute, T::name.view()};
   } else if constexpr (IsTerm<T>) {
     const bool list = T::form == Form::many || T::form == Form::results_of || T::form == Form::each;
-    return ArgumentFacts{T::form == Form::attrs_of ? Role::all_attributes
-                                                   : (list ? Role::list : Role::operand)};
+    return ArgumentFacts{T::form == Form::attrs_of ? Passed::all_attributes
+                                                   : (list ? Passed::list : Passed::operand)};
   } else {
-    return ArgumentFacts{std::same_as<T, Region> ? Role::region
-                                                 : (std::same_as<T, Values> ? Role::list : Role::operand)};
+    return ArgumentFacts{std::same_as<T, Region>
+                             ? Passed::region
+                             : (std::same_as<T, Values> ? Passed::list : Passed::operand)};
   }
 }();
 
@@ -70,14 +71,14 @@ struct CallFacts {
 };
 
 constexpr CallFacts inspect_call(const OpFacts& op, std::initializer_list<ArgumentFacts> arguments) {
-  using Role = ArgumentFacts::Role;
+  using Passed = ArgumentFacts::Role;
   CallFacts call;
   std::size_t singles = 0;
   std::size_t lists = 0;
   for (const ArgumentFacts& argument : arguments) {
-    singles += argument.role == Role::operand ? 1U : 0U;
-    lists += argument.role == Role::list ? 1U : 0U;
-    if (argument.role == Role::attribute && op.sort_of_attribute(argument.name) == Sort::any) {
+    singles += argument.role == Passed::operand ? 1U : 0U;
+    lists += argument.role == Passed::list ? 1U : 0U;
+    if (argument.role == Passed::attribute && op.sort_of_attribute(argument.name) == Sort::any) {
       call.unknown_attribute = argument.name;
     }
   }
@@ -88,7 +89,7 @@ constexpr CallFacts inspect_call(const OpFacts& op, std::initializer_list<Argume
   for (const AttributeFacts& attribute : op.attributes) {
     bool given = !attribute.required;
     for (const ArgumentFacts& argument : arguments) {
-      given = given || argument.role == Role::all_attributes || argument.name == attribute.name;
+      given = given || argument.role == Passed::all_attributes || argument.name == attribute.name;
     }
     call.missing_attribute = given ? call.missing_attribute : attribute.name;
   }
