@@ -151,15 +151,15 @@ inline std::string three_digits(double number) {
 /// The sign of zero is ignored. `tolerance` applies to floats only.
 inline Comparison compare(const Tensor& expected, const Tensor& actual,
                           std::optional<double> tolerance = {}) {
-  const bool is_float = dtypes::floats.contains(expected.dtype());
-  const double allowed = is_float ? tolerance.value_or(default_tolerance(expected.dtype())) : 0;
+  const bool floating = dtypes::floats.contains(expected.dtype());
+  const double allowed = floating ? tolerance.value_or(default_tolerance(expected.dtype())) : 0;
   const Tensor widened = detail::widen_to(expected.dtype(), actual);
   if (widened.type() != expected.type()) {
     return {.error = detail::infinite_error,
             .tolerance = allowed,
             .difference = str("the type is ", actual.type(), ", expected ", expected.type())};
   }
-  return is_float ? detail::compare_elements<double>(expected, widened, allowed)
+  return floating ? detail::compare_elements<double>(expected, widened, allowed)
                   : detail::compare_elements<std::int64_t>(expected, widened, allowed);
 }
 

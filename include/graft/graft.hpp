@@ -1,0 +1,23 @@
+// All of graft. Slow to compile: where one of the headers below is enough, include that.
+#pragma once
+
+#include "graft/dsl.hpp"
+#include "graft/io/mlir.hpp"
+#include "graft/io/model.hpp"
+#include "graft/io/npy.hpp"
+#include "graft/ir/views.hpp"
+#include "graft/lower.hpp"
+#include "graft/verify.hpp"
+
+namespace graft {
+
+/// `check` on graft's own kernels: `CHECK(check(my_rules))`.
+inline CheckResult check(const RuleSet& set, const CheckOptions& options = {}) {
+  return check(set, tf::kernels() + tosa::kernels(), options);
+}
+
+inline CheckResult check(const Rule& single, const CheckOptions& options = {}) {
+  return check(single, tf::kernels() + tosa::kernels(), options);
+}
+
+}  // namespace graft

@@ -1,0 +1,375 @@
+// Builds a random graph that has the form of a rule's left side.
+//
+// Each op's sampler proposes types for its operands. A nested op takes the proposal as a hint, and answers
+// with what it made. So shapes are related from the root down, and guards hold far more often than by chance.
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "graft/ir/kernel.hpp"
+#include "graft/pattern/evaluator.hpp"
+#include "graft/pattern/rule_set.hpp"
+#include "graft/verify/check/random.hpp"
+
+namespace graft::detail {
+
+/// A graph, the op at which a rule should match, and data to run on.
+struct Example {
+  Graph graph;
+  Op root;
+  Tensors inputs;
+};
+
+/// Throws an `Error` when a draw turns out not to be a valid graph.
+class Generator {
+ public:
+  /// `ops` are those that a family may stand for.
+  Generator(const Rule& rule, std::span<const OpSpec* const> ops, Choices& choices, std::uint64_t data_seed,
+            Flavour wildest)
+      : rule_(rule),
+        ops_(ops),
+        choices_(choices),
+        elements_(data_seed, static_cast<Flavour>(choices.between(0, static_cast<std::int64_t>(wildest)))),
+        builder_(example_.graph),
+        slots_(rule.slot_count()) {}
+
+  Example run() && {
+    Values results;
+    const Node& left = rule_.left();
+    for (auto root = left.form == Form::roots ? left.begin() : Node::Iterator{&left}; root != left.end();
+         ++root) {
+      const Op op = root_op(*root);
+      example_.root = example_.root ? example_.root : op;
+      // Rules may rely on later results being unused.
+      const Values all = op.results();
+      results.insert(results.end(), all.begin(),
+                     all.size() > 1 && choices_.one_in(2) ? all.begin() + 1 : all.end());
+    }
+    if (!inner_.empty() && choices_.one_in(4)) {
+      results.push_back(pick(inner_));
+    }
+    builder_.set_results(results);
+    return std::move(example_);
+  }
+
+ private:
+  class OpSampler;
+
+  template <std::copyable T>
+  T pick(const std::vector<T>& items) {
+    return items[static_cast<std::size_t>(choices_.between(0, std::ssize(items) - 1))];
+  }
+
+  const Node& pick_child(const Node& node) {
+    std::vector<const Node*> children;
+    for (const Node& child : node) {
+      children.push_back(&child);
+    }
+    return *pick(children);
+  }
+
+  Op root_op(const Node& node) {
+    if (node.form == Form::as) {
+      const Op op = root_op(node.child());
+      slots_[node.slot] = op.result();
+      return op;
+    }
+    return node.form == Form::either ? root_op(pick_child(node)) : make_op(node, nullptr);
+  }
+
+  /// What a sampler proposes for an operand: a type, or else the very elements.
+  struct Proposal {
+    Type type;
+    std::optional<Range> range;
+    std::optional<Tensor> elements;
+  };
+
+  Value make_value(const Node& node, const Proposal& proposal, std::string_view name = {}) {
+    if (node.names_variable() && !slots_[node.slot].empty()) {
+      return slots_[node.slot].as<Value>();
+    }
+    switch (node.form) {
+      case Form::any: return make_leaf(proposal, name);
+      case Form::variable: return (slots_[node.slot] = make_leaf(proposal, node.name)).value();
+      case Form::as: return (slots_[node.slot] = make_value(node.child(), proposal, node.name)).value();
+      case Form::constant: return make_value(node.child(), {proposal.type, {}, draw_elements(proposal)});
+      case Form::either: return make_value(pick_child(node), proposal);
+      case Form::maybe: return make_value(choices_.one_in(2) ? node.child() : node.bypass(), proposal);
+      case Form::op:
+      case Form::family: return inner_result(node, 0, proposal.type);
+      case Form::pick: return inner_result(node.child(), node.literal.integer, proposal.type);
+      case Form::ints: {
+        const Tensor list = ints_as_tensor(evaluate(node).as<Ints>()).cast(proposal.type.dtype());
+        return builder_.constant(list.size() == proposal.type.size() ? list.reshaped(proposal.type.shape())
+                                                                     : list);
+      }
+      default: return builder_.constant(number_as_tensor(node.literal.attribute(), proposal.type));
+    }
+  }
+
+  Datum evaluate(const Node& literal) { return Evaluator(literal, slots_).run(); }
+
+  Tensor draw_elements(const Proposal& proposal) {
+    if (proposal.elements) {
+      return *proposal.elements;
+    }
+    const bool uniform = choices_.one_in(5) && proposal.type.size() > 0;
+    const Tensor elements = elements_.draw(proposal.type, proposal.range);
+    return uniform ? elements.repeated(elements.shape()) : elements;
+  }
+
+  /// An operand that the pattern leaves open is mostly an input, and sometimes a constant.
+  Value make_leaf(const Proposal& proposal, std::string_view name) {
+    if (proposal.elements || choices_.one_in(6)) {
+      return builder_.constant(draw_elements(proposal));
+    }
+    example_.inputs.push_back(elements_.draw(proposal.type, proposal.range));
+    return builder_.argument(proposal.type, name);
+  }
+
+  Value inner_result(const Node& node, std::int64_t index, const Type& wanted) {
+    const bool shared = node.slot != Node::no_slot;
+    const Op op = shared && !slots_[node.slot].empty() ? slots_[node.slot].as<Op>() : make_op(node, &wanted);
+    require(std::cmp_less(index, op.result_count()), "the op has too few results");
+    if (shared) {
+      slots_[node.slot] = op.result();
+    }
+    return inner_.emplace_back(op.result(static_cast<std::size_t>(index)));
+  }
+
+  Attribute make_attribute(const Node& node, Attribute proposed) {
+    if (node.names_variable() && !slots_[node.slot].empty()) {
+      return slots_[node.slot].attribute();
+    }
+    switch (node.form) {
+      case Form::any: return proposed;
+      case Form::variable: return (slots_[node.slot] = proposed).attribute();
+      case Form::as: return (slots_[node.slot] = make_attribute(node.child(), proposed)).attribute();
+      case Form::either: return make_attribute(pick_child(node), proposed);
+      default: return evaluate(node).attribute(proposed.sort());
+    }
+  }
+
+  /// An op of the family that has the attributes and the number of operands that the pattern names.
+  const OpSpec& pick_member(const Node& family) {
+    std::vector<const OpSpec*> members;
+    for (const OpSpec* spec : ops_) {
+      std::size_t singles = 0;
+      bool has_list = false;
+      bool fits = family.accepts(*spec);
+      for (const Node& child : family) {
+        fits = fits && (child.form != Form::attribute || spec->find_attribute(child.name) != nullptr);
+        has_list = has_list || child.is_list();
+        singles += child.form == Form::attribute || child.is_list() ? 0U : 1U;
+      }
+      if (fits && (has_list || singles >= spec->operands.required()) &&
+          (spec->variadic || singles <= spec->fixed_operands)) {
+        members.push_back(spec);
+      }
+    }
+    return *pick(members);
+  }
+
+  Op make_op(const Node& node, const Type* wanted);
+
+  const Rule& rule_;
+  std::span<const OpSpec* const> ops_;
+  Choices& choices_;
+  ElementSource elements_;
+  Example example_;
+  Builder builder_;
+  std::vector<Datum> slots_;
+  Values inner_;
+};
+
+/// Stands between one op's sampler and its pattern.
+class Generator::OpSampler final : public Sampler {
+ public:
+  OpSampler(Generator& generator, const Node& pattern, const OpSpec& spec, const Type* wanted)
+      : generator_(generator), pattern_(pattern), spec_(spec), wanted_(wanted) {}
+
+  Op build() {
+    if (!spec_.variadic) {
+      lay_out(spec_.fixed_operands);
+    }
+    (spec_.sample != nullptr ? spec_.sample : sample_broadcasting)(*this);
+    for (const AttributeSpec& declared : spec_.attributes()) {
+      if (find_attribute(draft_.attributes, declared.name) == nullptr) {
+        draw_left_over(declared);
+      }
+    }
+    // Optional operands that the sampler did not draw are left to the op's completion.
+    for (const Position& position : positions_) {
+      if (!position.value) {
+        break;
+      }
+      draft_.operands.push_back(position.value);
+    }
+    bind_lists();
+    return generator_.builder_.build(spec_, draft_);
+  }
+
+  std::int64_t integer(std::int64_t low, std::int64_t high) override {
+    return generator_.choices_.between(low, high);
+  }
+
+  Type operand(std::size_t i, const Type& proposed, std::optional<Range> range = {}) override {
+    return i < positions_.size() ? fill(i, {proposed, range, {}}).type() : proposed;
+  }
+
+  Tensor constant(std::size_t i, const Tensor& proposed) override {
+    const Tensor* got =
+        i < positions_.size() ? fill(i, {proposed.type(), {}, proposed}).constant() : &proposed;
+    require(got != nullptr, "the pattern has no constant there");
+    return *got;
+  }
+
+  std::size_t list_length(std::size_t proposed) override {
+    if (spec_.variadic) {
+      lay_out(proposed + spec_.fixed_operands);
+    }
+    require(positions_.size() >= spec_.fixed_operands, "the pattern has too few operands");
+    return positions_.size() - spec_.fixed_operands;
+  }
+
+  Attribute attribute(std::string_view name, Attribute proposed) override {
+    if (const Node* pattern = pattern_for(name)) {
+      proposed = generator_.make_attribute(*pattern, proposed);
+    }
+    draft_.attributes.push_back({name, proposed});
+    return proposed;
+  }
+
+  [[nodiscard]] bool is_free(std::size_t i) const override {
+    return i >= positions_.size() || (!positions_[i].value && takes_any_type(*positions_[i].pattern));
+  }
+
+  [[nodiscard]] const Type* wanted() const override { return wanted_; }
+
+ private:
+  /// One operand: its pattern, which is a `many` for each item of a list, and its value once drawn.
+  struct Position {
+    const Node* pattern;
+    Value value{};
+  };
+
+  static void sample_broadcasting(Sampler& draw) {
+    auto& self = static_cast<OpSampler&>(draw);
+    if (self.spec_.variadic) {
+      draw.list_length(static_cast<std::size_t>(draw.integer(1, 4)));
+    }
+    std::size_t leader = 0;
+    for (std::size_t i = self.positions_.size(); i-- > 0;) {
+      leader = draw.is_free(i) ? leader : i;
+    }
+    const DType dtype = draw.dtype();
+    const Type first = draw.operand(leader, Type(dtype, draw.shape()));
+    for (std::size_t i = 0; i < self.positions_.size(); ++i) {
+      draw.operand(i, first.with(draw.related(first.shape())));
+    }
+  }
+
+  [[nodiscard]] bool takes_any_type(const Node& pattern) const {
+    const std::span<const Node> nodes = pattern.subtree();
+    return std::none_of(nodes.begin(), nodes.end(), [&](const Node& node) {
+      return node.form == Form::op || node.form == Form::family ||
+             (node.names_variable() && !generator_.slots_[node.slot].empty());
+    });
+  }
+
+  [[nodiscard]] const Node* pattern_for(std::string_view attribute_name) const {
+    for (const Node& child : pattern_) {
+      if (child.form == Form::attribute && child.name == attribute_name) {
+        return &child.child();
+      }
+    }
+    return nullptr;
+  }
+
+  Value fill(std::size_t i, const Proposal& proposal) {
+    if (!positions_[i].value) {
+      const Node& pattern = *positions_[i].pattern;
+      positions_[i].value = pattern.form == Form::many ? generator_.make_leaf(proposal, {})
+                                                       : generator_.make_value(pattern, proposal);
+    }
+    return positions_[i].value;
+  }
+
+  /// Gives each operand its pattern. Open lists share what the others leave of `count`.
+  void lay_out(std::size_t count) {
+    std::vector<std::size_t> open_lists;
+    for (const Node& child : pattern_) {
+      if (const std::optional<Values> known = known_list(child)) {
+        std::transform(known->begin(), known->end(), std::back_inserter(positions_),
+                       [&](Value value) { return Position{&child, value}; });
+      } else if (child.form != Form::attribute) {
+        if (child.form == Form::many) {
+          open_lists.push_back(positions_.size());
+        }
+        positions_.push_back({&child});
+      }
+    }
+    auto spare = std::max<std::int64_t>(
+        static_cast<std::int64_t>(count + open_lists.size()) - std::ssize(positions_), 0);
+    for (std::size_t k = open_lists.size(); k-- > 0;) {
+      const std::int64_t length = k == 0 ? spare : integer(0, spare);
+      const auto at = static_cast<std::ptrdiff_t>(open_lists[k]);
+      const Position item = positions_[open_lists[k]];
+      positions_.insert(positions_.erase(positions_.begin() + at), static_cast<std::size_t>(length), item);
+      spare -= length;
+    }
+  }
+
+  std::optional<Values> known_list(const Node& node) {
+    if (node.form == Form::results_of) {
+      return generator_.root_op(node.child()).results();
+    }
+    const bool bound = node.form == Form::many && node.child().names_variable() &&
+                       !generator_.slots_[node.child().slot].empty();
+    return bound ? std::optional(generator_.slots_[node.child().slot].as<Values>()) : std::nullopt;
+  }
+
+  void bind_lists() {
+    for (const Node& child : pattern_) {
+      if (child.form == Form::many && child.child().names_variable()) {
+        Values items;
+        for (const Position& position : positions_) {
+          if (position.pattern == &child) {
+            items.push_back(position.value);
+          }
+        }
+        generator_.slots_[child.child().slot] = std::move(items);
+      }
+    }
+  }
+
+  void draw_left_over(const AttributeSpec& declared) {
+    const bool has_default = declared.source == AttributeSpec::Source::fallback;
+    if (declared.sort == Sort::boolean) {
+      attribute(declared.name, one_in(2));
+    } else if (declared.sort == Sort::real) {
+      attribute(declared.name, pick({has_default ? declared.fallback.real : 1.0, 0.25, -0.5, 1.75, 0.0}));
+    } else if (has_default) {
+      attribute(declared.name, declared.fallback.attribute());
+    } else if (declared.source == AttributeSpec::Source::none && declared.sort == Sort::dtype) {
+      attribute(declared.name, dtype());
+    } else if (declared.source == AttributeSpec::Source::none && declared.sort == Sort::integer) {
+      attribute(declared.name, integer(0, 3));
+    }
+  }
+
+  Generator& generator_;
+  const Node& pattern_;
+  const OpSpec& spec_;
+  const Type* wanted_;
+  std::vector<Position> positions_;
+  Draft draft_;
+};
+
+inline Op Generator::make_op(const Node& node, const Type* wanted) {
+  return OpSampler(*this, node, node.form == Form::op ? *node.op : pick_member(node), wanted).build();
+}
+
+}  // namespace graft::detail
