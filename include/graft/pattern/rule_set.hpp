@@ -176,6 +176,15 @@ class RuleSet {
     return moved;
   }
 
+  /// The same rules, each in force up to `span` phases after its own.
+  [[nodiscard, gnu::noinline]] RuleSet lasting(int span) const {
+    RuleSet kept = *this;
+    for (Rule& rule : kept.rules_) {
+      rule.options_.later_phases = span;
+    }
+    return kept;
+  }
+
   /// The same rules as a group, which `select` can pick by this name.
   [[nodiscard, gnu::noinline]] RuleSet named(std::string_view group) const {
     RuleSet grouped = *this;

@@ -29,9 +29,31 @@ struct LowerReport {
   std::vector<Leftover> leftovers;
 };
 
+namespace detail {
+
+/// TOSA 1.0 has only static shapes. An input that is not would make every op after it a leftover.
+inline void refuse_dynamic_inputs(Region function) {
+  const Values arguments = function.arguments();
+  const std::vector<std::string> names = input_names(function);
+  std::string list;
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    if (!arguments[k].type().is_static() && arguments[k].dtype() != DType::opaque) {
+      list += str(list.empty() ? "input " : ", and input ", quote(names[k]), " is ", arguments[k].type());
+    }
+  }
+  if (!list.empty()) {
+    decline("TOSA needs static shapes, but ", list, "; pin each, as in --input NAME=1x224x224x3");
+  }
+}
+
+}  // namespace detail
+
 /// Infers and folds, applies the rules, narrows types, and validates as TOSA 1.0 at level 8K.
 inline LowerReport lower_to_tosa(Graph& graph, const RuleSet& rules, const Kernels& kernels,
                                  const LowerOptions& options = {}) {
+  if (!options.partial) {
+    detail::refuse_dynamic_inputs(graph.main());
+  }
   fold_constants(graph, kernels);
   LowerReport report;
   report.counts = rewrite(graph, rules,

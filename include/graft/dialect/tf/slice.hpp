@@ -56,16 +56,15 @@ struct Progression {
   std::int64_t count = dynamic;
 };
 
-/// Python's `[begin:end:step]` on an axis of that size. A missing bound is the far end.
-inline Progression python_slice(std::optional<std::int64_t> begin, std::optional<std::int64_t> end,
-                                std::int64_t step, std::int64_t size) {
+/// Python's `[begin:end:step]` on an axis of that size. Bounds past an end stop there.
+inline Progression python_slice(std::int64_t begin, std::int64_t end, std::int64_t step, std::int64_t size) {
   const std::int64_t low = step > 0 ? 0 : -1;
   const std::int64_t high = size + low;
   const auto place = [&](std::int64_t bound) {
     return std::clamp(bound < 0 ? bound + size : bound, low, high);
   };
-  const std::int64_t start = begin ? place(*begin) : (step > 0 ? low : high);
-  const std::int64_t distance = (end ? place(*end) : (step > 0 ? high : low)) - start;
+  const std::int64_t start = place(begin);
+  const std::int64_t distance = place(end) - start;
   if (distance == 0 || (distance < 0) != (step < 0)) {
     return {0, 1, 0};
   }
@@ -126,8 +125,9 @@ class StridedWindow {
       axes.push_back({index < 0 && size != dynamic ? index + size : index, 1, 1});
       return;
     }
-    const auto begin = begin_ && !has("begin_mask", i) ? std::optional((*begin_)[i]) : std::nullopt;
-    const auto end = end_ && !has("end_mask", i) ? std::optional((*end_)[i]) : std::nullopt;
+    const std::int64_t far = step > 0 ? INT64_MAX : -INT64_MAX;
+    const std::int64_t begin = begin_ && !has("begin_mask", i) ? (*begin_)[i] : -far;
+    const std::int64_t end = end_ && !has("end_mask", i) ? (*end_)[i] : far;
     const bool known =
         size != dynamic && strides_ && (begin_ || has("begin_mask", i)) && (end_ || has("end_mask", i));
     axes.push_back(known ? python_slice(begin, end, step, size) : Progression{});

@@ -17,6 +17,9 @@ inline constexpr std::int64_t scale = 256;
 inline constexpr std::int64_t tensor_bytes = INT32_MAX;
 inline constexpr std::size_t list_length = 64;
 inline constexpr std::int64_t nesting = 6;  ///< Regions within each other, the function included.
+/// The specification allows 6, but MLIR 22 holds the length of `pad`'s padding, twice the rank, to that
+/// limit.
+inline constexpr std::int64_t padded_rank = 3;
 }  // namespace level
 
 namespace detail {
@@ -98,6 +101,9 @@ inline Objection object_to_dtypes(Op op) {
   }
   if (is_any(op, pad, slice, tile, transpose) && op.operand(0).rank() == 0) {
     return str(op.name(), " takes no scalar");
+  }
+  if (op.is(pad) && op.operand(0).rank() > level::padded_rank) {
+    return str("MLIR takes no tosa.pad above rank ", level::padded_rank, " at level 8K");
   }
   return std::nullopt;
 }

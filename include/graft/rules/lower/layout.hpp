@@ -52,7 +52,7 @@ inline constexpr auto layout = rule_table(
                  tf::ConcatV2(each(x.in(xs), tf::ExpandDims(x, axis)), axis)),
     rule<"split">(
         tf::Split(constant(axis), x, attr<"num_split"> = n) >>
-        each(i.in(range_of(0, n)), slice_along(x, axis, i* dim_of(result, axis), dim_of(result, axis)))),
+        each(i.in(range_of(0, n)), slice_along(x, axis, dim_of(result, axis) * i, dim_of(result, axis)))),
     rule<"unpack">(tf::Unpack(x, attr<"num"> = n, attr<"axis"> = axis) >>
                    each(i.in(range_of(0, n)), as_result(slice_along(x, axis, i, 1)))));
 

@@ -82,8 +82,8 @@ inline constexpr auto convolutions = rule_table(
                              attr<"explicit_paddings"> = channels_last(p)))),
     rule<"split-groups">(tf::Conv2D(x, w, nhwc) >>
                          tosa::concat(each(i.in(range_of(0, group_count)),
-                                           like(result)(slice_along(x, 3, i* dim_of(w, 2), dim_of(w, 2)),
-                                                        slice_along(w, 3, i* group_width, group_width))),
+                                           like(result)(slice_along(x, 3, dim_of(w, 2) * i, dim_of(w, 2)),
+                                                        slice_along(w, 3, group_width* i, group_width))),
                                       attr<"axis"> = 3))
         .when(group_count > 1),
     rule<"conv2d">(tf::Conv2D(x, w, nhwc, with_strides, with_dilations) >>
