@@ -56,6 +56,8 @@ foreach(source IN LISTS examples)
   add_test(NAME example_${name} COMMAND example_${name} ${PROJECT_SOURCE_DIR}/examples/shapes.pb)
 endforeach()
 
+add_subdirectory(errors)
+
 # Builds and runs package/, a project of its own, with the given options.
 function(add_consumer_test name)
   add_test(NAME ${name}

@@ -20,4 +20,8 @@ struct Name {
   [[nodiscard]] constexpr std::string_view view() const { return {text, N - 1}; }
 };
 
+// Without a guide, clang adds notes about one to errors that have nothing to do with it.
+template <std::size_t N>
+Name(const char (&)[N]) -> Name<N>;
+
 }  // namespace graft

@@ -53,14 +53,23 @@ class Scope {
     }
     std::size_t index = 0;
     for (const Node& child : node) {
-      const Sort expected = index < node.parameters.size() ? node.parameters[index++] : Sort::any;
-      expect(check(child), expected, Mistake::wrong_argument_type, node.name);
+      const Sort given = check(child);
+      expect(given, parameter(node, index++), Mistake::wrong_argument_type, node.name);
+      if (node.form == Form::op && child.form != Form::attribute &&
+          (given == Sort::text || given == Sort::dtype)) {
+        report(Mistake::wrong_argument_type, node.name);
+      }
     }
     return node.sort;
   }
 
   constexpr void check_guard(const Node& guard) {
     expect(check(guard), Sort::boolean, Mistake::wrong_argument_type, "when");
+    for (const Node& node : guard.subtree()) {
+      if (node.form == Form::op || node.form == Form::like || node.form == Form::chain) {
+        report(Mistake::misplaced_term, node.name);  // A guard builds nothing.
+      }
+    }
   }
 
  private:
@@ -69,6 +78,14 @@ class Scope {
     Sort sort = Sort::any;
     bool always = false;
   };
+
+  static constexpr Sort parameter(const Node& node, std::size_t index) {
+    if (node.form == Form::all_of || node.form == Form::any_of ||
+        (node.form == Form::if_else && index == 0)) {
+      return Sort::boolean;
+    }
+    return index < node.parameters.size() ? node.parameters[index] : Sort::any;
+  }
 
   constexpr void report(Mistake mistake, std::string_view culprit) {
     if (diagnosis.mistake == Mistake::none) {

@@ -49,6 +49,13 @@ struct Function {
     term.node.function = &Lifted<F>::call;
     return term;
   }
+
+  /// A misuse becomes a term of its own, to be reported once the rule's name is known.
+  template <TermSource... Arguments>
+    requires(sizeof...(Arguments) != Lifted<F>::parameters.size())
+  constexpr auto operator()(Arguments... /*arguments*/) const {
+    return Term<Head<Form::wrong_operand_count, Sort::any, N>>{};
+  }
 };
 
 }  // namespace detail

@@ -1,5 +1,5 @@
-// The compile errors of the rule language. Each is a tiny template, so that the compiler's message
-// starts with its name, the rule and the culprit.
+// The compile errors of the rule language. Each is a template that is never defined, so the error's own line
+// spells out the mistake, the rule and the culprit, and the note after it quotes the comment here.
 #pragma once
 
 #include <cstdint>
@@ -10,9 +10,6 @@
 
 namespace graft {
 namespace detail {
-
-template <Name N>
-inline constexpr bool allowed = false;
 
 template <std::size_t Size>
 constexpr Name<Size + 1> to_name(std::string_view text) {
@@ -28,60 +25,37 @@ constexpr Name<Size + 1> to_name(std::string_view text) {
 namespace error {
 
 template <Name Rule, Name Op>
-struct wrong_operand_count {
-  static_assert(detail::allowed<Op>, "this op takes another number of operands");
-};
+struct wrong_operand_count;  // It takes another number of operands.
 
 template <Name Rule, Name Attribute>
-struct unknown_attribute {
-  static_assert(detail::allowed<Attribute>, "the op declares no attribute of this name");
-};
+struct unknown_attribute;  // The op declares no attribute of this name.
 
 template <Name Rule, Name Attribute>
-struct missing_attribute {
-  static_assert(detail::allowed<Attribute>, "this attribute has no default, so it must be given");
-};
+struct missing_attribute;  // It has no default, so it must be given.
 
 template <Name Rule, Name Attribute>
-struct wrong_attribute_type {
-  static_assert(detail::allowed<Attribute>, "this attribute is declared with another type");
-};
+struct wrong_attribute_type;  // The op declares it with another type.
 
-template <Name Rule, Name Function>
-struct wrong_argument_type {
-  static_assert(detail::allowed<Function>,
-                "an argument has the wrong type; if it must be known, match it with constant()");
-};
+template <Name Rule, Name Callee>
+struct wrong_argument_type;  // If a number is needed, match the operand with constant().
 
 template <Name Rule, Name Variable>
-struct unbound_variable {
-  static_assert(detail::allowed<Variable>, "the left side does not bind this variable");
-};
+struct unbound_variable;  // The left side does not bind it.
 
 template <Name Rule, Name Variable>
-struct bound_in_only_one_alternative {
-  static_assert(detail::allowed<Variable>, "the left side can match without binding this variable");
-};
+struct bound_in_only_one_alternative;  // The left side can match without binding it.
 
 template <Name Rule, Name Variable>
-struct variable_bound_twice {
-  static_assert(detail::allowed<Variable>, "this variable already stands for something else; use another");
-};
+struct variable_bound_twice;  // It already stands for something else.
 
 template <Name Rule, Name Term>
-struct misplaced_term {
-  static_assert(detail::allowed<Term>, "this term belongs on the other side of >>, or cannot be a root");
-};
+struct misplaced_term;  // It cannot stand on this side, in a guard, or as a root.
 
 template <Name Rule, Name Op>
-struct unconnected_root {
-  static_assert(detail::allowed<Op>, "each further root must share a variable with an earlier one");
-};
+struct unconnected_root;  // Each further root must share a variable with an earlier one.
 
 template <Name Rule>
-struct duplicate_rule_name {
-  static_assert(detail::allowed<Rule>, "two rules of this set have this name");
-};
+struct duplicate_rule_name;  // Two rules of the set have this name.
 
 }  // namespace error
 
@@ -101,16 +75,27 @@ enum class Mistake : std::uint8_t {
   unconnected_root,
 };
 
-/// The error for a mistake, or an `int` for none. Naming it is harmless; making one stops the compiler.
+struct NoError {};
+
+/// The error for a mistake. Naming it is harmless.
 template <Mistake M, Name Rule, Name Culprit>
 using ErrorFor = std::tuple_element_t<
     static_cast<std::size_t>(M),
-    std::tuple<int, error::wrong_operand_count<Rule, Culprit>, error::unknown_attribute<Rule, Culprit>,
+    std::tuple<NoError, error::wrong_operand_count<Rule, Culprit>, error::unknown_attribute<Rule, Culprit>,
                error::missing_attribute<Rule, Culprit>, error::wrong_attribute_type<Rule, Culprit>,
                error::wrong_argument_type<Rule, Culprit>, error::unbound_variable<Rule, Culprit>,
                error::bound_in_only_one_alternative<Rule, Culprit>,
                error::variable_bound_twice<Rule, Culprit>, error::misplaced_term<Rule, Culprit>,
                error::unconnected_root<Rule, Culprit>>>;
+
+template <class Error>
+struct Report : Error {};
+
+/// An unqualified `stop_at(report<Error>)` fails during argument-dependent lookup, which completes `Report`.
+/// That leaves the calling function valid, so no errors about constant expressions follow.
+template <class Error>
+inline constexpr const Report<Error>* report = nullptr;
+constexpr void stop_at(const void* /*report*/) {}
 
 }  // namespace detail
 }  // namespace graft

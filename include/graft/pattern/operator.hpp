@@ -158,7 +158,7 @@ struct Operator : OpSpec {
   auto operator()(Builder& builder, Arguments... arguments) const {
     constexpr detail::CallFacts call = detail::inspect_call(D::facts, {detail::argument_facts<Arguments>...});
     if constexpr (!call.operands_fit) {
-      error::wrong_operand_count<"(a call on a builder)", op_name>{};
+      error::wrong_operand_count<"builder", op_name>{};
     } else if constexpr (!call.unknown_attribute.empty()) {
       error::unknown_attribute<op_name,
                                detail::to_name<call.unknown_attribute.size()>(call.unknown_attribute)>{};

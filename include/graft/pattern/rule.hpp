@@ -60,19 +60,20 @@ class Captures {
 
   template <Name N>
   auto operator[](Var<N> variable) const {
-    [[maybe_unused]] const detail::Verdict<
-        RuleName, detail::diagnosis_of<Left, Var<N>, detail::Role::capture>> verdict{};
     constexpr Sort sort = detail::Scope(detail::scope_of<Left>).read(N.view());
     using All = std::tuple<bool, std::int64_t, double, Text, Ints, DType, Tensor, Symbol, Verbatim, Value,
                            Values, Value>;
-    return slot(variable).template as<std::tuple_element_t<static_cast<std::size_t>(sort), All>>();
+    if constexpr (std::same_as<Verdict<N>, detail::NoError>) {
+      return slot(variable).template as<std::tuple_element_t<static_cast<std::size_t>(sort), All>>();
+    } else {
+      return Verdict<N>{};  // With no type for it, the compiler says no more about the capture's uses.
+    }
   }
 
   /// A `constant` as an operand, which shares it where `m[c]` would make another.
   template <Name N>
   [[nodiscard]] Value value(Var<N> variable) const {
-    [[maybe_unused]] const detail::Verdict<
-        RuleName, detail::diagnosis_of<Left, Var<N>, detail::Role::capture>> verdict{};
+    stop_at(detail::report<Verdict<N>>);
     return slot(variable).template as<Value>();
   }
 
@@ -80,6 +81,9 @@ class Captures {
   [[nodiscard]] Op op() const { return slots_[0].as<Op>(); }
 
  private:
+  template <Name N>
+  using Verdict = detail::Verdict<RuleName, detail::diagnosis_of<Left, Var<N>, detail::Role::capture>>;
+
   template <Name N>
   [[nodiscard]] const detail::Datum& slot(Var<N> /*variable*/) const {
     constexpr std::size_t index = detail::slot_of(detail::outline<Left>, N.view());
@@ -117,7 +121,9 @@ template <Name RuleName, IsTerm Left, Role R, Side S>
 constexpr auto to_side(S side) {
   if constexpr (Lambda<S>) {
     Term<Head<Form::lambda, Sort::any, "lambda">> term;
-    term.node.function = &call_lambda<S, Captures<RuleName, Left>, R>;
+    if constexpr (scope_of<Left>.diagnosis.mistake == Mistake::none) {  // Else its captures have no types.
+      term.node.function = &call_lambda<S, Captures<RuleName, Left>, R>;
+    }
     return term;
   } else {
     return to_term(side);
@@ -146,9 +152,9 @@ struct TypedRule {
   [[nodiscard]] constexpr auto when(Guard guard) const {
     const auto term = detail::to_side<N, Left, detail::Role::guard>(guard);
     using Condition = std::remove_const_t<decltype(term)>;
-    [[maybe_unused]] const detail::Verdict<N, detail::diagnosis_of<Left, Condition, detail::Role::guard>>
-        verdict{};
-    TypedRule<N, Left, Size + Condition::node_count> guarded{{}, options};
+    stop_at(detail::report<detail::Verdict<N, detail::diagnosis_of<Left, Condition, detail::Role::guard>>>);
+    TypedRule<N, Left, Size + Condition::node_count> guarded;
+    guarded.options = options;
     for (std::size_t i = 0; i < Size; ++i) {
       guarded.nodes[i] = nodes[i];
     }
@@ -186,8 +192,8 @@ template <Name N, detail::IsTerm Left, detail::Side Right>
 constexpr auto rule(const detail::Identity<Left, Right>& identity) {
   const auto right = detail::to_side<N, Left, detail::Role::replacement>(identity.right);
   using Replacement = std::remove_const_t<decltype(right)>;
-  [[maybe_unused]] const detail::Verdict<
-      N, detail::diagnosis_of<Left, Replacement, detail::Role::replacement>> verdict{};
+  using Verdict = detail::Verdict<N, detail::diagnosis_of<Left, Replacement, detail::Role::replacement>>;
+  stop_at(detail::report<Verdict>);
   TypedRule<N, Left, Left::node_count + Replacement::node_count> made;
   identity.left.flatten(made.nodes.data());
   right.flatten(made.nodes.data() + Left::node_count);

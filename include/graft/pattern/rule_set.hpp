@@ -254,7 +254,7 @@ template <detail::IsTypedRule... Rules>
 RuleSet rule_set(const Rules&... rules) {
   constexpr std::string_view duplicate = detail::first_duplicate({Rules::name.view()...});
   if constexpr (!duplicate.empty()) {
-    error::duplicate_rule_name<detail::to_name<duplicate.size()>(duplicate)>{};
+    stop_at(detail::report<error::duplicate_rule_name<detail::to_name<duplicate.size()>(duplicate)>>);
   }
   return detail::make_rule_set({{Rules::name.view(), rules.nodes, rules.options}...});
 }

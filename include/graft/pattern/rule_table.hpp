@@ -35,7 +35,7 @@ template <detail::IsTypedRule... Rules>
 constexpr auto rule_table(const Rules&... rules) {
   constexpr std::string_view duplicate = detail::first_duplicate({Rules::name.view()...});
   if constexpr (!duplicate.empty()) {
-    error::duplicate_rule_name<detail::to_name<duplicate.size()>(duplicate)>{};
+    stop_at(detail::report<error::duplicate_rule_name<detail::to_name<duplicate.size()>(duplicate)>>);
   }
   RuleTable<(std::tuple_size_v<decltype(rules.nodes)> + ...), sizeof...(Rules)> table;
   detail::Node* out = table.nodes.data();

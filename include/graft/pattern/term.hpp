@@ -59,7 +59,7 @@ struct Term {
 
   /// One result of an op that has several.
   constexpr auto operator[](int index) const
-    requires(form == detail::Form::op)
+    requires(form == detail::Form::op || form >= detail::Form::wrong_operand_count)
   {
     auto picked = wrapped<detail::Head<detail::Form::pick, Sort::value>>();
     picked.node.literal = detail::Literal(index);
@@ -174,7 +174,7 @@ inline constexpr detail::AttributeName<N> attr{};
 /// Variables that most rules need.
 namespace vars {
 /// Matches anything, and binds nothing.
-inline constexpr Term<detail::Head<detail::Form::any>> _{};
+inline constexpr Term<detail::Head<detail::Form::any, Sort::any, "_">> _{};
 /// The first result of the op being replaced, for guards and computed attributes.
 inline constexpr auto result = var<"result">;
 inline constexpr auto x = var<"x">;
