@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <iosfwd>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "graft/ir/dump.hpp"
+#include "graft/rewrite/why_not.hpp"
 #include "graft/verify/check/trial.hpp"
 
 namespace graft {
@@ -58,7 +60,7 @@ class Checker {
     std::size_t compared = 0;
     std::size_t draws = 0;
     std::optional<std::string> failure;
-    while (!failure && compared < options_.trials && draws < options_.trials * options_.draws_per_trial) {
+    while (!failure && compared < options_.trials && draws < (compared + grace) * options_.draws_per_trial) {
       ++draws;
       const std::uint64_t shape_seed = seeds.next();
       std::optional<Finding> finding = attempt(Choices(shape_seed), seeds.next());
@@ -73,9 +75,8 @@ class Checker {
       }
     }
     if (!failure && (compared < options_.trials || compared == 0)) {
-      failure =
-          str("fires too rarely to be checked: ", compared, " of ", draws,
-              " random graphs could be compared. Do its guards ever hold, and do its ops have samplers?");
+      failure = str("fires too rarely to be checked: ", compared, " of ", draws,
+                    " random graphs could be compared. Most often, ", commonest_obstacle(seeds));
     }
     ++result.rules;
     result.compared += compared;
@@ -85,6 +86,9 @@ class Checker {
   }
 
  private:
+  /// How many trials a rule may fall behind the rate that it needs.
+  static constexpr std::size_t grace = 10;
+
   struct Finding {
     Example example;
     Ints choices;
@@ -94,12 +98,46 @@ class Checker {
     [[nodiscard]] bool is_wrong() const { return outcome.kind == Outcome::Kind::wrong; }
   };
 
+  Example generate(Choices& choices, std::uint64_t data_seed) const {
+    return Generator(rule_, ops_, choices, data_seed, trial_.assumes(Assumption::moderate)).run();
+  }
+
+  /// Why a fresh draw is not compared. Empty if it is.
+  std::string obstacle(SplitMix& seeds) {
+    try {
+      Choices choices(seeds.next());
+      Example example = generate(choices, seeds.next());
+      if (const Outcome outcome = trial_.run(example); outcome.kind != Outcome::Kind::not_fired) {
+        return outcome.reason;
+      }
+      Explainer explainer;
+      const Op root(example.graph.main().storage(), example.root.id());
+      explainer.try_rule(example.graph, rule_, root, rule_.options().assumed);
+      return explainer.closest ? "it declines: " + explainer.closest->reason : "it does not match";
+    } catch (const Error& error) {
+      return str("no valid graph is drawn (does each op have a sampler?): ", error.what());
+    }
+  }
+
+  /// Reasons that differ only in their sizes, or in the values after a semicolon, count as one.
+  std::string commonest_obstacle(SplitMix& seeds) {
+    std::map<std::string, std::size_t> counts;
+    std::pair<std::size_t, std::string> commonest;
+    for (int draw = 0; draw < 100; ++draw) {
+      std::string reason = obstacle(seeds);
+      std::string kind = reason.substr(0, reason.find(';'));
+      std::erase_if(kind, [](char c) { return c < 'a' || c > 'z' || c == 'x'; });
+      if (!reason.empty() && ++counts[kind] > commonest.first) {
+        commonest = {counts[kind], std::move(reason)};
+      }
+    }
+    return commonest.second;
+  }
+
   std::optional<Finding> attempt(Choices choices, std::uint64_t data_seed) {
     std::optional<Example> example;
     try {
-      const Flavour wildest =
-          covers(trial_.assumed(), Assumption::moderate) ? Flavour::ties : Flavour::extreme;
-      example = Generator(rule_, ops_, choices, data_seed, wildest).run();
+      example = generate(choices, data_seed);
     } catch (const Error&) {
       return std::nullopt;
     }
@@ -176,8 +214,9 @@ class Checker {
     Outcome unused{};
     if (const std::optional<Graph> after = trial_.rewritten(example, unused)) {
       out += str("after:\n", dump(after->main(), "  "), example.inputs.empty() ? "" : "inputs:\n");
-      for (const Tensor& input : example.inputs) {
-        out += str("  ", input, '\n');
+      const Values arguments = example.graph.main().arguments();
+      for (std::size_t k = 0; k < arguments.size(); ++k) {
+        out += str("  %", arguments[k].op().location().node, " = ", example.inputs[k], '\n');
       }
     }
     return out;

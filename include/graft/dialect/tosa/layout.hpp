@@ -75,6 +75,7 @@ inline Type sample_input(Sampler& sampler) {
 inline void sample_pad(Sampler& sampler) {
   const Type input = sample_input(sampler);
   sampler.ints(1, sampler.integers(2 * input.rank(), 0, sampler.integer(0, 2)), DType::index);
+  sampler.operand(2, input.with(Shape{1}));
 }
 
 inline Type infer_reverse(const Signature& op) {

@@ -27,11 +27,11 @@ class Generator {
  public:
   /// `ops` are those that a family may stand for.
   Generator(const Rule& rule, std::span<const OpSpec* const> ops, Choices& choices, std::uint64_t data_seed,
-            Flavour wildest)
+            bool moderate)
       : rule_(rule),
         ops_(ops),
         choices_(choices),
-        elements_(data_seed, static_cast<Flavour>(choices.between(0, static_cast<std::int64_t>(wildest)))),
+        elements_(data_seed, static_cast<Flavour>(choices.between(0, static_cast<std::int64_t>(Flavour::extreme))), moderate),
         builder_(example_.graph),
         slots_(rule.slot_count()) {}
 
@@ -126,7 +126,7 @@ class Generator {
       return builder_.constant(draw_elements(proposal));
     }
     example_.inputs.push_back(elements_.draw(proposal.type, proposal.range));
-    return builder_.argument(proposal.type, name);
+    return builder_.argument(proposal.type, name.empty() ? str("in", example_.inputs.size()) : str(name));
   }
 
   Value inner_result(const Node& node, std::int64_t index, const Type& wanted) {

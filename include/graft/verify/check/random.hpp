@@ -67,7 +67,9 @@ enum class Flavour : std::uint8_t { plain, ties, special, extreme };
 
 class ElementSource {
  public:
-  ElementSource(std::uint64_t seed, Flavour flavour) : random_(seed), flavour_(flavour) {}
+  /// With `moderate`, only integers are ever awkward.
+  ElementSource(std::uint64_t seed, Flavour flavour, bool moderate)
+      : random_(seed), flavour_(flavour), moderate_(moderate) {}
 
   Tensor draw(const Type& type, std::optional<Range> range) {
     const auto count = static_cast<std::size_t>(type.size());
@@ -90,7 +92,7 @@ class ElementSource {
 
   double real(DType dtype) {
     constexpr double infinite = std::numeric_limits<double>::infinity();
-    if (!is_awkward()) {
+    if (moderate_ || !is_awkward()) {
       return flavour_ == Flavour::ties ? static_cast<double>(random_.between(-6, 6)) / 2
                                        : random_.uniform(-3, 3);
     }
@@ -119,6 +121,7 @@ class ElementSource {
 
   SplitMix random_;
   Flavour flavour_;
+  bool moderate_;
 };
 
 }  // namespace graft::detail

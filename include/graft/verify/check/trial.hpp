@@ -1,7 +1,6 @@
 // One trial of `check`: apply the rule to an example, run both graphs, and compare.
 #pragma once
 
-#include <cmath>
 #include <optional>
 #include <string>
 
@@ -9,6 +8,7 @@
 #include "graft/rewrite/apply.hpp"
 #include "graft/rewrite/cleanup.hpp"
 #include "graft/verify/check/generate.hpp"
+#include "graft/verify/check/tolerance.hpp"
 
 namespace graft::detail {
 
@@ -22,36 +22,6 @@ struct Outcome {
   };
   Kind kind;
   std::string reason{};
-};
-
-/// What a run of the source graph met on the way, which sets the tolerance.
-struct Conditions {
-  double largest = 0;
-  double tolerance = 0;
-  bool finite = true;
-
-  /// Rounding errors grow with the largest number in play, and with the coarsest type.
-  void note(const Tensor& tensor) {
-    if (!dtypes::floats.contains(tensor.dtype())) {
-      return;
-    }
-    tolerance = std::max(tolerance,
-                         tensor.dtype() == DType::f16 ? 8e-3 : (tensor.dtype() == DType::f32 ? 1e-5 : 1e-12));
-    for (const double element : tensor.to_vector<double>()) {
-      finite = finite && std::isfinite(element);
-      largest = std::isfinite(element) ? std::max(largest, std::fabs(element)) : largest;
-    }
-  }
-
-  [[nodiscard]] bool agree(const Tensor& expected, const Tensor& actual, std::int64_t position) const {
-    if (!dtypes::floats.contains(expected.dtype())) {
-      return expected.at<std::int64_t>(position) == actual.at<std::int64_t>(position);
-    }
-    const auto want = expected.at<double>(position);
-    const auto got = actual.at<double>(position);
-    return want == got || (std::isnan(want) && std::isnan(got)) ||
-           std::fabs(want - got) <= tolerance * std::max(largest, 1.0);
-  }
 };
 
 class Trial {
@@ -94,22 +64,32 @@ class Trial {
       }
     }
     Conditions conditions;
-    const std::optional<Tensors> expected = run_source(example, conditions);
-    if (!expected) {
-      return {Outcome::Kind::skipped};
+    Tensors expected;
+    try {
+      expected = run_source(example, conditions);
+    } catch (const Error& error) {
+      interpreter_.on_result = nullptr;
+      return {Outcome::Kind::skipped, "the left side fails to run: " + error.cause()};
     }
     const bool wrapped = interpreter_.wrapped;
+    if ((assumes(Assumption::no_overflow) && wrapped) ||
+        ((assumes(Assumption::finite) || assumes(Assumption::moderate)) && !conditions.finite)) {
+      return {Outcome::Kind::skipped, "the data breaks what the rule assumes"};
+    }
     try {
-      return compare(*expected, interpreter_.run(*after, example.inputs), conditions);
+      Tolerance tolerance(example.graph, example.inputs, kernels_, conditions);
+      return compare(expected, interpreter_.run(*after, example.inputs), tolerance);
     } catch (const Error& error) {
       // TOSA promises nothing where the source wraps. An overflow that the rule brought in is a fault.
       return wrapped && error.kind() == Error::Kind::overflow
-                 ? Outcome{Outcome::Kind::skipped}
+                 ? Outcome{Outcome::Kind::skipped, "both sides overflow"}
                  : Outcome{Outcome::Kind::wrong, str("the result fails to run: ", error.what())};
     }
   }
 
-  [[nodiscard]] Assumption assumed() const { return rule_.options().assumed | rule_.options().exact_if; }
+  [[nodiscard]] bool assumes(Assumption assumption) const {
+    return covers(rule_.options().assumed | rule_.options().exact_if, assumption);
+  }
 
  private:
   [[nodiscard]] Op without_kernel(const Graph& graph) const {
@@ -120,30 +100,37 @@ class Trial {
     return found;
   }
 
-  std::optional<Tensors> run_source(const Example& example, Conditions& conditions) {
-    std::optional<Tensors> results;
+  Tensors run_source(const Example& example, Conditions& conditions) {
     interpreter_.wrapped = false;
     interpreter_.on_result = [&](Value /*value*/, const Tensor& tensor) { conditions.note(tensor); };
-    try {
-      results = interpreter_.run(example.graph, example.inputs);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): such as a division by zero; there is nothing to
-                              // compare.
-    }
+    Tensors results = interpreter_.run(example.graph, example.inputs);
     interpreter_.on_result = nullptr;
-    const bool needs_finite =
-        covers(assumed(), Assumption::finite) || covers(assumed(), Assumption::moderate);
-    const bool broken = (needs_finite && !conditions.finite) ||
-                        (covers(assumed(), Assumption::no_overflow) && interpreter_.wrapped);
-    return broken ? std::nullopt : results;
+    return results;
   }
 
-  static Outcome compare(const Tensors& expected, const Tensors& actual, const Conditions& conditions) {
+  static std::optional<std::string> difference(const Tensor& expected, const Tensor& actual, std::size_t k,
+                                               Tolerance& tolerance) {
+    if (expected.type() != actual.type()) {
+      return "has another type";
+    }
+    if (expected == actual) {
+      return std::nullopt;
+    }
+    const bool is_float = dtypes::floats.contains(expected.dtype());
+    for (std::int64_t at = 0; at < expected.size(); ++at) {
+      if (is_float ? !tolerance.allows(expected.at<double>(at), actual.at<double>(at), k, at)
+                   : expected.at<std::int64_t>(at) != actual.at<std::int64_t>(at)) {
+        return str("differs at element ", at);
+      }
+    }
+    return std::nullopt;
+  }
+
+  static Outcome compare(const Tensors& expected, const Tensors& actual, Tolerance& tolerance) {
     for (std::size_t k = 0; k < expected.size(); ++k) {
-      for (std::int64_t position = 0; position < expected[k].size(); ++position) {
-        if (!conditions.agree(expected[k], actual[k], position)) {
-          return {Outcome::Kind::wrong, str("result ", k, " differs at element ", position, "\n  expected ",
-                                            expected[k], "\n  but got  ", actual[k])};
-        }
+      if (const std::optional<std::string> found = difference(expected[k], actual[k], k, tolerance)) {
+        return {Outcome::Kind::wrong,
+                str("result ", k, ' ', *found, "\n  expected ", expected[k], "\n  but got  ", actual[k])};
       }
     }
     return {Outcome::Kind::agrees};
