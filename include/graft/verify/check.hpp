@@ -148,7 +148,7 @@ class Checker {
   /// Adopts a simpler script if it fails too. A smaller tensor may lose the element that mattered, so
   /// other data gets a chance.
   bool adopt(const Ints& script, Finding& best) {
-    constexpr std::uint64_t data_seeds = 24;
+    constexpr std::uint64_t data_seeds = 48;
     for (std::uint64_t k = 0; k < data_seeds; ++k) {
       std::optional<Finding> found = attempt(Choices(script), best.data_seed + k);
       if (!found ||

@@ -85,6 +85,11 @@ void sample_binary(Sampler& sampler) {
   sample_pair(sampler, Allowed);
 }
 
+inline void sample_mul(Sampler& sampler) {
+  const bool shifts = sample_pair(sampler, numbers).dtype() == DType::i32;
+  sampler.ints(2, {shifts ? sampler.integer(0, 2) : 0}, DType::i8);
+}
+
 inline void sample_extremum(Sampler& sampler) {
   sample_pair(sampler, numbers);
   sample_nan_mode(sampler);
@@ -159,10 +164,9 @@ inline constexpr auto intdiv =
     detail::broadcasting<"tosa.intdiv">(detail::infer_intdiv, detail::sample_intdiv);
 
 /// The result has the operands' type and wraps, unless `to` widens i8 or i16 to i32 as TOSA does.
-inline constexpr auto mul =
-    declare<"tosa.mul">(operands<"input1", "input2", "shift?">, result_dtype<"to">(completed),
-                        Trait::elementwise | Trait::commutative, detail::infer_mul, detail::complete_mul,
-                        &detail::sample_binary<detail::numbers>);
+inline constexpr auto mul = declare<"tosa.mul">(
+    operands<"input1", "input2", "shift?">, result_dtype<"to">(completed),
+    Trait::elementwise | Trait::commutative, detail::infer_mul, detail::complete_mul, detail::sample_mul);
 
 /// The condition comes first.
 inline constexpr auto select =

@@ -28,6 +28,13 @@ inline Type infer_negate(const Signature& op) {
   return op.type(0);
 }
 
+inline void sample_negate(Sampler& sampler) {
+  const DType dtype = sampler.operand(0, Type(sampler.dtype(numbers), sampler.shape())).dtype();
+  for (const std::size_t zero_point : {1U, 2U}) {
+    sampler.ints(zero_point, {dtype == DType::i8 ? sampler.integer(0, 3) : 0}, dtype);
+  }
+}
+
 inline void complete_zero_points(Builder& builder, Draft& draft) {
   complete_single(builder, draft, 1, draft.operands[0].dtype());
   complete_single(builder, draft, 2, draft.operands[0].dtype());
@@ -173,9 +180,9 @@ inline constexpr auto logical_not = detail::unary<"tosa.logical_not", detail::bo
 inline constexpr auto identity = detail::unary<"tosa.identity", detail::anything>;
 
 /// Saturates in i8 and i16.
-inline constexpr auto negate = declare<"tosa.negate">(
-    operands<"input1", "input1_zp?", "output_zp?">, Trait::elementwise, detail::infer_negate,
-    detail::complete_zero_points, &detail::sample_unary<detail::numbers>);
+inline constexpr auto negate =
+    declare<"tosa.negate">(operands<"input1", "input1_zp?", "output_zp?">, Trait::elementwise,
+                           detail::infer_negate, detail::complete_zero_points, detail::sample_negate);
 
 inline constexpr auto clamp = declare<"tosa.clamp">(
     operands<"input">, attribute<"min_val", double>, attribute<"max_val", double>, detail::nan_mode,

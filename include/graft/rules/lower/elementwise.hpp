@@ -5,6 +5,8 @@
 
 namespace graft::rules::detail {
 
+inline constexpr auto is_narrow = dtype_of(x) == DType::i8 || dtype_of(x) == DType::i16;
+
 inline constexpr auto arithmetic = rule_table(
     rule<"add">(one_of(tf::Add, tf::AddV2)(x, y) >> tosa::add(x, y)),
     rule<"add-n">(tf::AddN(many(xs)) >> fold(tf::AddV2, xs)), rule<"sub">(tf::Sub(x, y) >> tosa::sub(x, y)),
@@ -14,7 +16,11 @@ inline constexpr auto arithmetic = rule_table(
     rule<"minimum">(tf::Minimum(x, y) >> tosa::minimum(x, y)),
     rule<"squared-difference">(tf::SquaredDifference(x, y) >> tosa::mul(tosa::sub(x, y), tosa::sub(x, y))),
 
-    rule<"square">(tf::Square(x) >> tosa::mul(x, x)), rule<"neg">(tf::Neg(x) >> tosa::negate(x)),
+    rule<"square">(tf::Square(x) >> tosa::mul(x, x)),
+    rule<"neg">(tf::Neg(x) >> tosa::negate(x)).when(!is_narrow),
+    // TOSA's negate saturates in these types, where TensorFlow wraps.
+    rule<"narrow-neg">(tf::Neg(x) >> cast_to(tosa::negate(cast_to(x, DType::i32)), dtype_of(x)))
+        .when(is_narrow),
     rule<"abs">(tf::Abs(x) >> tosa::abs(x)), rule<"floor">(tf::Floor(x) >> tosa::floor(x)),
     rule<"exp">(tf::Exp(x) >> tosa::exp(x)), rule<"log">(tf::Log(x) >> tosa::log(x)),
     rule<"rsqrt">(tf::Rsqrt(x) >> tosa::rsqrt(x)),
@@ -58,11 +64,13 @@ inline constexpr auto casts = rule_table(
     rule<"cast-float-to-boolean">(tf::Cast(x) >> tosa::logical_not(tosa::equal(x, 0)))
         .when(is_float(x) && is_bool(result)),
     rule<"cast-boolean-to-float">(tf::Cast(x) >> tosa::select(x, 1, 0)).when(is_bool(x) && is_float(result)),
-    // TensorFlow truncates where TOSA rounds.
+    // TensorFlow truncates where TOSA rounds. What no integer of the type can hold, TOSA saturates or
+    // leaves undefined, and TensorFlow leaves to the processor.
     rule<"cast-float-to-integer">(
         tf::Cast(x) >>
         cast_to(tosa::select(tosa::greater(x, 0), tosa::floor(x), tosa::ceil(x)), dtype_of(result)))
-        .when(is_float(x) && is_integer(result)),
+        .when(is_float(x) && is_integer(result))
+        .exact_if(Assumption::no_overflow),
     rule<"cast-between-floats">(tf::Cast(x, attr<"Truncate"> = false) >> cast_to(x, dtype_of(result)))
         .when(is_float(x) && is_float(result)),
     rule<"cast-integer">(tf::Cast(x) >> cast_to(x, dtype_of(result)))

@@ -31,7 +31,9 @@ class Generator {
       : rule_(rule),
         ops_(ops),
         choices_(choices),
-        elements_(data_seed, static_cast<Flavour>(choices.between(0, static_cast<std::int64_t>(Flavour::extreme))), moderate),
+        elements_(data_seed,
+                  static_cast<Flavour>(choices.between(0, static_cast<std::int64_t>(Flavour::extreme))),
+                  moderate),
         builder_(example_.graph),
         slots_(rule.slot_count()) {}
 

@@ -69,7 +69,7 @@ class ElementSource {
  public:
   /// With `moderate`, only integers are ever awkward.
   ElementSource(std::uint64_t seed, Flavour flavour, bool moderate)
-      : random_(seed), flavour_(flavour), moderate_(moderate) {}
+      : random_(seed), flavour_(flavour), moderate_(moderate), spacing_(random_.pick({8, 4, 4, 2, 1})) {}
 
   Tensor draw(const Type& type, std::optional<Range> range) {
     const auto count = static_cast<std::size_t>(type.size());
@@ -88,7 +88,7 @@ class ElementSource {
   }
 
  private:
-  bool is_awkward() { return flavour_ >= Flavour::special && random_.between(0, 3) == 0; }
+  bool is_awkward() { return flavour_ >= Flavour::special && random_.between(1, spacing_) == 1; }
 
   double real(DType dtype) {
     constexpr double infinite = std::numeric_limits<double>::infinity();
@@ -122,6 +122,8 @@ class ElementSource {
   SplitMix random_;
   Flavour flavour_;
   bool moderate_;
+  /// One element in this many is awkward. Some faults need one among plain numbers, and some need several.
+  std::int64_t spacing_;
 };
 
 }  // namespace graft::detail
