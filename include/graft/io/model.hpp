@@ -82,7 +82,7 @@ inline void rename(Value argument, std::string_view name) {
 inline void select_arguments(Region entry, const Selection& selection) {
   const Values arguments = entry.arguments();
   const std::vector<std::string> names = input_names(entry);
-  std::vector<Id> order;
+  Table<Id> order;
   bool pinned = false;
   for (const InputSpec& input : bind_inputs(selection, names)) {
     const std::size_t position = position_of("input", input.name, names);

@@ -6,7 +6,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "graft/ir/tensor.hpp"
@@ -83,58 +82,103 @@ concept AttributeSource = sort_of<T> <= Sort::verbatim;
 
 }  // namespace detail
 
+/// A value of one of the `AttributeType`s. It never changes, so copies share it.
 class Attribute {
  public:
   /// Any integer becomes an `int64_t`, any float a `double`, and any string `Text`.
   template <detail::AttributeSource T>
-  [[gnu::noinline]] Attribute(T value)
-      : held_(std::in_place_index<static_cast<std::size_t>(detail::sort_of<T>)>, std::move(value)) {}
+  [[gnu::noinline]] Attribute(T value) : sort_(detail::sort_of<T>) {
+    if constexpr (std::same_as<T, bool>) {
+      plain_.truth = value;
+    } else if constexpr (std::integral<T>) {
+      plain_.integer = static_cast<std::int64_t>(value);
+    } else if constexpr (std::floating_point<T>) {
+      plain_.real = static_cast<double>(value);
+    } else if constexpr (std::same_as<T, DType>) {
+      plain_.dtype = value;
+    } else if constexpr (detail::sort_of<T> == Sort::text) {
+      boxed_ = detail::Shared::of(Text(std::move(value)));
+    } else {
+      boxed_ = detail::Shared::of(std::move(value));
+    }
+  }
 
-  // Out of line: a variant's special members are long, and every rule would repeat them.
-  [[gnu::noinline]] Attribute(const Attribute&) = default;
-  [[gnu::noinline]] Attribute(Attribute&&) noexcept = default;
-  [[gnu::noinline]] Attribute& operator=(const Attribute&) = default;
-  [[gnu::noinline]] Attribute& operator=(Attribute&&) noexcept = default;
-  [[gnu::noinline]] ~Attribute() = default;
-
-  [[nodiscard]] Sort sort() const { return static_cast<Sort>(held_.index()); }
+  [[nodiscard]] Sort sort() const { return sort_; }
 
   /// The value if it is a `T`, else null.
   template <AttributeType T>
   [[nodiscard]] const T* get_if() const {
-    return std::get_if<T>(&held_);
+    return sort_ == detail::sort_of<T> ? &held<T>() : nullptr;
   }
 
   /// The value, which must be a `T`.
   template <AttributeType T>
   [[nodiscard]] const T& get() const {
-    const T* value = get_if<T>();
-    if (value == nullptr) {
-      fail("expected ", detail::sort_of<T>, ", but found ", sort());
+    if (sort_ != detail::sort_of<T>) {
+      fail("expected ", detail::sort_of<T>, ", but found ", sort_);
     }
-    return *value;
+    return held<T>();
   }
 
-  friend bool operator==(const Attribute&, const Attribute&) = default;
+  [[gnu::noinline]] friend bool operator==(const Attribute& left, const Attribute& right) {
+    return left.sort_ == right.sort_ && left.holds_same(right);
+  }
 
   friend std::string to_string(const std::same_as<Attribute> auto& attribute) { return attribute.text(); }
 
  private:
-  [[nodiscard]] std::string text() const {
-    switch (sort()) {
-      case Sort::boolean: return str(get<bool>());
-      case Sort::integer: return str(get<std::int64_t>());
-      case Sort::real: return str(get<double>());
-      case Sort::text: return detail::quote(get<Text>());
-      case Sort::ints: return str(get<Ints>());
-      case Sort::dtype: return str(get<DType>());
-      case Sort::tensor: return str(get<Tensor>());
-      case Sort::symbol: return "@" + detail::quote(get<Symbol>().name);
-      default: return get<Verbatim>().text;
+  template <AttributeType T>
+  [[nodiscard]] const T& held() const {
+    if constexpr (std::same_as<T, bool>) {
+      return plain_.truth;
+    } else if constexpr (std::same_as<T, std::int64_t>) {
+      return plain_.integer;
+    } else if constexpr (std::same_as<T, double>) {
+      return plain_.real;
+    } else if constexpr (std::same_as<T, DType>) {
+      return plain_.dtype;
+    } else {
+      return boxed_.as<T>();
     }
   }
 
-  std::variant<bool, std::int64_t, double, Text, Ints, DType, Tensor, Symbol, Verbatim> held_;
+  [[nodiscard]] bool holds_same(const Attribute& other) const {
+    switch (sort_) {
+      case Sort::boolean: return held<bool>() == other.held<bool>();
+      case Sort::integer: return held<std::int64_t>() == other.held<std::int64_t>();
+      case Sort::real: return held<double>() == other.held<double>();
+      case Sort::text: return held<Text>() == other.held<Text>();
+      case Sort::ints: return held<Ints>() == other.held<Ints>();
+      case Sort::dtype: return held<DType>() == other.held<DType>();
+      case Sort::tensor: return held<Tensor>() == other.held<Tensor>();
+      case Sort::symbol: return held<Symbol>() == other.held<Symbol>();
+      default: return held<Verbatim>() == other.held<Verbatim>();
+    }
+  }
+
+  [[nodiscard]] std::string text() const {
+    switch (sort_) {
+      case Sort::boolean: return str(held<bool>());
+      case Sort::integer: return str(held<std::int64_t>());
+      case Sort::real: return str(held<double>());
+      case Sort::text: return detail::quote(held<Text>());
+      case Sort::ints: return str(held<Ints>());
+      case Sort::dtype: return str(held<DType>());
+      case Sort::tensor: return str(held<Tensor>());
+      case Sort::symbol: return str("@", detail::quote(held<Symbol>().name));
+      default: return held<Verbatim>().text;
+    }
+  }
+
+  // Not a `std::variant`, whose special members alone are a tenth of the functions that a host compiles.
+  Sort sort_;
+  union {
+    std::int64_t integer;
+    double real;
+    bool truth;
+    DType dtype;
+  } plain_{};
+  detail::Shared boxed_;
 };
 
 /// The name need only live until the op is created: the graph keeps its own copy.
@@ -148,7 +192,8 @@ using Attributes = std::vector<NamedAttribute>;
 
 namespace detail {
 
-inline const Attribute* find_attribute(const Attributes& attributes, std::string_view name) {
+[[gnu::noinline]] inline const Attribute* find_attribute(const Attributes& attributes,
+                                                         std::string_view name) {
   for (const NamedAttribute& attribute : attributes) {
     if (attribute.name == name) {
       return &attribute.value;

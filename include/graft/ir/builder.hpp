@@ -47,9 +47,9 @@ class Builder {
   }
 
   /// The number by which this graph knows a rule's name.
-  [[nodiscard]] std::uint16_t rule_number(std::string_view name) const {
-    std::vector<std::string_view>& rules = storage_->rules;
-    const auto number = static_cast<std::size_t>(std::find(rules.begin(), rules.end(), name) - rules.begin());
+  [[nodiscard, gnu::noinline]] std::uint16_t rule_number(std::string_view name) const {
+    detail::Table<std::string_view>& rules = storage_->rules;
+    const std::size_t number = rules.find(name);
     if (number == rules.size()) {
       require(number <= UINT16_MAX, "too many rules have worked on one graph");
       rules.push_back(storage_->strings.save(name));
@@ -58,7 +58,7 @@ class Builder {
   }
 
   /// Appends an argument to the region.
-  Value argument(const Type& type, std::string_view name = {}) {
+  [[gnu::noinline]] Value argument(const Type& type, std::string_view name = {}) {
     Builder named = *this;
     if (!name.empty()) {
       named.locate({.node = name, .op = "input"});
@@ -76,12 +76,14 @@ class Builder {
   }
 
   /// Sets the region's results, in place of any earlier ones.
-  void set_results(const Values& results, std::vector<std::string> names = {}) {
+  [[gnu::noinline]] void set_results(const Values& results, std::vector<std::string> names = {}) {
     require_operands(results);
     storage_->erase(record().yield);
     record().yield = add(builtin::yield, results, {}, {}).id();
-    names.resize(results.size());
-    record().result_names = std::move(names);
+    record().result_names = std::vector<std::string>(results.size());
+    for (std::size_t i = 0; i < results.size() && i < names.size(); ++i) {
+      record().result_names[i] = std::move(names[i]);
+    }
   }
 
   /// A builder for a new, empty region, which is then handed to an op in its `Draft`. A rule may also hand
@@ -142,14 +144,19 @@ class Builder {
 
   /// The spec that this graph keeps for opaque ops of that name.
   [[nodiscard]] const OpSpec& opaque_spec(std::string_view name) const {
-    auto found = storage_->opaque_specs.find(name);
-    if (found == storage_->opaque_specs.end()) {
-      OpSpec spec = OpSpec::named(storage_->strings.save(name));
-      // Distinct from the declared op of the same name, and from every other name whatever its hash.
-      spec.id = storage_->opaque_specs.size();
-      found = storage_->opaque_specs.emplace(spec.name, std::make_shared<const OpSpec>(spec)).first;
+    detail::Table<detail::Shared>& specs = storage_->opaque_specs;
+    const std::uint64_t hash = detail::hash_name(name);
+    const detail::Id row = storage_->opaque_index.find(
+        hash, [&](detail::Id other) { return specs[other].as<OpSpec>().name == name; });
+    if (row != detail::no_id) {
+      return specs[row].as<OpSpec>();
     }
-    return *found->second;
+    OpSpec spec = OpSpec::named(storage_->strings.save(name));
+    // Distinct from the declared op of the same name, and from every other name whatever its hash.
+    spec.id = specs.size();
+    specs.push_back(detail::Shared::of(spec));
+    storage_->opaque_index.add(hash, spec.id);
+    return specs.back().as<OpSpec>();
   }
 
  private:
@@ -171,24 +178,26 @@ class Builder {
     out.reserve(spec.attribute_count);
     for (const AttributeSpec& declared : spec.attributes()) {
       // The last of a name wins, so that a rule can copy an op's attributes and then change one.
-      const auto found = std::find_if(given.rbegin(), given.rend(), [&](const NamedAttribute& attribute) {
-        return attribute.name == declared.name;
-      });
-      require(found != given.rend() || declared.source == AttributeSpec::Source::fallback, "attribute '",
+      Attribute* found = nullptr;
+      for (NamedAttribute& attribute : given) {
+        found = attribute.name == declared.name ? &attribute.value : found;
+      }
+      require(found != nullptr || declared.source == AttributeSpec::Source::fallback, "attribute '",
               declared.name, "' is missing");
-      out.push_back(
-          {declared.name, found == given.rend() ? declared.fallback.attribute() : std::move(found->value)});
+      out.push_back({declared.name, found == nullptr ? declared.fallback.attribute() : std::move(*found)});
       require(out.back().value.sort() == declared.sort, "attribute '", declared.name, "' must be ",
               declared.sort, ", but is ", out.back().value.sort());
     }
     return out;
   }
 
-  Op insert(const OpSpec& spec, std::span<const Value> operands, std::span<const Type> results,
-            Attributes&& attributes, std::span<const Region> regions) {
+  [[gnu::noinline]] Op insert(const OpSpec& spec, std::span<const Value> operands,
+                              std::span<const Type> results, Attributes&& attributes,
+                              std::span<const Region> regions) {
     detail::Id extra = 0;
     if (!attributes.empty() || !regions.empty()) {
-      extra = storage_->add_extra({std::move(attributes), {}});
+      extra = storage_->add_extra();
+      storage_->extras[extra].attributes = std::move(attributes);
     }
     const Op op = add(spec, operands, results, extra);
     for (const Region nested : regions) {

@@ -28,7 +28,7 @@ enum class DType : std::uint8_t {
 };
 
 /// The name that MLIR gives the type.
-inline std::string to_string(DType dtype) {
+[[gnu::noinline]] inline std::string to_string(DType dtype) {
   constexpr std::array<std::string_view, 11> names{"i1",  "i8",  "ui8", "i16",   "i32",   "i64",
                                                    "f16", "f32", "f64", "index", "opaque"};
   return std::string(names[static_cast<std::size_t>(dtype)]);
@@ -56,15 +56,25 @@ class DTypes {
     return found;
   }
 
+  [[nodiscard]] constexpr int size() const { return std::popcount(bits_); }
+
+  /// The member at `index`, which must be below `size()`.
+  [[nodiscard]] constexpr DType operator[](std::int64_t index) const {
+    unsigned rest = bits_;
+    for (; index > 0; --index) {
+      rest &= rest - 1;
+    }
+    return static_cast<DType>(std::countr_zero(rest));
+  }
+
   friend constexpr DTypes operator|(DTypes left, DTypes right);
 
   /// Such as "f16, f32 or f64".
   friend std::string to_string(std::same_as<DTypes> auto set) {
-    const std::vector<DType> all = set.members();
     std::string out;
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      out += i == 0 ? "" : (i + 1 == all.size() ? " or " : ", ");
-      out += to_string(all[i]);
+    for (int i = 0; i < set.size(); ++i) {
+      out += i == 0 ? "" : (i + 1 == set.size() ? " or " : ", ");
+      out += to_string(set[i]);
     }
     return out;
   }

@@ -30,6 +30,11 @@ class [[gnu::visibility("default")]] Error : public std::runtime_error {
         cause_(std::move(cause)),
         place_(std::move(place)) {}
 
+  // Out of line, or every handler would repeat them.
+  [[gnu::noinline]] Error(const Error&) = default;
+  [[gnu::noinline]] Error& operator=(const Error&) = default;
+  [[gnu::noinline]] ~Error() override = default;
+
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] const std::string& cause() const { return cause_; }
   [[nodiscard]] const std::string& place() const { return place_; }
@@ -51,11 +56,14 @@ template <class T>
 concept Number = std::integral<T> || std::floating_point<T>;
 
 template <class T>
+concept Chars = std::is_same_v<T, char[sizeof(T)]>;
+
+template <class T>
 concept HasText = requires(const T& part) { to_string(part); };
 
 /// Anything that `str` can print.
 template <class T>
-concept Printable = Number<T> || HasText<T> || std::convertible_to<const T&, std::string_view> ||
+concept Printable = Chars<T> || Number<T> || HasText<T> || std::convertible_to<const T&, std::string_view> ||
                     std::same_as<T, std::vector<std::int64_t>>;
 
 template <Printable T>
@@ -81,10 +89,6 @@ template <Printable T>
   }
 }
 
-/// Lets string literals of every length share one instantiation.
-template <Printable T>
-using Part = std::conditional_t<std::is_array_v<T>, const char*, T>;
-
 /// A part with its type erased, so that all messages share the code that joins and throws them.
 struct Piece {
   const void* part;
@@ -95,6 +99,14 @@ template <Printable T>
 void append_piece(std::string& out, const void* part) {
   append(out, *static_cast<const T*>(part));
 }
+
+inline void append_chars(std::string& out, const void* part) { out += static_cast<const char*>(part); }
+
+/// String literals of every length share one function.
+template <Printable T>
+inline constexpr auto appender = &append_piece<T>;
+template <std::size_t Size>
+inline constexpr auto appender<char[Size]> = &append_chars;
 
 [[gnu::noinline]] inline std::string join_pieces(std::initializer_list<Piece> pieces) {
   std::string out;
@@ -109,54 +121,44 @@ void append_piece(std::string& out, const void* part) {
   throw Error(kind, join_pieces(pieces));
 }
 
-template <Printable... Parts>
-std::string concatenate(const Parts&... parts) {
-  return join_pieces({Piece{&parts, &append_piece<Parts>}...});
-}
-
-template <Printable... Parts>
-[[noreturn]] void raise(Error::Kind kind, const Parts&... parts) {
-  raise_pieces(kind, {Piece{&parts, &append_piece<Parts>}...});
-}
-
 }  // namespace detail
 
 /// Joins text, numbers, lists of integers and anything with a `to_string`.
 template <detail::Printable... Parts>
 std::string str(const Parts&... parts) {
-  return detail::concatenate<detail::Part<Parts>...>(parts...);
+  return detail::join_pieces({{&parts, detail::appender<Parts>}...});
 }
 
 /// Throws an error of the given kind.
 template <detail::Printable... Parts>
 [[noreturn]] void fail(Error::Kind kind, const Parts&... cause) {
-  detail::raise<detail::Part<Parts>...>(kind, cause...);
+  detail::raise_pieces(kind, {{&cause, detail::appender<Parts>}...});
 }
 
 /// Throws because the input is invalid.
 template <detail::Printable... Parts>
 [[noreturn]] void fail(const Parts&... cause) {
-  detail::raise<detail::Part<Parts>...>(Error::Kind::invalid, cause...);
+  detail::raise_pieces(Error::Kind::invalid, {{&cause, detail::appender<Parts>}...});
 }
 
 /// Throws because the input is valid but out of reach. Inside a rule, this declines the match.
 template <detail::Printable... Parts>
 [[noreturn]] void decline(const Parts&... reason) {
-  detail::raise<detail::Part<Parts>...>(Error::Kind::unsupported, reason...);
+  detail::raise_pieces(Error::Kind::unsupported, {{&reason, detail::appender<Parts>}...});
 }
 
 /// Fails unless `condition` holds. The message is only put together when it does not.
 template <detail::Printable... Parts>
 void require(bool condition, const Parts&... cause) {
   if (!condition) [[unlikely]] {
-    detail::raise<detail::Part<Parts>...>(Error::Kind::invalid, cause...);
+    detail::raise_pieces(Error::Kind::invalid, {{&cause, detail::appender<Parts>}...});
   }
 }
 
 namespace detail {
 
 /// A name from a model in quotes, with control characters escaped so that it cannot forge a line.
-inline std::string quote(std::string_view name) {
+[[gnu::noinline]] inline std::string quote(std::string_view name) {
   constexpr std::string_view hex = "0123456789ABCDEF";
   std::string out = "'";
   for (const char c : name) {
@@ -167,7 +169,8 @@ inline std::string quote(std::string_view name) {
       out += c;
     }
   }
-  return out + "'";
+  out += '\'';
+  return out;
 }
 
 }  // namespace detail

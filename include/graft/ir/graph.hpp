@@ -27,7 +27,7 @@ class Graph {
   /// An independent copy with the same ids. Constants share their bytes.
   [[nodiscard]] Graph clone() const { return Graph(std::make_unique<detail::Storage>(*storage_)); }
 
-  Region add_function(std::string name) {
+  [[gnu::noinline]] Region add_function(std::string name) {
     storage_->functions.push_back(static_cast<detail::Id>(storage_->regions.size()));
     storage_->regions.emplace_back().name = std::move(name);
     return {storage_.get(), storage_->functions.back()};
@@ -35,15 +35,11 @@ class Graph {
 
   void erase_function(Region function) {
     storage_->erase_contents(function.id());
-    std::erase(storage_->functions, function.id());
+    storage_->functions.remove(function.id());
   }
 
   [[nodiscard]] std::vector<Region> functions() const {
-    std::vector<Region> out;
-    for (const detail::Id id : storage_->functions) {
-      out.emplace_back(storage_.get(), id);
-    }
-    return out;
+    return detail::handles<Region>(storage_.get(), storage_->functions);
   }
 
   /// False if there is none of that name.
@@ -57,7 +53,7 @@ class Graph {
   }
 
   /// The entry: the function called `main`, or else the first.
-  [[nodiscard]] Region main() const {
+  [[nodiscard, gnu::noinline]] Region main() const {
     require(!storage_->functions.empty(), "the graph has no function");
     const Region named = find_function("main");
     return named ? named : Region(storage_.get(), storage_->functions.front());

@@ -37,6 +37,15 @@ class Handle {
   Id id_ = no_id;
 };
 
+template <std::constructible_from<Storage*, Id> H>
+[[gnu::noinline]] std::vector<H> handles(Storage* storage, const Table<Id>& ids) {
+  std::vector<H> out(ids.size());
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    out[i] = H(storage, ids[i]);
+  }
+  return out;
+}
+
 }  // namespace detail
 
 /// The result of an op, or the argument of a region.
@@ -155,7 +164,7 @@ class Op : public detail::Handle<Op> {
   [[nodiscard]] std::string_view made_by() const { return storage_->rules[record().rule]; }
 
   /// For messages: "node 'conv1' (tf.Conv2D)", or "model.mlir:3:8 (tf.Conv2D)".
-  [[nodiscard]] std::string place() const {
+  [[nodiscard, gnu::cold]] std::string place() const {
     const Location at = location();
     std::string out = at.line == 0 ? "" : str(storage_->file, ':', at.line, ':', at.column);
     if (!at.node.empty()) {
@@ -186,7 +195,7 @@ class Op : public detail::Handle<Op> {
   [[nodiscard]] const detail::OpRecord& record() const { return storage_->ops[id_]; }
   [[nodiscard]] const detail::ExtraRecord& extra() const { return storage_->extras[record().extra]; }
 
-  [[nodiscard]] Values collect(std::size_t count, Value (Op::*get)(std::size_t) const) const {
+  [[nodiscard, gnu::noinline]] Values collect(std::size_t count, Value (Op::*get)(std::size_t) const) const {
     Values out(count);
     for (std::size_t i = 0; i < count; ++i) {
       out[i] = (this->*get)(i);
@@ -211,13 +220,7 @@ class Region : public detail::Handle<Region> {
   }
 
   /// An argument's name is `op().location().node`.
-  [[nodiscard]] Values arguments() const {
-    Values out;
-    for (const detail::Id id : record().arguments) {
-      out.emplace_back(storage_, id);
-    }
-    return out;
-  }
+  [[nodiscard]] Values arguments() const { return detail::handles<Value>(storage_, record().arguments); }
 
   /// The `builtin::yield` whose operands are the results; false until they are set.
   [[nodiscard]] Op yield() const { return {storage_, record().yield}; }
@@ -241,7 +244,7 @@ inline Op Use::user() const { return {storage_, storage_->uses[id_].op}; }
 inline Region Op::region(std::size_t index) const { return {storage_, extra().regions[index]}; }
 inline Region Op::parent() const { return {storage_, record().region}; }
 
-inline const Tensor* Value::constant() const {
+[[gnu::noinline]] inline const Tensor* Value::constant() const {
   return op().is(builtin::constant) ? op().attributes().front().value.get_if<Tensor>() : nullptr;
 }
 
@@ -251,15 +254,9 @@ inline void Value::replace_uses(Value other) const {
   }
 }
 
-inline std::vector<Region> Op::regions() const {
-  std::vector<Region> out;
-  for (const detail::Id id : extra().regions) {
-    out.emplace_back(storage_, id);
-  }
-  return out;
-}
+inline std::vector<Region> Op::regions() const { return detail::handles<Region>(storage_, extra().regions); }
 
-inline bool Op::is_pure() const {
+[[gnu::noinline]] inline bool Op::is_pure() const {
   if (spec().has(Trait::effectful)) {
     return false;
   }
@@ -290,7 +287,7 @@ void for_each_dependency(Op op, Visit&& visit) {
 
 }  // namespace detail
 
-inline Values Region::captures() const {
+[[gnu::noinline]] inline Values Region::captures() const {
   Values out;
   const auto note = [&](Op op) {
     if (op && !op.is_erased()) {
@@ -308,36 +305,40 @@ inline Values Region::captures() const {
   return out;
 }
 
-inline std::vector<Op> Region::ops() const {
-  std::vector<Op> out;
-  std::vector<bool> seen(record().ordered ? 0 : storage_->ops.size());
-  // A depth-first search on its own stack; the flag says that the op's dependencies are done.
-  std::vector<std::pair<detail::Id, bool>> stack;
+[[gnu::noinline]] inline std::vector<Op> Region::ops() const {
+  detail::Table<detail::Id> out;
+  detail::Table<bool> seen(record().ordered ? 0 : storage_->ops.size());
+  // A depth-first search on its own stack.
+  struct Step {
+    detail::Id op;
+    bool ready;  // Whether the op's dependencies are done.
+  };
+  detail::Table<Step> stack;
   for (const detail::Id start : record().ops) {
     if (Op(storage_, start).is_erased()) {
       continue;
     }
-    stack.emplace_back(start, record().ordered);
+    stack.push_back({start, record().ordered});
     while (!stack.empty()) {
       const auto [id, ready] = stack.back();
       stack.pop_back();
       if (ready) {
-        out.emplace_back(storage_, id);
+        out.push_back(id);
       } else if (!seen[id]) {
         seen[id] = true;
-        stack.emplace_back(id, true);
-        const auto first = std::ssize(stack);
+        stack.push_back({id, true});
+        const std::size_t first = stack.size();
         detail::for_each_dependency(Op(storage_, id), [&](Value value) {
           const Op producer = value.op();
           if (!seen[producer.id()] && producer.parent() == *this && !producer.is(builtin::argument)) {
-            stack.emplace_back(producer.id(), false);
+            stack.push_back({producer.id(), false});
           }
         });
         std::reverse(stack.begin() + first, stack.end());
       }
     }
   }
-  return out;
+  return detail::handles<Op>(storage_, out);
 }
 
 /// Calls `visit` with each op of `region` in order, and with its nested ops before it.

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <initializer_list>
 #include <span>
-#include <unordered_map>
 #include <utility>
 
 #include "graft/ir/signature.hpp"
@@ -69,30 +68,31 @@ class Kernels {
   Kernels() = default;
   [[gnu::noinline]] Kernels(std::initializer_list<Kernel> kernels) {
     for (const Kernel& kernel : kernels) {
-      table_.insert_or_assign(kernel.op->id, kernel);
+      put(kernel);
     }
   }
 
   /// Null if the op has none.
   [[nodiscard]] const Kernel* find(const OpSpec& op) const {
-    const auto found = table_.find(op.id);
-    return found == table_.end() ? nullptr : &found->second;
+    const detail::Id row = row_of(op);
+    return row == detail::no_id ? nullptr : &table_[row];
   }
 
   /// The ops that have one, by name.
   [[nodiscard]] std::vector<const OpSpec*> ops() const {
     std::vector<const OpSpec*> out;
     out.reserve(table_.size());
-    for (const auto& entry : table_) {
-      out.push_back(entry.second.op);
+    for (const Kernel& kernel : table_) {
+      const auto place = std::upper_bound(out.begin(), out.end(), kernel.op,
+                                          [](const OpSpec* a, const OpSpec* b) { return a->name < b->name; });
+      out.insert(place, kernel.op);
     }
-    std::sort(out.begin(), out.end(), [](const OpSpec* a, const OpSpec* b) { return a->name < b->name; });
     return out;
   }
 
   [[gnu::noinline]] friend Kernels operator+(Kernels left, const Kernels& right) {
-    for (const auto& [id, kernel] : right.table_) {
-      left.table_.insert_or_assign(id, kernel);
+    for (const Kernel& kernel : right.table_) {
+      left.put(kernel);
     }
     return left;
   }
@@ -125,7 +125,21 @@ class Kernels {
   }
 
  private:
-  std::unordered_map<std::uint64_t, Kernel> table_;
+  [[nodiscard]] detail::Id row_of(const OpSpec& op) const {
+    return index_.find(op.id, [&](detail::Id row) { return table_[row].op->id == op.id; });
+  }
+
+  void put(const Kernel& kernel) {
+    if (const detail::Id row = row_of(*kernel.op); row != detail::no_id) {
+      table_[row] = kernel;
+    } else {
+      table_.push_back(kernel);
+      index_.add(kernel.op->id, table_.size() - 1);
+    }
+  }
+
+  detail::Table<Kernel> table_;
+  detail::HashIndex index_;
 };
 
 }  // namespace graft

@@ -6,7 +6,6 @@
 #include <initializer_list>
 #include <span>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "graft/ir/attribute.hpp"
@@ -63,7 +62,7 @@ struct Literal {
     }
   }
 
-  [[nodiscard]] Attribute attribute() const {
+  [[nodiscard, gnu::noinline]] Attribute attribute() const {
     switch (sort) {
       case Sort::boolean: return integer != 0;
       case Sort::integer: return integer;
@@ -115,7 +114,7 @@ struct OperandList {
   }
 
   /// The name of operand `index` of an op that has `count`, without its suffix.
-  [[nodiscard]] std::string name(std::size_t index, std::size_t count) const {
+  [[nodiscard, gnu::cold]] std::string name(std::size_t index, std::size_t count) const {
     for (const std::string_view declared : names) {
       const bool is_list = declared.ends_with("...");
       const std::size_t length = is_list ? count + 1 - std::min(count + 1, names.size()) : 1;
@@ -196,8 +195,9 @@ class Dialect {
 
   /// The op of that full name, such as "tf.Relu", or null.
   [[nodiscard]] const OpSpec* find(std::string_view name) const {
-    const auto found = by_name_.find(name);
-    return found == by_name_.end() ? nullptr : found->second;
+    const detail::Id row =
+        by_name_.find(detail::hash_name(name), [&](detail::Id other) { return ops_[other]->name == name; });
+    return row == detail::no_id ? nullptr : ops_[row];
   }
 
   /// In the order of declaration.
@@ -211,14 +211,15 @@ class Dialect {
  private:
   [[gnu::noinline]] void add(const std::vector<const OpSpec*>& ops) {
     for (const OpSpec* op : ops) {
-      if (by_name_.emplace(op->name, op).second) {
+      if (find(op->name) == nullptr) {
         ops_.push_back(op);
+        by_name_.add(detail::hash_name(op->name), ops_.size() - 1);
       }
     }
   }
 
   std::vector<const OpSpec*> ops_;
-  std::unordered_map<std::string_view, const OpSpec*> by_name_;
+  detail::HashIndex by_name_;
 };
 
 }  // namespace graft

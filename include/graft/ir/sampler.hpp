@@ -60,8 +60,7 @@ class Sampler {
     if (allowed.contains(common)) {
       return common;
     }
-    const std::vector<DType> members = allowed.members();
-    return members[static_cast<std::size_t>(integer(0, std::ssize(members) - 1))];
+    return allowed[integer(0, allowed.size() - 1)];
   }
 
   /// `count` integers, each in the closed range.

@@ -49,25 +49,25 @@ class Signature {
   [[nodiscard]] bool is_static() const { return all(&Type::is_static); }
 
   /// Such as "operand 'filter'", for messages.
-  [[nodiscard]] std::string operand(std::size_t i) const {
+  [[nodiscard, gnu::noinline]] std::string operand(std::size_t i) const {
     return str("operand '", spec_->operands.name(i, operand_count()), '\'');
   }
 
   /// Each of these fails with a message that names the operand.
-  void require_dtype(std::size_t i, DTypes allowed) const {
+  [[gnu::noinline]] void require_dtype(std::size_t i, DTypes allowed) const {
     if (!allowed.contains(dtype(i))) {
       // The model is not at fault for a type that graft does not compute with.
       fail(dtype(i) == DType::opaque ? Error::Kind::unsupported : Error::Kind::invalid, operand(i),
            " must be ", allowed, ", but is ", type(i).element());
     }
   }
-  void require_same_dtype(std::size_t i, std::size_t as) const {
+  [[gnu::noinline]] void require_same_dtype(std::size_t i, std::size_t as) const {
     if (dtype(i) != dtype(as)) {
       fail(operand(i), " is ", type(i).element(), ", but ", operand(as), " is ", type(as).element());
     }
   }
   void require_rank(std::size_t i, std::int64_t rank) const { require_rank(i, rank, rank); }
-  void require_rank(std::size_t i, std::int64_t least, std::int64_t most) const {
+  [[gnu::noinline]] void require_rank(std::size_t i, std::int64_t least, std::int64_t most) const {
     if (type(i).is_ranked() && (type(i).rank() < least || type(i).rank() > most)) {
       const bool low = type(i).rank() < least;
       fail(operand(i), " must have rank ", least == most ? "" : (low ? "at least " : "at most "),
@@ -76,7 +76,7 @@ class Signature {
   }
 
   /// Checks the numbers of operands and regions, then runs the op's inference.
-  [[nodiscard]] Types infer() const {
+  [[nodiscard, gnu::noinline]] Types infer() const {
     if (!spec_->is_declared()) {
       decline(detail::quote(spec_->name), " is not a declared op");
     }
@@ -119,7 +119,7 @@ inline Types infer(Op op) {
 namespace detail {
 
 /// What inference and a stated type say together of result `index`.
-inline Type merge_result(std::size_t index, const Type& stated, const Type& inferred) {
+[[gnu::noinline]] inline Type merge_result(std::size_t index, const Type& stated, const Type& inferred) {
   std::optional<Type> merged = merge(stated, inferred);
   if (!merged) {
     fail("result ", index, " is said to be ", stated, ", but the operands give ", inferred);

@@ -6,15 +6,12 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <deque>
-#include <memory>
-#include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "graft/ir/containers.hpp"
 #include "graft/ir/op_spec.hpp"
 
 namespace graft {
@@ -28,9 +25,6 @@ struct Location {
 };
 
 namespace detail {
-
-using Id = std::uint32_t;
-inline constexpr Id no_id = ~Id{0};
 
 struct OpRecord {
   std::uint16_t kind;
@@ -58,17 +52,17 @@ struct UseRecord {
 
 struct ExtraRecord {
   Attributes attributes;
-  std::vector<Id> regions;
+  Table<Id> regions;
 };
 
 struct RegionRecord {
   std::string name;
-  std::vector<Id> ops;  // In order of creation, erased ones included.
-  std::vector<Id> arguments;
+  Table<Id> ops;  // In order of creation, erased ones included.
+  Table<Id> arguments;
   std::vector<std::string> result_names;
   Id yield = no_id;
   // A rewrite may hand a region on to a new op. Both hold it until one is erased; the last is the owner.
-  std::vector<Id> holders;
+  Table<Id> holders;
   bool ordered = true;  // Whether `ops` still has every producer before its users.
 };
 
@@ -79,51 +73,55 @@ class StringPool {
   StringPool(const StringPool& other) : chunks_(other.chunks_) {}
   StringPool& operator=(const StringPool&) = delete;
 
-  std::string_view save(std::string_view text) {
+  [[gnu::noinline]] std::string_view save(std::string_view text) {
     if (text.empty()) {
       return {};
     }
-    if (text.size() > free_.size()) {
+    if (text.size() > room_) {
       const std::size_t size =
           std::max(text.size(), std::size_t{256} << std::min<std::size_t>(chunks_.size(), 8));
-      chunks_.push_back(std::make_shared<std::string>(size, '\0'));
-      free_ = *chunks_.back();
+      Table<char> chunk(size);
+      free_ = chunk.begin();
+      room_ = 0;
+      chunks_.push_back(Shared::of(std::move(chunk)));
+      room_ = size;
     }
-    const std::string_view saved(free_.data(), text.copy(free_.data(), text.size()));
-    free_ = free_.subspan(text.size());
+    const std::string_view saved(free_, text.copy(free_, text.size()));
+    free_ += text.size();
+    room_ -= text.size();
     return saved;
   }
 
  private:
-  std::vector<std::shared_ptr<std::string>> chunks_;
-  std::span<char> free_;
-};
-
-struct TypeHash {
-  std::size_t operator()(const Type& type) const noexcept { return type.hash(); }
+  Table<Shared> chunks_;
+  char* free_ = nullptr;
+  std::size_t room_ = 0;
 };
 
 struct Storage {
-  std::vector<OpRecord> ops;
-  std::vector<ValueRecord> values;
-  std::vector<UseRecord> uses;
-  // Deques, because handles give out references into these.
-  std::deque<ExtraRecord> extras{1};
-  std::deque<RegionRecord> regions;
-  std::deque<Type> types;
-  std::vector<Id> free_extras;
-  std::vector<Id> functions;
-  std::vector<Location> locations{1};
-  std::vector<const OpSpec*> kinds;
-  std::vector<std::string_view> rules{1};
-  std::unordered_map<Type, Id, TypeHash> type_ids;
-  std::unordered_map<std::uint64_t, std::uint16_t> kind_ids;
-  std::unordered_map<std::string_view, std::shared_ptr<const OpSpec>> opaque_specs;
+  Table<OpRecord> ops;
+  Table<ValueRecord> values;
+  Table<UseRecord> uses;
+  // Pinned, because handles give out references into these.
+  PinnedTable<ExtraRecord> extras;
+  PinnedTable<RegionRecord> regions;
+  PinnedTable<Type> types;
+  Table<Id> free_extras;
+  Table<Id> functions;
+  Table<Location> locations{1};
+  Table<const OpSpec*> kinds;
+  Table<std::string_view> rules{1};
+  Table<Shared> opaque_specs;  // Each an `OpSpec`.
+  HashIndex type_index;
+  HashIndex kind_index;
+  HashIndex opaque_index;
   StringPool strings;
   std::string file;
 
+  Storage() { extras.emplace_back(); }
+
   template <class Record>
-  static Id next_id(const std::vector<Record>& table) {
+  static Id next_id(const Table<Record>& table) {
     if (table.size() >= no_id) {
       fail(Error::Kind::limit, "the graph is past the limit of ", no_id, " ops, values or operands");
     }
@@ -137,34 +135,38 @@ struct Storage {
     return op + 1 < ops.size() ? ops[op + 1].first_result : static_cast<Id>(values.size());
   }
 
-  Id intern(const Type& type) {
-    const auto [entry, added] = type_ids.try_emplace(type, static_cast<Id>(types.size()));
-    if (added) {
-      types.push_back(type);
+  [[gnu::noinline]] Id intern(const Type& type) {
+    const std::size_t hash = type.hash();
+    Id id = type_index.find(hash, [&](Id other) { return types[other] == type; });
+    if (id == no_id) {
+      id = static_cast<Id>(types.size());
+      types.emplace_back(type);
+      type_index.add(hash, id);
     }
-    return entry->second;
+    return id;
   }
 
   std::uint16_t intern(const OpSpec& spec) {
-    const auto [entry, added] = kind_ids.try_emplace(spec.id, static_cast<std::uint16_t>(kinds.size()));
-    if (added) {
+    Id id = kind_index.find(spec.id, [&](Id other) { return kinds[other]->id == spec.id; });
+    if (id == no_id) {
       if (kinds.size() > UINT16_MAX) {
-        kind_ids.erase(entry);
         fail(Error::Kind::limit, "the graph is past the limit of ", UINT16_MAX, " kinds of op");
       }
+      id = static_cast<Id>(kinds.size());
       kinds.push_back(&spec);
+      kind_index.add(spec.id, id);
     }
-    return entry->second;
+    return static_cast<std::uint16_t>(id);
   }
 
-  Id add_extra(ExtraRecord extra) {
+  /// An empty record.
+  Id add_extra() {
     if (free_extras.empty()) {
-      extras.push_back(std::move(extra));
+      extras.emplace_back();
       return static_cast<Id>(extras.size() - 1);
     }
     const Id id = free_extras.back();
     free_extras.pop_back();
-    extras[id] = std::move(extra);
     return id;
   }
 
@@ -188,7 +190,7 @@ struct Storage {
   }
 
   /// Recurses over nested regions only, whose depth is limited.
-  void erase(Id op) {
+  [[gnu::noinline]] void erase(Id op) {
     if (op == no_id || ops[op].region == no_id) {
       return;
     }
@@ -198,7 +200,7 @@ struct Storage {
     ops[op].region = no_id;
     if (const Id extra = std::exchange(ops[op].extra, 0); extra != 0) {
       for (const Id region : extras[extra].regions) {
-        std::erase(regions[region].holders, op);
+        regions[region].holders.remove(op);
         if (regions[region].holders.empty()) {
           erase_contents(region);
         }
@@ -208,7 +210,7 @@ struct Storage {
     }
   }
 
-  void erase_contents(Id region) {
+  [[gnu::noinline]] void erase_contents(Id region) {
     erase(regions[region].yield);
     for (const Id op : regions[region].ops) {
       erase(op);

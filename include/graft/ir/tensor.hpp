@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/ir/containers.hpp"
 #include "graft/ir/type.hpp"
 
 namespace graft {
@@ -17,6 +18,13 @@ namespace graft {
 /// A splat stores one element for all.
 class Tensor {
  public:
+  // Out of line, or every rule and kernel would repeat them.
+  [[gnu::noinline]] Tensor(const Tensor&) = default;
+  [[gnu::noinline]] Tensor(Tensor&&) noexcept = default;
+  [[gnu::noinline]] Tensor& operator=(const Tensor&) = default;
+  [[gnu::noinline]] Tensor& operator=(Tensor&&) noexcept = default;
+  [[gnu::noinline]] ~Tensor() = default;
+
   /// A tensor to be filled through `mutable_data` or `mutable_bytes`.
   [[gnu::noinline]] static Tensor uninitialized(Type type) {
     const std::size_t count = byte_count(type);
@@ -54,15 +62,17 @@ class Tensor {
   /// A tensor whose elements all equal `value`, converted to the type.
   template <Element T>
   [[gnu::noinline]] static Tensor splat(Type type, T value) {
-    return of<T>({}, {value}).cast(type.dtype()).repeated(type.shape());
+    Tensor element = uninitialized(Type(dtype_for<T>, {}));
+    std::memcpy(element.bytes_.get(), &value, sizeof value);
+    return element.cast(type.dtype()).repeated(type.shape());
   }
 
-  [[nodiscard]] const Type& type() const { return *type_; }
-  [[nodiscard]] DType dtype() const { return type_->dtype(); }
-  [[nodiscard]] const Shape& shape() const { return type_->shape(); }
-  [[nodiscard]] std::int64_t rank() const { return type_->rank(); }
-  [[nodiscard]] std::int64_t dim(std::int64_t axis) const { return type_->dim(axis); }
-  [[nodiscard]] std::int64_t size() const { return type_->size(); }
+  [[nodiscard]] const Type& type() const { return type_.as<Type>(); }
+  [[nodiscard]] DType dtype() const { return type().dtype(); }
+  [[nodiscard]] const Shape& shape() const { return type().shape(); }
+  [[nodiscard]] std::int64_t rank() const { return type().rank(); }
+  [[nodiscard]] std::int64_t dim(std::int64_t axis) const { return type().dim(axis); }
+  [[nodiscard]] std::int64_t size() const { return type().size(); }
 
   /// Whether one element is stored for several. See `is_uniform` for whether all are equal.
   [[nodiscard]] bool is_splat() const { return splat_; }
@@ -89,9 +99,9 @@ class Tensor {
   template <Element T>
   [[nodiscard, gnu::noinline]] T at(std::int64_t position) const {
     require(0 <= position && position < size(), type(), " has no element ", position);
-    return with_element_type(dtype(), [&]<Element From>(From) {
-      return convert<T>(reinterpret_cast<const From*>(bytes_.get())[splat_ ? 0 : position]);
-    });
+    const std::int64_t index = splat_ ? 0 : position;
+    return dtypes::floats.contains(dtype()) ? convert<T>(widened<double>(index))
+                                            : convert<T>(widened<std::int64_t>(index));
   }
 
   /// Every element, converted to `T`.
@@ -153,7 +163,7 @@ class Tensor {
   }
 
   /// Equal types and equal bits, however they are stored.
-  friend bool operator==(const Tensor& left, const Tensor& right) {
+  [[gnu::noinline]] friend bool operator==(const Tensor& left, const Tensor& right) {
     if (left.type() != right.type() ||
         (left.splat_ != right.splat_ && !(left.is_uniform() && right.is_uniform()))) {
       return false;
@@ -164,13 +174,11 @@ class Tensor {
 
  private:
   [[gnu::noinline]] Tensor(Type type, std::shared_ptr<std::byte> bytes, bool splat)
-      : type_(std::make_shared<const Type>(std::move(type))),
-        bytes_(std::move(bytes)),
-        splat_(splat && size() > 1) {
-    require(type_->is_static(), "a tensor cannot have the type ", *type_);
+      : type_(detail::Shared::of(std::move(type))), bytes_(std::move(bytes)), splat_(splat && size() > 1) {
+    require(size() != dynamic, "a tensor cannot have the type ", this->type());
   }
 
-  static std::size_t byte_count(const Type& type) {
+  [[gnu::noinline]] static std::size_t byte_count(const Type& type) {
     require(type.is_static() && type.dtype() != DType::opaque, "a tensor cannot have the type ", type);
     const std::int64_t count = type.size() * static_cast<std::int64_t>(byte_width(type.dtype()));
     if (count > limits::tensor_bytes) {
@@ -179,30 +187,45 @@ class Tensor {
     return static_cast<std::size_t>(count);
   }
 
-  static std::shared_ptr<std::byte> allocate(std::size_t count) {
+  [[gnu::noinline]] static std::shared_ptr<std::byte> allocate(std::size_t count) {
     return {static_cast<std::byte*>(::operator new(count)),
             [](std::byte* bytes) { ::operator delete(bytes); }};
   }
 
   [[nodiscard]] std::size_t stored() const { return splat_ ? 1 : static_cast<std::size_t>(size()); }
 
-  template <Element Wide>
-  void convert_through(Tensor& out) const {
-    std::array<Wide, 256> block{};
-    for (std::size_t start = 0; start < stored(); start += block.size()) {
-      const std::size_t count = std::min(block.size(), stored() - start);
-      with_element_type(dtype(), [&]<Element From>(From) {
-        const From* from = reinterpret_cast<const From*>(bytes_.get()) + start;
-        std::transform(from, from + count, block.data(), convert<Wide, From>);
-      });
-      with_element_type(out.dtype(), [&]<Element To>(To) {
-        To* to = reinterpret_cast<To*>(out.bytes_.get()) + start;
-        std::transform(block.data(), block.data() + count, to, convert<To, Wide>);
-      });
+  template <Element To, Element From>
+  static void convert_run(const void* from, void* to, std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) {
+      static_cast<To*>(to)[i] = convert<To>(static_cast<const From*>(from)[i]);
     }
   }
 
-  std::shared_ptr<const Type> type_;
+  template <Element Wide>
+  [[nodiscard]] auto widener() const {
+    return with_element_type(dtype(), []<Element From>(From) { return &convert_run<Wide, From>; });
+  }
+
+  template <Element Wide>
+  [[nodiscard]] Wide widened(std::int64_t index) const {
+    Wide element{};
+    widener<Wide>()(bytes_.get() + (static_cast<std::size_t>(index) * byte_width(dtype())), &element, 1);
+    return element;
+  }
+
+  template <Element Wide>
+  void convert_through(Tensor& out) const {
+    const auto widen = widener<Wide>();
+    const auto narrow = with_element_type(out.dtype(), []<Element To>(To) { return &convert_run<To, Wide>; });
+    Wide block[256];
+    for (std::size_t start = 0; start < stored(); start += std::size(block)) {
+      const std::size_t count = std::min(std::size(block), stored() - start);
+      widen(bytes_.get() + (start * byte_width(dtype())), block, count);
+      narrow(block, out.bytes_.get() + (start * byte_width(out.dtype())), count);
+    }
+  }
+
+  detail::Shared type_;
   std::shared_ptr<std::byte> bytes_;
   bool splat_;
 };
@@ -212,7 +235,7 @@ using Tensors = std::vector<Tensor>;
 /// The type and the first few elements, for messages: `tensor<2xf32> [1, nan]`.
 inline std::string to_string(const Tensor& tensor) {
   constexpr std::int64_t shown = 24;
-  std::string out = to_string(tensor.type()) + " [";
+  std::string out = str(tensor.type(), " [");
   for (std::int64_t i = 0; i < std::min(tensor.size(), shown); ++i) {
     out += i == 0 ? "" : ", ";
     if (tensor.dtype() == DType::f64) {
@@ -223,7 +246,8 @@ inline std::string to_string(const Tensor& tensor) {
       detail::append(out, tensor.at<std::int64_t>(i));
     }
   }
-  return out + (tensor.size() > shown ? ", ...]" : "]");
+  out += tensor.size() > shown ? ", ...]" : "]";
+  return out;
 }
 
 }  // namespace graft

@@ -21,7 +21,7 @@ using Shape = Ints;
 inline constexpr std::int64_t dynamic = -1;
 
 /// The number of elements, or `dynamic`. Refuses negative sizes and shapes past the limits.
-inline std::int64_t element_count(const Shape& shape) {
+[[gnu::noinline]] inline std::int64_t element_count(const Shape& shape) {
   if (std::ssize(shape) > limits::rank) {
     fail(Error::Kind::limit, "rank ", shape.size(), " is past the limit of ", limits::rank);
   }
@@ -44,7 +44,7 @@ inline std::size_t normalize_axis(std::int64_t axis, std::int64_t rank) {
 }
 
 /// The shape that NumPy's broadcasting gives, if the two fit.
-inline std::optional<Shape> broadcast(const Shape& left, const Shape& right) {
+[[gnu::noinline]] inline std::optional<Shape> broadcast(const Shape& left, const Shape& right) {
   Shape out = left.size() >= right.size() ? left : right;
   const Shape& other = left.size() >= right.size() ? right : left;
   for (std::size_t i = 0; i < other.size(); ++i) {
@@ -61,7 +61,15 @@ inline std::optional<Shape> broadcast(const Shape& left, const Shape& right) {
 /// The type of a value. Graphs intern these.
 class Type {
  public:
-  Type(DType dtype, Shape shape) : dtype_(dtype), size_(element_count(shape)), shape_(std::move(shape)) {}
+  [[gnu::noinline]] Type(DType dtype, Shape shape)
+      : dtype_(dtype), size_(element_count(shape)), shape_(std::move(shape)) {}
+
+  // Out of line, or every inference function would repeat them.
+  [[gnu::noinline]] Type(const Type&) = default;
+  [[gnu::noinline]] Type(Type&&) noexcept = default;
+  [[gnu::noinline]] Type& operator=(const Type&) = default;
+  [[gnu::noinline]] Type& operator=(Type&&) noexcept = default;
+  [[gnu::noinline]] ~Type() = default;
 
   static Type unranked(DType dtype) { return {dtype, Form::unranked, {}}; }
 
@@ -82,7 +90,7 @@ class Type {
   /// The sizes, of which some may be `dynamic`. Declines if the type is unranked.
   [[nodiscard]] const Shape& shape() const {
     if (!is_ranked()) {
-      decline("the rank of ", to_string(*this), " is not known");
+      decline_unranked();
     }
     return shape_;
   }
@@ -90,19 +98,21 @@ class Type {
   [[nodiscard]] std::int64_t dim(std::int64_t axis) const { return shape_[normalize_axis(axis, rank())]; }
 
   /// The element type as MLIR spells it.
-  [[nodiscard]] std::string element() const {
+  [[nodiscard, gnu::noinline]] std::string element() const {
     return spelling_.empty() ? graft::to_string(dtype_) : spelling_;
   }
 
   /// The same elements in another shape.
-  [[nodiscard]] Type with(Shape shape) const {
+  [[nodiscard, gnu::noinline]] Type with(Shape shape) const {
     Type type(dtype_, std::move(shape));
     type.spelling_ = spelling_;
     return type;
   }
 
   /// The same shape with other elements.
-  [[nodiscard]] Type with(DType dtype) const { return is_ranked() ? Type(dtype, shape_) : unranked(dtype); }
+  [[nodiscard, gnu::noinline]] Type with(DType dtype) const {
+    return is_ranked() ? Type(dtype, shape_) : unranked(dtype);
+  }
 
   /// The same elements, with nothing known of the shape.
   [[nodiscard]] Type without_shape() const {
@@ -120,23 +130,22 @@ class Type {
   friend bool operator==(const Type&, const Type&) = default;
 
   /// As in MLIR: `tensor<?x3xf32>`.
-  friend std::string to_string(const Type& type) {
+  [[gnu::noinline]] friend std::string to_string(const Type& type) {
     if (!type.is_tensor()) {
       return type.spelling_;
     }
     if (type.dtype_ == DType::index && type.shape_.size() == 1) {
-      return "!tosa.shape<" + std::to_string(type.size_) + ">";
+      return str("!tosa.shape<", type.size_, ">");
     }
     std::string out = type.is_ranked() ? "tensor<" : "tensor<*x";
     for (const std::int64_t size : type.shape_) {
-      out += size == dynamic ? "?" : std::to_string(size);
-      out += 'x';
+      out += size == dynamic ? str("?x") : str(size, "x");
     }
-    return out + type.element() + ">";
+    return str(out, type.element(), ">");
   }
 
   /// All that two descriptions of one value say together, or nothing if they contradict each other.
-  friend std::optional<Type> merge(const Type& left, const Type& right) {
+  [[gnu::noinline]] friend std::optional<Type> merge(const Type& left, const Type& right) {
     if (left.dtype_ != right.dtype_ || left.spelling_ != right.spelling_) {
       return std::nullopt;
     }
@@ -160,8 +169,10 @@ class Type {
  private:
   enum class Form : std::uint8_t { ranked, unranked, foreign };
 
-  Type(DType dtype, Form form, std::string spelling)
+  [[gnu::noinline]] Type(DType dtype, Form form, std::string spelling)
       : dtype_(dtype), form_(form), size_(dynamic), spelling_(std::move(spelling)) {}
+
+  [[noreturn, gnu::cold]] void decline_unranked() const { decline("the rank of ", *this, " is not known"); }
 
   DType dtype_;
   Form form_ = Form::ranked;

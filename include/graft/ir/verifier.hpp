@@ -23,7 +23,7 @@ inline void check_types(Op op) {
 }
 
 /// `visible` marks the ops whose results may be used here.
-inline void check_region(Region region, std::vector<bool>& visible, std::int64_t depth) {
+inline void check_region(Region region, Table<bool>& visible, std::int64_t depth) {
   if (depth > limits::nesting) {
     fail(Error::Kind::limit, "regions are nested past the limit of ", limits::nesting);
   }
@@ -61,7 +61,7 @@ inline void check_region(Region region, std::vector<bool>& visible, std::int64_t
 
 /// Throws at the first op that uses a value it cannot see, or that its declaration rejects.
 inline void check_well_formed(const Graph& graph) {
-  std::vector<bool> visible(graph.op_id_bound());
+  detail::Table<bool> visible(graph.op_id_bound());
   for (const Region function : graph.functions()) {
     detail::check_region(function, visible, 0);
   }

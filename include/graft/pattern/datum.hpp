@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "graft/ir/builder.hpp"
@@ -31,9 +30,10 @@ class Datum {
  public:
   Datum() = default;
   Datum(Value value) : value_(value) {}
-  [[gnu::noinline]] Datum(Values values) : held_(std::make_shared<const Held>(std::move(values))) {}
-  [[gnu::noinline]] Datum(Attribute attribute) : held_(std::make_shared<const Held>(std::move(attribute))) {}
-  Datum(Op op) : Datum(op.result_count() == 1 ? Datum(op.result()) : Datum(op.results())) {}
+  [[gnu::noinline]] Datum(Values values) : held_(Shared::of(std::move(values))) {}
+  [[gnu::noinline]] Datum(Attribute attribute)
+      : held_(Shared::of(std::move(attribute))), attribute_(&held_.as<Attribute>()) {}
+  [[gnu::noinline]] Datum(Op op) : Datum(op.result_count() == 1 ? Datum(op.result()) : Datum(op.results())) {}
   Datum(bool truth) : truth_(truth) {}
   template <AttributeSource T>
   [[gnu::noinline]] Datum(T held) : Datum(Attribute(std::move(held))) {}
@@ -41,20 +41,22 @@ class Datum {
   /// Refers to an attribute of a matched op, which outlives the match.
   static Datum borrow(const Attribute& attribute) {
     Datum datum;
-    datum.borrowed_ = &attribute;
+    datum.attribute_ = &attribute;
     return datum;
   }
 
-  [[nodiscard]] bool empty() const { return !value_ && !truth_ && held_ == nullptr && borrowed_ == nullptr; }
+  [[nodiscard]] bool empty() const { return !value_ && !truth_ && !held_ && attribute_ == nullptr; }
   /// False, or null, if it is something else.
   [[nodiscard]] Value value() const { return value_; }
-  [[nodiscard]] const Values* values() const { return std::get_if<Values>(held_.get()); }
+  [[nodiscard]] const Values* values() const {
+    return held_ && attribute_ == nullptr ? &held_.as<Values>() : nullptr;
+  }
 
   [[nodiscard]] Sort sort() const {
-    if (const Attribute* attribute = held_attribute()) {
-      return attribute->sort();
+    if (attribute_ != nullptr) {
+      return attribute_->sort();
     }
-    return truth_ ? Sort::boolean : (value_ ? Sort::value : (held_ != nullptr ? Sort::values : Sort::any));
+    return truth_ ? Sort::boolean : (value_ ? Sort::value : (held_ ? Sort::values : Sort::any));
   }
 
   /// As an attribute of the wanted sort, where `fits` allows it.
@@ -76,14 +78,13 @@ class Datum {
     if (wanted == Sort::ints && values() != nullptr && values()->empty()) {
       return Ints{};  // `each` over an empty list cannot tell which kind of list it makes.
     }
-    const Attribute* held = held_attribute();
-    if (held == nullptr) {
+    if (attribute_ == nullptr) {
       decline("expected a constant, but found ", sort());
     }
-    if (wanted == Sort::real && held->sort() == Sort::integer) {
-      return static_cast<double>(held->get<std::int64_t>());
+    if (wanted == Sort::real && attribute_->sort() == Sort::integer) {
+      return static_cast<double>(attribute_->get<std::int64_t>());
     }
-    return *held;
+    return *attribute_;
   }
 
   template <class T>
@@ -106,15 +107,20 @@ class Datum {
   }
 
   /// The items of a list of values or of integers.
-  [[nodiscard, gnu::noinline]] std::vector<Datum> items() const {
+  [[nodiscard, gnu::noinline]] auto items() const {
+    Table<Datum> out;
     if (values() != nullptr) {
-      return {values()->begin(), values()->end()};
+      for (const Value item : *values()) {
+        out.push_back(item);
+      }
+    } else if (value_ && value_.constant() == nullptr) {
+      out.push_back(*this);  // The results of an op that happens to have one.
+    } else {
+      for (const std::int64_t item : as<Ints>()) {
+        out.push_back(item);
+      }
     }
-    if (value_ && value_.constant() == nullptr) {
-      return {*this};  // The results of an op that happens to have one.
-    }
-    const Ints list = as<Ints>();
-    return {list.begin(), list.end()};
+    return out;
   }
 
   /// Whether it is an integer or a tensor of integers.
@@ -137,19 +143,12 @@ class Datum {
   }
 
  private:
-  using Held = std::variant<Values, Attribute>;
-
-  [[nodiscard]] const Attribute* held_attribute() const {
-    return borrowed_ != nullptr ? borrowed_ : std::get_if<Attribute>(held_.get());
-  }
-
   [[nodiscard]] const Tensor* tensor() const {
-    const Attribute* held = held_attribute();
-    return value_ ? value_.constant() : (held != nullptr ? held->get_if<Tensor>() : nullptr);
+    return value_ ? value_.constant() : (attribute_ != nullptr ? attribute_->get_if<Tensor>() : nullptr);
   }
 
   /// Whether it is a tensor that reading as integers would round.
-  [[nodiscard]] bool loses_fractions(Sort wanted) const {
+  [[nodiscard, gnu::noinline]] bool loses_fractions(Sort wanted) const {
     if ((wanted != Sort::integer && wanted != Sort::ints) || tensor() == nullptr || is_whole()) {
       return false;
     }
@@ -164,12 +163,12 @@ class Datum {
   // Captures and the answers of guards, which are nearly all data, need no allocation.
   Value value_;
   std::optional<bool> truth_;
-  const Attribute* borrowed_ = nullptr;
-  std::shared_ptr<const Held> held_;
+  Shared held_;  // `Values`, or what `attribute_` points to.
+  const Attribute* attribute_ = nullptr;
 };
 
 /// `number` in every element of `type`. An integer type must hold it exactly.
-inline Tensor number_as_tensor(const Attribute& number, const Type& type) {
+[[gnu::noinline]] inline Tensor number_as_tensor(const Attribute& number, const Type& type) {
   if (number.sort() == Sort::boolean) {
     return Tensor::splat(type, number.get<bool>());
   }
@@ -185,7 +184,7 @@ inline Tensor number_as_tensor(const Attribute& number, const Type& type) {
 }
 
 /// Integers as i32 if they all fit, else as i64.
-inline Tensor ints_as_tensor(const Ints& ints) {
+[[gnu::noinline]] inline Tensor ints_as_tensor(const Ints& ints) {
   const Tensor wide = Tensor::of<std::int64_t>({std::ssize(ints)}, ints);
   const Tensor narrow = wide.cast(DType::i32);
   return narrow.ints() == ints ? narrow : wide;
@@ -194,7 +193,9 @@ inline Tensor ints_as_tensor(const Ints& ints) {
 /// Gathers the arguments of one op, from a rule's right side or from a call on a builder.
 class OpCall {
  public:
-  explicit OpCall(const OpSpec& spec) : spec_(&spec) { draft_.operands.reserve(spec.fixed_operands); }
+  [[gnu::noinline]] explicit OpCall(const OpSpec& spec) : spec_(&spec) {
+    draft_.operands.reserve(spec.fixed_operands);
+  }
   OpCall(const OpCall&) = delete;
   OpCall& operator=(const OpCall&) = delete;
   [[gnu::noinline]] ~OpCall() = default;
@@ -202,13 +203,16 @@ class OpCall {
   /// A list is spliced in. Anything but a value becomes a constant.
   [[gnu::noinline]] void add_operand(const Datum& operand) {
     if (const Values* list = operand.values()) {
-      draft_.operands.insert(draft_.operands.end(), list->begin(), list->end());
+      for (const Value item : *list) {
+        draft_.operands.push_back(item);
+      }
       return;
     }
-    if (!operand.value()) {
-      literals_.emplace_back(draft_.operands.size(), operand);
+    const Value value = operand.value();
+    if (!value) {
+      literals_.push_back(operand);
     }
-    draft_.operands.push_back(operand.value());
+    draft_.operands.push_back(value);
   }
 
   [[gnu::noinline]] void set_attribute(std::string_view name, const Datum& value) {
@@ -217,10 +221,10 @@ class OpCall {
   }
 
   /// Copies those of `source` that this op also declares.
-  void copy_attributes(Op source) {
+  [[gnu::noinline]] void copy_attributes(Op source) {
     for (const NamedAttribute& attribute : source.attributes()) {
       if (spec_->find_attribute(attribute.name) != nullptr) {
-        draft_.attributes.push_back(attribute);
+        draft_.attributes.push_back({attribute.name, attribute.value});
       }
     }
   }
@@ -231,8 +235,12 @@ class OpCall {
   /// An integer only does so in an elementwise op: elsewhere it is an axis or a count, and an i32.
   [[gnu::noinline]] Op finish(Builder& builder, DType fallback = DType::f32) {
     try {
-      const DType like = literals_.empty() ? fallback : first_numeric_dtype().value_or(fallback);
-      for (const auto& [position, literal] : literals_) {
+      const DType like = literals_.empty() ? fallback : first_numeric_dtype(fallback);
+      std::size_t position = 0;
+      for (const Datum& literal : literals_) {
+        while (draft_.operands[position]) {
+          ++position;
+        }
         draft_.operands[position] = builder.constant(as_tensor(literal.attribute(), like));
       }
       return builder.build(*spec_, draft_);
@@ -242,13 +250,13 @@ class OpCall {
   }
 
  private:
-  [[nodiscard]] std::optional<DType> first_numeric_dtype() const {
+  [[nodiscard]] DType first_numeric_dtype(DType fallback) const {
     for (const Value operand : draft_.operands) {
       if (operand && operand.dtype() != DType::boolean) {
         return operand.dtype();
       }
     }
-    return std::nullopt;
+    return fallback;
   }
 
   [[nodiscard]] Tensor as_tensor(const Attribute& literal, DType like) const {
@@ -264,7 +272,7 @@ class OpCall {
 
   const OpSpec* spec_;
   Draft draft_;
-  std::vector<std::pair<std::size_t, Datum>> literals_;
+  Table<Datum> literals_;  // One for each operand that is still false.
 };
 
 }  // namespace graft::detail

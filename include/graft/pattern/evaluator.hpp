@@ -4,7 +4,6 @@
 #include <array>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "graft/pattern/function.hpp"
 
@@ -22,14 +21,16 @@ class Evaluator {
   Datum run() { return evaluate(term_); }
 
   /// One datum for each result that the right side gives.
-  std::vector<Datum> run_for_results() {
-    std::vector<Datum> out;
+  Table<Datum> run_for_results() {
+    Table<Datum> out;
     splice(term_, out);
     return out;
   }
 
  private:
-  Datum evaluate(const Node& node) { return node.form == Form::variable ? slots_[node.slot] : compute(node); }
+  [[gnu::noinline]] Datum evaluate(const Node& node) {
+    return node.form == Form::variable ? slots_[node.slot] : compute(node);
+  }
 
   [[gnu::noinline]] Datum compute(const Node& node) {
     switch (node.form) {
@@ -68,8 +69,13 @@ class Evaluator {
     Ints out;
     for (const Node& child : node) {
       const Datum item = evaluate(child);
-      const Ints more = item.sort() == Sort::integer ? Ints{item.as<std::int64_t>()} : item.as<Ints>();
-      out.insert(out.end(), more.begin(), more.end());
+      if (item.sort() == Sort::integer) {
+        out.push_back(item.as<std::int64_t>());
+        continue;
+      }
+      for (const std::int64_t inner : item.as<Ints>()) {
+        out.push_back(inner);
+      }
     }
     return out;
   }
@@ -117,7 +123,7 @@ class Evaluator {
   }
 
   /// Appends what `node` gives, item by item if that is a list of values.
-  void splice(const Node& node, std::vector<Datum>& out) {
+  [[gnu::noinline]] void splice(const Node& node, Table<Datum>& out) {
     if (node.form == Form::results) {
       for (const Node& child : node) {
         splice(child, out);
@@ -128,25 +134,29 @@ class Evaluator {
         splice(node.child(2), out);
       }
     } else if (Datum datum = evaluate(node); datum.values() != nullptr) {
-      out.insert(out.end(), datum.values()->begin(), datum.values()->end());
+      for (const Value item : *datum.values()) {
+        out.push_back(item);
+      }
     } else {
       out.push_back(std::move(datum));
     }
   }
 
   Datum list(const Node& node) {
-    std::vector<Datum> items;
+    Table<Datum> items;
     splice(node, items);
-    Values values;
+    if (items.empty() || items.front().value()) {
+      Values values(items.size());
+      for (std::size_t i = 0; i < items.size(); ++i) {
+        values[i] = items[i].as<Value>();
+      }
+      return values;
+    }
     Ints integers;
     for (const Datum& item : items) {
-      if (items.front().value()) {
-        values.push_back(item.as<Value>());
-      } else {
-        integers.push_back(item.as<std::int64_t>());
-      }
+      integers.push_back(item.as<std::int64_t>());
     }
-    return integers.empty() ? Datum(std::move(values)) : Datum(std::move(integers));
+    return integers;
   }
 
   Datum fold(const Node& node) {
@@ -170,17 +180,17 @@ class Evaluator {
       decline("there is nothing to fold");
     }
     Value total = items.front();
-    for (const Value item : std::span(items).subspan(1)) {
+    for (std::size_t i = 1; i < items.size(); ++i) {
       OpCall op(*node.op);
       op.add_operand(total);
-      op.add_operand(item);
+      op.add_operand(items[i]);
       total = finish(op).result();
     }
     return total;
   }
 
   /// Clears the slots of the ops and loop variables under `term`.
-  void forget(const Node& term) {
+  [[gnu::noinline]] void forget(const Node& term) {
     for (const Node& node : term.subtree()) {
       if (node.slot != Node::no_slot && node.form != Form::variable) {
         slots_[node.slot] = {};

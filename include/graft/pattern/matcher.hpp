@@ -54,7 +54,7 @@ class MissListener {
 };
 
 /// Whether `value` is a constant whose elements all equal `number`, once that is rounded to a float type.
-inline bool is_splat_of(Value value, double number) {
+[[gnu::noinline]] inline bool is_splat_of(Value value, double number) {
   const Tensor* elements = value.constant();
   if (elements == nullptr || elements->size() == 0) {
     return false;
@@ -77,9 +77,10 @@ class Matcher {
 
   /// Calls `accept` for each way in which the rule matches at `root`, until that returns true.
   bool match(const Rule& rule, Op root, Next accept) {
-    slots_.resize(std::max(slots_.size(), rule.slot_count()));
+    slots_.grow_to(rule.slot_count());
     slots_[0] = root.result_count() == 0 ? Datum() : Datum(root.result());
-    roots_.assign(1, root);
+    roots_.clear();
+    roots_.push_back(root);
     const auto finish = [&] { return guards_hold(rule) && accept(); };
     const Node& left = rule.left();
     if (left.form != Form::roots) {
@@ -90,13 +91,13 @@ class Matcher {
   }
 
   /// While `accept` runs: the captures, and the ops to replace.
-  [[nodiscard]] std::span<Datum> slots() { return slots_; }
-  [[nodiscard]] std::span<const Op> roots() const { return roots_; }
+  [[nodiscard]] std::span<Datum> slots() { return {slots_.begin(), slots_.size()}; }
+  [[nodiscard]] std::span<const Op> roots() const { return roots_.view(); }
 
  private:
-  bool miss(Miss::Kind kind, const Node& node, const Site& site) {
+  [[gnu::noinline]] bool miss(Miss::Kind kind, const Node& node, const Site& site) {
     if (listener_ != nullptr) [[unlikely]] {
-      listener_->missed({kind, &node, site, slots_});
+      listener_->missed({kind, &node, site, slots()});
     }
     return false;
   }
@@ -104,7 +105,7 @@ class Matcher {
   bool guards_hold(const Rule& rule) {
     for (auto guard = rule.guards_begin(); guard != rule.guards_end(); ++guard) {
       try {
-        if (Evaluator(*guard, slots_).run().as<bool>()) {
+        if (Evaluator(*guard, slots()).run().as<bool>()) {
           continue;
         }
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a guard that cannot be decided does not hold.
@@ -298,7 +299,9 @@ class Matcher {
     }
   }
 
-  bool equals(const Node& literal, const Datum& datum) { return Evaluator(literal, slots_).run() == datum; }
+  [[gnu::noinline]] bool equals(const Node& literal, const Datum& datum) {
+    return Evaluator(literal, slots()).run() == datum;
+  }
 
   template <std::predicate<const Node&> Try>
   static bool any_child(const Node& node, Try attempt) {
@@ -327,36 +330,54 @@ class Matcher {
     return miss(Miss::Kind::root, node, {});
   }
 
-  [[nodiscard]] std::vector<Op> candidates(const Node& root) const {
-    std::vector<Op> found;
-    Values level;
-    for (const Node& node : root.subtree()) {
-      if (node.names_variable() && slots_[node.slot].value()) {
-        level.push_back(slots_[node.slot].value());
-        found.push_back(level.back().op());
+  /// Oldest first, and each once.
+  [[nodiscard]] Table<Op> candidates(const Node& root) const {
+    Table<Id> nearby = ops_near_captures(root);
+    if (!nearby.empty()) {
+      // Not `std::sort`, which is slow to compile.
+      std::qsort(nearby.begin(), nearby.size(), sizeof(Id), [](const void* left, const void* right) {
+        const Id a = *static_cast<const Id*>(left);
+        const Id b = *static_cast<const Id*>(right);
+        return a < b ? -1 : static_cast<int>(a > b);
+      });
+    }
+    Table<Op> found;
+    for (const Id id : nearby) {
+      const Op op(roots_.front().storage(), id);
+      if ((found.empty() || found.back() != op) && op.parent() == roots_.front().parent() &&
+          roots_.find(op) == roots_.size()) {
+        found.push_back(op);
       }
     }
-    for (std::size_t steps = root.height(); steps > 0; --steps) {
-      for (const Value value : std::exchange(level, {})) {
-        for (Use use = value.first_use(); use; use = use.next()) {
-          found.push_back(use.user());
-          const Values results = use.user().results();
-          level.insert(level.end(), results.begin(), results.end());
-        }
-      }
-    }
-    std::sort(found.begin(), found.end(), [](Op a, Op b) { return a.id() < b.id(); });
-    found.erase(std::unique(found.begin(), found.end()), found.end());
-    std::erase_if(found, [&](Op op) {
-      return op.parent() != roots_.front().parent() ||
-             std::find(roots_.begin(), roots_.end(), op) != roots_.end();
-    });
     return found;
   }
 
+  [[nodiscard]] Table<Id> ops_near_captures(const Node& root) const {
+    Table<Id> nearby;
+    Table<Value> reached;
+    for (const Node& node : root.subtree()) {
+      if (node.names_variable() && slots_[node.slot].value()) {
+        reached.push_back(slots_[node.slot].value());
+        nearby.push_back(reached.back().op().id());
+      }
+    }
+    std::size_t next = 0;
+    for (std::size_t steps = root.height(); steps > 0; --steps) {
+      for (const std::size_t end = reached.size(); next < end; ++next) {
+        for (Use use = reached[next].first_use(); use; use = use.next()) {
+          nearby.push_back(use.user().id());
+          for (std::size_t i = 0; i < use.user().result_count(); ++i) {
+            reached.push_back(use.user().result(i));
+          }
+        }
+      }
+    }
+    return nearby;
+  }
+
   MissListener* listener_;
-  std::vector<Datum> slots_;
-  std::vector<Op> roots_;
+  Table<Datum> slots_;
+  Table<Op> roots_;
 };
 
 }  // namespace graft::detail

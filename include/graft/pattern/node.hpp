@@ -94,7 +94,7 @@ struct Node {
   }
 
   /// The most ops on a path down from here.
-  [[nodiscard]] std::size_t height() const {
+  [[nodiscard, gnu::noinline]] std::size_t height() const {
     std::size_t below = 0;
     for (const Node& inner : *this) {
       below = std::max(below, inner.height());

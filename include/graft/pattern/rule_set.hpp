@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,57 +23,57 @@ inline bool same_term(const Node& left, const Node& right) {
 /// Gives each variable its slot, and one more slot to each op that the rule names twice.
 class SlotAssigner {
  public:
-  explicit SlotAssigner(std::vector<Node>& nodes) : nodes_(nodes) {
+  explicit SlotAssigner(Table<Node>& nodes) : nodes_(nodes) {
     for (Node& node : nodes_) {
       if (node.names_variable()) {
-        node.slot = slot_of(nodes_, node.name);
+        node.slot = slot_of(nodes_.view(), node.name);
         count_ = std::max<std::size_t>(count_, node.slot + 1U);
       }
     }
     const Node& left = nodes_.front();
-    std::vector<const Node*> picked;
+    Table<const Node*> picked;
     for (const Node& node : left.subtree()) {
       if (node.form == Form::pick) {
         share(node.child(), picked);
       }
     }
-    std::vector<const Node*> built;
+    Table<const Node*> built;
     share_built(*left.end(), built);
   }
 
   [[nodiscard]] std::size_t count() const { return count_; }
 
  private:
-  void share(const Node& op, std::vector<const Node*>& earlier) {
-    const auto twin = std::find_if(earlier.begin(), earlier.end(),
-                                   [&](const Node* other) { return same_term(*other, op); });
-    if (twin == earlier.end()) {
-      earlier.push_back(&op);
-      return;
+  [[gnu::noinline]] void share(const Node& op, Table<const Node*>& earlier) {
+    for (const Node* twin : earlier) {
+      if (same_term(*twin, op)) {
+        if (twin->slot == Node::no_slot) {
+          slot(*twin) = static_cast<std::uint16_t>(count_++);
+        }
+        slot(op) = twin->slot;
+        return;
+      }
     }
-    if ((*twin)->slot == Node::no_slot) {
-      slot(**twin) = static_cast<std::uint16_t>(count_++);
-    }
-    slot(op) = (*twin)->slot;
+    earlier.push_back(&op);
   }
 
   /// A loop's body shares nothing with the outside, because its ops differ from step to step.
-  void share_built(const Node& node, std::vector<const Node*>& earlier) {
+  [[gnu::noinline]] void share_built(const Node& node, Table<const Node*>& earlier) {
     if (node.form == Form::op || node.form == Form::like) {
       share(node, earlier);
     }
     for (const Node& child : node) {
-      std::vector<const Node*> in_body;
+      Table<const Node*> in_body;
       const bool is_body = (node.form == Form::each || node.form == Form::fold) && child.end() == node.end();
       share_built(child, is_body ? in_body : earlier);
     }
   }
 
   std::uint16_t& slot(const Node& node) {
-    return nodes_[static_cast<std::size_t>(&node - nodes_.data())].slot;
+    return nodes_[static_cast<std::size_t>(&node - nodes_.begin())].slot;
   }
 
-  std::vector<Node>& nodes_;
+  Table<Node>& nodes_;
   std::size_t count_ = 1;
 };
 
@@ -95,9 +94,13 @@ class Rule {
 
   [[gnu::noinline]] Rule(std::string_view name, std::span<const detail::Node> table, RuleOptions options)
       : name_(name), options_(options) {
-    std::vector<detail::Node> nodes(table.begin(), table.end());
+    detail::Table<detail::Node> nodes;
+    for (const detail::Node& node : table) {
+      nodes.push_back(node);
+    }
     slots_ = detail::SlotAssigner(nodes).count();
-    nodes_ = std::make_shared<const std::vector<detail::Node>>(std::move(nodes));
+    nodes_ = nodes.view();
+    owner_ = detail::Shared::of(std::move(nodes));
   }
 
   [[nodiscard]] std::string_view name() const { return name_; }
@@ -107,7 +110,7 @@ class Rule {
 
   /// Whether a side or a guard is a lambda.
   [[nodiscard]] bool has_lambda() const {
-    return std::any_of(nodes_->begin(), nodes_->end(), [](const detail::Node& node) {
+    return std::any_of(nodes_.begin(), nodes_.end(), [](const detail::Node& node) {
       return node.form == detail::Form::lambda || (node.form == detail::Form::call && node.name == "where");
     });
   }
@@ -116,16 +119,16 @@ class Rule {
   [[nodiscard]] bool may_match(const OpSpec& spec) const { return may_match(left(), spec); }
 
   // The table, for the matcher, the printer and `check`.
-  [[nodiscard]] const detail::Node& left() const { return nodes_->front(); }
+  [[nodiscard]] const detail::Node& left() const { return nodes_.front(); }
   [[nodiscard]] const detail::Node& right() const { return *left().end(); }
   [[nodiscard]] detail::Node::Iterator guards_begin() const { return right().end(); }
-  [[nodiscard]] detail::Node::Iterator guards_end() const { return {nodes_->data() + nodes_->size()}; }
+  [[nodiscard]] detail::Node::Iterator guards_end() const { return {nodes_.data() + nodes_.size()}; }
   [[nodiscard]] std::size_t slot_count() const { return slots_; }
 
  private:
   friend class RuleSet;
 
-  static bool may_match(const detail::Node& root, const OpSpec& spec) {
+  [[gnu::noinline]] static bool may_match(const detail::Node& root, const OpSpec& spec) {
     if (root.form == detail::Form::op || root.form == detail::Form::family) {
       return root.accepts(spec);
     }
@@ -143,7 +146,8 @@ class Rule {
   std::string_view name_;
   RuleOptions options_;
   std::string group_;
-  std::shared_ptr<const std::vector<detail::Node>> nodes_;
+  std::span<const detail::Node> nodes_;
+  detail::Shared owner_;  // Of `nodes_`.
   std::size_t slots_ = 0;
 };
 
@@ -152,14 +156,18 @@ class RuleSet {
  public:
   RuleSet() = default;
 
-  [[nodiscard]] auto begin() const { return rules_.begin(); }
-  [[nodiscard]] auto end() const { return rules_.end(); }
+  [[nodiscard]] const Rule* begin() const { return rules_.begin(); }
+  [[nodiscard]] const Rule* end() const { return rules_.end(); }
   [[nodiscard]] std::size_t size() const { return rules_.size(); }
 
   /// Null if there is none of that name.
   [[nodiscard]] const Rule* find(std::string_view name) const {
-    const auto found = std::find_if(begin(), end(), [&](const Rule& rule) { return rule.name() == name; });
-    return found == end() ? nullptr : &*found;
+    for (const Rule& rule : rules_) {
+      if (rule.name() == name) {
+        return &rule;
+      }
+    }
+    return nullptr;
   }
 
   [[gnu::noinline]] void add(Rule rule) {
@@ -203,11 +211,13 @@ class RuleSet {
       require(std::any_of(begin(), end(), [&](const Rule& rule) { return is_called(rule, name); }),
               "no rule or set is called ", detail::quote(name));
     }
-    RuleSet chosen = *this;
-    std::erase_if(chosen.rules_, [&](const Rule& rule) {
-      return std::none_of(names.begin(), names.end(),
-                          [&](const std::string& name) { return is_called(rule, name); });
-    });
+    RuleSet chosen;
+    for (const Rule& rule : rules_) {
+      if (std::any_of(names.begin(), names.end(),
+                      [&](const std::string& name) { return is_called(rule, name); })) {
+        chosen.rules_.push_back(rule);
+      }
+    }
     return chosen;
   }
 
@@ -219,7 +229,7 @@ class RuleSet {
   }
 
  private:
-  std::vector<Rule> rules_;
+  detail::Table<Rule> rules_;
 };
 
 namespace detail {

@@ -96,7 +96,7 @@ inline constexpr auto length_of =
 
 /// One item of a list. A negative index counts from the back.
 inline constexpr auto item_of = function<"item_of">([](const detail::Datum& list, std::int64_t index) {
-  const std::vector<detail::Datum> items = list.items();
+  const detail::Table<detail::Datum> items = list.items();
   return items[normalize_axis(index, std::ssize(items))];
 });
 

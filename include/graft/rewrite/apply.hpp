@@ -3,8 +3,6 @@
 
 #include <optional>
 #include <span>
-#include <unordered_set>
-#include <vector>
 
 #include "graft/pattern/matcher.hpp"
 
@@ -36,7 +34,7 @@ class Applier {
       const std::size_t first_new = graph_.op_id_bound();
       try {
         if (build(rule, number, first_new) &&
-            commit(Firing{rule, matcher_.roots(), replaced_, replacements_, created_})) {
+            commit(Firing{rule, matcher_.roots(), replaced_.view(), replacements_.view(), created_.view()})) {
           return true;
         }
       } catch (...) {
@@ -53,7 +51,7 @@ class Applier {
   [[nodiscard]] const std::optional<Error>& refusal() const { return refusal_; }
 
  private:
-  static void roll_back(Storage& storage, std::size_t first_new) {
+  [[gnu::noinline]] static void roll_back(Storage& storage, std::size_t first_new) {
     for (std::size_t id = storage.ops.size(); id-- > first_new;) {
       storage.erase(static_cast<Id>(id));
     }
@@ -82,7 +80,7 @@ class Applier {
     }
   }
 
-  void pair_results(const std::vector<Datum>& given, Builder& builder) {
+  void pair_results(const Table<Datum>& given, Builder& builder) {
     replaced_.clear();
     replacements_.clear();
     for (const Op root : matcher_.roots()) {
@@ -129,40 +127,49 @@ class Applier {
   /// A replacement must not depend on a root. With one root, captures all lie upstream of it, so only
   /// new ops need a look; with several, one root may feed another's operands from any distance.
   void refuse_cycles() const {
-    const std::span<const Op> roots = matcher_.roots();
-    const auto refuse_root = [&](Value value) {
-      if (std::find(roots.begin(), roots.end(), value.op()) != roots.end()) {
+    for (const Value value : replacements_) {
+      refuse_root(value);
+    }
+    for (const Op op : created_) {
+      for_each_dependency(op, [&](Value value) { refuse_root(value); });
+    }
+    if (matcher_.roots().size() > 1) {
+      refuse_roots_upstream();
+    }
+  }
+
+  void refuse_root(Value value) const {
+    for (const Op root : matcher_.roots()) {
+      if (value.op() == root) {
         decline("the right side depends on what it replaces");
       }
-    };
-    std::for_each(replacements_.begin(), replacements_.end(), refuse_root);
-    for (const Op op : created_) {
-      for_each_dependency(op, refuse_root);
-    }
-    if (roots.size() > 1) {
-      for_each_upstream(replacements_, refuse_root);
     }
   }
 
   /// Such a value lies upstream of every root, and so does all that it depends on.
   [[nodiscard]] bool feeds_every_root(Value value) const {
-    return std::all_of(matcher_.roots().begin(), matcher_.roots().end(), [&](Op root) {
+    for (const Op root : matcher_.roots()) {
       bool feeds = false;
       for (std::size_t i = 0; i < root.operand_count() && !feeds; ++i) {
         feeds = root.operand(i) == value;
       }
-      return feeds;
-    });
+      if (!feeds) {
+        return false;
+      }
+    }
+    return true;
   }
 
-  template <std::invocable<Value> Visit>
-  void for_each_upstream(Values pending, Visit visit) const {
-    std::unordered_set<Id> seen;
+  void refuse_roots_upstream() const {
+    Table<Value> pending = replacements_;
+    HashIndex seen;
     while (!pending.empty()) {
       const Value value = pending.back();
       pending.pop_back();
-      visit(value);
-      if (!feeds_every_root(value) && seen.insert(value.op().id()).second) {
+      refuse_root(value);
+      const Id id = value.op().id();
+      if (!feeds_every_root(value) && seen.find(id, [&](Id other) { return other == id; }) == no_id) {
+        seen.add(id, id);
         for_each_dependency(value.op(), [&](Value operand) { pending.push_back(operand); });
       }
     }
@@ -170,9 +177,9 @@ class Applier {
 
   Graph& graph_;
   Matcher matcher_;
-  Values replaced_;
-  Values replacements_;
-  std::vector<Op> created_;
+  Table<Value> replaced_;
+  Table<Value> replacements_;
+  Table<Op> created_;
   std::optional<Error> refusal_;
 };
 

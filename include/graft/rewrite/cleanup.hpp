@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <string_view>
-#include <unordered_set>
 #include <vector>
 
 #include "graft/ir/graph.hpp"
@@ -38,12 +37,12 @@ class Eraser {
   }
 
  private:
-  void release(Op op) {
+  [[gnu::noinline]] void release(Op op) {
     for_each_dependency(op, [&](Value operand) { producers_.push_back(operand.op()); });
     op.erase();
   }
 
-  std::vector<Op> producers_;
+  Table<Op> producers_;
 };
 
 inline std::size_t hash_tensor(const Tensor& tensor) {
@@ -82,21 +81,26 @@ struct SameComputation {
 };
 
 inline void merge_common_ops(Region region) {
-  const std::vector<Op> ops = region.ops();
-  std::unordered_set<Op, SameComputation, SameComputation> seen(ops.size());
-  for (const Op op : ops) {
+  const SameComputation same;
+  HashIndex seen;
+  for (const Op op : region.ops()) {
     for (const Region nested : op.regions()) {
       merge_common_ops(nested);
     }
     if (op.region_count() != 0 || !op.is_pure()) {
       continue;
     }
-    if (const auto [first, added] = seen.insert(op); !added) {
-      for (std::size_t i = 0; i < op.result_count(); ++i) {
-        op.result(i).replace_uses(first->result(i));
-      }
-      op.erase();
+    const std::size_t hash = same(op);
+    const Op first(op.storage(),
+                   seen.find(hash, [&](Id other) { return same(Op(op.storage(), other), op); }));
+    if (!first) {
+      seen.add(hash, op.id());
+      continue;
     }
+    for (std::size_t i = 0; i < op.result_count(); ++i) {
+      op.result(i).replace_uses(first.result(i));
+    }
+    op.erase();
   }
 }
 

@@ -9,16 +9,35 @@
 #include <functional>
 #include <map>
 #include <string>
-#include <vector>
 
 #include "graft/rewrite/apply.hpp"
 #include "graft/rewrite/fold.hpp"
 
 namespace graft {
 
+namespace detail {
+
+/// A pointer to kernels that brings the code for folding with it, so that a host without any compiles none.
+class Folder {
+ public:
+  Folder() = default;
+  Folder(const Kernels* kernels) : kernels_(kernels), fold_(&fold_op) {}
+  operator const Kernels*() const { return kernels_; }
+
+  [[nodiscard]] std::optional<Values> fold(Op op) const {
+    return kernels_ != nullptr ? fold_(op, *kernels_) : std::nullopt;
+  }
+
+ private:
+  const Kernels* kernels_ = nullptr;
+  std::optional<Values> (*fold_)(Op, const Kernels&) = nullptr;
+};
+
+}  // namespace detail
+
 struct RewriteOptions {
-  /// If given, ops that rules make or uncover are folded to constants where they can be.
-  const Kernels* kernels = nullptr;
+  /// A `const Kernels*`. If given, ops that rules make or uncover are folded to constants where they can be.
+  detail::Folder kernels{};
   /// Rules that assume anything else do not run.
   Assumption granted = Assumption::none;
   /// The most rewrites in one phase before it counts as a loop. 0 means 10,000 and 200 for each op and
@@ -43,13 +62,9 @@ class Driver {
       : graph_(graph), options_(options), mode_(mode), applier_(graph) {
     for (const Rule& rule : rules) {
       if (covers(options.granted, rule.options().assumed)) {
-        entries_.push_back({&rule});
+        add_by_priority(rule);
       }
     }
-    // Stable without `stable_sort`, which is slow to compile: a set keeps its rules in one array.
-    std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {
-      return std::pair(b.rule->options().priority, a.rule) < std::pair(a.rule->options().priority, b.rule);
-    });
   }
 
   RuleCounts run() {
@@ -59,7 +74,7 @@ class Driver {
     RuleCounts counts;
     for (const Entry& entry : entries_) {
       if (entry.fired != 0) {
-        counts[entry.rule->name()] = entry.fired;
+        counts.emplace(entry.rule->name(), entry.fired);
       }
     }
     return counts;
@@ -72,6 +87,15 @@ class Driver {
     std::size_t fired = 0;
     std::size_t last_fired = 0;
   };
+
+  void add_by_priority(const Rule& rule) {
+    std::size_t place = entries_.size();
+    entries_.push_back({&rule});
+    for (; place > 0 && entries_[place - 1].rule->options().priority < rule.options().priority; --place) {
+      entries_[place] = entries_[place - 1];
+    }
+    entries_[place] = {&rule};
+  }
 
   /// Moves to the next phase in which a rule starts, if there is one.
   bool advance_phase() {
@@ -131,9 +155,9 @@ class Driver {
   }
 
   /// Returns whether the op was not waiting already.
-  bool enqueue(Op op) {
+  [[gnu::noinline]] bool enqueue(Op op) {
     if (op.id() >= queued_.size()) {
-      queued_.resize(2 * graph_.op_id_bound());
+      queued_.grow_to(2 * graph_.op_id_bound());
     }
     if (queued_[op.id()]) {
       return false;
@@ -168,15 +192,15 @@ class Driver {
   }
 
   /// The rules of this phase that can have `op` as their root.
-  const std::vector<Entry*>& candidates(Op op) {
-    const std::vector<const OpSpec*>& kinds = op.storage()->kinds;
+  const Table<Entry*>& candidates(Op op) {
+    const Table<const OpSpec*>& kinds = op.storage()->kinds;
     while (by_kind_.size() < kinds.size()) {
       const OpSpec& spec = *kinds[by_kind_.size()];
-      std::vector<Entry*>& list = by_kind_.emplace_back();
+      by_kind_.grow_to(by_kind_.size() + 1);
       for (Entry& entry : entries_) {
         if (is_in_force(*entry.rule) && entry.rule->may_match(spec)) {
           entry.number = Builder(graph_).rule_number(entry.rule->name());
-          list.push_back(&entry);
+          by_kind_.back().push_back(&entry);
         }
       }
     }
@@ -227,7 +251,7 @@ class Driver {
     }
   }
 
-  void replace(Value old, Value replacement) {
+  [[gnu::noinline]] void replace(Value old, Value replacement) {
     // What is known of a value inside a branch need not hold outside it.
     if (!replacement.type().is_static() && replacement.op().spec().is_declared() &&
         replacement.op().parent() == old.op().parent()) {
@@ -239,13 +263,12 @@ class Driver {
     }
   }
 
-  void erase(Op op) {
+  [[gnu::noinline]] void erase(Op op) {
     eraser_.erase(op, [&](Op producer) { revisit(producer); });
   }
 
-  bool fold(Op op) {
-    const std::optional<Values> constants =
-        options_.kernels != nullptr ? fold_op(op, *options_.kernels) : std::nullopt;
+  [[gnu::noinline]] bool fold(Op op) {
+    const std::optional<Values> constants = options_.kernels.fold(op);
     if (!constants) {
       return false;
     }
@@ -281,12 +304,12 @@ class Driver {
   Mode mode_;
   Applier applier_;
   Eraser eraser_;
-  std::vector<Entry> entries_;
+  Table<Entry> entries_;
   std::optional<int> phase_;
-  std::vector<std::vector<Entry*>> by_kind_;
-  std::vector<Op> worklist_;
-  std::vector<Op> users_;
-  std::vector<bool> queued_;
+  Table<Table<Entry*>> by_kind_;
+  Table<Op> worklist_;
+  Table<Op> users_;
+  Table<bool> queued_;
   std::size_t reach_ = 1;
   std::size_t fired_ = 0;
   std::size_t budget_ = 0;

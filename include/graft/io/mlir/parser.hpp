@@ -300,8 +300,8 @@ class FileParser {
   /// Without a `main` the first function is the entry, which a private one should not be.
   void put_entry_first() const {
     if (first_public_ && !graph_.find_function("main")) {
-      std::vector<Id>& order = first_public_.storage()->functions;
-      const auto entry = std::find(order.begin(), order.end(), first_public_.id());
+      const Table<Id>& order = first_public_.storage()->functions;
+      auto* const entry = std::find(order.begin(), order.end(), first_public_.id());
       std::rotate(order.begin(), entry, entry + 1);
     }
   }

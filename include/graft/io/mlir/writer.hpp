@@ -31,7 +31,7 @@ class Writer {
 
   template <Printable... Parts>
   void put(const Parts&... parts) {
-    (append<Part<Parts>>(buffer_, parts), ...);
+    (append<std::decay_t<const Parts>>(buffer_, parts), ...);
   }
 
   /// Calls `write(i)` for each index, with commas between.
