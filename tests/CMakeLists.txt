@@ -45,6 +45,7 @@ endforeach()
 add_dependencies(command_command_test graft)
 target_compile_definitions(command_command_test PRIVATE GRAFT_COMMAND="$<TARGET_FILE:graft>"
                                                         GRAFT_VERSION="${PROJECT_VERSION}")
+add_test(NAME rules_check COMMAND graft rules --check)
 
 # examples/lower.cpp becomes the target and the test example_lower. Each is given the example model.
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)

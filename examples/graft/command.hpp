@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -10,6 +11,11 @@
 
 #include "graft/ir/graph.hpp"
 #include "graft/pattern/rule.hpp"
+
+namespace graft {
+class RuleSet;
+struct Firing;
+}  // namespace graft
 
 namespace command {
 
@@ -21,6 +27,14 @@ struct Options {
   graft::Assumption granted = graft::Assumption::none;
   std::uint64_t seed = 0;
   std::optional<double> tolerance;
+  std::vector<std::string> rules;
+  std::optional<std::size_t> trials;
+  bool trace = false;
+  bool counts = false;
+  bool why_not = false;
+  bool fold = false;
+  bool check = false;
+  bool markdown = false;
 };
 
 /// The command line is at fault, and not the model. The exit status is 2.
@@ -37,8 +51,15 @@ struct Model {
 /// Reads the model as `--input` and `--output` select it.
 Model load(const Options& options);
 
+/// The rules and groups that the command line names, or all of them.
+graft::RuleSet chosen_rules(const Options& options);
+
+using Observer = std::function<void(const graft::Firing&)>;
+
 /// Lowers in place, and passes warnings on to the user.
 void lower_graph(graft::Graph& graph, const Options& options);
+/// Lowers in place once more, for an observer. The user has seen the warnings.
+void lower_again(graft::Graph& graph, const Options& options, const Observer& observer);
 
 /// Writes to standard output, and throws if that fails.
 void print(std::string_view text);
@@ -47,8 +68,10 @@ void report(const char* severity, std::string_view message) noexcept;
 
 // The subcommands. They fail by throwing.
 void lower(const Options& options);
+void rewrite(const Options& options);
 void run(const Options& options);
 void verify(const Options& options);
 void info(const Options& options);
+void rules(const Options& options);
 
 }  // namespace command

@@ -17,8 +17,10 @@ constexpr const char* footer = R"(Examples:
   graft lower model.pb --input image=1x224x224x3 --output logits -o model.mlir
   graft verify model.pb --seed 7
   graft run model.mlir --input image.npy -o results
+  graft rewrite model.pb --rules simplify,relu --trace -o model.dot
+  graft rules --check
 
-Exit status: 0 done; 1 the model is bad, cannot be lowered, or the results differ; 2 wrong usage.)";
+Exit status: 0 done; 1 a bad model, one that cannot be lowered, or a failed check; 2 wrong usage.)";
 
 /// A subcommand that reads a model, and that calls `action` once the whole command line is parsed.
 CLI::App& add_subcommand(CLI::App& app, Options& options, const std::string& name,
@@ -72,14 +74,19 @@ T parse_non_negative(const std::string& option, const std::string& text) {
   return number;
 }
 
-void add_verify_options(CLI::App& sub, Options& options) {
-  sub.add_option_function<std::string>(
-         "--seed",
-         [&options](const std::string& text) {
-           options.seed = parse_non_negative<std::uint64_t>("--seed", text);
-         },
-         "For the inputs that no file gives; 0 by default")
+CLI::Option* add_seed(CLI::App& sub, Options& options, const std::string& description) {
+  return sub
+      .add_option_function<std::string>(
+          "--seed",
+          [&options](const std::string& text) {
+            options.seed = parse_non_negative<std::uint64_t>("--seed", text);
+          },
+          description)
       ->type_name("N");
+}
+
+void add_verify_options(CLI::App& sub, Options& options) {
+  add_seed(sub, options, "For the inputs that no file gives; 0 by default");
   sub.add_option_function<std::string>(
          "--tolerance",
          [&options](const std::string& text) {
@@ -89,22 +96,60 @@ void add_verify_options(CLI::App& sub, Options& options) {
       ->type_name("X");
 }
 
-void add_subcommands(CLI::App& app, Options& options) {
-  const auto is_path = [](const std::string& path) {
-    return std::string(path.empty() ? "the path is empty" : "");
-  };
+std::string refuse_empty(const std::string& text) { return text.empty() ? "it is empty" : ""; }
 
-  CLI::App& lowering =
-      add_subcommand(app, options, "lower", "Lower a model to TOSA 1.0, as MLIR text", lower);
-  lowering.add_option("-o", options.destination, "Write here instead of to standard output")
+/// What `lower` and `rewrite` share.
+void add_rewrite_options(CLI::App& sub, Options& options) {
+  sub.add_option("-o", options.destination,
+                 "Write here instead of to standard output; OUT.dot is for Graphviz")
       ->type_name("OUT")
-      ->check(is_path);
-  add_assume(lowering, options);
+      ->check(refuse_empty);
+  add_assume(sub, options);
+  sub.add_flag("--trace", options.trace, "Show each firing: its rule, its node, the ops replaced and made");
+  sub.add_flag("--counts", options.counts, "Show how often each rule fired");
+}
+
+void add_rewrite(CLI::App& app, Options& options) {
+  CLI::App& sub = add_subcommand(app, options, "rewrite", "Apply only the named rules to a model", rewrite);
+  sub.add_option("--rules", options.rules, "Rules or groups, as 'graft rules' lists them. Repeatable")
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(refuse_empty)
+      ->required();
+  add_rewrite_options(sub, options);
+  sub.add_flag("--fold", options.fold, "Also fold constants and infer shapes, as 'lower' does");
+  sub.add_flag("--why-not", options.why_not, "For each op left that could start a rule, say what stopped it");
+}
+
+void add_rules(CLI::App& app, Options& options) {
+  CLI::App& sub = *app.add_subcommand("rules", "List the rules as they are written, or test them");
+  sub.add_option("NAME", options.rules, "Rules or groups; all by default")->type_name("")->delimiter(',');
+  CLI::Option* check =
+      sub.add_flag("--check", options.check, "Test each rule on random graphs, on all cores");
+  sub.add_flag("--markdown", options.markdown, "List them as a page of Markdown")->excludes(check);
+  add_seed(sub, options, "For the random graphs; 0 by default")->needs(check);
+  const auto set_trials = [&options](const std::string& text) {
+    options.trials = parse_non_negative<std::uint32_t>("--trials", text);
+    if (options.trials == 0U) {
+      throw UsageError("--trials 0 would check nothing");
+    }
+  };
+  sub.add_option_function<std::string>("--trials", set_trials, "How many graphs to compare for each rule")
+      ->type_name("N")
+      ->needs(check);
+  sub.callback([&options] { rules(options); });
+}
+
+void add_subcommands(CLI::App& app, Options& options) {
+  add_rewrite_options(add_subcommand(app, options, "lower", "Lower a model to TOSA 1.0, as MLIR text", lower),
+                      options);
+  add_rewrite(app, options);
 
   CLI::App& running = add_subcommand(app, options, "run", "Run a model on .npy files", run);
   running.add_option("-o", options.destination, "Write the results to DIR/0.npy, DIR/1.npy, ...")
       ->type_name("DIR")
-      ->check(is_path)
+      ->check(refuse_empty)
       ->required();
 
   CLI::App& verifying =
@@ -115,6 +160,7 @@ void add_subcommands(CLI::App& app, Options& options) {
   add_assume(
       add_subcommand(app, options, "info", "List inputs, outputs, ops, and what cannot be lowered", info),
       options);
+  add_rules(app, options);
 }
 
 void dispatch(int argc, char** argv) {

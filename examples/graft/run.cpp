@@ -4,7 +4,9 @@
 
 #include "command.hpp"
 #include "graft/io/npy.hpp"
-#include "graft/verify.hpp"
+#include "graft/verify/blame.hpp"
+#include "graft/verify/inputs.hpp"
+#include "graft/verify/verify.hpp"
 #include "prebuilt/prebuilt.hpp"
 
 namespace command {
@@ -41,6 +43,17 @@ void write_results(const std::string& folder, const graft::Tensors& results) {
   }
 }
 
+/// Fails with `problem`, and with the node and the rule behind it if they can be found.
+[[noreturn]] void fail_with_blame(std::string_view problem, const graft::Graph& source,
+                                  const graft::Tensors& inputs, const Options& options) {
+  const auto pass = [&](graft::Graph& graph, const Observer& observer) {
+    lower_again(graph, options, observer);
+  };
+  const std::optional<graft::Blame> culprit =
+      graft::blame(source, pass, prebuilt::kernels(), inputs, options.tolerance);
+  graft::fail(problem, culprit ? "\n  " + to_string(*culprit) : "");
+}
+
 }  // namespace
 
 void run(const Options& options) {
@@ -53,13 +66,19 @@ void verify(const Options& options) {
   graft::Graph lowered = model.graph.clone();
   lower_graph(lowered, options);
   const graft::Tensors inputs = graft::draw_inputs(model.graph, options.seed, model.data);
-  const graft::Verification result =
-      graft::verify(model.graph, lowered, prebuilt::kernels(), inputs, options.tolerance);
+  graft::Verification result;
+  try {
+    result = graft::verify(model.graph, lowered, prebuilt::kernels(), inputs, options.tolerance);
+  } catch (const graft::Error& error) {
+    fail_with_blame(error.what(), model.graph, inputs, options);
+  }
   print(to_string(result));
   for (const std::string& warning : result.warnings) {
     report("warning", warning);
   }
-  graft::require(!result.differs(), "the lowered graph's results differ from the model's");
+  if (result.differs()) {
+    fail_with_blame("the lowered graph's results differ from the model's", model.graph, inputs, options);
+  }
   graft::require(result.agrees(),
                  "no finite number was compared; give other inputs with --input NAME=FILE.npy");
 }

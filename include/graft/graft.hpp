@@ -2,11 +2,14 @@
 #pragma once
 
 #include "graft/dsl.hpp"
+#include "graft/io/dot.hpp"
 #include "graft/io/mlir.hpp"
 #include "graft/io/model.hpp"
 #include "graft/io/npy.hpp"
 #include "graft/ir/views.hpp"
 #include "graft/lower.hpp"
+#include "graft/rewrite/trace.hpp"
+#include "graft/rules/listing.hpp"
 #include "graft/verify.hpp"
 
 namespace graft {

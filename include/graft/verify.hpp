@@ -3,7 +3,9 @@
 //   const Verification result = verify(source, lowered, kernels, draw_inputs(source, /*seed=*/0));
 #pragma once
 
+#include "graft/verify/blame.hpp"
 #include "graft/verify/check.hpp"
 #include "graft/verify/compare.hpp"
 #include "graft/verify/inputs.hpp"
+#include "graft/verify/parallel.hpp"
 #include "graft/verify/verify.hpp"

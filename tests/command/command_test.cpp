@@ -142,6 +142,76 @@ TEST_CASE_FIXTURE(Folder, "verify fails if the results differ, or are all NaN") 
           {"warning: output 'sub' is NaN", "no finite number"});
 }
 
+TEST_CASE_FIXTURE(Folder, "verify blames a node and a rule") {
+  write("div.pb", placeholder("a", {500}) + placeholder("b", {500}) + node("n", "Neg", {"a"}) +
+                      node("q", "RealDiv", {"n", "b"}) + node("r", "RealDiv", {"q", "b"}));
+  refuses("verify div.pb --tolerance 0", 1, {"diverges is node 'q' (tf.RealDiv)", "rule 'real-div'"});
+
+  // TensorFlow wraps around, and TOSA promises nothing.
+  write("sum.pb",
+        node("a", "Placeholder", {}, type_attr("dtype", dt_int32)) + node("s", "AddV2", {"a", "a"}));
+  graft::write_npy(at("large.npy"), Tensor::of<std::int32_t>({1}, {INT32_MAX}));
+  refuses("verify sum.pb --input large.npy", 1, {"lowered graph", "diverges is node 's'", "rule 'add'"});
+}
+
+TEST_CASE_FIXTURE(Folder, "rewrite applies the named rules or groups, and no others") {
+  const Outcome one = graft("rewrite model.pb --rules sub");
+  CHECK(one.status == 0);
+  CHECK(one.out == Contains("tosa.sub"));
+  CHECK(one.out == Contains("tf.Relu"));
+  CHECK(graft("rewrite model.pb --rules sub,relu").out != Contains("tf."));
+  CHECK(graft("rewrite model.pb --rules simplify --rules lower").out != Contains("tf."));
+
+  write("known.pb", constant("c", dt_float, {2}, field(4, raw<float>({1, 2}))) + node("n", "Neg", {"c"}));
+  CHECK(graft("rewrite known.pb --rules sub").out == Contains("tf.Neg"));
+  CHECK(graft("rewrite known.pb --rules sub --fold").out != Contains("tf.Neg"));
+}
+
+TEST_CASE_FIXTURE(Folder, "lower and rewrite trace, count and draw") {
+  for (const std::string command : {"lower model.pb", "rewrite model.pb --rules lower"}) {
+    INFO(command);
+    CHECK(graft(command + " --trace").err == Contains("trace: sub at node 'sub' (tf.Sub): tf.Sub -> tosa."));
+    CHECK(graft(command + " --counts").err == Contains("1 relu\n1 sub\n"));
+    REQUIRE(graft(command + " -o out.dot").status == 0);
+    CHECK(read("out.dot") == Contains("digraph"));
+    CHECK(read("out.dot") == Contains(">relu</td>"));
+  }
+}
+
+TEST_CASE_FIXTURE(Folder, "rewrite says why a rule did not fire") {
+  const Outcome idle = graft("rewrite model.pb --rules integer-relu,tanh");
+  CHECK(idle.status == 0);
+  CHECK(idle.err ==
+        Contains("note: rule 'integer-relu' never fired; it came closest at node 'relu' (tf.Relu): "
+                 "the guard is_integer(x) does not hold"));
+  CHECK(idle.err == Contains("note: rule 'tanh' never fired; no op is left"));
+  CHECK(graft("rewrite model.pb --rules integer-relu --why-not").err ==
+        Contains("note: node 'relu' (tf.Relu): rule 'integer-relu' came closest"));
+}
+
+TEST_CASE_FIXTURE(Folder, "lower names the rule that came closest") {
+  write("turn.pb", placeholder("x", {2, 3}) + node("p", "Placeholder", {}, type_attr("dtype", dt_int32)) +
+                       node("t", "Transpose", {"x", "p"}));
+  refuses("lower turn.pb --input p=2", 1,
+          {"node 't' (tf.Transpose)", "rule 'transpose'", "must be a constant"});
+}
+
+TEST_CASE_FIXTURE(Folder, "rules lists and checks the rules") {
+  CHECK(graft("rules sub").out ==
+        "lower: 1 rule, 1 without a lambda\n  sub\n      tf::Sub(x, y) >> tosa::sub(x, y)\n\n"
+        "1 rule, 1 without a lambda\n");
+  const Outcome checked = graft("rules --check sub relu --trials 7 --seed 5");
+  CHECK(checked.status == 0);
+  CHECK(checked.out == "2 rules checked, 0 failed, 14 trials compared\n");
+}
+
+TEST_CASE_FIXTURE(Folder, "the page of rules is up to date") {
+  const graft::MappedFile page(GRAFT_SOURCE_DIR "/docs/rules.md");
+  const bool is_fresh = graft("rules --markdown").out == std::string(page.text()).c_str();
+  CHECK_MESSAGE(is_fresh, "regenerate it with: " GRAFT_COMMAND " rules --markdown > " GRAFT_SOURCE_DIR
+                          "/docs/rules.md");
+}
+
 TEST_CASE_FIXTURE(Folder, "info lists what cannot be lowered, and lower refuses it by name") {
   CHECK(graft("info model.pb").out ==
         Contains("ops: 2\n  tf.Relu: 1\n  tf.Sub: 1\nevery node can be lowered\n"));
@@ -186,6 +256,14 @@ TEST_CASE_FIXTURE(Folder, "wrong usage gets status 2") {
   refuses("lower model.pb --fast", 2, {"--fast"});
   refuses("lower model.pb --assume luck", 2, {"luck", "finite"});
   refuses("lower model.pb -o out.tosa", 2, {"MLIR text"});
+  refuses("rewrite model.pb", 2, {"--rules"});
+  refuses("rewrite model.pb --rules ''", 2, {"--rules"});
+  refuses("rewrite model.pb --rules ,", 2, {"--rules"});
+  refuses("rewrite model.pb --rules sub,sigmod", 2, {"'sigmod'; did you mean 'sigmoid'?"});
+  refuses("rules simplfy", 2, {"did you mean 'simplify'?"});
+  refuses("rules --seed 1", 2, {"--check"});
+  refuses("rules --check --markdown", 2, {"--markdown"});
+  refuses("rules --check --trials 0", 2, {"--trials"});
   refuses("run model.pb", 2, {"-o"});
   refuses("run model.pb --input x.npy -o new", 2, {"input 'y' has no data"});
   refuses("verify model.pb --seed=-1", 2, {"--seed"});

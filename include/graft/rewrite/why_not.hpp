@@ -126,6 +126,9 @@ class Explainer : public MissListener {
     offer(in_guard ? Stage::guard : Stage::pattern, other_root ? -1 : miss.node - start, describe(miss));
   }
 
+  /// It grows whenever `closest` is replaced.
+  [[nodiscard]] std::pair<Stage, std::ptrdiff_t> progress() const { return best_; }
+
   std::optional<NearMiss> closest;
 
  private:

@@ -1,0 +1,29 @@
+// Checks a set of rules on all cores.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "graft/kernels/common/parallel.hpp"
+#include "graft/verify/check.hpp"
+
+namespace graft {
+
+/// The same result as `check`, whatever the number of threads.
+inline CheckResult check_in_parallel(const RuleSet& rules, const Kernels& kernels,
+                                     const CheckOptions& options = {}) {
+  constexpr std::int64_t cost_of_a_rule = std::int64_t{1} << 30;
+  std::vector<CheckResult> results(rules.size());
+  detail::parallel_for(std::ssize(results), cost_of_a_rule, [&](std::int64_t i) {
+    results[static_cast<std::size_t>(i)] = check(rules.begin()[i], kernels, options);
+  });
+  CheckResult all;
+  for (const CheckResult& result : results) {
+    all.rules += result.rules;
+    all.compared += result.compared;
+    all.failures.insert(all.failures.end(), result.failures.begin(), result.failures.end());
+  }
+  return all;
+}
+
+}  // namespace graft
