@@ -78,6 +78,19 @@ TEST_CASE_FIXTURE(Bench, "an attribute, an assumption or a phase can stop a rule
   CHECK(reason(rule_set(expand_neg, expand_sub.phase(1))) == Contains("did not in its own phase"));
 }
 
+TEST_CASE_FIXTURE(Bench,
+                  "a rule that lacks a constant is closer than another's guard, but not than its own") {
+  constexpr auto special = rule<"special">(mul(x, y) >> x).when(is_integer(x));
+  constexpr auto general = rule<"general">(mul(x, constant(c)) >> x).when(is_integer(x));
+  at.set_results({mul(at, a, b), mul(at, a, 2)});
+  const auto reason = [&](const RuleSet& rules, std::size_t index) {
+    return text(to_string(why_not(graph, rules, graph.main().results()[index].op()).value_or(NearMiss{})));
+  };
+  CHECK(reason(rule_set(special, general), 0) ==
+        Contains("'general' came closest: operand 'y' of toy.mul must be a constant"));
+  CHECK(reason(rule_set(general), 1) == Contains("the guard is_integer(x)"));
+}
+
 TEST_CASE_FIXTURE(Bench, "the default budget stops rules that undo each other, and one that grows") {
   at.set_results({sub(at, a, b)});
   const auto ending = [&](const RuleSet& rules) {

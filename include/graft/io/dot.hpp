@@ -77,17 +77,16 @@ class DotWriter {
     const std::vector<std::string> outputs = output_names(body);
     for (std::size_t i = 0; i < results.size(); ++i) {
       const std::string id = str("result", body.id(), '_', i);
-      port(id, outputs[i], results[i]);
-      edge(results[i], id, "");
+      port(id, outputs[i], results[i], connect(results[i], id, "value", false));
       if (body.owner()) {
         edges_ += str("  ", id, " -> op", body.owner().id(), " [style=dashed];\n");
       }
     }
   }
 
-  void port(const std::string& id, std::string_view name, Value value) {
+  void port(const std::string& id, std::string_view name, Value value, const std::string& extra = {}) {
     out_ += str("  ", id, " [shape=ellipse, label=\"", dot_text(name), "\\n", dot_text(str(value.type())),
-                "\"];\n");
+                "\\n", extra, "\"];\n");
   }
 
   void op(Op shown) {
@@ -99,27 +98,30 @@ class DotWriter {
     if (shown.result_count() != 0) {
       label += "\\n" + dot_text(str(shown.result().type())) + (shown.result_count() > 1 ? ", ..." : "");
     }
-    out_ += str("  ", id, " [label=\"", label, "\", fillcolor=\"", colour(shown.made_by()), "\"];\n");
+    label += "\\n";
     for (std::size_t i = 0; i < shown.operand_count(); ++i) {
-      const bool is_named = shown.spec().is_declared() && shown.operand_count() > 1;
-      edge(shown.operand(i), id, is_named ? str(shown.spec().operands.name(i, shown.operand_count())) : "");
+      const std::string name =
+          shown.spec().is_declared() ? str(shown.spec().operands.name(i, shown.operand_count())) : str(i);
+      label += connect(shown.operand(i), id, name, shown.operand_count() > 1);
     }
+    out_ += str("  ", id, " [label=\"", label, "\", fillcolor=\"", colour(shown.made_by()), "\"];\n");
     for (std::size_t i = 0; i < shown.region_count(); ++i) {
       cluster(shown.region(i), str(shown.name(), " region ", i));
     }
   }
 
-  /// A constant is drawn beside each user: one shared zero would tie the whole picture together.
-  void edge(Value from, const std::string& to, const std::string& label) {
-    std::string source = str("op", from.op().id());
+  /// Draws an edge, or gives a line for the user's label if the value is a constant. As nodes, constants
+  /// would outnumber the ops, and one shared zero would tie the whole picture together.
+  std::string connect(Value from, const std::string& to, const std::string& name, bool is_one_of_several) {
     if (const Tensor* elements = from.constant()) {
-      constexpr std::int64_t few = 8;
-      source = str("constant", constants_++);
-      out_ += str("  ", source, " [shape=plain, style=\"\", fontsize=8, fontcolor=gray40, label=\"",
-                  dot_text(elements->size() <= few ? str(*elements) : str(elements->type())), "\"];\n");
+      constexpr std::size_t short_line = 40;
+      const std::string whole = str(*elements);
+      return str(dot_text(name), " = ", dot_text(whole.size() <= short_line ? whole : str(elements->type())),
+                 "\\l");
     }
-    edges_ += str("  ", source, " -> ", to, " [label=\" ", dot_text(label), '"',
-                  from.op().result_count() > 1 ? str(", taillabel=\"", from.index(), '"') : "", "];\n");
+    edges_ += str("  op", from.op().id(), " -> ", to, " [label=\" ", is_one_of_several ? dot_text(name) : "",
+                  '"', from.op().result_count() > 1 ? str(", taillabel=\"", from.index(), '"') : "", "];\n");
+    return {};
   }
 
   /// Steps of the golden angle keep any number of hues apart.
@@ -132,7 +134,7 @@ class DotWriter {
       rules_.push_back(rule);
     }
     const double hue = static_cast<double>((580 + (index * 382)) % 1000) / 1000;
-    return str(hue, index / 8 % 2 == 0 ? " 0.3 1" : " 0.5 0.85");
+    return str(hue, index / 8 % 2 == 0 ? " 0.3 1" : " 0.45 0.9");
   }
 
   void legend() {
@@ -150,7 +152,6 @@ class DotWriter {
   std::string out_;
   std::string edges_;
   std::vector<std::string_view> rules_;
-  std::size_t constants_ = 0;
 };
 
 }  // namespace detail

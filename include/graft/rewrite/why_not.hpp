@@ -97,11 +97,13 @@ inline std::string describe(const Miss& miss) {
 /// order, so a later node means more progress.
 class Explainer : public MissListener {
  public:
-  enum class Stage : std::uint8_t { pattern, guard, build, assumption };
+  enum class Stage : std::uint8_t { pattern, guard, constant, build, assumption };
+  using Progress = std::pair<Stage, std::ptrdiff_t>;
 
   /// Returns whether the rule would fire.
   bool try_rule(Graph& graph, const Rule& rule, Op op, Assumption granted) {
     rule_ = &rule;
+    root_ = op;
     Applier applier(graph, this);
     bool builds = false;
     applier.apply(rule, 0, op, [&](const Firing& /*firing*/) {
@@ -123,24 +125,34 @@ class Explainer : public MissListener {
     const Node* start = in_guard ? rule_->guards_begin().at : &rule_->left();
     // A root of another kind is one alternative that was never in the running.
     const bool other_root = miss.kind == Miss::Kind::operand && !miss.site.user;
-    offer(in_guard ? Stage::guard : Stage::pattern, other_root ? -1 : miss.node - start, describe(miss));
+    offer(in_guard ? Stage::guard : Stage::pattern, other_root ? -1 : miss.node - start, describe(miss),
+          miss.kind == Miss::Kind::operand && miss.node->form == Form::constant && miss.site.user == root_);
   }
 
   /// It grows whenever `closest` is replaced.
-  [[nodiscard]] std::pair<Stage, std::ptrdiff_t> progress() const { return best_; }
+  [[nodiscard]] Progress progress() const { return best_; }
+
+  /// For comparing rules. One that only lacks a constant operand is usually the general rule for its op,
+  /// and says more than a special case whose guard fails.
+  [[nodiscard]] Progress rank() const {
+    return lacks_constant_ ? Progress(Stage::constant, best_.second) : best_;
+  }
 
   std::optional<NearMiss> closest;
 
  private:
-  void offer(Stage stage, std::ptrdiff_t progress, std::string reason) {
+  void offer(Stage stage, std::ptrdiff_t progress, std::string reason, bool lacks_constant = false) {
     if (!closest || std::pair(stage, progress) > best_) {
       best_ = {stage, progress};
+      lacks_constant_ = lacks_constant;
       closest = {rule_->name(), std::move(reason)};
     }
   }
 
   const Rule* rule_ = nullptr;
-  std::pair<Stage, std::ptrdiff_t> best_;
+  Op root_;
+  Progress best_;
+  bool lacks_constant_ = false;
 };
 
 }  // namespace detail
@@ -149,13 +161,19 @@ class Explainer : public MissListener {
 /// such an op as its root. The graph is as it was afterwards.
 inline std::optional<NearMiss> why_not(Graph& graph, const RuleSet& rules, Op op,
                                        Assumption granted = Assumption::none) {
-  detail::Explainer explainer;
+  std::optional<NearMiss> closest;
+  detail::Explainer::Progress best;
   for (const Rule& rule : rules) {
+    detail::Explainer explainer;
     if (rule.may_match(op.spec()) && explainer.try_rule(graph, rule, op, granted)) {
       return std::nullopt;
     }
+    if (explainer.closest && (!closest || explainer.rank() > best)) {
+      closest = explainer.closest;
+      best = explainer.rank();
+    }
   }
-  return explainer.closest;
+  return closest;
 }
 
 }  // namespace graft
