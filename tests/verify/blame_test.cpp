@@ -101,6 +101,23 @@ TEST_CASE_FIXTURE(Model, "errors that add up are laid at the first node past the
   CHECK_FALSE(found.is_rule_at_fault);
 }
 
+TEST_CASE_FIXTURE(Model, "a wrong rule is found inside a loop") {
+  const Type counter(DType::f32, {});
+  Builder condition = builder.new_region();
+  condition.set_results({tf::Less(condition, condition.argument(counter), 100.0)});
+  Builder body = builder.new_region();
+  const Value previous = body.argument(counter);
+  body.locate({.node = "step", .op = {}});
+  body.set_results({tf::Square(body, previous)});
+  const Value start = tf::Max(at("start"), input, Ints{0});
+  builder.set_results(
+      tosa::while_loop(at("loop"), Values{start}, condition.region(), body.region()).results());
+  CHECK(blamed({}).place == "nothing");
+  const Blame found = blamed(rule_set(square_as_sum));
+  CHECK(found.place == "node 'step' (tf.Square)");
+  CHECK(found.is_rule_at_fault);
+}
+
 TEST_CASE_FIXTURE(Model, "a source that cannot run blames no rule") {
   build_chain();
   inputs.clear();
@@ -108,8 +125,8 @@ TEST_CASE_FIXTURE(Model, "a source that cannot run blames no rule") {
 }
 
 TEST_CASE("checking in parallel gives the same report, in the same order") {
-  const RuleSet rules = rule_set(drop_relu, expand_sub, neg_as_abs);
-  const CheckResult result = check_in_parallel(rules, prebuilt::kernels(), {.trials = 20});
-  CHECK(result.failures.size() == 2);
-  CHECK(to_string(result) == to_string(check(rules, prebuilt::kernels(), {.trials = 20})));
+  const RuleSet rules = rule_set(drop_relu, expand_sub.when(is_float(x)), neg_as_abs);
+  const CheckResult report = check_in_parallel(rules, prebuilt::kernels(), {.trials = 20});
+  CHECK(report.failures.size() == 2);
+  CHECK(to_string(report) == to_string(check(rules, prebuilt::kernels(), {.trials = 20})));
 }
