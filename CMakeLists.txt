@@ -40,7 +40,7 @@ endif()
 ]])
   write_basic_package_version_file(${PROJECT_BINARY_DIR}/package/graft-config-version.cmake
                                    COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
-  install(DIRECTORY include/graft TYPE INCLUDE)
+  install(DIRECTORY include/graft TYPE INCLUDE FILES_MATCHING PATTERN "*.hpp")
   install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir})
   install(TARGETS graft_headers EXPORT graft-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   install(EXPORT graft-targets NAMESPACE graft:: DESTINATION ${package_dir})

@@ -8,6 +8,8 @@
 #include "graft/rules/lower/strided_slice.hpp"
 #include "graft/rules/lower/window.hpp"
 #include "graft/rules/simplify.hpp"
+#include "graft/rules/tosa/algebra.hpp"
+#include "graft/rules/tosa/fuse.hpp"
 #include "graft/rules/tosa/limits.hpp"
 #include "graft/rules/tosa/tidy.hpp"
 
@@ -21,15 +23,39 @@ inline constexpr int optimise = 30;  ///< TOSA to less TOSA.
 inline constexpr int legalise = 40;  ///< TOSA to the TOSA that the profiles and the level allow.
 }  // namespace phase
 
-/// The groups are called `simplify`, `lower`, `tidy` and `legalise`.
+namespace detail {
+
+inline RuleSet join(std::initializer_list<RuleSet> sets) {
+  RuleSet joined;
+  for (const RuleSet& set : sets) {
+    joined = std::move(joined) + set;
+  }
+  return joined;
+}
+
+}  // namespace detail
+
+/// The groups are named after their phases. One more, `tidy`, cleans up during the last two.
 inline RuleSet all() {
   using namespace detail;  // NOLINT(google-build-using-namespace)
-  const RuleSet lower = RuleSet(arithmetic) + activations + logic + casts + reductions + shapes + layout +
-                        blocks + strided_slices + convolutions + pools + products + normalisations;
+  const RuleSet on_elements = join({arithmetic, activations, logic, casts});
+
+  const RuleSet on_axes = join({reductions});
+
+  const RuleSet on_layout = join({shapes, layout, blocks, strided_slices});
+
+  const RuleSet on_layers = join({convolutions, pools, products, normalisations});
+
+  const RuleSet lower = on_elements + on_axes + on_layout + on_layers;
+  const RuleSet optimise = join({neutral_arithmetic, clamps, transposes, fusions});
+
+  const RuleSet legalise = join({level_limits});
+
   return RuleSet(simplify).named("simplify").delayed(phase::simplify) +
          lower.named("lower").delayed(phase::lower) +
          RuleSet(tidy).named("tidy").delayed(phase::optimise).lasting(phase::legalise - phase::optimise) +
-         RuleSet(level_limits).named("legalise").delayed(phase::legalise);
+         optimise.named("optimise").delayed(phase::optimise) +
+         legalise.named("legalise").delayed(phase::legalise);
 }
 
 }  // namespace graft::rules

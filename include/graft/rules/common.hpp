@@ -17,6 +17,7 @@ inline constexpr auto i = var<"i">;
 inline constexpr auto n = var<"n">;
 inline constexpr auto p = var<"p">;
 inline constexpr auto q = var<"q">;
+inline constexpr auto order = var<"order">;
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
@@ -31,6 +32,19 @@ constexpr auto cast_to(Term auto value, Term auto dtype) { return tosa::cast(val
 constexpr auto transposed(Term auto value, Term auto perms) {
   return tosa::transpose(value, attr<"perms"> = perms);
 }
+
+constexpr auto clamped(Term auto value, Term auto low, Term auto high) {
+  return tosa::clamp(value, attr<"min_val"> = low, attr<"max_val"> = high);
+}
+
+/// Whether an op gives the same static type when its operands are `before`, `operand` and `after`.
+inline constexpr auto keeps_its_type =
+    function<"keeps_its_type">([](Op op, Values before, Value operand, const Values& after) {
+      before.push_back(operand);
+      before.insert(before.end(), after.begin(), after.end());
+      return op.result().type().is_static() &&
+             Signature(op.spec(), before, op.attributes()).infer().front() == op.result().type();
+    });
 
 /// One integer for each axis of a value: `item` at `index`, and `others` elsewhere.
 inline constexpr auto per_axis =

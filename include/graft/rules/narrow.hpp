@@ -16,11 +16,24 @@ constexpr DType narrowed(DType dtype) {
 
 /// Whether an op gives the same bits on i8 as on u8.
 inline bool ignores_sign(Op op) {
-  const std::initializer_list<const OpSpec*> movers{
-      &builtin::constant, &tosa::reshape,     &tosa::transpose,  &tosa::slice,      &tosa::tile,
-      &tosa::pad,         &tosa::concat,      &tosa::reverse,    &tosa::gather,     &tosa::scatter,
-      &tosa::select,      &tosa::identity,    &tosa::cond_if,    &tosa::while_loop, &tosa::bitwise_and,
-      &tosa::bitwise_or,  &tosa::bitwise_xor, &tosa::bitwise_not};
+  const std::initializer_list<const OpSpec*> movers{&builtin::constant,
+                                                    &tosa::reshape,
+                                                    &tosa::transpose,
+                                                    &tosa::slice,
+                                                    &tosa::tile,
+                                                    &tosa::pad,
+                                                    &tosa::concat,
+                                                    &tosa::reverse,
+                                                    &tosa::gather,
+                                                    &tosa::scatter,
+                                                    &tosa::select,
+                                                    &tosa::identity,
+                                                    &tosa::cond_if,
+                                                    &tosa::while_loop,
+                                                    &tosa::bitwise_and,
+                                                    &tosa::bitwise_or,
+                                                    &tosa::bitwise_xor,
+                                                    &tosa::bitwise_not};
   if (op.is(tosa::cast)) {
     // Only dropping high bits is the same for both.
     return byte_width(op.result().dtype()) == 1 && !dtypes::floats.contains(op.operand(0).dtype());
@@ -55,8 +68,12 @@ class Narrower {
     std::for_each(ops.begin(), ops.end(), [&](Op op) { refuse_wide_constant(op); });
     for (const Region function : graph_.functions()) {
       if (const std::string names = interface_names(function); warn && !names.empty()) {
-        warn(str("TOSA has no ", wide_, ", so these become ", narrowed(wide_),
-                 wide_ == DType::u8 ? " with the same bits:" : ":", names));
+        warn(str("TOSA has no ",
+                 wide_,
+                 ", so these become ",
+                 narrowed(wide_),
+                 wide_ == DType::u8 ? " with the same bits:" : ":",
+                 names));
       }
       retype(function.arguments());
     }
@@ -74,7 +91,8 @@ class Narrower {
     const Tensor* elements = op.is(builtin::constant) ? op.result().constant() : nullptr;
     if (elements != nullptr && elements->cast(narrowed(wide_)).cast(wide_) != *elements) {
       throw Error(Error::Kind::unsupported,
-                  str("TOSA has no i64, and the constant ", *elements, " does not fit in i32"), op.place());
+                  str("TOSA has no i64, and the constant ", *elements, " does not fit in i32"),
+                  op.place());
     }
   }
 

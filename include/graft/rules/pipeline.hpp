@@ -56,7 +56,8 @@ inline LowerReport lower_to_tosa(Graph& graph, const RuleSet& rules, const Kerne
   }
   fold_constants(graph, kernels);
   LowerReport report;
-  report.counts = rewrite(graph, rules,
+  report.counts = rewrite(graph,
+                          rules,
                           {.kernels = &kernels,
                            .granted = options.granted,
                            .observer = options.observer,

@@ -28,10 +28,6 @@ inline constexpr auto arithmetic = rule_table(
     // x * rsqrt(x) would be NaN at 0 and at infinity.
     rule<"sqrt">(tf::Sqrt(x) >> tosa::reciprocal(tosa::rsqrt(x))));
 
-constexpr auto clamped(Term auto value, Term auto low, Term auto high) {
-  return tosa::clamp(value, attr<"min_val"> = low, attr<"max_val"> = high);
-}
-
 inline constexpr auto slope = var<"slope">;
 
 inline constexpr auto activations = rule_table(

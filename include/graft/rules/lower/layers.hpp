@@ -20,7 +20,6 @@ inline constexpr auto beta = var<"beta">;
 inline constexpr auto mu = var<"mu">;
 inline constexpr auto sigma2 = var<"sigma2">;
 inline constexpr auto epsilon = var<"epsilon">;
-inline constexpr auto order = var<"order">;
 
 inline constexpr auto channel_axis =
     function<"channel_axis">([](const Text& format) { return format.starts_with("NC") ? 1 : -1; });

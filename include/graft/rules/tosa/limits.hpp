@@ -30,9 +30,20 @@ inline constexpr auto padded_along_axis =
                             ints(0, 0, item_of(p, 2 * axis), item_of(p, (2 * axis) + 1), 0, 0), c),
                   with_item(shape_of(y), axis, dim_of(result, axis)));
 
-inline constexpr auto level_limits =
-    rule_table(rule<"pad-axis-by-axis">(tosa::pad(x, constant(p), c) >>
-                                        fold(y.from(x), axis.in(changed_axes(x, result)), padded_along_axis))
-                   .when(rank_of(x) > tosa::level::padded_rank));
+inline constexpr auto pads_an_image =
+    rank_of(x) == 4 && dim_of(x, 0) == dim_of(result, 0) && dim_of(x, 3) == dim_of(result, 3);
+
+inline constexpr auto level_limits = rule_table(
+    // One op, where padding axis by axis takes five.
+    rule<"pad-as-convolution">(tosa::pad(x, constant(p)) >>
+                               tosa::depthwise_conv2d(x, filled(ints(1, 1, dim_of(x, 3), 1), 1, dtype_of(x)),
+                                                      filled(ints(dim_of(x, 3)), 0, dtype_of(x)),
+                                                      attr<"pad"> = permuted(p, ints(2, 3, 4, 5)),
+                                                      attr<"stride"> = ints(1, 1)))
+        .when(is_float(x) && pads_an_image && dim_of(result, 1) - dim_of(x, 1) <= tosa::level::kernel &&
+              dim_of(result, 2) - dim_of(x, 2) <= tosa::level::kernel),
+    rule<"pad-axis-by-axis">(tosa::pad(x, constant(p), c) >>
+                             fold(y.from(x), axis.in(changed_axes(x, result)), padded_along_axis))
+        .when(rank_of(x) > tosa::level::padded_rank));
 
 }  // namespace graft::rules::detail
