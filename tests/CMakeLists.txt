@@ -35,7 +35,7 @@ foreach(source IN LISTS sources)
   if(source MATCHES "^(rules|verify)/")
     target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:graft_prebuilt_rules>)
   endif()
-  if(source MATCHES "^(kernels|rules|verify)/")
+  if(source MATCHES "^(docs|kernels|rules|verify)/")
     target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:graft_prebuilt_kernels>)
   endif()
   add_test(NAME ${name} COMMAND ${name})
@@ -58,6 +58,7 @@ foreach(source IN LISTS examples)
 endforeach()
 
 add_subdirectory(errors)
+add_test(NAME docs_snippets COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/docs/snippets.cmake)
 
 # Builds and runs package/, a project of its own, with the given options.
 function(add_consumer_test name)

@@ -6,6 +6,7 @@
 #include "graft/pattern/declare.hpp"
 #include "graft/pattern/print.hpp"
 #include "graft/pattern/rule_set.hpp"
+#include "graft/pattern/rule_table.hpp"
 #include "graft/pattern/vocabulary.hpp"
 #include "graft/rewrite/driver.hpp"
 #include "graft/rewrite/legalize.hpp"
