@@ -42,6 +42,8 @@ constexpr auto r = rule<"r">(add(x, y) >> x).when(dim_of(x, y) == 1);
 constexpr auto r = rule<"r">(neg(x) >> x).when(rank_of(x));
 #elif defined(HALF_A_GUARD_NOT_BOOLEAN)  // wrong_argument_type r &&
 constexpr auto r = rule<"r">(neg(x) >> x).when(is_float(x) && rank_of(x));
+#elif defined(ARITHMETIC_ON_OPERANDS)  // wrong_argument_type r -
+constexpr auto r = rule<"r">(add(x, neg(y)) >> x - y);
 #elif defined(TEXT_AS_AN_OPERAND)  // wrong_argument_type r tiny.add
 constexpr auto r = rule<"r">(roll(x, attr<"mode"> = c) >> add(x, c));
 

@@ -84,6 +84,9 @@ class Scope {
         (node.form == Form::if_else && index == 0)) {
       return Sort::boolean;
     }
+    if (node.name == "+" || node.name == "-" || node.name == "*" || node.name == "/") {
+      return Sort::real;  // `x + y` builds no op, so on operands it could only ever decline.
+    }
     return index < node.parameters.size() ? node.parameters[index] : Sort::any;
   }
 
