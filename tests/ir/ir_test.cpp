@@ -2,6 +2,8 @@
 
 #include <cmath>
 #include <cstdint>
+#include <memory>
+#include <string>
 
 #include "graft/ir/views.hpp"
 #include "support/toy.hpp"
@@ -241,4 +243,44 @@ TEST_CASE_FIXTURE(Bench, "views range over ops, operands, results and users") {
   CHECK(all(views::users(a)) == std::vector{total, total, negation});
   CHECK(all(views::ops(graph.main())) == std::vector{negation, total});
   CHECK(all(views::ops(graph.main(), toy::sum)) == std::vector{total});
+}
+
+TEST_CASE("a table keeps its items as it grows, and a copy is independent") {
+  detail::Table<std::string> table;
+  table.push_back(std::string(100, 'a'));
+  for (int i = 1; i < 100; ++i) {
+    table.push_back(i % 2 == 0 ? table.front() : str(i));
+  }
+  const detail::Table<std::string> copy = table;
+  table.remove(table.front());
+  CHECK(table.size() == 50);
+  CHECK(table.find("7") == 3);
+  CHECK(table.find("8") == table.size());
+  CHECK(copy.size() == 100);
+  CHECK(copy[98] == std::string(100, 'a'));
+}
+
+TEST_CASE("a hash index tells apart the rows whose hashes collide") {
+  detail::HashIndex index;
+  const auto find = [&](detail::Id row) {
+    return index.find(row / 3, [&](detail::Id other) { return other == row; });
+  };
+  for (detail::Id row = 0; row < 1000; ++row) {
+    REQUIRE(find(row) == detail::no_id);
+    index.add(row / 3, row);
+  }
+  for (detail::Id row = 0; row < 1000; ++row) {
+    REQUIRE(find(row) == row);
+  }
+}
+
+TEST_CASE("a shared object dies with its last owner") {
+  auto object = std::make_shared<int>(7);
+  const std::weak_ptr<int> watch = object;
+  detail::Shared first = detail::Shared::of(std::move(object));
+  detail::Shared second = first;
+  first = {};
+  CHECK(*second.as<std::shared_ptr<int>>() == 7);
+  second = {};
+  CHECK(watch.expired());
 }

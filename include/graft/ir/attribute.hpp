@@ -42,7 +42,7 @@ enum class Sort : std::uint8_t {
   any
 };
 
-inline std::string to_string(Sort sort) {
+[[gnu::cold]] inline std::string to_string(Sort sort) {
   constexpr std::array<std::string_view, 12> names{
       "a boolean", "an integer",         "a real number",
       "text",      "a list of integers", "an element type",
@@ -113,7 +113,7 @@ class Attribute {
 
   /// The value, which must be a `T`.
   template <AttributeType T>
-  [[nodiscard]] const T& get() const {
+  [[nodiscard, gnu::noinline]] const T& get() const {
     if (sort_ != detail::sort_of<T>) {
       fail("expected ", detail::sort_of<T>, ", but found ", sort_);
     }

@@ -108,7 +108,7 @@ class Table {
   }
 
  private:
-  void reserve(std::size_t least) {
+  [[gnu::noinline]] void reserve(std::size_t least) {
     constexpr std::size_t width = sizeof(T);  // NOLINT(bugprone-sizeof-expression): `T` may be a pointer.
     const std::size_t capacity = least + capacity_ + 3;
     if constexpr (std::is_trivially_copyable_v<T>) {

@@ -70,7 +70,7 @@ class DTypes {
   friend constexpr DTypes operator|(DTypes left, DTypes right);
 
   /// Such as "f16, f32 or f64".
-  friend std::string to_string(std::same_as<DTypes> auto set) {
+  [[gnu::cold]] friend std::string to_string(std::same_as<DTypes> auto set) {
     std::string out;
     for (int i = 0; i < set.size(); ++i) {
       out += i == 0 ? "" : (i + 1 == set.size() ? " or " : ", ");
@@ -105,7 +105,7 @@ struct Half {
   Half() = default;
 
   /// Rounds to nearest, ties to even.
-  explicit Half(double value) : bits(std::signbit(value) ? 0x8000 : 0) {
+  [[gnu::noinline]] explicit Half(double value) : bits(std::signbit(value) ? 0x8000 : 0) {
     const double size = std::fabs(value);
     if (std::isnan(size)) {
       bits |= 0x7E00U;

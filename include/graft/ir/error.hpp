@@ -66,26 +66,30 @@ template <class T>
 concept Printable = Chars<T> || Number<T> || HasText<T> || std::convertible_to<const T&, std::string_view> ||
                     std::same_as<T, std::vector<std::int64_t>>;
 
+/// The one place where a string grows, which is much code wherever it is inlined.
+[[gnu::noinline]] inline void append_text(std::string& out, std::string_view text) { out += text; }
+
 template <Printable T>
 [[gnu::noinline]] void append(std::string& out, const T& part) {
   if constexpr (std::same_as<T, bool>) {
-    out += part ? "true" : "false";
+    append_text(out, part ? "true" : "false");
   } else if constexpr (std::same_as<T, char>) {
-    out += part;
+    append_text(out, {&part, 1});
   } else if constexpr (Number<T>) {
     char digits[32];
-    out.append(digits, std::to_chars(digits, digits + sizeof digits, part).ptr);
+    const char* end = std::to_chars(digits, digits + sizeof digits, part).ptr;
+    append_text(out, {digits, static_cast<std::size_t>(end - digits)});
   } else if constexpr (HasText<T>) {
-    out += to_string(part);
+    append_text(out, to_string(part));
   } else if constexpr (std::convertible_to<const T&, std::string_view>) {
-    out += std::string_view(part);
+    append_text(out, part);
   } else {
-    out += '[';
+    append_text(out, "[");
     for (std::size_t i = 0; i < part.size(); ++i) {
-      out += i == 0 ? "" : ", ";
+      append_text(out, i == 0 ? "" : ", ");
       append(out, part[i]);
     }
-    out += ']';
+    append_text(out, "]");
   }
 }
 
@@ -100,7 +104,9 @@ void append_piece(std::string& out, const void* part) {
   append(out, *static_cast<const T*>(part));
 }
 
-inline void append_chars(std::string& out, const void* part) { out += static_cast<const char*>(part); }
+inline void append_chars(std::string& out, const void* part) {
+  append_text(out, static_cast<const char*>(part));
+}
 
 /// String literals of every length share one function.
 template <Printable T>
@@ -158,13 +164,13 @@ void require(bool condition, const Parts&... cause) {
 namespace detail {
 
 /// A name from a model in quotes, with control characters escaped so that it cannot forge a line.
-[[gnu::noinline]] inline std::string quote(std::string_view name) {
+[[gnu::cold, gnu::noinline]] inline std::string quote(std::string_view name) {
   constexpr std::string_view hex = "0123456789ABCDEF";
   std::string out = "'";
   for (const char c : name) {
     const auto byte = static_cast<unsigned char>(c);
     if (byte < 0x20 || byte == 0x7F) {
-      out += {'\\', 'x', hex[byte >> 4U], hex[byte & 15U]};
+      out += str("\\x", hex[byte >> 4U], hex[byte & 15U]);
     } else {
       out += c;
     }

@@ -29,16 +29,19 @@ class Sampler {
   Sampler& operator=(const Sampler&) = delete;
   virtual ~Sampler() = default;
 
+  // `cold` spreads to every sampler. A host compiles those of the ops that it names, and seldom runs them.
+
   /// Uniform in the closed range. Shrinking moves it towards `low`, so put the simplest choice first.
-  virtual std::int64_t integer(std::int64_t low, std::int64_t high) = 0;
+  [[gnu::cold]] virtual std::int64_t integer(std::int64_t low, std::int64_t high) = 0;
 
   /// Proposes the type of operand `i`. Without a range, its elements include NaN, ties and extremes.
-  virtual Type operand(std::size_t i, const Type& proposed, std::optional<Range> range = {}) = 0;
+  [[gnu::cold]] virtual Type operand(std::size_t i, const Type& proposed,
+                                     std::optional<Range> range = {}) = 0;
   /// Proposes that operand `i` is this constant. Throws the draw away if the pattern needs an op there.
-  virtual Tensor constant(std::size_t i, const Tensor& proposed) = 0;
+  [[gnu::cold]] virtual Tensor constant(std::size_t i, const Tensor& proposed) = 0;
   /// Proposes the length of the op's operand list. Call it first; operands are then numbered in a row.
   virtual std::size_t list_length(std::size_t proposed) = 0;
-  virtual Attribute attribute(std::string_view name, Attribute proposed) = 0;
+  [[gnu::cold]] virtual Attribute attribute(std::string_view name, Attribute proposed) = 0;
   /// Whether operand `i` will take whatever is proposed. Draw the others first.
   [[nodiscard]] virtual bool is_free(std::size_t i) const = 0;
   /// The type that the op's user proposed for its result, if any.
@@ -52,7 +55,7 @@ class Sampler {
   }
 
   /// The wanted type if it is allowed; else mostly f32 or i32.
-  DType dtype(DTypes allowed = dtypes::all) {
+  [[gnu::cold]] DType dtype(DTypes allowed = dtypes::all) {
     if (wanted() != nullptr && allowed.contains(wanted()->dtype())) {
       return wanted()->dtype();
     }
@@ -64,7 +67,7 @@ class Sampler {
   }
 
   /// `count` integers, each in the closed range.
-  Ints integers(std::int64_t count, std::int64_t low, std::int64_t high) {
+  [[gnu::cold]] Ints integers(std::int64_t count, std::int64_t low, std::int64_t high) {
     Ints out;
     for (std::int64_t i = 0; i < count; ++i) {
       out.push_back(integer(low, high));
@@ -73,7 +76,7 @@ class Sampler {
   }
 
   /// Mostly the wanted shape if its rank fits; else small sizes.
-  Shape shape(std::int64_t least_rank = 0, std::int64_t most_rank = 4) {
+  [[gnu::cold]] Shape shape(std::int64_t least_rank = 0, std::int64_t most_rank = 4) {
     if (wanted() != nullptr && least_rank <= wanted()->rank() && wanted()->rank() <= most_rank &&
         !one_in(4)) {
       return wanted()->shape();
@@ -82,7 +85,7 @@ class Sampler {
   }
 
   /// A shape that broadcasts with `other`: equal, a vector along some axis, or larger or smaller.
-  Shape related(Shape other, bool same_rank = false) {
+  [[gnu::cold]] Shape related(Shape other, bool same_rank = false) {
     const std::int64_t form = integer(0, 4);
     const std::int64_t kept = form == 1 ? std::ssize(other) - 1 : integer(-1, std::ssize(other) - 1);
     for (std::int64_t i = 0; form != 0 && i < std::ssize(other); ++i) {
@@ -102,7 +105,7 @@ class Sampler {
   }
 
   /// 0 to `count` - 1 in a random order.
-  Ints permutation(std::int64_t count) {
+  [[gnu::cold]] Ints permutation(std::int64_t count) {
     Ints out;
     for (std::int64_t i = 0; i < count; ++i) {
       out.insert(out.end() - integer(0, i), i);
@@ -111,12 +114,12 @@ class Sampler {
   }
 
   /// Proposes a constant vector of integers for operand `i`.
-  Ints ints(std::size_t i, const Ints& proposed, DType dtype = DType::i32) {
+  [[gnu::cold]] Ints ints(std::size_t i, const Ints& proposed, DType dtype = DType::i32) {
     return constant(i, Tensor::of<std::int64_t>({std::ssize(proposed)}, proposed).cast(dtype)).ints();
   }
 
   /// Proposes a constant i32 scalar for operand `i`.
-  std::int64_t scalar(std::size_t i, std::int64_t proposed) {
+  [[gnu::cold]] std::int64_t scalar(std::size_t i, std::int64_t proposed) {
     return constant(i, Tensor::splat(Type(DType::i32, {}), proposed)).at<std::int64_t>(0);
   }
 

@@ -118,7 +118,7 @@ struct Storage {
   StringPool strings;
   std::string file;
 
-  Storage() { extras.emplace_back(); }
+  [[gnu::cold]] Storage() { extras.emplace_back(); }
 
   template <class Record>
   static Id next_id(const Table<Record>& table) {

@@ -233,7 +233,7 @@ class Tensor {
 using Tensors = std::vector<Tensor>;
 
 /// The type and the first few elements, for messages: `tensor<2xf32> [1, nan]`.
-inline std::string to_string(const Tensor& tensor) {
+[[gnu::cold]] inline std::string to_string(const Tensor& tensor) {
   constexpr std::int64_t shown = 24;
   std::string out = str(tensor.type(), " [");
   for (std::int64_t i = 0; i < std::min(tensor.size(), shown); ++i) {

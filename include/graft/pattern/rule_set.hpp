@@ -103,6 +103,13 @@ class Rule {
     owner_ = detail::Shared::of(std::move(nodes));
   }
 
+  // Out of line, or every set would repeat them.
+  [[gnu::noinline]] Rule(const Rule&) = default;
+  [[gnu::noinline]] Rule(Rule&&) noexcept = default;
+  Rule& operator=(const Rule&) = default;
+  Rule& operator=(Rule&&) noexcept = default;
+  [[gnu::noinline]] ~Rule() = default;
+
   [[nodiscard]] std::string_view name() const { return name_; }
   [[nodiscard]] const RuleOptions& options() const { return options_; }
   /// The name that `RuleSet::named` gave it, if any.
