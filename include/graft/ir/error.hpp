@@ -95,24 +95,23 @@ template <Printable T>
 
 /// A part with its type erased, so that all messages share the code that joins and throws them.
 struct Piece {
+  /// String literals of every length share this one.
+  explicit Piece(const char* text) : part(text), append_to(&append_chars) {}
+  template <Printable T>
+  explicit Piece(const T& given) : part(static_cast<const void*>(&given)), append_to(&append_as<T>) {}
+
   const void* part;
   void (*append_to)(std::string&, const void*);
+
+ private:
+  static void append_chars(std::string& out, const void* text) {
+    append_text(out, static_cast<const char*>(text));
+  }
+  template <Printable T>
+  static void append_as(std::string& out, const void* given) {
+    append(out, *static_cast<const T*>(given));
+  }
 };
-
-template <Printable T>
-void append_piece(std::string& out, const void* part) {
-  append(out, *static_cast<const T*>(part));
-}
-
-inline void append_chars(std::string& out, const void* part) {
-  append_text(out, static_cast<const char*>(part));
-}
-
-/// String literals of every length share one function.
-template <Printable T>
-inline constexpr auto appender = &append_piece<T>;
-template <std::size_t Size>
-inline constexpr auto appender<char[Size]> = &append_chars;
 
 [[gnu::noinline]] inline std::string join_pieces(std::initializer_list<Piece> pieces) {
   std::string out;
@@ -132,32 +131,32 @@ inline constexpr auto appender<char[Size]> = &append_chars;
 /// Joins text, numbers, lists of integers and anything with a `to_string`.
 template <detail::Printable... Parts>
 std::string str(const Parts&... parts) {
-  return detail::join_pieces({{&parts, detail::appender<Parts>}...});
+  return detail::join_pieces({detail::Piece(parts)...});
 }
 
 /// Throws an error of the given kind.
 template <detail::Printable... Parts>
 [[noreturn]] void fail(Error::Kind kind, const Parts&... cause) {
-  detail::raise_pieces(kind, {{&cause, detail::appender<Parts>}...});
+  detail::raise_pieces(kind, {detail::Piece(cause)...});
 }
 
 /// Throws because the input is invalid.
 template <detail::Printable... Parts>
 [[noreturn]] void fail(const Parts&... cause) {
-  detail::raise_pieces(Error::Kind::invalid, {{&cause, detail::appender<Parts>}...});
+  detail::raise_pieces(Error::Kind::invalid, {detail::Piece(cause)...});
 }
 
 /// Throws because the input is valid but out of reach. Inside a rule, this declines the match.
 template <detail::Printable... Parts>
 [[noreturn]] void decline(const Parts&... reason) {
-  detail::raise_pieces(Error::Kind::unsupported, {{&reason, detail::appender<Parts>}...});
+  detail::raise_pieces(Error::Kind::unsupported, {detail::Piece(reason)...});
 }
 
 /// Fails unless `condition` holds. The message is only put together when it does not.
 template <detail::Printable... Parts>
 void require(bool condition, const Parts&... cause) {
   if (!condition) [[unlikely]] {
-    detail::raise_pieces(Error::Kind::invalid, {{&cause, detail::appender<Parts>}...});
+    detail::raise_pieces(Error::Kind::invalid, {detail::Piece(cause)...});
   }
 }
 

@@ -19,6 +19,7 @@ class Runtime {
   virtual ~Runtime() = default;
 
   /// Runs a branch, or one step of a loop.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): overriders consume the arguments.
   virtual Tensors run(Region /*region*/, Tensors /*arguments*/) { decline("regions cannot run here"); }
 
   /// Set by a kernel whose integer arithmetic wrapped. `check` needs to know: a rule may assume that it

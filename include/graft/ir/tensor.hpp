@@ -61,7 +61,7 @@ class Tensor {
 
   /// A tensor whose elements all equal `value`, converted to the type.
   template <Element T>
-  [[gnu::noinline]] static Tensor splat(Type type, T value) {
+  [[gnu::noinline]] static Tensor splat(const Type& type, T value) {
     Tensor element = uninitialized(Type(dtype_for<T>, {}));
     std::memcpy(element.bytes_.get(), &value, sizeof value);
     return element.cast(type.dtype()).repeated(type.shape());
