@@ -47,6 +47,17 @@ target_compile_definitions(command_command_test PRIVATE GRAFT_COMMAND="$<TARGET_
                                                         GRAFT_VERSION="${PROJECT_VERSION}")
 add_test(NAME rules_check COMMAND graft rules --check)
 
+# The recorded cases, through MLIR's validator and compiler as well as graft's own kernels. Debian's NumPy
+# belongs to /usr/bin/python3, whichever Python comes first on the path.
+find_program(GRAFT_PYTHON python3 HINTS /usr/bin REQUIRED)
+foreach(group seed edge reported more rewrite)
+  add_test(NAME conformance_${group} COMMAND ${GRAFT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check.py
+                                             $<TARGET_FILE:graft> ${group}/*)
+  set_tests_properties(conformance_${group} PROPERTIES LABELS optimised PROCESSORS 2)
+endforeach()
+# Tests with this label are too slow without optimisation, so the sanitizer build leaves them out.
+set_tests_properties(rules_check rules_op_table_test PROPERTIES LABELS optimised)
+
 # examples/lower.cpp becomes the target and the test example_lower. Each is given the example model.
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
 foreach(source IN LISTS examples)
