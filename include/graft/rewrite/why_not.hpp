@@ -168,7 +168,10 @@ inline std::optional<NearMiss> why_not(Graph& graph, const RuleSet& rules, Op op
     if (rule.may_match(op.spec()) && explainer.try_rule(graph, rule, op, granted)) {
       return std::nullopt;
     }
-    if (explainer.closest && (!closest || explainer.rank() > best)) {
+    // A rule for a whole family says nothing about this op, until it comes to building.
+    const bool is_general =
+        rule.left().form == detail::Form::family && explainer.rank().first < detail::Explainer::Stage::build;
+    if (explainer.closest && !is_general && (!closest || explainer.rank() > best)) {
       closest = explainer.closest;
       best = explainer.rank();
     }

@@ -9,9 +9,12 @@
 #include "graft/rules/lower/window.hpp"
 #include "graft/rules/simplify.hpp"
 #include "graft/rules/tosa/algebra.hpp"
+#include "graft/rules/tosa/empty.hpp"
 #include "graft/rules/tosa/fuse.hpp"
 #include "graft/rules/tosa/limits.hpp"
+#include "graft/rules/tosa/rank.hpp"
 #include "graft/rules/tosa/tidy.hpp"
+#include "graft/rules/tosa/types.hpp"
 
 namespace graft::rules {
 
@@ -35,7 +38,8 @@ inline RuleSet join(std::initializer_list<RuleSet> sets) {
 
 }  // namespace detail
 
-/// The groups are named after their phases. One more, `tidy`, cleans up during the last two.
+/// The groups are named after their phases. Of two more, `tidy` cleans up during the last two, and `empty`
+/// removes empty tensors during all.
 inline RuleSet all() {
   using namespace detail;  // NOLINT(google-build-using-namespace)
   const RuleSet on_elements = join({arithmetic, activations, logic, casts});
@@ -49,9 +53,13 @@ inline RuleSet all() {
   const RuleSet lower = on_elements + on_axes + on_layout + on_layers;
   const RuleSet optimise = join({neutral_arithmetic, clamps, transposes, fusions});
 
-  const RuleSet legalise = join({level_limits});
+  const RuleSet legalise = join({narrow_integers, missing_casts, wide_integers, level_limits, high_ranks});
 
-  return RuleSet(simplify).named("simplify").delayed(phase::simplify) +
+  return RuleSet(empty_tensors)
+             .named("empty")
+             .delayed(phase::simplify)
+             .lasting(phase::legalise - phase::simplify) +
+         RuleSet(simplify).named("simplify").delayed(phase::simplify) +
          lower.named("lower").delayed(phase::lower) +
          RuleSet(tidy).named("tidy").delayed(phase::optimise).lasting(phase::legalise - phase::optimise) +
          optimise.named("optimise").delayed(phase::optimise) +

@@ -19,7 +19,7 @@ struct LowerOptions {
   bool partial = false;
   /// Sees each rewrite just before it takes effect.
   std::function<void(const Firing&)> observer{};
-  /// Told when an input or a result changes its type.
+  /// Told when an input or a result changes its type, or i64 arithmetic is done in i32.
   std::function<void(const std::string&)> warn{};
 };
 
@@ -65,7 +65,7 @@ inline LowerReport lower_to_tosa(Graph& graph, const RuleSet& rules, const Kerne
   detail::narrow_types(graph, options.warn);
   remove_common_subexpressions(graph);
   check_well_formed(graph);
-  report.leftovers = find_leftovers(graph, rules, tosa::why_illegal, options.granted);
+  report.leftovers = find_leftovers(graph, rules, detail::why_illegal_once_narrowed, options.granted);
   if (!options.partial) {
     refuse_leftovers(report.leftovers);
   }

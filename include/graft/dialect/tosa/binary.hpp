@@ -75,7 +75,7 @@ inline Type infer_select(const Signature& op) {
 /// Gives the type that they broadcast to.
 inline Type sample_pair(Sampler& sampler, DTypes allowed, std::size_t first = 0) {
   const std::size_t leader = sampler.is_free(first) && !sampler.is_free(first + 1) ? 1 : 0;
-  const Type type = sampler.operand(first + leader, Type(sampler.dtype(allowed), sampler.shape()));
+  const Type type = sampler.operand(first + leader, Type(sampler.dtype(allowed), sample_shape(sampler)));
   return broadcast_type(type,
                         sampler.operand(first + 1 - leader, type.with(sampler.related(type.shape(), true))));
 }
@@ -96,7 +96,7 @@ inline void sample_extremum(Sampler& sampler) {
 }
 
 inline void sample_integers(Sampler& sampler, Range right) {
-  const Type left = sampler.operand(0, Type(sampler.dtype(integers), sampler.shape()));
+  const Type left = sampler.operand(0, Type(sampler.dtype(integers), sample_shape(sampler)));
   sampler.operand(1, left.with(sampler.related(left.shape(), true)), right);
 }
 
@@ -106,7 +106,7 @@ inline void sample_intdiv(Sampler& sampler) {
 }
 
 inline void sample_pow(Sampler& sampler) {
-  const Type base = sampler.operand(0, Type(sampler.dtype(floats), sampler.shape()), Range{0.125, 8});
+  const Type base = sampler.operand(0, Type(sampler.dtype(floats), sample_shape(sampler)), Range{0.125, 8});
   sampler.operand(1, base.with(sampler.related(base.shape(), true)), Range{-4, 4});
 }
 

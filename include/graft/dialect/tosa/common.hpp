@@ -153,8 +153,23 @@ inline Type infer_reshape(const Signature& op) {
   return result;
 }
 
+/// Now and then a shape that TOSA does not allow, for the rules that repair it: empty, or past rank 6.
+inline Shape sample_shape(Sampler& sampler, std::int64_t least_rank = 0) {
+  if (sampler.wanted() != nullptr) {
+    return sampler.shape(least_rank, std::max<std::int64_t>(sampler.wanted()->rank(), 4));
+  }
+  if (sampler.one_in(8)) {
+    return sampler.integers(sampler.integer(7, 8), 1, 2);
+  }
+  Shape shape = sampler.shape(least_rank);
+  if (!shape.empty() && sampler.one_in(8)) {
+    shape[static_cast<std::size_t>(sampler.integer(0, std::ssize(shape) - 1))] = 0;
+  }
+  return shape;
+}
+
 inline void sample_reshape(Sampler& sampler) {
-  const Type input = sampler.operand(0, Type(sampler.dtype(anything), sampler.shape()));
+  const Type input = sampler.operand(0, Type(sampler.dtype(anything), sample_shape(sampler)));
   Shape shape;
   for (const std::int64_t size : input.shape()) {
     if (!shape.empty() && sampler.one_in(2)) {
@@ -249,7 +264,7 @@ inline void sample_nan_mode(Sampler& sampler) {
 
 /// Draws the first operand, and an axis of it.
 inline Type sample_axis(Sampler& sampler, DTypes allowed) {
-  Type input = sampler.operand(0, Type(sampler.dtype(allowed), sampler.shape(1)));
+  Type input = sampler.operand(0, Type(sampler.dtype(allowed), sample_shape(sampler, 1)));
   require(input.rank() > 0, "a scalar has no axis");
   sampler.attr<std::int64_t>("axis", sampler.integer(0, input.rank() - 1));
   return input;

@@ -40,13 +40,14 @@ inline Type infer_concat(const Signature& op) {
 }
 
 inline void sample_concat(Sampler& sampler) {
-  const std::size_t count = sampler.list_length(static_cast<std::size_t>(sampler.integer(1, 4)));
-  const Type first = sampler.operand(0, Type(sampler.dtype(anything), sampler.shape(1)));
+  const std::int64_t length = sampler.one_in(16) ? sampler.integer(64, 130) : sampler.integer(1, 4);
+  const std::size_t count = sampler.list_length(static_cast<std::size_t>(length));
+  const Type first = sampler.operand(0, Type(sampler.dtype(anything), sample_shape(sampler, 1)));
   Shape shape = first.shape();
   const std::int64_t axis =
       sampler.attr<std::int64_t>("axis", sampler.integer(0, std::max<std::int64_t>(first.rank() - 1, 0)));
   for (std::size_t i = 1; i < count; ++i) {
-    shape[normalize_axis(axis, first.rank())] = sampler.integer(1, 3);
+    shape[normalize_axis(axis, first.rank())] = sampler.one_in(8) ? 0 : sampler.integer(1, 3);
     sampler.operand(i, first.with(shape));
   }
 }
@@ -69,12 +70,13 @@ inline void complete_pad(Builder& builder, Draft& draft) {
 }
 
 inline Type sample_input(Sampler& sampler) {
-  return sampler.operand(0, Type(sampler.dtype(anything), sampler.shape(1)));
+  return sampler.operand(0, Type(sampler.dtype(anything), sample_shape(sampler, 1)));
 }
 
 inline void sample_pad(Sampler& sampler) {
   const Type input = sample_input(sampler);
-  sampler.ints(1, sampler.integers(2 * input.rank(), 0, sampler.integer(0, 2)), DType::index);
+  sampler.ints(1, sampler.integers(2 * input.rank(), 0, sampler.integer(0, input.rank() > 4 ? 1 : 2)),
+               DType::index);
   sampler.operand(2, input.with(Shape{1}));
 }
 
@@ -124,7 +126,8 @@ inline Type infer_tile(const Signature& op) {
 
 inline void sample_tile(Sampler& sampler) {
   const Type input = sample_input(sampler);
-  sampler.ints(1, sampler.integers(input.rank(), 1, sampler.integer(1, 3)), DType::index);
+  sampler.ints(1, sampler.integers(input.rank(), 1, sampler.integer(1, input.rank() > 4 ? 2 : 3)),
+               DType::index);
 }
 
 inline Type infer_transpose(const Signature& op) {
@@ -165,9 +168,10 @@ inline Type infer_gather(const Signature& op) { return {op.dtype(0), picked_shap
 
 inline void sample_gather(Sampler& sampler) {
   const Type values = sampler.operand(0, Type(sampler.dtype(anything), sampler.shape(3, 3)));
-  sampler.operand(
-      1, Type(sampler.pick({DType::i32, DType::i32, DType::i64}), {values.dim(0), sampler.integer(1, 4)}),
-      Range{0, static_cast<double>(values.dim(1) - 1)});
+  sampler.operand(1,
+                  Type(sampler.pick({DType::i32, DType::i32, DType::i64, DType::i16}),
+                       {values.dim(0), sampler.integer(1, 4)}),
+                  Range{0, static_cast<double>(values.dim(1) - 1)});
 }
 
 inline Type infer_scatter(const Signature& op) {
@@ -187,7 +191,8 @@ inline void sample_scatter(Sampler& sampler) {
     const Ints order = sampler.permutation(values.dim(1));
     indices.insert(indices.end(), order.begin(), order.begin() + count);
   }
-  sampler.constant(1, Tensor::of<std::int64_t>({values.dim(0), count}, indices).cast(DType::i32));
+  sampler.constant(1, Tensor::of<std::int64_t>({values.dim(0), count}, indices)
+                          .cast(sampler.pick({DType::i32, DType::i32, DType::i16})));
   sampler.operand(2, values.with({values.dim(0), count, values.dim(2)}));
 }
 

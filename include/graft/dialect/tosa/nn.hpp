@@ -284,7 +284,8 @@ inline Type infer_resize(const Signature& op) {
 }
 
 inline void sample_resize(Sampler& sampler) {
-  const Type input = sample_image(sampler, 4);
+  const Type input =
+      sampler.operand(0, Type(sampler.dtype(floats | DType::i8 | DType::u8), sampler.shape(4, 4)), moderate);
   Ints scale;
   Ints border;
   for (const std::int64_t size : {input.dim(1), input.dim(2)}) {

@@ -14,7 +14,7 @@ Type infer_unary(const Signature& op) {
 
 template <const DTypes& Allowed>
 void sample_unary(Sampler& sampler) {
-  sampler.operand(0, Type(sampler.dtype(Allowed), sampler.shape()));
+  sampler.operand(0, Type(sampler.dtype(Allowed), sample_shape(sampler)));
 }
 
 template <Name N, const DTypes& Allowed, Name Operand = "input1">
@@ -29,7 +29,7 @@ inline Type infer_negate(const Signature& op) {
 }
 
 inline void sample_negate(Sampler& sampler) {
-  const DType dtype = sampler.operand(0, Type(sampler.dtype(numbers), sampler.shape())).dtype();
+  const DType dtype = sampler.operand(0, Type(sampler.dtype(numbers), sample_shape(sampler))).dtype();
   for (const std::size_t zero_point : {1U, 2U}) {
     sampler.ints(zero_point, {dtype == DType::i8 ? sampler.integer(0, 3) : 0}, dtype);
   }
@@ -68,7 +68,7 @@ inline void complete_clamp(Builder& /*builder*/, Draft& draft) {
 }
 
 inline void sample_clamp(Sampler& sampler) {
-  const Type input = sampler.operand(0, Type(sampler.dtype(numbers), sampler.shape()));
+  const Type input = sampler.operand(0, Type(sampler.dtype(numbers), sample_shape(sampler)));
   const std::int64_t lowest = sampler.integer(input.dtype() == DType::u8 ? 0 : -4, 4);
   const double low = sampler.attr<double>("min_val", static_cast<double>(lowest));
   sampler.attr<double>("max_val", low + static_cast<double>(sampler.integer(0, 6)));
@@ -88,7 +88,7 @@ inline Type infer_cast(const Signature& op) {
 inline void sample_cast(Sampler& sampler) {
   const DType from = sampler.pick(
       {DType::f32, DType::i32, DType::boolean, DType::i8, DType::u8, DType::i16, DType::i64, DType::f16});
-  sampler.operand(0, Type(from, sampler.shape()));
+  sampler.operand(0, Type(from, sample_shape(sampler)));
   sampler.attr<DType>("to", sampler.dtype(anything));
 }
 
@@ -101,7 +101,7 @@ inline Type infer_table(const Signature& op) {
 
 inline void sample_table(Sampler& sampler) {
   const DType dtype =
-      sampler.operand(0, Type(sampler.dtype(DType::i8 | DType::i16), sampler.shape())).dtype();
+      sampler.operand(0, Type(sampler.dtype(DType::i8 | DType::i16), sample_shape(sampler))).dtype();
   sampler.operand(1, Type(dtype, {dtype == DType::i8 ? 256 : 513}), Range{-128, 127});
 }
 

@@ -70,8 +70,11 @@ inline Objection object_to_types(Op op) {
   return std::nullopt;
 }
 
+}  // namespace detail
+
 /// The element types that an op's first operand may have, where inference accepts more.
 inline DTypes legal_inputs(Op op) {
+  using namespace detail;
   if (is_any(op, add, sub, abs, maximum, minimum, equal, greater, greater_equal, reduce_sum, intdiv, clz)) {
     return is_any(op, intdiv, clz) ? DTypes(DType::i32) : floats | DType::i32;
   }
@@ -83,6 +86,8 @@ inline DTypes legal_inputs(Op op) {
   }
   return op.is(reduce_product) ? floats : legal_dtypes;
 }
+
+namespace detail {
 
 inline Objection object_to_dtypes(Op op) {
   const DType from = op.operand(0).dtype();

@@ -1,9 +1,9 @@
 // Identities of TOSA's elementwise ops that save an op, or bring two together that then cancel.
 #pragma once
 
-#include <cmath>
+#include <algorithm>
 
-#include "graft/rules/common.hpp"
+#include "graft/rules/tosa/tidy.hpp"
 
 namespace graft::rules::detail {
 
@@ -19,9 +19,6 @@ inline constexpr auto neutral_arithmetic = rule_table(
                               like(result)(xs, y, ys))
         .when(broadcastable(y, z) && keeps_its_type(result, xs, y, ys)));
 
-/// Whether a constant is one number throughout, and that is not NaN.
-inline constexpr auto is_one_number = function<"is_one_number">(
-    [](const Tensor& elements) { return elements.is_uniform() && !std::isnan(elements.at<double>(0)); });
 inline constexpr auto number_of =
     function<"number_of">([](const Tensor& elements) { return elements.at<double>(0); });
 inline constexpr auto limited = function<"limited">(
@@ -59,6 +56,9 @@ inline constexpr auto moves_no_element = function<"moves_no_element">([](Value v
 
 constexpr auto transpose_by_p(Term auto value) { return tosa::transpose(value, attr<"perms"> = p); }
 
+/// Between two constants that are too large to fold, a transpose would change sides for ever.
+inline constexpr auto sinks_past_constant = one_use(z) && rank_of(c) == rank_of(x) && !is_constant(x);
+
 /// Transposes sink towards the results, where they meet the next one. No step adds a transpose.
 inline constexpr auto transposes = rule_table(
     rule<"transpose-as-reshape">(transpose_by_p(x) >> as_result(x)).when(moves_no_element(x, p)),
@@ -69,9 +69,9 @@ inline constexpr auto transposes = rule_table(
         .when(one_use(z) || one_use(w)),
     rule<"sink-transpose-past-right-constant">(elementwise(transpose_by_p(x).as(z), constant(c)) >>
                                                transpose_by_p(like(result)(x, transposed(c, inverse(p)))))
-        .when(one_use(z) && rank_of(c) == rank_of(x)),
+        .when(sinks_past_constant),
     rule<"sink-transpose-past-left-constant">(elementwise(constant(c), transpose_by_p(x).as(z)) >>
                                               transpose_by_p(like(result)(transposed(c, inverse(p)), x)))
-        .when(one_use(z) && rank_of(c) == rank_of(x)));
+        .when(sinks_past_constant));
 
 }  // namespace graft::rules::detail

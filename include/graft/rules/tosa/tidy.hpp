@@ -1,15 +1,30 @@
 // Removes the TOSA ops that do nothing, so that lowerings need no special cases for them.
 #pragma once
 
+#include <cmath>
+
 #include "graft/rules/common.hpp"
 
 namespace graft::rules::detail {
+
+/// Whether a constant is one number throughout, and that is not NaN.
+inline constexpr auto is_one_number = function<"is_one_number">([](const Tensor& elements) {
+  return elements.size() > 0 && elements.is_uniform() && !std::isnan(elements.at<double>(0));
+});
 
 inline constexpr auto tidy = rule_table(
     rule<"drop-idle-move">(either(tosa::reshape(x, _), tosa::slice(x, _, _), tosa::pad(x, _, _),
                                   tosa::tile(x, _), tosa::concat(x)) >>
                            x)
         .when(same_shape(x, result)),
+    rule<"drop-idle-reduction">(one_of(tosa::reduce_all, tosa::reduce_any, tosa::reduce_max, tosa::reduce_min,
+                                       tosa::reduce_product, tosa::reduce_sum)(x) >>
+                                x)
+        .when(same_shape(x, result)),
+    // Folding leaves large ones alone.
+    rule<"move-uniform-constant">(either(tosa::reshape(constant(c), _), tosa::transpose(constant(c))) >>
+                                  filled(shape_of(result), c, dtype_of(c)))
+        .when(is_one_number(c)),
     rule<"drop-idle-cast">(tosa::cast(x) >> x).when(dtype_of(x) == dtype_of(result)),
     rule<"drop-idle-transpose">(tosa::transpose(x, attr<"perms"> = p) >> x)
         .when(p == range_of(0, rank_of(x))),

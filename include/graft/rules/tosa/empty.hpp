@@ -1,0 +1,25 @@
+// TOSA has no empty tensors. Each becomes a constant, and the ops that make something of one do without it.
+#pragma once
+
+#include "graft/rules/common.hpp"
+
+namespace graft::rules::detail {
+
+inline constexpr auto is_empty =
+    function<"is_empty">([](Value v) { return v.type().is_static() && v.size() == 0; });
+
+/// An op whose operands are all empty is then folded. The later rules are for the others, and for results
+/// too large to fold.
+inline constexpr auto empty_tensors = rule_table(
+    rule<"empty-result">(any_op(_, many(_)) >> filled(shape_of(result), 0, dtype_of(result)))
+        .when(is_empty(result)),
+    rule<"drop-empty-from-concat">(tosa::concat(many(xs), y, many(ys), attr<"axis"> = axis) >>
+                                   like(result)(xs, ys))
+        .when(dim_of(y, axis) == 0 && length_of(xs) + length_of(ys) > 0),
+    rule<"pad-of-nothing">(tosa::pad(x, _, constant(c)) >> filled(shape_of(result), c, dtype_of(c)))
+        .when(is_empty(x)),
+    rule<"sum-of-nothing">(either(tosa::reduce_sum(x), tosa::reduce_any(x), tosa::matmul(x, _)) >> zeros)
+        .when(is_empty(x)),
+    rule<"product-of-nothing">(one_of(tosa::reduce_product, tosa::reduce_all)(x) >> ones).when(is_empty(x)));
+
+}  // namespace graft::rules::detail

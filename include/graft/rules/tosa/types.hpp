@@ -1,0 +1,123 @@
+// Brings TOSA ops to the element types that the profiles allow. What is left of u8 and i64 afterwards is
+// only retyped, by rules/narrow.hpp.
+#pragma once
+
+#include <algorithm>
+
+#include "graft/dialect/tosa/validate.hpp"
+#include "graft/rules/tosa/views.hpp"
+
+namespace graft::rules::detail {
+
+constexpr auto as_i8(Term auto value) { return cast_to(value, DType::i8); }
+constexpr auto as_i16(Term auto value) { return cast_to(value, DType::i16); }
+constexpr auto as_i32(Term auto value) { return cast_to(value, DType::i32); }
+/// Casting an integer down keeps its low bits, which is how TensorFlow's narrow types wrap.
+constexpr auto cast_back(Term auto value) { return cast_to(value, dtype_of(result)); }
+
+inline constexpr auto is_u8 = function<"is_u8">([](Value v) { return v.dtype() == DType::u8; });
+inline constexpr auto is_i8_or_i16 =
+    function<"is_i8_or_i16">([](Value v) { return v.dtype() == DType::i8 || v.dtype() == DType::i16; });
+inline constexpr auto is_i32_or_i64 =
+    function<"is_i32_or_i64">([](Value v) { return v.dtype() == DType::i32 || v.dtype() == DType::i64; });
+
+/// Whether an op's first operand is an integer of 8 or 16 bits that TOSA does not allow there.
+inline constexpr auto is_too_narrow = function<"is_too_narrow">([](Op op) {
+  const DType dtype = op.operand(0).dtype();
+  return (DType::i8 | DType::u8 | DType::i16).contains(dtype) && !tosa::legal_inputs(op).contains(dtype);
+});
+
+inline constexpr auto narrow_integers =
+    rule_table(rule<"widen-unary">(
+                   one_of(tosa::abs, tosa::negate, tosa::reduce_sum, tosa::reduce_max, tosa::reduce_min)(x) >>
+                   cast_back(like(result)(as_i32(x))))
+                   .when(is_too_narrow(result)),
+               rule<"widen-binary">(one_of(tosa::add, tosa::sub, tosa::mul, tosa::intdiv, tosa::maximum,
+                                           tosa::minimum, tosa::equal, tosa::greater, tosa::greater_equal,
+                                           tosa::arithmetic_right_shift)(x, y) >>
+                                    cast_back(like(result)(as_i32(x), as_i32(y))))
+                   .when(is_too_narrow(result)),
+               rule<"widen-product">(tosa::mul(x, y) >> cast_back(tosa::mul(x, y, attr<"to"> = DType::i32)))
+                   .when(is_i8_or_i16(result)),
+               // These take i16, but not i32.
+               rule<"widen-bytes">(one_of(tosa::clamp, tosa::argmax, tosa::max_pool2d, tosa::avg_pool2d)(x) >>
+                                   cast_back(like(result)(as_i16(x))))
+                   .when(is_u8(x)),
+               rule<"widen-resized-bytes">(tosa::resize(x, y, z, w, attr<"mode"> = "NEAREST_NEIGHBOR") >>
+                                           cast_back(like(result)(as_i16(x), y, z, w)))
+                   .when(is_u8(x)));
+
+inline constexpr auto missing_casts = rule_table(
+    rule<"zero-extend">(tosa::cast(x) >> cast_back(tosa::bitwise_and(as_i32(as_i8(x)), 255)))
+        .when(is_u8(x) && (is_float(result) || is_i32_or_i64(result) || dtype_of(result) == DType::i16)),
+    rule<"saturate-to-bytes">(tosa::cast(x) >> cast_back(as_i32(clamped(x, 0, 255))))
+        .when(is_float(x) && is_u8(result)),
+    rule<"boolean-through-i8">(tosa::cast(x) >> cast_back(as_i8(x))).when(is_bool(x) && is_float(result)),
+    rule<"boolean-by-comparing">(tosa::cast(x) >> tosa::logical_not(tosa::equal(x, 0)))
+        .when(is_float(x) && is_bool(result)),
+
+    rule<"gather-booleans">(tosa::gather(x, i) >> cast_back(tosa::gather(as_i8(x), i))).when(is_bool(x)),
+    rule<"scatter-booleans">(tosa::scatter(x, i, y) >> cast_back(tosa::scatter(as_i8(x), i, as_i8(y))))
+        .when(is_bool(x)),
+    rule<"widen-indices">(one_of(tosa::gather, tosa::scatter)(x, i, many(ys)) >>
+                          like(result)(x, as_i32(i), ys))
+        .when(!is_i32_or_i64(i)));
+
+/// For each of `rows`, the positions that a pool's windows cover along an axis, window by window. Padding
+/// stands for the nearest element, which is in the window anyway.
+inline constexpr auto window_positions =
+    function<"window_positions">([](Op pool, std::int64_t index, std::int64_t rows) {
+      const auto k = static_cast<std::size_t>(index - 1);
+      const std::int64_t taps = pool.attr<Ints>("kernel")[k];
+      const std::int64_t count = element_count({pool.result().dim(index), taps});
+      const std::int64_t last = pool.operand(0).dim(index) - 1;
+      Tensor positions = Tensor::uninitialized(Type(DType::i32, {rows, count}));
+      std::int64_t at = 0;
+      for (std::int32_t& position : positions.mutable_data<std::int32_t>()) {
+        const std::int64_t start = (at / taps * pool.attr<Ints>("stride")[k]) - pool.attr<Ints>("pad")[2 * k];
+        position = static_cast<std::int32_t>(std::clamp<std::int64_t>(start + (at % taps), 0, last));
+        at = (at + 1) % count;
+      }
+      return positions;
+    });
+
+/// `y` under the max pool being replaced, whose kernel is `p`, along `axis` alone.
+constexpr auto pooled_along_axis() {
+  const auto rows = item_of(around_axis(y, axis), 0);
+  const auto gathered = tosa::gather(viewed_around(y, axis), window_positions(result, axis, rows));
+  const auto windows = tosa::reshape(
+      gathered, ints(rows * dim_of(result, axis), item_of(p, axis - 1), item_of(around_axis(y, axis), 2)));
+  return with_axis_of_result(tosa::reduce_max(windows, attr<"axis"> = 1));
+}
+
+/// `x` with the two halves of `axis` multiplied, and then the odd element, if there is one.
+constexpr auto halves_multiplied() {
+  const auto half = dim_of(x, axis) / 2;
+  return tosa::concat(tosa::mul(slice_along(x, axis, 0, half), slice_along(x, axis, half, half)),
+                      slice_along(x, axis, 2 * half, dim_of(x, axis) - (2 * half)),
+                      attr<"axis"> = axis);
+}
+
+/// The ops that TOSA has for floats, but not for all integers, in terms of those that it has.
+inline constexpr auto wide_integers = rule_table(
+    rule<"clamp-as-extrema">(tosa::clamp(x, attr<"min_val"> = p, attr<"max_val"> = q) >>
+                             tosa::minimum(tosa::maximum(x, p), q))
+        .when(is_i32_or_i64(x)),
+    rule<"argmax-of-matches">(tosa::argmax(x) >>
+                              like(result)(as_i8(tosa::equal(x, tosa::reduce_max(x, attrs_of(result))))))
+        .when(is_i32_or_i64(x)),
+    rule<"max-pool-by-gathering">(tosa::max_pool2d(x, attr<"kernel"> = p) >>
+                                  fold(y.from(x), axis.in(ints(1, 2)), pooled_along_axis()))
+        .when(is_i32_or_i64(x) && size_of(x) > 0),
+    rule<"product-by-halves">(tosa::reduce_product(x, attr<"axis"> = axis) >>
+                              like(result)(halves_multiplied()))
+        .when(is_integer(x) && dim_of(x, axis) > 1),
+    rule<"matmul-as-sum-of-products">(
+        tosa::matmul(x, y) >>
+        as_result(tosa::reduce_sum(
+            tosa::mul(tosa::reshape(cast_back(x), ints(shape_of(x), 1)),
+                      tosa::reshape(cast_back(y), ints(dim_of(y, 0), 1, dim_of(y, 1), dim_of(y, 2)))),
+            attr<"axis"> = 2)))
+        .when(is_integer(x) && dtype_of(x) != DType::i8));
+
+}  // namespace graft::rules::detail
