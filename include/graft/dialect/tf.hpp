@@ -4,8 +4,11 @@
 #pragma once
 
 #include "graft/dialect/tf/elementwise.hpp"
+#include "graft/dialect/tf/gather.hpp"
+#include "graft/dialect/tf/generate.hpp"
 #include "graft/dialect/tf/layers.hpp"
 #include "graft/dialect/tf/layout.hpp"
+#include "graft/dialect/tf/rearrange.hpp"
 #include "graft/dialect/tf/reduce.hpp"
 #include "graft/dialect/tf/shape.hpp"
 #include "graft/dialect/tf/slice.hpp"
@@ -15,7 +18,8 @@ namespace graft::tf {
 /// Every declared TensorFlow op.
 inline Dialect dialect() {
   return detail::elementwise_ops() + detail::reduce_ops() + detail::shape_ops() + detail::layout_ops() +
-         detail::slice_ops() + detail::layer_ops();
+         detail::slice_ops() + detail::generating_ops() + detail::rearranging_ops() + detail::gather_ops() +
+         detail::layer_ops();
 }
 
 }  // namespace graft::tf

@@ -4,6 +4,8 @@
 #include "graft/dialect/tf.hpp"
 #include "graft/ir/kernel.hpp"
 #include "graft/kernels/tf/elementwise.hpp"
+#include "graft/kernels/tf/gather.hpp"
+#include "graft/kernels/tf/generate.hpp"
 #include "graft/kernels/tf/layers.hpp"
 #include "graft/kernels/tf/layout.hpp"
 #include "graft/kernels/tf/reduce.hpp"
@@ -13,7 +15,7 @@ namespace graft::tf {
 /// A kernel for every op of `tf::dialect()`.
 inline Kernels kernels() {
   return detail::elementwise_kernels() + detail::reduce_kernels() + detail::layout_kernels() +
-         detail::layer_kernels();
+         detail::generating_kernels() + detail::gather_kernels() + detail::layer_kernels();
 }
 
 }  // namespace graft::tf

@@ -2,11 +2,16 @@
 #pragma once
 
 #include "graft/rules/lower/elementwise.hpp"
+#include "graft/rules/lower/gather.hpp"
+#include "graft/rules/lower/generate.hpp"
 #include "graft/rules/lower/layers.hpp"
 #include "graft/rules/lower/layout.hpp"
+#include "graft/rules/lower/rearrange.hpp"
 #include "graft/rules/lower/reduce.hpp"
+#include "graft/rules/lower/run_time_slice.hpp"
 #include "graft/rules/lower/strided_slice.hpp"
 #include "graft/rules/lower/window.hpp"
+#include "graft/rules/round_trips.hpp"
 #include "graft/rules/simplify.hpp"
 #include "graft/rules/tosa/algebra.hpp"
 #include "graft/rules/tosa/empty.hpp"
@@ -46,12 +51,17 @@ inline RuleSet all() {
 
   const RuleSet on_axes = join({reductions});
 
-  const RuleSet on_layout = join({shapes, layout, blocks, strided_slices});
+  const RuleSet on_layout =
+      join({shapes, generators, layout, blocks, rearrangements, batched_blocks, strided_slices, gathers});
 
   const RuleSet on_layers = join({convolutions, pools, products, normalisations});
 
+  // A shape that these need may only become known during the lowering.
+  const RuleSet on_moving_slices = RuleSet(run_time_slices).lasting(phase::lower - phase::simplify);
+  const RuleSet simpler = join({simplify, rejoined_parts, dilations, on_moving_slices});
+
   const RuleSet lower = on_elements + on_axes + on_layout + on_layers;
-  const RuleSet optimise = join({neutral_arithmetic, clamps, transposes, fusions});
+  const RuleSet optimise = join({neutral_arithmetic, clamps, transposes, nested_slices, fusions});
 
   const RuleSet legalise = join({narrow_integers, missing_casts, wide_integers, level_limits, high_ranks});
 
@@ -59,8 +69,7 @@ inline RuleSet all() {
              .named("empty")
              .delayed(phase::simplify)
              .lasting(phase::legalise - phase::simplify) +
-         RuleSet(simplify).named("simplify").delayed(phase::simplify) +
-         lower.named("lower").delayed(phase::lower) +
+         simpler.named("simplify").delayed(phase::simplify) + lower.named("lower").delayed(phase::lower) +
          RuleSet(tidy).named("tidy").delayed(phase::optimise).lasting(phase::legalise - phase::optimise) +
          optimise.named("optimise").delayed(phase::optimise) +
          legalise.named("legalise").delayed(phase::legalise);

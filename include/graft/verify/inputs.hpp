@@ -78,6 +78,22 @@ inline Shape indexed_sizes(Op op, Value indices) {
   return axis && !sizes.empty() ? Shape{sizes[normalize_axis(axis->front(), std::ssize(sizes))]} : sizes;
 }
 
+/// The highest start that a slice can have along any axis for which that is not known.
+inline std::int64_t latest_start(Op op) {
+  const Type& input = op.operand(0).type();
+  const Op begin = op.operand(1).op();
+  const Ints sizes = op.name() == "tf.Slice" ? known_ints(op, 2).value_or(Ints{}) : Ints{};
+  std::optional<std::int64_t> latest;
+  for (std::size_t k = 0; input.is_ranked() && k < input.shape().size(); ++k) {
+    const bool sized = k < sizes.size();
+    if (!(sized && begin.name() == "tf.Pack" && known_ints(begin, k))) {
+      latest =
+          std::min(latest.value_or(INT64_MAX), input.shape()[k] - (sized && sizes[k] > 0 ? sizes[k] : 1));
+    }
+  }
+  return std::max<std::int64_t>(latest.value_or(0), 0);
+}
+
 /// The range in which an op is defined for that operand, and far from its poles.
 inline std::optional<Range> range_for(Op op, std::size_t operand) {
   const Value value = op.operand(operand);
@@ -87,6 +103,9 @@ inline std::optional<Range> range_for(Op op, std::size_t operand) {
     const Shape sizes = indexed_sizes(op, value);
     const std::int64_t size = sizes.empty() ? 1 : *std::min_element(sizes.begin(), sizes.end());
     return Range{0, static_cast<double>(std::max<std::int64_t>(size, 1) - 1)};
+  }
+  if (operand == 1 && is_named(op, {"tf.Slice", "tf.StridedSlice"})) {
+    return Range{0, static_cast<double>(latest_start(op))};
   }
   const bool divides =
       operand == 1 && is_named(op, {"tf.Div", "tf.RealDiv", "tf.FloorDiv", "tf.TruncateDiv", "tf.Mod",

@@ -9,7 +9,8 @@
 
 namespace graft::tf::detail {
 
-// In `graft::tf`, `Shape` is the op. Here it stays the type.
+// In `graft::tf`, these are ops. Here they stay the types.
+using graft::Range;
 using graft::Shape;
 
 // Declarations take these by reference, as template arguments, so each set needs a name.

@@ -105,7 +105,11 @@ inline Type infer_expand_dims(const Signature& op) {
 }
 
 inline void sample_expand_dims(Sampler& draw) {
-  draw.scalar(1, draw_axis(draw, draw_tensor(draw, 0).rank() + 1));
+  const Type* wanted = draw.wanted();
+  const Type input = wanted != nullptr && wanted->rank() > 0 && draw.one_in(2)
+                         ? draw.operand(0, without_axis(*wanted, 0))
+                         : draw_tensor(draw, 0);
+  draw.scalar(1, draw_axis(draw, input.rank() + 1));
 }
 
 inline Type infer_broadcast_to(const Signature& op) {

@@ -34,9 +34,29 @@ inline Type infer_slice(const Signature& op) {
   return input.with(std::move(shape));
 }
 
+/// The size of the shortest axis, or 1 for a scalar.
+inline std::int64_t shortest_axis(const Type& type) {
+  return type.rank() == 0 ? 1 : *std::min_element(type.shape().begin(), type.shape().end());
+}
+
+/// Draws a Slice whose start need not be a constant.
+inline void draw_moving_slice(Sampler& draw, const Type& input, DType index) {
+  const std::int64_t slack = shortest_axis(input) - 1;
+  draw.operand(1, Type(index, {input.rank()}), Range{0, static_cast<double>(slack)});
+  Ints size;
+  for (const std::int64_t whole : input.shape()) {
+    size.push_back(draw.integer(1, whole - slack));
+  }
+  draw.ints(2, size, index);
+}
+
 inline void sample_slice(Sampler& draw) {
   const Type input = draw_tensor(draw, 0);
   const DType index = draw.one_in(4) ? DType::i64 : DType::i32;
+  if (draw.one_in(4)) {
+    draw_moving_slice(draw, input, index);
+    return;
+  }
   Ints begin;
   for (const std::int64_t whole : input.shape()) {
     begin.push_back(draw.integer(0, std::max<std::int64_t>(whole - 1, 0)));
@@ -186,11 +206,20 @@ inline void sample_strided_slice(Sampler& draw) {
     strides.push_back(step);
   }
   const DType index = draw.one_in(4) ? DType::i64 : DType::i32;
-  draw.ints(1, begin, index);
-  draw.ints(2, end, index);
+  // Bounds need not be constants if only the indices of dropped axes count.
+  const bool moves = draw.one_in(4);
+  const auto reach = static_cast<double>(shortest_axis(input));
+  for (const std::size_t i : {1U, 2U}) {
+    if (moves) {
+      draw.operand(i, Type(index, {std::ssize(begin)}), Range{-reach, reach - 1});
+    } else {
+      draw.ints(i, i == 1 ? begin : end, index);
+    }
+  }
   draw.ints(3, strides, index);
+  const std::int64_t all = (std::int64_t{1} << begin.size()) - 1;
   for (const std::string_view mask : {"begin_mask", "end_mask"}) {
-    draw.attr<std::int64_t>(mask, draw.integer(0, (std::int64_t{1} << begin.size()) - 1));
+    draw.attr<std::int64_t>(mask, draw.integer(0, all) | (moves ? all & ~shrunk : 0));
   }
   draw.attr<std::int64_t>("ellipsis_mask", ellipsis);
   draw.attr<std::int64_t>("new_axis_mask", new_axes);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "graft/dialect/tf/layout.hpp"
+#include "graft/dialect/tf/rearrange.hpp"
 #include "graft/dialect/tf/shape.hpp"
 #include "graft/dialect/tf/slice.hpp"
 #include "graft/ir/kernel.hpp"
@@ -21,14 +22,6 @@ inline Tensor run_broadcast_to(const Call& call) {
 }
 
 inline Tensor run_fill(const Call& call) { return call.operand(1).repeated(call.result_type().shape()); }
-
-inline Tensor run_shape(const Call& call) {
-  const Tensor& x = call.operand(0);
-  const Tensor sizes = Tensor::of({x.rank()}, x.shape());
-  Tensor out = sizes.cast(call.result_type().dtype());
-  require(out.ints() == x.shape(), "the shape of ", x.type(), " does not fit ", out.dtype());
-  return out;
-}
 
 inline Tensor run_transpose(const Call& call) {
   return graft::detail::transpose(call.operand(0), call.operand(1).ints());
@@ -80,6 +73,25 @@ inline Tensors run_split(const Call& call) {
   return equal_parts(call, call.operand(1), call.operand(0).at<std::int64_t>(0));
 }
 
+inline Tensors run_split_v(const Call& call) {
+  const Tensor& x = call.operand(0);
+  const std::size_t axis = normalize_axis(call.operand(2).at<std::int64_t>(0), x.rank());
+  Tensors parts;
+  for (Ints begin(x.shape().size(), 0); parts.size() < call.result_count();
+       begin[axis] += parts.back().shape()[axis]) {
+    parts.push_back(graft::detail::slice(x, begin, call.result_type(parts.size()).shape()));
+  }
+  return parts;
+}
+
+inline Tensor run_tile(const Call& call) {
+  return graft::detail::tile(call.operand(0), call.operand(1).ints());
+}
+
+inline Tensor run_reverse(const Call& call) {
+  return graft::detail::reverse(call.operand(0), call.operand(1).ints());
+}
+
 inline Tensor run_slice(const Call& call) {
   return graft::detail::slice(call.operand(0), call.operand(1).ints(), call.result_type().shape());
 }
@@ -127,7 +139,6 @@ inline Kernels layout_kernels() {
       {ExpandDims, run_reshape},
       {BroadcastTo, run_broadcast_to},
       {Fill, run_fill},
-      {tf::Shape, run_shape},
       {Transpose, run_transpose},
       {Pad, run_pad},
       {PadV2, run_pad},
@@ -135,6 +146,9 @@ inline Kernels layout_kernels() {
       {Pack, run_pack},
       {Unpack, run_unpack},
       {Split, run_split},
+      {SplitV, run_split_v},
+      {Tile, run_tile},
+      {ReverseV2, run_reverse},
       {Slice, run_slice},
       {StridedSlice, run_strided_slice},
       {DepthToSpace, run_blocks<true>},

@@ -56,6 +56,10 @@ inline constexpr auto layout = rule_table(
     rule<"unpack">(tf::Unpack(x, attr<"num"> = n, attr<"axis"> = axis) >>
                    each(i.in(range_of(0, n)), as_result(slice_along(x, axis, i, 1)))));
 
+inline constexpr auto nested_slices = rule_table(rule<"merge-slices">(
+    tosa::slice(tosa::slice(x, constant(p), _), constant(q), _) >>
+    tosa::slice(x, each(i.in(range_of(0, rank_of(x))), item_of(p, i) + item_of(q, i)), shape_of(result))));
+
 /// Views `x` as `rows` x `left` x `right` x the rest, and swaps the middle two.
 constexpr auto swap_middle(Term auto rows, Term auto left, Term auto right) {
   return as_result(transposed(tosa::reshape(x, ints(rows, left, right, size_of(x) / (rows * left * right))),
