@@ -155,6 +155,7 @@ struct Operator : OpSpec {
   /// Builds the op. Gives its `Value`, or the `Op` if it may have several results. Numbers, `Ints` and
   /// tensors become constant operands, and `Values` are spliced in.
   template <detail::BuilderArgument... Arguments>
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): by value, so that a string literal decays.
   auto operator()(Builder& builder, Arguments... arguments) const {
     constexpr detail::CallFacts call = detail::inspect_call(D::facts, {detail::argument_facts<Arguments>...});
     if constexpr (!call.operands_fit) {

@@ -119,7 +119,7 @@ class Fields {
   }
 
   template <std::predicate Read>
-  bool guarded(const Read& read) const {
+  [[nodiscard]] bool guarded(const Read& read) const {
     try {
       return read();
     } catch (const protozero::end_of_buffer_exception&) {
