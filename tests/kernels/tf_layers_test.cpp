@@ -236,3 +236,44 @@ TEST_CASE("every draw of a layer's sampler is valid, and runs") {
     }
   }
 }
+
+TEST_CASE("Einsum reads and writes diagonals, and sums the labels that it drops") {
+  const Tensor square = Tensor::of<float>({2, 2}, {1, 2, 3, 4});
+  const auto einsum = [](const char* equation, const Tensors& inputs) {
+    return result(tf::Einsum, inputs, {{"equation", equation}});
+  };
+  CHECK(near(einsum("ii->i", {square}), {1, 4}));
+  CHECK(near(einsum("ij->j", {square}), {4, 6}));
+  CHECK(near(einsum("i->ii", {floats({5, 6})}), {5, 0, 0, 6}));
+  CHECK(near(einsum("ij,jk->ki", {square, square}), {7, 15, 10, 22}));
+  CHECK(near(einsum("...i,...i->...", {square, floats({1, 10})}), {21, 43}));
+  CHECK_THROWS_WITH(einsum("ij", {square}), Contains("has no '->'"));
+  CHECK_THROWS_WITH(einsum("i..j->i", {square}), Contains("at most one '...'"));
+  CHECK_THROWS_WITH(einsum("ijk->i", {square}), Contains("names 3 axes"));
+  CHECK_THROWS_WITH(einsum("ij->k", {square}), Contains("in no input"));
+  CHECK_THROWS_WITH(einsum("...j->j", {square}), Contains("needs an ellipsis"));
+  CHECK_THROWS_WITH(einsum("ij,j->i", {square, floats({1, 2, 3})}), Contains("both 2 and 3"));
+}
+
+TEST_CASE("batches broadcast from BatchMatMulV2 on") {
+  const Types operands{f32({2, 1, 3, 4}), f32({5, 4, 6})};
+  CHECK(inferred(tf::BatchMatMulV2, operands) == "tensor<2x5x3x6xf32>");
+  CHECK_THROWS_WITH(inferred(tf::BatchMatMul, operands), Contains("differ"));
+}
+
+TEST_CASE("resizing honours its flags") {
+  const Tensors operands{Tensor::of<float>({1, 1, 2, 1}, {0, 4}), Tensor::of<std::int32_t>({2}, {1, 4})};
+  CHECK(near(result(tf::ResizeBilinear, operands), {0, 2, 4, 4}));
+  CHECK(near(result(tf::ResizeBilinear, operands, {{"half_pixel_centers", true}}), {0, 1, 3, 4}));
+  CHECK(near(result(tf::ResizeBilinear, operands, {{"align_corners", true}}), {0, 4.0F / 3, 8.0F / 3, 4}));
+  CHECK(near(result(tf::ResizeNearestNeighbor, operands), {0, 0, 4, 4}));
+}
+
+TEST_CASE("a transposed convolution crops its padding") {
+  const Tensors operands{Tensor::of<std::int32_t>({4}, {1, 1, 3, 1}),
+                         Tensor::of<float>({1, 3, 1, 1}, {1, 2, 3}),
+                         Tensor::of<float>({1, 1, 2, 1}, {1, 10})};
+  const Attributes attributes =
+      window("EXPLICIT", {1, 1, 2, 1}, {{"explicit_paddings", Ints{0, 0, 0, 0, 1, 1, 0, 0}}});
+  CHECK(near(result(tf::Conv2DBackpropInput, operands, attributes), {2, 13, 20}));
+}

@@ -1,13 +1,17 @@
 // Every rule that graft ships, in groups and phases.
 #pragma once
 
+#include "graft/rules/lower/einsum.hpp"
 #include "graft/rules/lower/elementwise.hpp"
 #include "graft/rules/lower/gather.hpp"
 #include "graft/rules/lower/generate.hpp"
 #include "graft/rules/lower/layers.hpp"
 #include "graft/rules/lower/layout.hpp"
+#include "graft/rules/lower/patches.hpp"
+#include "graft/rules/lower/products.hpp"
 #include "graft/rules/lower/rearrange.hpp"
 #include "graft/rules/lower/reduce.hpp"
+#include "graft/rules/lower/resize.hpp"
 #include "graft/rules/lower/run_time_slice.hpp"
 #include "graft/rules/lower/strided_slice.hpp"
 #include "graft/rules/lower/window.hpp"
@@ -54,7 +58,14 @@ inline RuleSet all() {
   const RuleSet on_layout =
       join({shapes, generators, layout, blocks, rearrangements, batched_blocks, strided_slices, gathers});
 
-  const RuleSet on_layers = join({convolutions, pools, products, normalisations});
+  const RuleSet on_layers = join({convolutions,
+                                  transposed_convolutions,
+                                  pools,
+                                  gathered_windows,
+                                  resizes,
+                                  products,
+                                  einsums,
+                                  normalisations});
 
   // A shape that these need may only become known during the lowering.
   const RuleSet on_moving_slices = RuleSet(run_time_slices).lasting(phase::lower - phase::simplify);

@@ -6,13 +6,15 @@
 
 #include "graft/dialect/tf/batch_norm.hpp"
 #include "graft/dialect/tf/convolution.hpp"
+#include "graft/dialect/tf/einsum.hpp"
+#include "graft/dialect/tf/image.hpp"
 
 namespace graft::tf {
 namespace detail {
 
-/// Turns the shape of a matrix into that of its transpose, if asked to.
+/// Turns the shape of a matrix, or of a batch of them, into that of its transpose, if asked to.
 inline Shape transposed_if(bool transposed, Shape matrix) {
-  std::swap(matrix[0], matrix[transposed ? 1 : 0]);
+  std::iter_swap(matrix.end() - 1, matrix.end() - (transposed ? 2 : 1));
   return matrix;
 }
 
@@ -35,6 +37,57 @@ inline void sample_matmul(Sampler& draw) {
   Shape other = draw.integers(2, 1, 4);
   other[first] = transposed_if(transposed[first], drawn.shape())[1 - first];
   draw.operand(1 - first, drawn.with(transposed_if(transposed[1 - first], other)));
+}
+
+template <int Version>
+Type infer_batch_matmul(const Signature& op) {
+  const DType dtype = Version == 3 ? dtype_attribute(op, "Tout", signed_numbers) : op.dtype(0);
+  for (std::size_t i = 0; i < 2; ++i) {
+    op.require_dtype(i, Version == 3 ? dtype | DType::i8 | DType::u8 : signed_numbers);
+    op.require_rank(i, 2, limits::rank);
+  }
+  if (Version != 3) {
+    op.require_same_dtype(1, 0);
+  }
+  if (!op.is_ranked()) {
+    return op.type(0).without_shape().with(dtype);
+  }
+  const Shape x = transposed_if(op.attr<bool>("adj_x"), op.shape(0));
+  const Shape y = transposed_if(op.attr<bool>("adj_y"), op.shape(1));
+  agreed_size(op, "the inner size", 0, x.back(), 1, y[y.size() - 2]);
+  const Shape left(x.begin(), x.end() - 2);
+  const Shape right(y.begin(), y.end() - 2);
+  std::optional<Shape> shape = broadcast(left, right);
+  if (!shape || (Version == 1 && !merge(Type(dtype, left), Type(dtype, right)))) {
+    fail("the batches of ", op.type(0), " and ", op.type(1), Version == 1 ? " differ" : " do not broadcast");
+  }
+  shape->insert(shape->end(), {x[x.size() - 2], y.back()});
+  return {dtype, *std::move(shape)};
+}
+
+template <int Version>
+void sample_batch_matmul(Sampler& draw) {
+  const bool widens = Version == 3 && !draw.one_in(3);
+  const DType dtype = widens ? DType::i32 : draw.dtype(floats_and_indices | DType::i16);
+  if (Version == 3) {
+    draw.attr<DType>("Tout", dtype);
+  }
+  const Shape batch = draw.integers(draw.integer(0, 3), 1, 3);
+  const Ints sizes = draw.integers(3, 1, 4);
+  for (std::size_t i = 0; i < 2; ++i) {
+    Shape shape = Version == 1 || draw.one_in(2) ? batch : draw.related(batch);
+    shape.insert(shape.end(), {sizes[i], sizes[i + 1]});
+    const bool adjoint = draw.attr<bool>(i == 0 ? "adj_x" : "adj_y", draw.one_in(3));
+    draw.operand(i, Type(widens ? draw.pick({DType::i8, DType::i8, DType::u8}) : dtype,
+                         transposed_if(adjoint, shape)));
+  }
+}
+
+template <Name N, int Version, graft::detail::DeclarationPart... Parts>
+constexpr auto declare_batch_matmul(Parts... parts) {
+  return declare<N>(operands<"x", "y">, attribute<"adj_x", bool>(false), attribute<"adj_y", bool>(false),
+                    attribute<"grad_x", bool>(false), attribute<"grad_y", bool>(false), parts...,
+                    &infer_batch_matmul<Version>, &sample_batch_matmul<Version>);
 }
 
 inline Type infer_bias_add(const Signature& op) {
@@ -73,6 +126,14 @@ inline constexpr auto MatMul =
                          attribute<"transpose_b", bool>(false), attribute<"grad_a", bool>(false),
                          attribute<"grad_b", bool>(false), detail::infer_matmul, detail::sample_matmul);
 
+/// Multiplies the matrices in the last two axes. The other axes must be equal.
+inline constexpr auto BatchMatMul = detail::declare_batch_matmul<"tf.BatchMatMul", 1>();
+/// The other axes broadcast.
+inline constexpr auto BatchMatMulV2 = detail::declare_batch_matmul<"tf.BatchMatMulV2", 2>();
+/// Also takes 8-bit operands, which it first widens to `Tout`.
+inline constexpr auto BatchMatMulV3 =
+    detail::declare_batch_matmul<"tf.BatchMatMulV3", 3>(result_dtype<"Tout">);
+
 /// Adds a vector along the last axis, or along axis 1 for "NCHW", whatever the rank.
 inline constexpr auto BiasAdd =
     declare<"tf.BiasAdd">(operands<"value", "bias">, attribute<"data_format", Text>("NHWC"),
@@ -85,8 +146,9 @@ inline constexpr auto Softmax =
 namespace detail {
 
 inline Dialect layer_ops() {
-  return Dialect(Conv2D, DepthwiseConv2dNative, AvgPool, MaxPool, MatMul, BiasAdd, FusedBatchNorm,
-                 FusedBatchNormV2, FusedBatchNormV3, Softmax);
+  return Dialect(Conv2D, DepthwiseConv2dNative, Conv2DBackpropInput, Conv3D, AvgPool, MaxPool, MaxPoolV2,
+                 ResizeBilinear, ResizeNearestNeighbor, LRN, MatMul, BatchMatMul, BatchMatMulV2,
+                 BatchMatMulV3, Einsum, BiasAdd, FusedBatchNorm, FusedBatchNormV2, FusedBatchNormV3, Softmax);
 }
 
 }  // namespace detail

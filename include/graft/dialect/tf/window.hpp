@@ -46,10 +46,11 @@ inline std::int64_t agreed_size(const Signature& op, std::string_view what, std:
   return left == dynamic ? right : left;
 }
 
-/// A list attribute of `count` entries, each from `least` to the i32 maximum.
-inline const Ints& bounded_list(const Signature& op, std::string_view name, std::size_t count,
-                                std::int64_t least) {
-  const auto& list = op.attr<Ints>(name);
+/// A list attribute of `count` entries, each from `least` to the i32 maximum. MaxPoolV2 has constant
+/// operands in place of two of them.
+inline Ints bounded_list(const Signature& op, std::string_view name, std::size_t count, std::int64_t least) {
+  const bool is_attribute = op.spec().find_attribute(name) != nullptr;
+  Ints list = is_attribute ? op.attr<Ints>(name) : op.constant(name == "ksize" ? 1 : 2)->ints();
   require(list.size() == count, "attribute '", name, "' must have ", count, " entries, but has ",
           list.size());
   for (const std::int64_t entry : list) {
@@ -60,8 +61,8 @@ inline const Ints& bounded_list(const Signature& op, std::string_view name, std:
 }
 
 /// A list attribute that is 1 for the batch and the channels.
-inline const Ints& spatial_list(const Signature& op, std::string_view name, const ImageFormat& format) {
-  const Ints& list = bounded_list(op, name, 4, 1);
+inline Ints spatial_list(const Signature& op, std::string_view name, const ImageFormat& format) {
+  Ints list = bounded_list(op, name, 4, 1);
   require(list[0] == 1 && list[format.channels] == 1, "attribute '", name,
           "' must be 1 for the batch and the channels, but is ", list);
   return list;
@@ -72,7 +73,7 @@ inline Ints checked_paddings(const Signature& op, const ImageFormat& format) {
   const auto& padding = op.attr<Text>("padding");
   const bool has_list = op.spec().find_attribute("explicit_paddings") != nullptr;
   if (has_list && padding == "EXPLICIT") {
-    const Ints& list = bounded_list(op, "explicit_paddings", 8, 0);
+    Ints list = bounded_list(op, "explicit_paddings", 8, 0);
     require(list[0] + list[1] + list[2 * format.channels] + list[(2 * format.channels) + 1] == 0,
             "attribute 'explicit_paddings' must be 0 for the batch and the channels, but is ", list);
     return list;
@@ -85,27 +86,31 @@ inline Ints checked_paddings(const Signature& op, const ImageFormat& format) {
   return Ints(8, 0);
 }
 
-/// The shape of operand 0, with each spatial size replaced by the number of windows along it.
-/// `window` and `dilations` are in the image's order.
-inline Shape windowed_shape(const Signature& op, const ImageFormat& format, const Shape& window,
+/// The number of windows along an axis of `size` elements, to which `padding` more are added.
+inline std::int64_t window_count(const Signature& op, std::int64_t size, std::int64_t padding,
+                                 std::int64_t window, std::int64_t dilation, std::int64_t stride) {
+  require(window != 0 && window <= INT32_MAX, "a window cannot have the size ", window);
+  if (size != dynamic && op.attr<Text>("padding") == "SAME") {
+    return (size + stride - 1) / stride;
+  }
+  if (size == dynamic || window == dynamic) {
+    return dynamic;
+  }
+  const std::int64_t span = ((window - 1) * dilation) + 1;
+  require(span <= size + padding, "the window spans ", span, " elements, but its axis has ", size + padding,
+          " with its padding");
+  return ((size + padding - span) / stride) + 1;
+}
+
+/// `shape`, with each spatial size replaced by the number of windows along it. `window` and `dilations`
+/// are in the image's order.
+inline Shape windowed_shape(const Signature& op, Shape shape, const ImageFormat& format, const Shape& window,
                             const Ints& dilations) {
-  const Ints& strides = bounded_list(op, "strides", 4, 1);
+  const Ints strides = bounded_list(op, "strides", 4, 1);
   const Ints paddings = checked_paddings(op, format);
-  Shape shape = sizes_at_rank(op, 0, 4);
   for (const std::size_t axis : format.spatial) {
-    require(window[axis] != 0 && window[axis] <= INT32_MAX, "a window cannot have the size ", window[axis]);
-    std::int64_t& size = shape[axis];
-    if (size != dynamic && op.attr<Text>("padding") == "SAME") {
-      size = (size + strides[axis] - 1) / strides[axis];
-    } else if (size != dynamic && window[axis] != dynamic) {
-      const std::int64_t padded = size + paddings[2 * axis] + paddings[(2 * axis) + 1];
-      const std::int64_t span = ((window[axis] - 1) * dilations[axis]) + 1;
-      require(span <= padded, "the window spans ", span, " elements, but axis ", axis, " of ", op.type(0),
-              " has ", padded, " with its padding");
-      size = ((padded - span) / strides[axis]) + 1;
-    } else {
-      size = dynamic;
-    }
+    shape[axis] = window_count(op, shape[axis], paddings[2 * axis] + paddings[(2 * axis) + 1], window[axis],
+                               dilations[axis], strides[axis]);
   }
   return shape;
 }
@@ -145,12 +150,12 @@ inline Ints draw_window_size(Sampler& draw, const ImageFormat& format, const Typ
 }
 
 /// Draws explicit paddings that are less than `bounds`, for the height and the width.
-inline void draw_explicit_paddings(Sampler& draw, const ImageFormat& format, const Ints& bounds) {
+inline Ints draw_explicit_paddings(Sampler& draw, const ImageFormat& format, const Ints& bounds) {
   Ints list(8, 0);
   for (std::size_t i = 0; i < 4; ++i) {
     list[(2 * format.spatial[0]) + i] = draw.integer(0, bounds[i / 2] - 1);
   }
-  draw.attr<Ints>("explicit_paddings", list);
+  return draw.attr<Ints>("explicit_paddings", list);
 }
 
 }  // namespace graft::tf::detail

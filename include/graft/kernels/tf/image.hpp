@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <string_view>
 
 #include "graft/ir/kernel.hpp"
@@ -11,49 +12,56 @@
 
 namespace graft::tf::detail {
 
-/// Presents a call as if its data format were NHWC.
+/// Presents a call as if its channels came last.
 class ImageCall {
  public:
   explicit ImageCall(const Call& call)
-      : call_(&call), channels_first_(call.attr<Text>("data_format") == "NCHW") {}
+      : call_(&call), channels_first_(call.attr<Text>("data_format").starts_with("NC")) {}
 
-  [[nodiscard]] Tensor input() const {
-    return channels_first_ ? graft::detail::transpose(call_->operand(0), {0, 2, 3, 1}) : call_->operand(0);
+  [[nodiscard]] Tensor input(std::size_t i = 0) const {
+    const Tensor& image = call_->operand(i);
+    return channels_first_ ? graft::detail::transpose(image, channels_last(axes_of(image))) : image;
   }
   [[nodiscard]] Ints result_shape() const { return channels_last(call_->result_type().shape()); }
   [[nodiscard]] Ints list(std::string_view name) const { return channels_last(call_->attr<Ints>(name)); }
 
-  /// An NHWC result in the op's own data format and element type.
-  [[nodiscard]] Tensor result(const Tensor& image) const {
-    const Tensor typed = image.cast(call_->result_type().dtype());
-    return channels_first_ ? graft::detail::transpose(typed, {0, 3, 1, 2}) : typed;
+  [[nodiscard]] Ints channels_last(Ints list) const {
+    std::rotate(list.begin() + 1, list.begin() + (channels_first_ ? 2 : 1), list.end());
+    return list;
   }
 
-  /// The window of these sizes and dilations, with the op's strides and padding.
-  [[nodiscard]] graft::detail::Window window(const Ints& sizes, const Ints& dilations = {1, 1, 1, 1}) const {
-    const Ints strides = list("strides");
+  /// A result whose channels come last, in the op's own data format and element type.
+  [[nodiscard]] Tensor result(const Tensor& image) const {
+    const Tensor typed = image.cast(call_->result_type().dtype());
+    Ints axes = axes_of(image);
+    std::rotate(axes.begin() + 1, axes.end() - 1, axes.end());
+    return channels_first_ ? graft::detail::transpose(typed, axes) : typed;
+  }
+
+  /// The window that slides over `image` to give `grid`, with the op's padding. `sizes` starts with the
+  /// spatial sizes, as a filter's shape does; the other lists have an entry for each axis.
+  [[nodiscard]] graft::detail::Window window(const Shape& image, const Shape& grid, const Ints& sizes,
+                                             const Ints& strides, const Ints& dilations) const {
     graft::detail::Window axes;
-    for (std::size_t i = 1; i <= 2; ++i) {
-      axes.push_back({.size = sizes[i], .stride = strides[i], .dilation = dilations[i]});
-      axes.back().padding = leading_padding(channels_first_ ? i + 1 : i, axes.back());
+    for (std::size_t i = 1; i + 1 < image.size(); ++i) {
+      // Unpadded, the last window ends this far past the image, which VALID never does. SAME moves half
+      // of that to the front, rounded down.
+      const std::int64_t last_tap = ((grid[i] - 1) * strides[i]) + ((sizes[i - 1] - 1) * dilations[i]);
+      const std::int64_t padding =
+          call_->attr<Text>("padding") == "EXPLICIT"
+              ? call_->attr<Ints>("explicit_paddings")[2 * (channels_first_ ? i + 1 : i)]
+              : std::max<std::int64_t>(last_tap - (image[i] - 1), 0) / 2;
+      axes.push_back(
+          {.size = sizes[i - 1], .stride = strides[i], .dilation = dilations[i], .padding = padding});
     }
     return axes;
   }
 
  private:
-  [[nodiscard]] Ints channels_last(const Ints& list) const {
-    return channels_first_ ? Ints{list[0], list[2], list[3], list[1]} : list;
-  }
-
-  [[nodiscard]] std::int64_t leading_padding(std::size_t axis, const graft::detail::WindowAxis& along) const {
-    if (call_->attr<Text>("padding") == "EXPLICIT") {
-      return call_->attr<Ints>("explicit_paddings")[2 * axis];
-    }
-    // Unpadded, the last window ends this far past the input, which VALID never does. SAME moves half
-    // of that to the front, rounded down.
-    const std::int64_t last_window = call_->result_type().shape()[axis] - 1;
-    const std::int64_t last_tap = (last_window * along.stride) + ((along.size - 1) * along.dilation);
-    return std::max<std::int64_t>(last_tap - (call_->operand(0).shape()[axis] - 1), 0) / 2;
+  static Ints axes_of(const Tensor& image) {
+    Ints axes(image.shape().size());
+    std::iota(axes.begin(), axes.end(), 0);
+    return axes;
   }
 
   const Call* call_;

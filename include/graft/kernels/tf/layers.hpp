@@ -9,6 +9,7 @@
 #include "graft/kernels/tf/batch_norm.hpp"
 #include "graft/kernels/tf/pool.hpp"
 #include "graft/kernels/tf/products.hpp"
+#include "graft/kernels/tf/resize.hpp"
 
 namespace graft::tf::detail {
 
@@ -43,12 +44,45 @@ inline Tensor run_softmax(const Call& call) {
   return map_elements<double>(std::divides<>{}, powers, sums).cast(logits.dtype());
 }
 
+inline Tensor run_lrn(const Call& call) {
+  const Tensor& input = call.operand(0);
+  const std::int64_t channels = input.dim(3);
+  const std::int64_t radius = call.attr<std::int64_t>("depth_radius");
+  const double bias = call.attr<double>("bias");
+  const double alpha = call.attr<double>("alpha");
+  const double beta = call.attr<double>("beta");
+  const Tensor wide = graft::detail::widen<float>(input);
+  Tensor out = Tensor::uninitialized(wide.type());
+  const float* const elements = wide.data<float>().data();
+  float* const scaled = out.mutable_data<float>().data();
+  for (std::int64_t i = 0; i < input.size(); ++i) {
+    const std::int64_t channel = i % channels;
+    float squares = 0;
+    for (std::int64_t k = -std::min(radius, channel); k <= radius && channel + k < channels; ++k) {
+      squares += elements[i + k] * elements[i + k];
+    }
+    scaled[i] =
+        elements[i] * std::pow(static_cast<float>(bias + (alpha * squares)), static_cast<float>(-beta));
+  }
+  return out.cast(input.dtype());
+}
+
 inline Kernels layer_kernels() {
-  return {{Conv2D, run_conv2d},
+  return {{Conv2D, run_convolution},
+          {Conv3D, run_convolution},
+          {Conv2DBackpropInput, run_conv2d_backprop_input},
           {DepthwiseConv2dNative, run_depthwise_conv2d},
           {AvgPool, run_avg_pool},
           {MaxPool, run_max_pool},
+          {MaxPoolV2, run_max_pool},
+          {ResizeBilinear, run_resize_bilinear},
+          {ResizeNearestNeighbor, run_resize_nearest},
+          {LRN, run_lrn},
           {MatMul, run_matmul},
+          {BatchMatMul, run_batch_matmul},
+          {BatchMatMulV2, run_batch_matmul},
+          {BatchMatMulV3, run_batch_matmul},
+          {Einsum, run_einsum},
           {BiasAdd, run_bias_add},
           {FusedBatchNorm, run_batch_norm},
           {FusedBatchNormV2, run_batch_norm},

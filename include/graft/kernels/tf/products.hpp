@@ -4,7 +4,9 @@
 #include <cmath>
 #include <concepts>
 #include <cstdint>
+#include <map>
 
+#include "graft/dialect/tf/einsum.hpp"
 #include "graft/ir/kernel.hpp"
 #include "graft/kernels/common/convolution.hpp"
 #include "graft/kernels/common/map.hpp"
@@ -32,11 +34,11 @@ Tensor sum_products(const Call& call, const Tensor& x, const Tensor& y, const Co
 }
 
 inline graft::detail::Window filter_window(const Call& call, const ImageCall& image) {
-  const Tensor& filter = call.operand(1);
-  return image.window({1, filter.dim(0), filter.dim(1), 1}, image.list("dilations"));
+  return image.window(image.channels_last(call.operand(0).shape()), image.result_shape(),
+                      call.operand(1).shape(), image.list("strides"), image.list("dilations"));
 }
 
-inline Tensor run_conv2d(const Call& call) {
+inline Tensor run_convolution(const Call& call) {
   const ImageCall image(call);
   const graft::detail::Window window = filter_window(call, image);
   const auto convolve = [&]<graft::detail::Computed T>(T, const Tensor& x, const Tensor& filter) {
@@ -52,6 +54,101 @@ inline Tensor run_depthwise_conv2d(const Call& call) {
     return graft::detail::convolve_depthwise<T>(image.input(), call.operand(1), filter_window(call, image),
                                                 image.result_shape());
   }));
+}
+
+inline Tensor run_conv2d_backprop_input(const Call& call) {
+  using graft::detail::slice;
+  const ImageCall image(call);
+  const Tensor& filter = call.operand(1);
+  const Tensor gradient = image.input(2);
+  Shape shape = image.result_shape();
+  const graft::detail::Window window =
+      image.window(shape, gradient.shape(), filter.shape(), image.list("strides"), image.list("dilations"));
+  const std::int64_t groups = std::exchange(shape[3], filter.dim(2)) / filter.dim(2);
+  const auto share = [groups](const Tensor& whole, std::int64_t group) {
+    const std::int64_t width = whole.dim(3) / groups;
+    return slice(whole, {0, 0, 0, group * width}, {whole.dim(0), whole.dim(1), whole.dim(2), width});
+  };
+  Tensors parts;
+  for (std::int64_t group = 0; group < groups; ++group) {
+    parts.push_back(graft::detail::with_float_type(filter.dtype(), [&]<std::floating_point T>(T) {
+      return graft::detail::convolve_transposed<T>(share(gradient, group), share(filter, group),
+                                                   graft::detail::WeightLayout::spatial_first, window, shape);
+    }));
+  }
+  return image.result(graft::detail::concat(parts, 3));
+}
+
+/// Operand `i` of a batched product, with the result's batch and element type and any adjoint taken.
+inline Tensor batch_of_matrices(const Call& call, std::size_t i, bool adjoint) {
+  const Tensor& x = call.operand(i);
+  Shape shape = call.result_type().shape();
+  Ints strides = graft::detail::broadcast_strides(x.shape(), shape.size());
+  std::copy(x.shape().end() - 2, x.shape().end(), shape.end() - 2);
+  if (adjoint) {
+    std::iter_swap(shape.end() - 2, shape.end() - 1);
+    std::iter_swap(strides.end() - 2, strides.end() - 1);
+  }
+  return graft::detail::read_strided(x, shape, {strides}).cast(call.result_type().dtype());
+}
+
+inline Tensor run_batch_matmul(const Call& call) {
+  const auto multiply = []<graft::detail::Computed T>(T, const Tensor& x, const Tensor& y) {
+    return graft::detail::matmul<T>(x, y);
+  };
+  return sum_products(call, batch_of_matrices(call, 0, call.attr<bool>("adj_x")),
+                      batch_of_matrices(call, 1, call.attr<bool>("adj_y")), multiply);
+}
+
+/// A loop for each label, which steps through the two operands and the result.
+inline graft::detail::LoopNest einsum_loops(const Equation& equation, const std::array<Shape, 3>& shapes) {
+  const std::array terms{equation.inputs[0], equation.inputs.size() == 2 ? equation.inputs[1] : "",
+                         equation.output};
+  std::map<std::int64_t, graft::detail::Loop> loops;
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    const Shape& shape = shapes.at(i);
+    const Ints labels = axis_labels(terms.at(i), std::ssize(shape));
+    const Ints strides = graft::detail::broadcast_strides(shape, shape.size());
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      graft::detail::Loop& loop = loops[labels[axis]];
+      loop.count = shape[axis] == 1 ? loop.count : shape[axis];
+      loop.steps.at(i) += strides[axis];
+    }
+  }
+  Shape counts;
+  std::vector<Ints> steps(shapes.size());
+  for (const auto& [label, loop] : loops) {
+    counts.push_back(loop.count);
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      steps[i].push_back(loop.steps.at(i));
+    }
+  }
+  return {counts, steps};
+}
+
+/// Adds up one product for each value of the labels, as the notation defines it.
+inline Tensor run_einsum(const Call& call) {
+  const Equation equation(call.attr<Text>("equation"));
+  const Shape& shape = call.result_type().shape();
+  const auto contract = [&]<graft::detail::Computed T>(T, const Tensor& x, const Tensor& y) {
+    using Sum = std::conditional_t<std::integral<T>, T, double>;
+    const std::vector<Sum> left = x.to_vector<Sum>();
+    const std::vector<Sum> right = y.to_vector<Sum>();
+    Tensor out = graft::detail::filled(shape, Sum{});
+    Sum* const sums = out.mutable_data<Sum>().data();
+    graft::detail::LoopNest nest = einsum_loops(equation, {x.shape(), y.shape(), shape});
+    const graft::detail::Loop inner = nest.take_innermost();
+    nest.for_each([&](const graft::detail::Offsets& at) {
+      for (std::int64_t k = 0; k < inner.count; ++k) {
+        Sum& sum = sums[at[2] + (k * inner.steps[2])];
+        sum = graft::detail::multiply_add(sum, left[static_cast<std::size_t>(at[0] + (k * inner.steps[0]))],
+                                          right[static_cast<std::size_t>(at[1] + (k * inner.steps[1]))]);
+      }
+    });
+    return out;
+  };
+  return sum_products(call, call.operand(0),
+                      call.operands().size() == 2 ? call.operand(1) : Tensor::of<float>({}, {1}), contract);
 }
 
 inline Tensor run_matmul(const Call& call) {

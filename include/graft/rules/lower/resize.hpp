@@ -1,0 +1,159 @@
+// Lowers resizing: to TOSA's where that reads the same pixels, and else to gathers.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "graft/rules/lower/layout.hpp"
+
+namespace graft::rules::detail {
+
+/// TOSA's view of one axis: output pixel `k` lies at `(k * down + offset) / up`.
+struct ResizeRatio {
+  std::int64_t in;
+  std::int64_t out;
+  std::int64_t up;
+  std::int64_t down;
+  std::int64_t offset = 0;
+
+  ResizeRatio(Op op, std::int64_t along)
+      : in(op.operand(0).dim(along)), out(op.result().dim(along)), up(2 * out), down(2 * in) {
+    if (op.attr<bool>("half_pixel_centers")) {
+      offset = in - out;
+    } else if (op.attr<bool>("align_corners") && in > 1 && out > 1) {
+      up -= 2;
+      down -= 2;
+    } else if (op.is(tf::ResizeNearestNeighbor)) {
+      offset = -out;  // TOSA rounds to the nearest pixel, and TensorFlow down.
+    }
+    const std::int64_t common = std::gcd(std::gcd(up, down), offset);
+    up /= common;
+    down /= common;
+    offset /= common;
+  }
+
+  [[nodiscard]] std::int64_t border() const { return (down * (out - 1)) - (up * (in - 1)) + offset; }
+
+  /// Whether the op and level 8K allow it.
+  [[nodiscard]] bool is_legal() const {
+    return std::max(in, out) < 16384 && up <= 2048 && up <= 256 * down && down < 16 * up && -up <= offset &&
+           offset < 16 * up && -16 * up <= border() && border() < up;
+  }
+
+  [[nodiscard]] std::int64_t nearest(std::int64_t k) const {
+    return std::min(((2 * ((k * down) + offset)) + up) / (2 * up), in - 1);
+  }
+};
+
+/// Where TensorFlow reads output pixel `k`. It computes in f32, so its nearest pixel is not always the
+/// exact ratio's.
+inline float resize_position(Op op, std::int64_t along, std::int64_t k) {
+  const bool aligned = op.attr<bool>("align_corners");
+  const std::int64_t ends = aligned && op.result().dim(along) > 1 ? 1 : 0;
+  const float step =
+      static_cast<float>(op.operand(0).dim(along) - ends) / static_cast<float>(op.result().dim(along) - ends);
+  const float half = op.attr<bool>("half_pixel_centers") ? 0.5F : 0;
+  const float position = (static_cast<float>(k) + half) * step;
+  if (op.is(tf::ResizeBilinear)) {
+    return position - half;
+  }
+  return aligned ? std::round(position) : std::floor(position);
+}
+
+/// The pixel at or before that position, or else the one at or after it.
+inline std::int64_t resize_pixel(Op op, std::int64_t along, std::int64_t k, bool after) {
+  const float position = resize_position(op, along, k);
+  return std::clamp<std::int64_t>(
+      std::llround(after ? std::ceil(position) : std::floor(position)), 0, op.operand(0).dim(along) - 1);
+}
+
+inline constexpr auto tosa_can_resize = function<"tosa_can_resize">([](Op op) {
+  for (const std::int64_t along : {1, 2}) {
+    const ResizeRatio ratio(op, along);
+    if (!ratio.is_legal()) {
+      return false;
+    }
+    for (std::int64_t k = 0; op.is(tf::ResizeNearestNeighbor) && k < ratio.out; ++k) {
+      if (ratio.nearest(k) != resize_pixel(op, along, k, false)) {
+        return false;
+      }
+    }
+  }
+  return true;
+});
+
+inline constexpr auto resize_scale = function<"resize_scale">([](Op op) {
+  const ResizeRatio rows(op, 1);
+  const ResizeRatio columns(op, 2);
+  return Ints{rows.up, rows.down, columns.up, columns.down};
+});
+inline constexpr auto resize_offset = function<"resize_offset">(
+    [](Op op) { return Ints{ResizeRatio(op, 1).offset, ResizeRatio(op, 2).offset}; });
+inline constexpr auto resize_border = function<"resize_border">(
+    [](Op op) { return Ints{ResizeRatio(op, 1).border(), ResizeRatio(op, 2).border()}; });
+
+constexpr auto tosa_resized(Term auto mode) {
+  return tosa::resize(
+      x, resize_scale(result), resize_offset(result), resize_border(result), attr<"mode"> = mode);
+}
+
+/// The pixels that an axis reads, as the indices of a gather over `lines` lines.
+inline constexpr auto resize_indices =
+    function<"resize_indices">([](Op op, std::int64_t along, std::int64_t lines, bool after) {
+      const std::int64_t count = op.result().dim(along);
+      Tensor indices = Tensor::uninitialized(Type(DType::i32, {lines, count}));
+      std::int64_t k = 0;
+      for (std::int32_t& index : indices.mutable_data<std::int32_t>()) {
+        index = static_cast<std::int32_t>(resize_pixel(op, along, k++ % count, after));
+      }
+      return indices;
+    });
+
+/// How far each output pixel lies from the pixel before it to the one after.
+inline constexpr auto resize_weights = function<"resize_weights">([](Op op, std::int64_t along) {
+  Tensor weights = Tensor::uninitialized(Type(DType::f32, {1, op.result().dim(along), 1}));
+  std::int64_t k = 0;
+  for (float& weight : weights.mutable_data<float>()) {
+    const float position = resize_position(op, along, k++);
+    weight = position - std::floor(position);
+  }
+  return weights;
+});
+
+// `y` is resized along `axis`: first the width, then the height.
+inline constexpr auto image_lines = if_else(axis == 1, dim_of(y, 0), dim_of(y, 0) * dim_of(y, 1));
+inline constexpr auto line_depth = if_else(axis == 1, dim_of(y, 2) * dim_of(y, 3), dim_of(y, 3));
+
+constexpr auto gathered_pixels(bool after) {
+  return tosa::gather(tosa::reshape(y, ints(image_lines, dim_of(y, axis), line_depth)),
+                      resize_indices(result, axis, image_lines, after));
+}
+
+constexpr auto resized_by_axis(Term auto lines) {
+  return fold(y.from(x),
+              axis.in(ints(2, 1)),
+              tosa::reshape(lines, with_item(shape_of(y), axis, dim_of(result, axis))));
+}
+
+inline constexpr auto blended_pixels = tosa::add(
+    gathered_pixels(false),
+    tosa::mul(tosa::sub(gathered_pixels(true), gathered_pixels(false)), resize_weights(result, axis)));
+
+inline constexpr auto resizes = rule_table(
+    rule<"resize-bilinear-in-f32">(tf::ResizeBilinear(x, d) >> like(result)(cast_to(x, DType::f32), d))
+        .when(dtype_of(x) != DType::f32),
+    rule<"resize-to-same-size">(one_of(tf::ResizeBilinear, tf::ResizeNearestNeighbor)(x, constant(d)) >> x)
+        .when(same_shape(x, result) && dtype_of(x) == dtype_of(result)),
+    // TensorFlow blends differences and TOSA the pixels themselves, so infinities spread differently.
+    rule<"resize-bilinear">(tf::ResizeBilinear(x, constant(d)) >> tosa_resized("BILINEAR"))
+        .when(dtype_of(x) == DType::f32 && tosa_can_resize(result))
+        .exact_if(Assumption::finite),
+    rule<"resize-nearest">(tf::ResizeNearestNeighbor(x, constant(d)) >> tosa_resized("NEAREST_NEIGHBOR"))
+        .when((is_float(x) || dtype_of(x) == DType::i8) && tosa_can_resize(result)),
+    rule<"resize-bilinear-by-gathers">(tf::ResizeBilinear(x, constant(d)) >> resized_by_axis(blended_pixels))
+        .when(dtype_of(x) == DType::f32 && !same_shape(x, result)),
+    rule<"resize-nearest-by-gathers">(tf::ResizeNearestNeighbor(x, constant(d)) >>
+                                      resized_by_axis(gathered_pixels(false))));
+
+}  // namespace graft::rules::detail
