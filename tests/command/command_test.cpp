@@ -232,7 +232,7 @@ TEST_CASE_FIXTURE(Folder, "a bad model gets status 1, its cause and place, and n
   refuses_model(
       good + constant("i", dt_int32, {2}, field(4, raw<std::int32_t>({1, 2}))) +
           constant("f", dt_float, {2}, field(4, raw<float>({1, 2}))) +
-          node("norm", "FusedBatchNorm", {"y", "i", "f", "f", "f"}, attr("is_training", varint(5, 0))),
+          node("norm", "FusedBatchNorm", {"y", "i", "f", "f", "f"}, attr_field("is_training", varint(5, 0))),
       "node 'norm'", "operand 'scale'");
   refuses_model("func.func @main() {\n  oops", "bad.pb:1:19", "never closed");
   refuses_model("", "bad.pb", "empty");

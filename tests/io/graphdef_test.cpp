@@ -143,8 +143,8 @@ TEST_CASE("an inner node can be cut") {
   CHECK(outline(model, {.inputs = {{"s", Shape{7}, DType::i32}}}) == "s tensor<7xf32> | n | n");
   CHECK(outline(model, {.inputs = {{"t:1"}}}) == "t:1 tensor<2xf32> x tensor<2xf32> | t s n | n");
 
-  const Bytes types = attr("output_types", field(1, packed(6, {dt_float, dt_int64})));
-  const Bytes shapes = attr("output_shapes", field(1, field(7, shape({})) + field(7, shape({-1, 4}))));
+  const Bytes types = attr_field("output_types", field(1, packed(6, {dt_float, dt_int64})));
+  const Bytes shapes = attr_field("output_shapes", field(1, field(7, shape({})) + field(7, shape({-1, 4}))));
   CHECK(outline(node("i", "IteratorGetNext", {}, types + shapes) + node("n", "Neg", {"i:1", "^i"}),
                 {.inputs = {{"i:1"}}}) == "i:1 tensor<1x4xi64> | n | n");
   CHECK(outline(x() + node("m", "Custom", {"x"}) + node("n", "Neg", {"m"}),
@@ -156,19 +156,21 @@ TEST_CASE("attributes take defaults, and are dropped only if harmless") {
     return parse(x() + node("y", "LeakyRelu", {"x"}, attrs)).main().ops().at(0).attr<double>("alpha");
   };
   CHECK(alpha({}) == 0.25);
-  CHECK(alpha(attr("alpha", fixed32(4, 1)) + attr("alpha", fixed32(4, 0.5F))) == 0.5);
-  CHECK_THROWS_WITH(alpha(attr("alpha", varint(3, 1))), Contains("must be a real number"));
+  CHECK(alpha(attr_field("alpha", fixed32(4, 1)) + attr_field("alpha", fixed32(4, 0.5F))) == 0.5);
+  CHECK_THROWS_WITH(alpha(attr_field("alpha", varint(3, 1))), Contains("must be a real number"));
 
   const auto with = [](const Bytes& attrs) { return outline(x() + node("y", "Neg", {"x"}, attrs)); };
-  CHECK(with(type_attr("T", dt_float) + attr("_class", field(2, "a")) + attr("grad_a", varint(5, 1)) +
-             attr("data_format", field(2, "NHWC"))) == "x tensor<2xf32> | y | y");
-  CHECK(with(attr("data_format", field(2, "NCHW"))) == "x tensor<2xf32> | y? | y");
+  CHECK(with(type_attr("T", dt_float) + attr_field("_class", field(2, "a")) +
+             attr_field("grad_a", varint(5, 1)) + attr_field("data_format", field(2, "NHWC"))) ==
+        "x tensor<2xf32> | y | y");
+  CHECK(with(attr_field("data_format", field(2, "NCHW"))) == "x tensor<2xf32> | y? | y");
   CHECK(with(type_attr("out_type", dt_int64)) == "x tensor<2xf32> | y? | y");
 }
 
 TEST_CASE("an unknown op is carried with its attributes and likeliest types") {
-  const Bytes attrs = type_attr("T", dt_int32) + type_attr("key", dt_string) + attr("n", varint(3, -1)) +
-                      attr("mixed", field(1, field(2, "a\"\n") + fixed32(4, 1) + field(7, shape({-1, 2}))));
+  const Bytes attrs =
+      type_attr("T", dt_int32) + type_attr("key", dt_string) + attr_field("n", varint(3, -1)) +
+      attr_field("mixed", field(1, field(2, "a\"\n") + fixed32(4, 1) + field(7, shape({-1, 2}))));
   const Graph graph = parse(x() + node("u", "Custom", {"x"}, attrs) + node("n", "Neg", {"u:2"}));
   const Op op = graph.main().ops().at(0);
   CHECK(op.place() == "node 'u' (tf.Custom)");
@@ -211,7 +213,7 @@ TEST_CASE("a malformed graph is refused with cause and place") {
                     "node 'a' (tf.AddV2): operand 'y' is i32, but operand 'x' is f32");
   CHECK_THROWS_WITH(parse(x() + node("a", "Neg", {"x"}, type_attr("T", dt_int32))),
                     Contains("attribute 'T' is i32"));
-  CHECK_THROWS_WITH(parse(x() + node("a", "AddN", {"x"}, attr("N", varint(3, 2)))),
+  CHECK_THROWS_WITH(parse(x() + node("a", "AddN", {"x"}, attr_field("N", varint(3, 2)))),
                     Contains("attribute 'N' is 2"));
   CHECK_THROWS_WITH(parse(varint(1, 1)), Contains("m.pb: byte 0: the file is damaged or of another format"));
 }
@@ -225,10 +227,10 @@ TEST_CASE("a file that ends inside a node is refused at that node's offset") {
 }
 
 TEST_CASE("damaged bytes give a well-formed graph or an error with a place") {
-  const Bytes model = x() + constant("c", dt_float, {2}, field(5, raw<float>({1, 2}))) +
-                      node("s", "AddV2", {"x", "c"}, type_attr("T", dt_float)) +
-                      node("t", "Twice", {"s", "^c"}) +
-                      node("u", "Custom", {"t:1"}, attr("l", field(1, packed(3, {1, 2})))) + producer(27);
+  const Bytes model =
+      x() + constant("c", dt_float, {2}, field(5, raw<float>({1, 2}))) +
+      node("s", "AddV2", {"x", "c"}, type_attr("T", dt_float)) + node("t", "Twice", {"s", "^c"}) +
+      node("u", "Custom", {"t:1"}, attr_field("l", field(1, packed(3, {1, 2})))) + producer(27);
   std::mt19937 random(1);
   for (int trial = 0; trial < 3000; ++trial) {
     Bytes damaged = model;

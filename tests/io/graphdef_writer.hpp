@@ -70,11 +70,11 @@ inline Bytes shape(const Integers& sizes) {
   return out;
 }
 
-inline Bytes attr(const std::string& name, const Bytes& value) {
+inline Bytes attr_field(const std::string& name, const Bytes& value) {
   return field(5, field(1, name) + field(2, value));
 }
 
-inline Bytes type_attr(const std::string& name, DataType dtype) { return attr(name, varint(6, dtype)); }
+inline Bytes type_attr(const std::string& name, DataType dtype) { return attr_field(name, varint(6, dtype)); }
 
 inline Bytes node(const std::string& name, const std::string& op, const std::vector<std::string>& inputs = {},
                   const Bytes& attrs = {}) {
@@ -86,13 +86,14 @@ inline Bytes node(const std::string& name, const std::string& op, const std::vec
 }
 
 inline Bytes placeholder(const std::string& name, const Integers& sizes, DataType dtype = dt_float) {
-  return node(name, "Placeholder", {}, type_attr("dtype", dtype) + attr("shape", field(7, shape(sizes))));
+  return node(name, "Placeholder", {},
+              type_attr("dtype", dtype) + attr_field("shape", field(7, shape(sizes))));
 }
 
 inline Bytes constant(const std::string& name, DataType dtype, const Integers& sizes, const Bytes& values) {
   return node(name, "Const", {},
               type_attr("dtype", dtype) +
-                  attr("value", field(8, varint(1, dtype) + field(2, shape(sizes)) + values)));
+                  attr_field("value", field(8, varint(1, dtype) + field(2, shape(sizes)) + values)));
 }
 
 inline Bytes producer(std::int64_t version) { return field(4, varint(1, version)); }

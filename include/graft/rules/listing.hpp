@@ -167,12 +167,14 @@ inline std::string list_rules_as_markdown(const RuleSet& rules) {
     sections += str("\n## ", detail::group_title(group), "\n\n```\n", section.rules, "```\n");
   }
   return str(
-      "# Rules\n\n", detail::summarize_rules(rules),
+      "# Rules\n\n",
+      detail::summarize_rules(rules),
       ". `graft rules --markdown` writes this page.\n\n"
       "A rule reads `pattern >> replacement`, and its guards follow `when`. One marked `assuming` runs\n"
       "only under `--assume`. One marked `exact if` always runs, and keeps the result where that\n"
       "condition holds. `lambda` stands for C++ code.\n\n",
-      table, sections);
+      table,
+      sections);
 }
 
 }  // namespace graft
