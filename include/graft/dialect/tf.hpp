@@ -3,6 +3,7 @@
 // Attributes that the operands imply, such as `T`, `N` and `Tidx`, are not declared.
 #pragma once
 
+#include "graft/dialect/tf/control.hpp"
 #include "graft/dialect/tf/elementwise.hpp"
 #include "graft/dialect/tf/gather.hpp"
 #include "graft/dialect/tf/generate.hpp"
@@ -19,7 +20,7 @@ namespace graft::tf {
 inline Dialect dialect() {
   return detail::elementwise_ops() + detail::reduce_ops() + detail::shape_ops() + detail::layout_ops() +
          detail::slice_ops() + detail::generating_ops() + detail::rearranging_ops() + detail::gather_ops() +
-         detail::layer_ops();
+         detail::layer_ops() + detail::control_ops();
 }
 
 }  // namespace graft::tf

@@ -24,6 +24,8 @@ enum class Trait : std::uint8_t {
   elementwise = 2,  ///< Each result element depends only on the broadcast operands at its position.
   effectful = 4,    ///< Never folded, merged or dropped as dead. Other declared ops are pure.
   types_only = 8,   ///< The results depend on the operands' types alone, so static shapes fold it.
+  branch = 16,      ///< Runs its first region if the first operand is true, else its second, on the others.
+  loop = 32,        ///< Its regions take the operands, and then the results of the last region at each step.
 };
 
 constexpr Trait operator|(Trait left, Trait right) {

@@ -3,6 +3,7 @@
 
 #include "graft/dialect/tf.hpp"
 #include "graft/ir/kernel.hpp"
+#include "graft/kernels/tf/control.hpp"
 #include "graft/kernels/tf/elementwise.hpp"
 #include "graft/kernels/tf/gather.hpp"
 #include "graft/kernels/tf/generate.hpp"
@@ -15,7 +16,8 @@ namespace graft::tf {
 /// A kernel for every op of `tf::dialect()`.
 inline Kernels kernels() {
   return detail::elementwise_kernels() + detail::reduce_kernels() + detail::layout_kernels() +
-         detail::generating_kernels() + detail::gather_kernels() + detail::layer_kernels();
+         detail::generating_kernels() + detail::gather_kernels() + detail::layer_kernels() +
+         detail::control_kernels();
 }
 
 }  // namespace graft::tf

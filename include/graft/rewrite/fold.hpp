@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "graft/ir/builder.hpp"
+#include "graft/ir/clone.hpp"
 #include "graft/ir/kernel.hpp"
 #include "graft/rewrite/cleanup.hpp"
 
@@ -78,21 +78,75 @@ inline std::optional<Values> fold_op(Op op, const Kernels& kernels) {
   return constants;
 }
 
-}  // namespace detail
+/// Tells a loop's regions what is known of its operands. Each carried value is taken to keep its first
+/// shape, which inference checks once the body is refined.
+inline void enter_loop(Op loop) {
+  const Values carried = loop.regions().back().arguments();
+  const Values next = loop.regions().back().results();
+  for (const Region region : loop.regions()) {
+    const Values arguments = region.arguments();
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      const Value first = loop.operand(i);
+      arguments[i].set_type(merge(arguments[i].type(), first.type()).value_or(arguments[i].type()));
+      if (next[i] == carried[i] || next[i] == first) {
+        arguments[i].replace_uses(first);
+        loop.result(i).replace_uses(first);
+      }
+    }
+  }
+}
 
-/// One pass from inputs to outputs that refines types and replaces what can be computed by constants.
-/// The two go together: a folded shape operand is what tells the next op its shape.
-inline void fold_constants(Graph& graph, const Kernels& kernels) {
-  detail::Eraser eraser;
-  walk(graph, [&](Op op) {
-    detail::refine_types(op);
-    if (const std::optional<Values> constants = detail::fold_op(op, kernels)) {
-      for (std::size_t i = 0; i < constants->size(); ++i) {
-        op.result(i).replace_uses((*constants)[i]);
+/// The region that a branch is known to run; false if there is none.
+inline Region taken_branch(Op op) {
+  const Tensor* condition = op.spec().has(Trait::branch) ? op.operand(0).constant() : nullptr;
+  if (condition == nullptr || condition->type().rank() != 0) {
+    return {};
+  }
+  return op.region(condition->cast(DType::boolean).at<bool>(0) ? 0 : 1);
+}
+
+inline void fold_region(Region region, const Kernels& kernels, Eraser& eraser);
+
+/// What stands for the results of `op`, if it need not run. Refines it and its regions otherwise.
+inline std::optional<Values> refine_or_fold(Op op, const Kernels& kernels, Eraser& eraser) {
+  // The other branch need not even fit the shapes that are now known.
+  if (const Region taken = taken_branch(op)) {
+    fold_region(taken, kernels, eraser);
+    const Values operands = op.operands();
+    return inline_region(Builder(op.parent()), taken, {operands.begin() + 1, operands.end()});
+  }
+  if (op.spec().has(Trait::loop)) {
+    enter_loop(op);
+  }
+  for (std::size_t i = 0; i < op.region_count(); ++i) {
+    fold_region(op.region(i), kernels, eraser);
+  }
+  refine_types(op);
+  return fold_op(op, kernels);
+}
+
+inline void fold_region(Region region, const Kernels& kernels, Eraser& eraser) {
+  for (const Op op : region.ops()) {
+    if (const std::optional<Values> values =
+            op.is_erased() ? std::nullopt : refine_or_fold(op, kernels, eraser)) {
+      for (std::size_t i = 0; i < values->size(); ++i) {
+        op.result(i).replace_uses((*values)[i]);
       }
       eraser.erase(op);
     }
-  });
+  }
+}
+
+}  // namespace detail
+
+/// One pass from inputs to outputs that refines types and replaces what can be computed by constants.
+/// The two go together: a folded shape operand is what tells the next op its shape. Both reach into
+/// regions, and a branch on a constant gives way to the ops that it would run.
+inline void fold_constants(Graph& graph, const Kernels& kernels) {
+  detail::Eraser eraser;
+  for (const Region function : graph.functions()) {
+    detail::fold_region(function, kernels, eraser);
+  }
   remove_dead_code(graph);
 }
 

@@ -1,0 +1,106 @@
+// Copies the ops of a region to another place in the same graph, as inlining does.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "graft/ir/builder.hpp"
+
+namespace graft {
+
+/// Copies ops with their locations, inferring their types again. A value that is not mapped stands for
+/// itself.
+class Cloner {
+ public:
+  /// If set, sees each op first, with its mapped operands, and may build values to stand for its results.
+  std::function<std::optional<Values>(Builder&, Op, const Values&)> intercept;
+
+  void map(Value from, Value to) { mapped_.insert_or_assign(from.id(), to); }
+
+  [[nodiscard]] Values mapped(Values values) const {
+    for (Value& value : values) {
+      const auto found = mapped_.find(value.id());
+      value = found == mapped_.end() ? value : found->second;
+    }
+    return values;
+  }
+
+  /// Adds the region's ops to `builder` with `arguments` for its own, and returns what stands for its
+  /// results.
+  Values inline_region(Builder builder, Region region, const Values& arguments) {
+    const Values own = region.arguments();
+    require(own.size() == arguments.size(), "expected ", own.size(), " arguments, but was given ",
+            arguments.size());
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      map(own[i], arguments[i]);
+    }
+    for (const Op op : region.ops()) {
+      try {
+        builder.derive_from(op);
+        const Values results = clone(builder, op);
+        require(results.size() == op.result_count(), "has ", results.size(), " results, not ",
+                op.result_count());
+        for (std::size_t i = 0; i < results.size(); ++i) {
+          map(op.result(i), results[i]);
+        }
+      } catch (const Error& error) {
+        throw error.at(op.place());
+      }
+    }
+    return mapped(region.results());
+  }
+
+  /// A copy with arguments of the same types, to hand to an op that `outer` builds.
+  Region clone_region(const Builder& outer, Region region) {
+    Builder inner = outer.new_region();
+    Values arguments;
+    for (const Value argument : region.arguments()) {
+      arguments.push_back(inner.argument(argument.type()));
+    }
+    inner.set_results(inline_region(inner, region, arguments));
+    return inner.region();
+  }
+
+ private:
+  Values clone(Builder& builder, Op op) {
+    const Values operands = mapped(op.operands());
+    if (std::optional<Values> instead = intercept ? intercept(builder, op, operands) : std::nullopt) {
+      return *std::move(instead);
+    }
+    if (op.is(builtin::constant)) {
+      return {builder.constant(*op.result().constant())};
+    }
+    std::vector<Region> regions;
+    for (const Region nested : op.regions()) {
+      regions.push_back(clone_region(builder, nested));
+    }
+    if (!op.spec().is_declared()) {
+      Types types;
+      for (const Value result : op.results()) {
+        types.push_back(result.type());
+      }
+      return builder.create_opaque(op.name(), operands, types, op.attributes(), regions).results();
+    }
+    const Op copy = builder.create(op.spec(), operands, op.attributes(), regions);
+    // A file may have stated more of a type than inference finds.
+    for (std::size_t i = 0; i < copy.result_count() && i < op.result_count(); ++i) {
+      const Value result = copy.result(i);
+      if (!result.type().is_static()) {
+        result.set_type(merge(result.type(), op.result(i).type()).value_or(result.type()));
+      }
+    }
+    return copy.results();
+  }
+
+  std::unordered_map<detail::Id, Value> mapped_;
+};
+
+/// Adds copies of the region's ops to `builder` with `arguments` for its own, and returns their results.
+inline Values inline_region(const Builder& builder, Region region, const Values& arguments = {}) {
+  return Cloner().inline_region(builder, region, arguments);
+}
+
+}  // namespace graft
