@@ -49,7 +49,11 @@ TEST_CASE("formats are told apart by content, though both start with a line feed
 
 TEST_CASE("a format that graft does not read is refused by name") {
   CHECK(refusal("") == "model: the file is empty");
-  CHECK(refusal("node {\n  name: \"x\"\n}").starts_with("model: this is a GraphDef in text form"));
+  CHECK(
+      refusal("PK\x03\x04 config.json model.weights.h5").starts_with("model: this is a Keras model; export"));
+  CHECK(refusal("\x89HDF\r\n\x1A\n").starts_with("model: this is an HDF5 file; if it holds a Keras model"));
+  CHECK(refusal("\x08\x07\x12\x07pytorch").starts_with("model: this is an ONNX model; export"));
+  CHECK(refusal("version https://git-lfs").starts_with("model: this is a Git LFS pointer"));
   CHECK(refusal({"\x1C\0\0\0TFL3", 8}).starts_with("model: this is a TensorFlow Lite model"));
   CHECK(
       input_names(parse(graphdef_writer::node("TFL3", "Placeholder", {},

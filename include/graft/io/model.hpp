@@ -7,36 +7,12 @@
 #include <utility>
 #include <vector>
 
+#include "graft/io/format.hpp"
 #include "graft/io/graphdef.hpp"
 #include "graft/io/mlir/parser.hpp"
 
 namespace graft {
 namespace detail {
-
-/// A GraphDef has control characters in every node: the tag of its `op` field is one.
-inline bool is_text(std::string_view bytes) {
-  const std::string_view start = bytes.substr(0, std::size_t{1} << 16);
-  return std::all_of(start.begin(), start.end(), [](char c) {
-    return static_cast<unsigned char>(c) >= ' ' || c == '\n' || c == '\r' || c == '\t';
-  });
-}
-
-/// What the bytes are, if they are in a format that is easily mistaken for one that graft reads.
-inline std::string_view foreign_format(std::string_view bytes) {
-  for (const auto& [magic, format] : {std::pair{"node {", "a GraphDef in text form"},
-                                      {"ML\xEFR", "MLIR bytecode"},
-                                      {"\x93NUMPY", "a NumPy array"},
-                                      {"\x89HDF", "an HDF5 file"},
-                                      {"PK\x03\x04", "a zip archive"},
-                                      {"version https://git-lfs", "a Git LFS pointer"}}) {
-    if (bytes.starts_with(magic)) {
-      return format;
-    }
-  }
-  // A GraphDef starts with a line feed, and may have its first node's name here.
-  const bool is_tflite = bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3" && bytes[0] != '\n';
-  return is_tflite ? "a TensorFlow Lite model" : "";
-}
 
 inline std::size_t position_of(std::string_view role, const std::string& name,
                                const std::vector<std::string>& names) {
@@ -116,7 +92,7 @@ inline Graph select(Graph graph, const std::string& file_name, const Selection& 
 
 }  // namespace detail
 
-/// The model in `bytes`: a binary GraphDef, or MLIR text. `file_name` names them in messages.
+/// The model in `bytes`: a GraphDef in either form, or MLIR text. `file_name` names them in messages.
 /// In MLIR text, inputs and outputs are selected by the names that `input_names` and `output_names` give.
 inline Graph parse_model(std::string_view bytes, const std::string& file_name, const Dialect& dialect,
                          const Selection& selection = {}) {
@@ -124,11 +100,14 @@ inline Graph parse_model(std::string_view bytes, const std::string& file_name, c
     throw Error(Error::Kind::invalid, "the file is empty", file_name);
   }
   if (const std::string_view format = detail::foreign_format(bytes); !format.empty()) {
-    throw Error(Error::Kind::unsupported,
-                str("this is ", format, ", but graft reads binary GraphDef and MLIR text"), file_name);
+    throw Error(Error::Kind::unsupported, str("this is ", format), file_name);
   }
-  if (detail::is_text(bytes)) {
+  const bool is_text = detail::is_text(bytes);
+  if (is_text && !detail::is_text_graphdef(bytes)) {
     return detail::select(parse_mlir(bytes, file_name, dialect), file_name, selection);
+  }
+  if (is_text) {
+    return parse_text_graphdef(bytes, file_name, dialect, selection);
   }
   return parse_graphdef(bytes, file_name, dialect, selection);
 }

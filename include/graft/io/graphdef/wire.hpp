@@ -9,6 +9,7 @@
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "graft/ir/type.hpp"
@@ -66,7 +67,7 @@ class Fields {
       out.push_back(integer());
       return;
     }
-    guarded([&] {
+    std::ignore = guarded([&] {
       const char* end = payload_.data() + payload_.size();
       for (const char* at = payload_.data(); at != end;) {
         out.push_back(static_cast<std::int64_t>(protozero::decode_varint(&at, end)));

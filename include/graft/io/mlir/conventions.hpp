@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "graft/io/text.hpp"
+
 namespace graft::detail::mlir {
 
 /// The attribute that names an argument or a result of a function. Unlike a location, tools keep it.
@@ -16,8 +18,6 @@ inline constexpr std::string_view unknown_element = "!graft.opaque";
 /// A parsed region keeps its terminator's name in the location of its yield, or this if it had none.
 inline constexpr std::string_view no_terminator = "graft.none";
 
-constexpr bool is_digit(char c) { return '0' <= c && c <= '9'; }
-constexpr bool starts_word(char c) { return ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z') || c == '_'; }
 constexpr bool continues_word(char c) { return starts_word(c) || is_digit(c) || c == '$' || c == '.'; }
 
 /// Whether it can be written without quotes.

@@ -26,17 +26,10 @@ struct Token {
   [[nodiscard]] bool is_named(char sigil) const { return kind == Kind::named && text.front() == sigil; }
 };
 
-/// The value of a hexadecimal digit, or 16.
-constexpr unsigned hex_value(char c) {
-  const unsigned letter = (static_cast<unsigned>(c) | 0x20U) - 'a';
-  return is_digit(c) ? static_cast<unsigned>(c - '0') : (letter < 6 ? letter + 10 : 16);
-}
-
 /// Looks one token ahead. A copy is an independent cursor.
 class Lexer {
  public:
-  Lexer(std::string_view text, std::string_view file)
-      : text_(text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text), file_(file) {
+  Lexer(std::string_view text, std::string_view file) : text_(without_byte_order_mark(text)), file_(file) {
     seek(0);
   }
 
@@ -173,19 +166,7 @@ class Lexer {
   /// Throws with the file, line and column, then the text around them and a caret.
   [[noreturn]] void error(std::size_t where, std::string_view cause,
                           Error::Kind kind = Error::Kind::invalid) const {
-    constexpr std::size_t margin = 80;
-    const std::string_view before = text_.substr(0, where);
-    const std::size_t line_start = before.rfind('\n') + 1;
-    const std::size_t start = where - std::min(where - line_start, margin);
-    std::string_view line = text_.substr(start, where - start + margin);
-    line = line.substr(0, line.find_first_of("\r\n", where - start));
-    std::string shown;
-    for (const char c : line) {
-      shown += c == '\t' ? ' ' : (' ' <= c && c <= '~' ? c : '?');
-    }
-    throw Error(
-        kind, str(cause, "\n  ", shown, "\n  ", std::string(where - start, ' '), '^'),
-        str(file_, ':', std::count(before.begin(), before.end(), '\n') + 1, ':', where - line_start + 1));
+    fail_in_text(text_, file_, where, cause, kind);
   }
 
   [[nodiscard]] char char_at(std::size_t position) const {

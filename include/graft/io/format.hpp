@@ -1,0 +1,81 @@
+// Tells formats apart by their content, and says what to do with those that graft does not read.
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "graft/io/graphdef/text_fields.hpp"
+#include "graft/io/graphdef/text_lexer.hpp"
+
+namespace graft::detail {
+
+/// A binary GraphDef has control characters in every node: the tag of its `op` field is one.
+inline bool is_text(std::string_view bytes) {
+  const std::string_view start = bytes.substr(0, std::size_t{1} << 16);
+  return std::all_of(start.begin(), start.end(),
+                     [](char c) { return static_cast<unsigned char>(c) >= ' ' || ('\t' <= c && c <= '\r'); });
+}
+
+/// The first word that is in no `#` comment. An MLIR alias passes for one, but no field's name follows it.
+inline std::string_view first_word(std::string_view text) { return graphdef::TextLexer(text, "").word(); }
+
+inline bool is_text_graphdef(std::string_view text) {
+  return graphdef::find_field(graphdef::Form::graph, first_word(text)).has_value();
+}
+
+inline std::string_view foreign_text_format(std::string_view text) {
+  const std::string_view word = first_word(text);
+  if (text.starts_with("version https://git-lfs")) {
+    return "a Git LFS pointer; fetch the model with 'git lfs pull'";
+  }
+  if (word == "saved_model_schema_version" || word == "meta_graphs") {
+    return "a SavedModel in text form; load it in TensorFlow and save it in binary form";
+  }
+  if (word == "meta_info_def" || word == "graph_def" || word == "model_checkpoint_path") {
+    return "part of a TensorFlow 1 checkpoint; restore it in TensorFlow and export a SavedModel";
+  }
+  return "";
+}
+
+inline std::string_view foreign_binary_format(std::string_view bytes) {
+  // A zip archive lists its files at its end.
+  const std::string_view end = bytes.substr(bytes.size() - std::min<std::size_t>(bytes.size(), 4096));
+  if (bytes.starts_with("PK\x03\x04") && end.find("model.weights.") != std::string_view::npos) {
+    return "a Keras model; export it with keras.saving.load_model(FILE).export(FOLDER), and give the folder";
+  }
+  constexpr std::string_view utf16 = "UTF-16 text; save it as UTF-8";
+  for (const auto& [magic, format] : {
+           std::pair<std::string_view, std::string_view>{"ML\xEFR",
+                                                         "MLIR bytecode; print it as text with mlir-opt"},
+           {"\x93NUMPY", "a NumPy array; give it with --input"},
+           {"\x89HDF",
+            "an HDF5 file; if it holds a Keras model, export that with "
+            "keras.saving.load_model(FILE).export(FOLDER), and give the folder"},
+           {"PK\x03\x04", "a zip archive; unpack it"},
+           {"\x1F\x8B", "a gzip file; unpack it"},
+           {"\xFF\xFE", utf16},
+           {"\xFE\xFF", utf16},
+       }) {
+    if (bytes.starts_with(magic)) {
+      return format;
+    }
+  }
+  // A GraphDef starts with a line feed, and may have its first node's name here.
+  if (bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3" && bytes[0] != '\n') {
+    return "a TensorFlow Lite model; give the model that it was converted from";
+  }
+  // Field 1 is a version: 3 or more in ONNX, and 1 in a SavedModel. In a GraphDef it is no number.
+  if (bytes.size() >= 3 && bytes[0] == '\x08' && bytes[1] >= 3 && bytes[1] < ' ') {
+    return "an ONNX model; export a SavedModel from its source, or convert it to one with onnx2tf";
+  }
+  return "";
+}
+
+/// What the bytes are and what to do with them, if they are easily mistaken for a model that graft reads.
+inline std::string_view foreign_format(std::string_view bytes) {
+  const std::string_view binary = foreign_binary_format(bytes);
+  return binary.empty() && is_text(bytes) ? foreign_text_format(bytes) : binary;
+}
+
+}  // namespace graft::detail
