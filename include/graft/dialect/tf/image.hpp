@@ -25,8 +25,8 @@ inline Type infer_resize_nearest(const Signature& op) {
 inline Type infer_resize_bilinear(const Signature& op) { return infer_resize_nearest(op).with(DType::f32); }
 
 inline void sample_resize(Sampler& draw) {
-  draw_image(draw, ImageFormat("NHWC"), dtypes::numbers);
-  draw.ints(1, draw.integers(2, 1, 12));
+  const Type image = draw_image(draw, ImageFormat("NHWC"), dtypes::numbers);
+  draw.ints(1, draw.one_in(8) ? Ints{image.dim(1), image.dim(2)} : draw.integers(2, 1, 12));
   const bool aligned = draw.attr<bool>("align_corners", draw.one_in(3));
   draw.attr<bool>("half_pixel_centers", !aligned && draw.one_in(2));
 }

@@ -57,6 +57,9 @@ constexpr auto moved_towards(Term auto stored, Term auto fresh) {
       momentum == 1.0, fresh, tosa::add(tosa::mul(stored, 1.0 - momentum), tosa::mul(fresh, momentum)));
 }
 
+inline constexpr auto lrn_bias = var<"bias">;
+inline constexpr auto lrn_alpha = var<"alpha">;
+
 /// The sum of the squares within `n` channels of each, as a convolution along the channels.
 inline constexpr auto neighbouring_squares = as_result(tf::Conv2D(
     tosa::reshape(tosa::mul(wide_image, wide_image), ints(1, size_of(x) / dim_of(x, 3), dim_of(x, 3), 1)),
@@ -80,11 +83,13 @@ inline constexpr auto normalisations = rule_table(
                 batch_variance, no_reserve)),
     // TOSA's power is undefined for NaN and for a negative base.
     rule<"local-response-norm">(
-        tf::LRN(x, attr<"depth_radius"> = n, attr<"bias"> = c, attr<"alpha"> = gamma, attr<"beta"> = beta) >>
-        cast_to(tosa::mul(wide_image,
-                          tosa::pow(tosa::add(tosa::mul(neighbouring_squares, gamma), c), 0.0 - beta)),
-                dtype_of(x)))
-        .when(c > 0.0 && gamma >= 0.0)
+        tf::LRN(x, attr<"depth_radius"> = n, attr<"bias"> = lrn_bias, attr<"alpha"> = lrn_alpha,
+                attr<"beta"> = beta) >>
+        cast_to(
+            tosa::mul(wide_image,
+                      tosa::pow(tosa::add(tosa::mul(neighbouring_squares, lrn_alpha), lrn_bias), 0.0 - beta)),
+            dtype_of(x)))
+        .when(lrn_bias > 0.0 && lrn_alpha >= 0.0)
         .exact_if(Assumption::finite),
     rule<"softmax">(tf::Softmax(x) >>
                     tosa::mul(shifted_exp, tosa::reciprocal(tosa::reduce_sum(shifted_exp, last_axis)))));
