@@ -267,6 +267,36 @@ TEST_CASE("inference keeps what is known of a vague type") {
   CHECK_EQ(inferred(tf::Identity, {Type::of_opaque("!tf_type.string")}), "tensor<*x!tf_type.string>");
 }
 
+TEST_CASE("indices pick, and are checked") {
+  const Tensor x = counting({2, 3});
+  gives(shaped({2, 1}, {2, 3}), tf::GatherV2, {x, shaped({2, 1}, {2, 0}), scalar(1)}, {{"batch_dims", -1}});
+  gives(ints({1, 4}), tf::GatherV2, {x, scalar(1), scalar(-1)});
+  gives(ints({5, 1}), tf::GatherNd, {x, shaped({2, 2}, {1, 2, 0, 1})});
+  gives(shaped({2, 3}, {7, 0, 0, 0, 0, 7}), tf::OneHot, {ints({0, -1, 1}), scalar(2), scalar(7), scalar(0)},
+        {{"axis", 0}});
+  gives(shaped({2, 3}, {0, 1, 0, 0, 4, 5}), tf::MatrixBandPart, {x, scalar(0), scalar(1)});
+  refuses("out of range", tf::Gather, {x, ints({-1})});
+  refuses("out of range", tf::GatherNd, {x, longs({0, std::int64_t{1} << 32})});
+  refuses("batch axes", tf::GatherV2, {x, i32({2, 1}), scalar(0)}, {{"batch_dims", 1}});
+}
+
+TEST_CASE("ranges, mirrors, uneven splits and blocks") {
+  gives(ints({5, 2, -1}), tf::Range, {scalar(5), scalar(-2), scalar(-3)});
+  gives(ints({2, 1, 0, 1, 2, 1}), tf::MirrorPad, {counting({3}), shaped({1, 2}, {2, 1})},
+        {{"mode", "REFLECT"}});
+  gives(ints({1, 0, 0, 1, 2, 2}), tf::MirrorPad, {counting({3}), shaped({1, 2}, {2, 1})},
+        {{"mode", "SYMMETRIC"}});
+  gives(ints({0, 1, 2}), tf::SplitV, {counting({5}), ints({-1, 2}), scalar(0)}, {{"num_split", 2}});
+  const Tensor batched = shaped({4, 2}, {0, 1, 0, 4, 0, 2, 3, 5});
+  gives(batched, tf::SpaceToBatchND, {counting({2, 3}), ints({2}), shaped({1, 2}, {1, 0})});
+  gives(counting({2, 3}), tf::BatchToSpaceND, {batched, ints({2}), shaped({1, 2}, {1, 0})});
+  refuses("do not lead", tf::Range, {scalar(0), scalar(1), scalar(-1)});
+  refuses("cannot mirror", tf::MirrorPad, {f32({3}), shaped({1, 2}, {3, 0})}, {{"mode", "REFLECT"}});
+  refuses("does not fit", tf::EnsureShape, {f32({2, 3})}, {{"shape", Verbatim{"#tf_type.shape<?x4>"}}});
+  CHECK_EQ(inferred(tf::EnsureShape, {f32({2, dynamic})}, {{"shape", Verbatim{"#tf_type.shape<?x4>"}}}),
+           "tensor<2x4xf32>");
+}
+
 TEST_CASE("ill-typed ops are refused, with the cause") {
   const Type x = f32({2, 3});
   refuses("operand 'x' must be f16, f32 or f64", tf::Exp, {i32({2})});

@@ -149,3 +149,23 @@ TEST_CASE("a saturated softmax, which hides errors in its logits, gets a warning
   CHECK(warnings(3) == 0);
   CHECK(warnings(50) == 1);
 }
+
+TEST_CASE("drawn indices cover the axis that TensorFlow's op picks from, and stay inside it") {
+  const auto range = [](const Type& type, const std::function<Value(Builder&, Value, Value)>& pick) {
+    return drawn_range(
+        graph_of(type, [&](Builder& b, Value x) { return pick(b, zeros(b, {20, 5, 30}), x); }));
+  };
+  CHECK(range(integers, [](Builder& b, Value table, Value x) { return tf::Gather(b, table, x); }) ==
+        std::pair(0.0, 19.0));
+  CHECK(range(integers, [](Builder& b, Value table, Value x) { return tf::GatherV2(b, table, x, -1); }) ==
+        std::pair(0.0, 29.0));
+  CHECK(range(Type(DType::i64, {200, 2}), [](Builder& b, Value table, Value x) {
+          return tf::GatherNd(b, table, x);
+        }) == std::pair(0.0, 4.0));
+  CHECK(range(integers, [](Builder& b, Value, Value x) {
+          return tf::OneHot(b, x, 12, zeros(b, {}), zeros(b, {}));
+        }) == std::pair(0.0, 11.0));
+  CHECK(range(integers, [](Builder& b, Value table, Value x) {
+          return tf::Slice(b, table, tf::Slice(b, x, Ints{0}, Ints{3}), Ints{10, 2, 20});
+        }) == std::pair(0.0, 3.0));
+}

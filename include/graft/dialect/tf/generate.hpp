@@ -5,7 +5,7 @@
 #include <cmath>
 #include <string_view>
 
-#include "graft/dialect/tf/operands.hpp"
+#include "graft/dialect/tf/shape.hpp"
 
 namespace graft::tf {
 namespace detail {
@@ -25,7 +25,7 @@ inline Types infer_shape_n(const Signature& op) {
   return shapes;
 }
 
-inline void sample_measured(Sampler& draw) {
+inline void sample_shape_n(Sampler& draw) {
   const std::size_t count = draw_list_length(draw, 1);
   const DType dtype = draw_tensor(draw, 0).dtype();
   for (std::size_t i = 1; i < count; ++i) {
@@ -125,13 +125,12 @@ inline void sample_ensure_shape(Sampler& draw) {
 inline constexpr auto Rank =
     declare<"tf.Rank">(operands<"input">, Trait::types_only, detail::infer_rank, detail::sample_one_tensor);
 
-inline constexpr auto Size =
-    declare<"tf.Size">(operands<"input">, result_dtype<"out_type">(DType::i32), Trait::types_only,
-                       detail::infer_size, detail::sample_measured);
+inline constexpr auto Size = declare<"tf.Size">(operands<"input">, result_dtype<"out_type">(DType::i32),
+                                                Trait::types_only, detail::infer_size, detail::sample_shape);
 
 inline constexpr auto ShapeN =
     declare<"tf.ShapeN">(operands<"input...">, result_dtype<"out_type">(DType::i32), Trait::types_only,
-                         detail::infer_shape_n, detail::sample_measured);
+                         detail::infer_shape_n, detail::sample_shape_n);
 
 inline constexpr auto ZerosLike =
     declare<"tf.ZerosLike">(operands<"x">, Trait::types_only, detail::infer_like, detail::sample_one_tensor);

@@ -1,6 +1,8 @@
 // Lowers the ops that make a tensor from types or from a few scalars. With static shapes, all are constants.
 #pragma once
 
+#include <utility>
+
 #include "graft/rules/common.hpp"
 
 namespace graft::rules::detail {
