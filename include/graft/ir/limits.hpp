@@ -17,6 +17,8 @@ inline constexpr std::int64_t stream_bytes = std::int64_t{1} << 31;
 inline constexpr std::int64_t results = std::int64_t{1} << 20;
 /// The deepest nesting of regions, and of brackets in a text format.
 inline constexpr std::int64_t nesting = 64;
+/// The most ops that inlining calls may add to a graph.
+inline constexpr std::int64_t inlined_ops = std::int64_t{1} << 21;
 /// The most steps that running one loop may take, so that an endless one ends in an error.
 inline constexpr std::int64_t loop_steps = std::int64_t{1} << 20;
 /// Folding leaves an op alone if its results would outgrow its operands by more elements than this.

@@ -52,7 +52,7 @@ struct Spell {
   std::string operator()(const std::shared_ptr<const TensorProto>& tensor) const {
     return str("#tf_type.tensor_proto<\"0x", hex(tensor->encoded), "\">");
   }
-  std::string operator()(FunctionName function) const { return '@' + (*this)(function.name); }
+  std::string operator()(const FunctionName& function) const { return '@' + (*this)(function.name); }
   std::string operator()(AttrPlaceholder placeholder) const {
     return str("#tf_type.placeholder<", (*this)(placeholder.name), '>');
   }

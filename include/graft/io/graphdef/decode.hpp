@@ -71,7 +71,26 @@ void append_items(std::vector<AttrItem>& items, const std::vector<From>& values)
   }
 }
 
-inline std::vector<AttrItem> decode_list(Fields field) {
+inline Attr decode_attr(Fields field, std::int64_t depth = 0);
+
+inline FunctionName decode_function_name(Fields field, std::int64_t depth) {
+  if (depth > limits::nesting) {
+    fail(Error::Kind::limit, "attributes are nested past the limit of ", limits::nesting);
+  }
+  FunctionName function{text_field(field, 1)};
+  std::vector<Attr> attrs;
+  while (field.next()) {
+    if (field.number() == 2) {
+      attrs.push_back(decode_attr(field.message(), depth + 1));
+    }
+  }
+  if (!attrs.empty()) {
+    function.attrs = std::make_shared<const std::vector<Attr>>(std::move(attrs));
+  }
+  return function;
+}
+
+inline std::vector<AttrItem> decode_list(Fields field, std::int64_t depth) {
   std::vector<AttrItem> items;
   while (field.next()) {
     switch (field.number()) {
@@ -82,18 +101,18 @@ inline std::vector<AttrItem> decode_list(Fields field) {
       case 6: append_items<DataType>(items, field.integers()); break;
       case 7: items.emplace_back(decode_shape(field.message())); break;
       case 8: items.emplace_back(decode_tensor(field)); break;
-      case 9: items.emplace_back(FunctionName{text_field(field.message(), 1)}); break;
+      case 9: items.emplace_back(decode_function_name(field.message(), depth)); break;
       default: break;
     }
   }
   return items;
 }
 
-inline void decode_attr_value(Fields field, Attr& attr) {
+inline void decode_attr_value(Fields field, Attr& attr, std::int64_t depth) {
   while (field.next()) {
     std::vector<AttrItem> items;
     switch (field.number()) {
-      case 1: items = decode_list(field.message()); break;
+      case 1: items = decode_list(field.message(), depth); break;
       case 2: items.emplace_back(field.text()); break;
       case 3: items.emplace_back(field.integer()); break;
       case 4: items.emplace_back(field.real()); break;
@@ -102,7 +121,7 @@ inline void decode_attr_value(Fields field, Attr& attr) {
       case 7: items.emplace_back(decode_shape(field.message())); break;
       case 8: items.emplace_back(decode_tensor(field)); break;
       case 9: items.emplace_back(AttrPlaceholder{field.text()}); break;
-      case 10: items.emplace_back(FunctionName{text_field(field.message(), 1)}); break;
+      case 10: items.emplace_back(decode_function_name(field.message(), depth)); break;
       default: continue;
     }
     attr.is_list = field.number() == 1;
@@ -110,12 +129,12 @@ inline void decode_attr_value(Fields field, Attr& attr) {
   }
 }
 
-inline Attr decode_attr(Fields field) {
+inline Attr decode_attr(Fields field, std::int64_t depth) {
   Attr attr;
   while (field.next()) {
     switch (field.number()) {
       case 1: attr.name = field.text(); break;
-      case 2: decode_attr_value(field.message(), attr); break;
+      case 2: decode_attr_value(field.message(), attr, depth); break;
       default: break;
     }
   }

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "graft/io/graphdef/subgraph.hpp"
+#include "graft/io/graphdef/library.hpp"
 
 namespace graft::detail::graphdef {
 
@@ -17,6 +17,7 @@ class GraphImporter {
  public:
   GraphImporter(const GraphDef& proto, const Dialect& dialect, Selection selection)
       : topology_(proto.nodes),
+        functions_(proto.functions),
         dialect_(&dialect),
         selection_(std::move(selection)),
         producer_(proto.producer) {
@@ -34,10 +35,11 @@ class GraphImporter {
     const std::vector<Port> outputs = selection_.outputs.empty() ? unconsumed() : selected_outputs();
     Subgraph subgraph(topology_, *dialect_, cuts_, outputs);
     add_arguments(builder, subgraph);
-    subgraph.build(NodeImporter(builder, *dialect_, selection_));
+    Library library(functions_, *dialect_);
+    subgraph.build(library.importer(builder, selection_));
     set_results(builder, subgraph, outputs);
-    if (subgraph.dropped_checks() != 0) {
-      selection_.tell(str("assertions are not checked; the model has ", subgraph.dropped_checks()));
+    if (const std::size_t dropped = subgraph.dropped_checks() + library.dropped_checks(); dropped != 0) {
+      selection_.tell(str("assertions are not checked; the model has ", dropped));
     }
   }
 
@@ -178,7 +180,8 @@ class GraphImporter {
       upstream.feed(port, builder.argument(placeholder_type(topology_.node(port.node), false)));
     }
     const Selection silent;
-    upstream.build(NodeImporter(builder, *dialect_, silent));
+    Library library(functions_, *dialect_);
+    upstream.build(library.importer(builder, silent));
     InferredTypes types;
     for (const Port port : ports) {
       types.emplace(port, upstream.value(port).type());
@@ -187,6 +190,7 @@ class GraphImporter {
   }
 
   Topology topology_;
+  std::span<const FunctionDef> functions_;
   const Dialect* dialect_;
   Selection selection_;
   std::int64_t producer_;

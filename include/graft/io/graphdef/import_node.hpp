@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,9 +17,9 @@ namespace graft::detail::graphdef {
 inline std::string op_name(const NodeDef& node) { return str("tf.", node.op); }
 
 /// For messages, in the form of `Op::place`.
-inline std::string place_of(const NodeDef& node) {
+inline std::string place_of(const NodeDef& node, std::string_view scope = {}) {
   const std::string quoted = quote(op_name(node));
-  return str("node ", quote(node.name), " (", quoted.substr(1, quoted.size() - 2), ')');
+  return str("node ", quote(str(scope, node.name)), " (", quoted.substr(1, quoted.size() - 2), ')');
 }
 
 inline bool is_opaque(Op op) {
@@ -26,8 +28,29 @@ inline bool is_opaque(Op op) {
 
 class NodeImporter {
  public:
-  NodeImporter(Builder builder, const Dialect& dialect, const Selection& selection)
-      : builder_(builder), dialect_(&dialect), selection_(&selection) {}
+  /// The results of a node that stands for the ops of functions; nothing for any other node.
+  using Expand = std::function<std::optional<Values>(const NodeImporter&, const NodeDef&, const Values&)>;
+
+  NodeImporter(Builder builder, const Dialect& dialect, const Selection& selection, Expand expand = {})
+      : builder_(builder), dialect_(&dialect), selection_(&selection), expand_(std::move(expand)) {}
+
+  /// An importer for a function that `caller` names. Its nodes are called `caller/node`.
+  [[nodiscard]] NodeImporter inside(const NodeDef& caller, Builder builder) const {
+    NodeImporter inner(builder, *dialect_, *selection_, expand_);
+    inner.scope_ = str(scope_, caller.name, '/');
+    return inner;
+  }
+
+  /// What comes before the names of its nodes.
+  [[nodiscard]] const std::string& scope() const { return scope_; }
+  [[nodiscard]] Builder builder() const { return builder_; }
+
+  /// A builder whose ops come from `node`.
+  [[nodiscard]] Builder builder_at(const NodeDef& node) const {
+    Builder located = builder_;
+    located.locate({.node = scope_ + std::string(node.name), .op = located.opaque_spec(op_name(node)).name});
+    return located;
+  }
 
   /// The node's results. An opaque op gets at least the `used` results that others refer to.
   Values import(const NodeDef& node, const Values& operands, std::size_t used) {
@@ -40,6 +63,9 @@ class NodeImporter {
       require(operands.size() == 1, "takes 1 operand, but has ", operands.size());
       return operands;
     }
+    if (std::optional<Values> results = expand_ ? expand_(*this, node, operands) : std::nullopt) {
+      return *std::move(results);
+    }
     const OpSpec* spec = dialect_->find(op_name(node));
     const Op op = spec == nullptr ? Op() : try_declared(*spec, node, operands);
     return (op ? op : opaque(node, operands, used)).results();
@@ -50,11 +76,16 @@ class NodeImporter {
   Value back_edge(const NodeDef& node) {
     constexpr std::string_view name = "tf.NextIteration.Source";
     const Type type = guess_type(node, 0, {});
-    builder_.locate({.node = node.name, .op = "tf.NextIteration"});
+    locate(node, "tf.NextIteration");
     return builder_.create_opaque(name, {}, {&type, 1}).result();
   }
 
  private:
+  void locate(const NodeDef& node, std::string_view op) {
+    builder_.locate(
+        {.node = scope_.empty() ? node.name : std::string_view(str(scope_, node.name)), .op = op});
+  }
+
   Value constant(const NodeDef& node) {
     const auto* value = node.get_if<std::shared_ptr<const TensorProto>>("value");
     require(value != nullptr, "attribute 'value' is missing or is no tensor");
@@ -63,7 +94,7 @@ class NodeImporter {
       require(to_type(*dtype) == type.without_shape(), "attribute 'dtype' is ", to_type(*dtype).element(),
               ", but the value is ", type);
     }
-    builder_.locate({.node = node.name, .op = "tf.Const"});
+    locate(node, "tf.Const");
     if (type.dtype() == DType::opaque) {
       return builder_.create_opaque("tf.Const", {}, {&type, 1}, all_attributes(node)).result();
     }
@@ -84,7 +115,7 @@ class NodeImporter {
       // The result types of an opaque op are guesses, so the model may not be at fault for a mismatch.
       const bool guessed = any([](Value value) { return is_opaque(value.op()); });
       if (error.kind() == Error::Kind::unsupported) {
-        selection_->tell(str(place_of(node), " is not supported in this form: ", error.cause()));
+        selection_->tell(str(place_of(node, scope_), " is not supported in this form: ", error.cause()));
       } else if (error.kind() != Error::Kind::invalid || !guessed) {
         throw;
       }
@@ -95,7 +126,7 @@ class NodeImporter {
   Op declared(const OpSpec& spec, const NodeDef& node, const Values& operands) {
     Attributes attributes = declared_attributes(spec, node);
     check_list_length(node, operands);
-    builder_.locate({.node = node.name, .op = spec.name});
+    locate(node, spec.name);
     const Op op = builder_.create(spec, operands, std::move(attributes));
     try {
       check_stated_types(node, op);
@@ -168,7 +199,7 @@ class NodeImporter {
       types.push_back(guess_type(node, i, operands));
     }
     const std::string_view name = builder_.opaque_spec(op_name(node)).name;
-    builder_.locate({.node = node.name, .op = name});
+    locate(node, name);
     return builder_.create_opaque(name, operands, types, all_attributes(node));
   }
 
@@ -192,6 +223,8 @@ class NodeImporter {
   Builder builder_;
   const Dialect* dialect_;
   const Selection* selection_;
+  Expand expand_;
+  std::string scope_;
 };
 
 }  // namespace graft::detail::graphdef

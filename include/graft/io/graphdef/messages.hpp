@@ -32,9 +32,13 @@ struct TensorProto {
   std::string_view encoded;
 };
 
+struct Attr;
+
 /// A function of the library, as an attribute names it.
 struct FunctionName {
   std::string_view name;
+  /// Values for the function's own attributes, or null.
+  std::shared_ptr<const std::vector<Attr>> attrs{};
 };
 
 /// In a function's body: the value of one of the function's own attributes.

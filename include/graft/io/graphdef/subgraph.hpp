@@ -21,7 +21,7 @@ class Subgraph {
         values_(topology.size()) {
     std::vector<std::uint32_t> roots;
     for (const Port result : results) {
-      if (use(result)) {
+      if (use(result) || (result.is_control() && !is_cut(cuts_, result))) {
         roots.push_back(result.node);
       }
     }
@@ -64,7 +64,7 @@ class Subgraph {
           values_[id] = importer.import(node, operands(id, importer), used_[id]);
         }
       } catch (const Error& error) {
-        throw error.at(place_of(node));
+        throw error.at(place_of(node, importer.scope()));
       }
     }
   }

@@ -1,0 +1,154 @@
+// What the readers share to turn calls, and branches and loops that name functions, into ops with regions.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "graft/ir/builder.hpp"
+
+namespace graft::detail {
+
+/// Bounds the depth and the growth of inlining.
+class CallStack {
+ public:
+  /// Notes a call for as long as it lives. `size` is about the number of ops that it adds.
+  class Call {
+   public:
+    Call(CallStack& stack, std::string_view function, std::size_t size) : stack_(&stack) {
+      if (std::find(stack.open_.begin(), stack.open_.end(), function) != stack.open_.end()) {
+        decline("function ", quote(function), " calls itself, so it cannot be inlined");
+      }
+      if (std::ssize(stack.open_) >= limits::nesting) {
+        fail(Error::Kind::limit, "calls are nested past the limit of ", limits::nesting);
+      }
+      stack.size_ += size + 1;
+      if (stack.size_ > std::size_t{limits::inlined_ops}) {
+        fail(Error::Kind::limit, "inlining calls grows the graph past the limit of ", limits::inlined_ops,
+             " ops");
+      }
+      stack.open_.push_back(function);
+    }
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+    ~Call() { stack_->open_.pop_back(); }
+
+   private:
+    CallStack* stack_;
+  };
+
+ private:
+  std::vector<std::string_view> open_;
+  std::size_t size_ = 0;
+};
+
+/// Builds the op's function number `index` on these arguments, and returns its results.
+using BuildCallee = std::function<Values(const Builder&, std::size_t index, const Values&)>;
+
+/// Builds the region forms of TensorFlow's If, Case and While.
+class ControlBuilder {
+ public:
+  ControlBuilder(const Dialect& dialect, BuildCallee callee)
+      : dialect_(&dialect), callee_(std::move(callee)) {}
+
+  /// The first operand is the condition, and the functions are for true and for false.
+  [[nodiscard]] Values branch(Builder builder, const Values& operands) const {
+    require(!operands.empty(), "there is no condition");
+    return choose(builder, operands[0], [&](const Builder& inner, bool taken) {
+      return callee_(inner, taken ? 0 : 1, {operands.begin() + 1, operands.end()});
+    });
+  }
+
+  /// The first operand picks one of the functions from `first` up to `end`, or the last if it is out of
+  /// range. Halving keeps the nesting shallow.
+  [[nodiscard]] Values select(Builder builder, const Values& operands, std::size_t first,
+                              std::size_t end) const {
+    require(!operands.empty() && first < end, "there is no index, or no branch");
+    if (end - first == 1) {
+      return callee_(builder, first, {operands.begin() + 1, operands.end()});
+    }
+    const std::size_t middle = (first + end) / 2;
+    const auto compare = [&](std::string_view op, std::size_t bound) {
+      const Value limit =
+          builder.constant(Tensor::splat(Type(DType::i32, {}), static_cast<std::int32_t>(bound)));
+      return builder.create(spec(op), Values{operands[0], limit}).result();
+    };
+    const Values tests{compare("tf.GreaterEqual", 0), compare("tf.Less", middle)};
+    return choose(builder, builder.create(spec("tf.LogicalAnd"), tests).result(),
+                  [&](const Builder& inner, bool low) {
+                    return select(inner, operands, low ? first : middle, low ? middle : end);
+                  });
+  }
+
+  /// The functions are the condition and the body. An operand has the type that it keeps at every step, or
+  /// none if the body hands it on unchanged, in which case the regions use it directly.
+  [[nodiscard]] Values loop(Builder builder, const Values& operands,
+                            const std::vector<std::optional<Type>>& types) const {
+    const auto carried_of = [&](const Values& all) {
+      Values carried;
+      for (std::size_t i = 0; i < all.size(); ++i) {
+        if (types[i]) {
+          carried.push_back(all[i]);
+        } else if (all[i] != operands[i] && !is_copy_of(all[i], operands[i])) {
+          decline("the loop replaces the resource that is its operand ", i);
+        }
+      }
+      return carried;
+    };
+    std::vector<Region> regions;
+    for (const std::size_t index : {0U, 1U}) {
+      Builder inner = builder.new_region();
+      Values arguments = operands;
+      for (std::size_t i = 0; i < operands.size(); ++i) {
+        const std::optional<Type>& type = types[i];
+        arguments[i] = type ? inner.argument(*type) : operands[i];
+      }
+      const Values results = callee_(inner, index, arguments);
+      const std::size_t wanted = index == 0 ? 1 : operands.size();
+      require(results.size() == wanted, index == 0 ? "the condition" : "the body", " must have ", wanted,
+              " results, but has ", results.size());
+      inner.set_results(index == 0 ? results : carried_of(results));
+      regions.push_back(inner.region());
+    }
+    const Op op = builder.create(spec("tf.WhileRegion"), carried_of(operands), {}, regions);
+    Values results = operands;
+    for (std::size_t i = 0, next = 0; i < results.size(); ++i) {
+      results[i] = types[i] ? op.result(next++) : operands[i];
+    }
+    return results;
+  }
+
+ private:
+  static bool is_copy_of(Value copy, Value original) {
+    while (copy != original && copy.op().name() == "tf.Identity" && copy.op().operand_count() == 1) {
+      copy = copy.op().operand(0);
+    }
+    return copy == original;
+  }
+
+  [[nodiscard]] const OpSpec& spec(std::string_view name) const {
+    const OpSpec* found = dialect_->find(name);
+    if (found == nullptr) {
+      decline("the dialect lacks ", name);
+    }
+    return *found;
+  }
+
+  Values choose(Builder& builder, Value condition,
+                const std::function<Values(const Builder&, bool)>& build) const {
+    std::vector<Region> regions;
+    for (const bool taken : {true, false}) {
+      Builder inner = builder.new_region();
+      inner.set_results(build(inner, taken));
+      regions.push_back(inner.region());
+    }
+    return builder.create(spec("tf.IfRegion"), {&condition, 1}, {}, regions).results();
+  }
+
+  const Dialect* dialect_;
+  BuildCallee callee_;
+};
+
+}  // namespace graft::detail
