@@ -44,6 +44,13 @@ class CallStack {
   std::size_t size_ = 0;
 };
 
+inline bool is_copy_of(Value copy, Value original) {
+  while (copy != original && copy.op().name() == "tf.Identity" && copy.op().operand_count() == 1) {
+    copy = copy.op().operand(0);
+  }
+  return copy == original;
+}
+
 /// Builds the op's function number `index` on these arguments, and returns its results.
 using BuildCallee = std::function<Values(const Builder&, std::size_t index, const Values&)>;
 
@@ -86,12 +93,14 @@ class ControlBuilder {
   /// none if the body hands it on unchanged, in which case the regions use it directly.
   [[nodiscard]] Values loop(Builder builder, const Values& operands,
                             const std::vector<std::optional<Type>>& types) const {
+    require(types.size() == operands.size(), "the body takes ", types.size(), " arguments, but is given ",
+            operands.size());
     const auto carried_of = [&](const Values& all) {
       Values carried;
       for (std::size_t i = 0; i < all.size(); ++i) {
         if (types[i]) {
           carried.push_back(all[i]);
-        } else if (all[i] != operands[i] && !is_copy_of(all[i], operands[i])) {
+        } else if (!is_copy_of(all[i], operands[i])) {
           decline("the loop replaces the resource that is its operand ", i);
         }
       }
@@ -121,13 +130,6 @@ class ControlBuilder {
   }
 
  private:
-  static bool is_copy_of(Value copy, Value original) {
-    while (copy != original && copy.op().name() == "tf.Identity" && copy.op().operand_count() == 1) {
-      copy = copy.op().operand(0);
-    }
-    return copy == original;
-  }
-
   [[nodiscard]] const OpSpec& spec(std::string_view name) const {
     const OpSpec* found = dialect_->find(name);
     if (found == nullptr) {

@@ -10,9 +10,17 @@ namespace graft::detail {
 /// Whether an op computes the same without this attribute, whatever its value: bookkeeping, what the
 /// operands imply, and hints to a device or to gradients.
 inline bool is_hint(std::string_view name) {
-  const std::initializer_list<std::string_view> hints{"N",      "device",           "use_cudnn_on_gpu",
-                                                      "grad_a", "grad_b",           "grad_x",
-                                                      "grad_y", "validate_indices", "local_bound"};
+  const std::initializer_list<std::string_view> hints{"N",
+                                                      "device",
+                                                      "use_cudnn_on_gpu",
+                                                      "grad_a",
+                                                      "grad_b",
+                                                      "grad_x",
+                                                      "grad_y",
+                                                      "validate_indices",
+                                                      "local_bound",
+                                                      "parallel_iterations",
+                                                      "shape_invariant"};
   return name.starts_with('_') || std::find(hints.begin(), hints.end(), name) != hints.end();
 }
 

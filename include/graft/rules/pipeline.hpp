@@ -9,6 +9,7 @@
 #include "graft/dialect/tosa/validate.hpp"
 #include "graft/ir/verifier.hpp"
 #include "graft/rewrite/legalize.hpp"
+#include "graft/rules/control.hpp"
 #include "graft/rules/narrow.hpp"
 
 namespace graft {
@@ -46,6 +47,11 @@ inline void refuse_dynamic_inputs(Region function) {
   }
 }
 
+inline std::optional<std::string> why_left_over(Op op) {
+  std::optional<std::string> reason = why_control_flow_stays(op);
+  return reason ? reason : why_illegal_once_narrowed(op);
+}
+
 }  // namespace detail
 
 /// Infers and folds, applies the rules, narrows types, and validates as TOSA 1.0 at level 8K.
@@ -54,7 +60,11 @@ inline LowerReport lower_to_tosa(Graph& graph, const RuleSet& rules, const Kerne
   if (!options.partial) {
     detail::refuse_dynamic_inputs(graph.main());
   }
+  detail::prune_control_flow(graph);
   fold_constants(graph, kernels);
+  while (detail::make_conditions_boolean(graph)) {
+    fold_constants(graph, kernels);
+  }
   LowerReport report;
   report.counts = rewrite(graph,
                           rules,
@@ -62,10 +72,11 @@ inline LowerReport lower_to_tosa(Graph& graph, const RuleSet& rules, const Kerne
                            .granted = options.granted,
                            .observer = options.observer,
                            .before_phase = remove_common_subexpressions});
+  detail::lower_control_flow(graph);
   detail::narrow_types(graph, options.warn);
   remove_common_subexpressions(graph);
   check_well_formed(graph);
-  report.leftovers = find_leftovers(graph, rules, detail::why_illegal_once_narrowed, options.granted);
+  report.leftovers = find_leftovers(graph, rules, detail::why_left_over, options.granted);
   if (!options.partial) {
     refuse_leftovers(report.leftovers);
   }
