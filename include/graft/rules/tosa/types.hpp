@@ -68,14 +68,14 @@ inline constexpr auto missing_casts = rule_table(
 inline constexpr auto window_positions =
     function<"window_positions">([](Op pool, std::int64_t index, std::int64_t rows) {
       const auto k = static_cast<std::size_t>(index - 1);
-      const std::int64_t taps = pool.attr<Ints>("kernel")[k];
-      const std::int64_t count = element_count({pool.result().dim(index), taps});
+      const std::int64_t span = pool.attr<Ints>("kernel")[k];
+      const std::int64_t count = element_count({pool.result().dim(index), span});
       const std::int64_t last = pool.operand(0).dim(index) - 1;
       Tensor positions = Tensor::uninitialized(Type(DType::i32, {rows, count}));
       std::int64_t at = 0;
       for (std::int32_t& position : positions.mutable_data<std::int32_t>()) {
-        const std::int64_t start = (at / taps * pool.attr<Ints>("stride")[k]) - pool.attr<Ints>("pad")[2 * k];
-        position = static_cast<std::int32_t>(std::clamp<std::int64_t>(start + (at % taps), 0, last));
+        const std::int64_t start = (at / span * pool.attr<Ints>("stride")[k]) - pool.attr<Ints>("pad")[2 * k];
+        position = static_cast<std::int32_t>(std::clamp<std::int64_t>(start + (at % span), 0, last));
         at = (at + 1) % count;
       }
       return positions;
