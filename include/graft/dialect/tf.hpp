@@ -5,10 +5,12 @@
 
 #include "graft/dialect/tf/control.hpp"
 #include "graft/dialect/tf/elementwise.hpp"
+#include "graft/dialect/tf/fake_quant.hpp"
 #include "graft/dialect/tf/gather.hpp"
 #include "graft/dialect/tf/generate.hpp"
 #include "graft/dialect/tf/layers.hpp"
 #include "graft/dialect/tf/layout.hpp"
+#include "graft/dialect/tf/math.hpp"
 #include "graft/dialect/tf/rearrange.hpp"
 #include "graft/dialect/tf/reduce.hpp"
 #include "graft/dialect/tf/shape.hpp"
@@ -18,9 +20,9 @@ namespace graft::tf {
 
 /// Every declared TensorFlow op.
 inline Dialect dialect() {
-  return detail::elementwise_ops() + detail::reduce_ops() + detail::shape_ops() + detail::layout_ops() +
-         detail::slice_ops() + detail::generating_ops() + detail::rearranging_ops() + detail::gather_ops() +
-         detail::layer_ops() + detail::control_ops();
+  return detail::elementwise_ops() + detail::math_ops() + detail::fake_quant_ops() + detail::reduce_ops() +
+         detail::shape_ops() + detail::layout_ops() + detail::slice_ops() + detail::generating_ops() +
+         detail::rearranging_ops() + detail::gather_ops() + detail::layer_ops() + detail::control_ops();
 }
 
 }  // namespace graft::tf

@@ -5,19 +5,21 @@
 #include "graft/ir/kernel.hpp"
 #include "graft/kernels/tf/control.hpp"
 #include "graft/kernels/tf/elementwise.hpp"
+#include "graft/kernels/tf/fake_quant.hpp"
 #include "graft/kernels/tf/gather.hpp"
 #include "graft/kernels/tf/generate.hpp"
 #include "graft/kernels/tf/layers.hpp"
 #include "graft/kernels/tf/layout.hpp"
+#include "graft/kernels/tf/math.hpp"
 #include "graft/kernels/tf/reduce.hpp"
 
 namespace graft::tf {
 
 /// A kernel for every op of `tf::dialect()`.
 inline Kernels kernels() {
-  return detail::elementwise_kernels() + detail::reduce_kernels() + detail::layout_kernels() +
-         detail::generating_kernels() + detail::gather_kernels() + detail::layer_kernels() +
-         detail::control_kernels();
+  return detail::elementwise_kernels() + detail::math_kernels() + detail::fake_quant_kernels() +
+         detail::reduce_kernels() + detail::layout_kernels() + detail::generating_kernels() +
+         detail::gather_kernels() + detail::layer_kernels() + detail::control_kernels();
 }
 
 }  // namespace graft::tf

@@ -1,18 +1,23 @@
 // Every rule that graft ships, in groups and phases.
 #pragma once
 
+#include "graft/rules/lower/division.hpp"
 #include "graft/rules/lower/einsum.hpp"
 #include "graft/rules/lower/elementwise.hpp"
+#include "graft/rules/lower/fake_quant.hpp"
 #include "graft/rules/lower/gather.hpp"
 #include "graft/rules/lower/generate.hpp"
 #include "graft/rules/lower/layers.hpp"
 #include "graft/rules/lower/layout.hpp"
+#include "graft/rules/lower/math.hpp"
 #include "graft/rules/lower/patches.hpp"
+#include "graft/rules/lower/power.hpp"
 #include "graft/rules/lower/products.hpp"
 #include "graft/rules/lower/rearrange.hpp"
 #include "graft/rules/lower/reduce.hpp"
 #include "graft/rules/lower/resize.hpp"
 #include "graft/rules/lower/run_time_slice.hpp"
+#include "graft/rules/lower/scan.hpp"
 #include "graft/rules/lower/strided_slice.hpp"
 #include "graft/rules/lower/window.hpp"
 #include "graft/rules/round_trips.hpp"
@@ -51,9 +56,21 @@ inline RuleSet join(std::initializer_list<RuleSet> sets) {
 /// removes empty tensors during all.
 inline RuleSet all() {
   using namespace detail;  // NOLINT(google-build-using-namespace)
-  const RuleSet on_elements = join({arithmetic, activations, logic, casts});
+  const RuleSet on_elements = join({half_precision,
+                                    arithmetic,
+                                    divisions,
+                                    powers,
+                                    special_functions,
+                                    activations,
+                                    smooth_activations,
+                                    gradients,
+                                    logic,
+                                    choices,
+                                    bit_operations,
+                                    fake_quantisation,
+                                    casts});
 
-  const RuleSet on_axes = join({reductions});
+  const RuleSet on_axes = join({reductions, scans});
 
   const RuleSet on_layout =
       join({shapes, generators, layout, blocks, rearrangements, batched_blocks, strided_slices, gathers});

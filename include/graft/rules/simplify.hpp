@@ -22,7 +22,7 @@ inline constexpr auto pads_only_space =
     });
 
 inline constexpr auto simplify = rule_table(
-    rule<"drop-identity">(one_of(tf::Identity, tf::StopGradient)(x) >> x),
+    rule<"drop-identity">(one_of(tf::Identity, tf::StopGradient, tf::PreventGradient, tf::Snapshot)(x) >> x),
     rule<"drop-identity-n">(tf::IdentityN(many(xs)) >> xs),
     rule<"drop-zeros-from-add-n">(tf::AddN(many(xs), zeros, many(ys)) >> tf::AddN(xs, ys))
         .when(length_of(xs) + length_of(ys) > 0),

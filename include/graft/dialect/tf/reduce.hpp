@@ -39,7 +39,12 @@ Type infer_reduction(const Signature& op) {
 }
 
 inline void draw_reduction(Sampler& draw, DTypes allowed) {
-  const std::int64_t rank = draw_tensor(draw, 0, allowed).rank();
+  const DType dtype = draw.dtype(allowed);
+  Shape shape = draw.shape();
+  if (!shape.empty() && draw.one_in(5)) {
+    shape[static_cast<std::size_t>(draw.integer(0, std::ssize(shape) - 1))] = 0;
+  }
+  const std::int64_t rank = draw.operand(0, Type(dtype, shape)).rank();
   if (rank > 0 && draw.one_in(4)) {
     draw.scalar(1, draw_axis(draw, rank));
     return;
@@ -78,6 +83,38 @@ void sample_arg_reduction(Sampler& draw) {
   draw.attr<DType>("output_type", draw.dtype(Outputs));
 }
 
+inline Type infer_scan(const Signature& op) {
+  op.require_dtype(0, dtypes::numbers);
+  known_axis(op, 1, rank_of(op.type(0)));
+  return op.type(0);
+}
+
+inline void sample_scan(Sampler& draw) {
+  const DType dtype = draw.dtype(dtypes::numbers);
+  const Shape shape = draw.one_in(4) ? Shape{draw.integer(1, 5)} : draw.shape(1);
+  draw.scalar(1, draw_axis(draw, draw.operand(0, Type(dtype, shape)).rank()));
+}
+
+inline Type infer_l2_loss(const Signature& op) {
+  op.require_dtype(0, dtypes::floats);
+  return op.type(0).with(Shape{});
+}
+
+inline Type infer_log_softmax(const Signature& op) {
+  op.require_dtype(0, dtypes::floats);
+  op.require_rank(0, 1, limits::rank);
+  return op.type(0);
+}
+
+inline void sample_float_rows(Sampler& draw) { draw_tensor(draw, 0, dtypes::floats, 1); }
+
+/// An op that gives the running total along one axis.
+template <Name N>
+constexpr auto scan() {
+  return declare<N>(operands<"x", "axis">, attribute<"exclusive", bool>(false),
+                    attribute<"reverse", bool>(false), infer_scan, sample_scan);
+}
+
 template <Name N, const DTypes& Allowed>
 constexpr auto reduction() {
   return declare<N>(operands<"input", "reduction_indices">, attribute<"keep_dims", bool>(false),
@@ -106,9 +143,21 @@ inline constexpr auto Any = detail::reduction<"tf.Any", detail::booleans>();
 inline constexpr auto ArgMax = detail::arg_reduction<"tf.ArgMax", detail::indices_and_i16>();
 inline constexpr auto ArgMin = detail::arg_reduction<"tf.ArgMin", dtypes::indices>();
 
+/// With `exclusive`, a total leaves out the element at its own position.
+inline constexpr auto Cumsum = detail::scan<"tf.Cumsum">();
+inline constexpr auto Cumprod = detail::scan<"tf.Cumprod">();
+
+/// Half the sum of all the squares.
+inline constexpr auto L2Loss =
+    declare<"tf.L2Loss">(operands<"t">, detail::infer_l2_loss, detail::sample_float_rows);
+inline constexpr auto LogSoftmax =
+    declare<"tf.LogSoftmax">(operands<"logits">, detail::infer_log_softmax, detail::sample_float_rows);
+
 namespace detail {
 
-inline Dialect reduce_ops() { return Dialect(Sum, Mean, Max, Min, Prod, All, Any, ArgMax, ArgMin); }
+inline Dialect reduce_ops() {
+  return Dialect(Sum, Mean, Max, Min, Prod, All, Any, ArgMax, ArgMin, Cumsum, Cumprod, L2Loss, LogSoftmax);
+}
 
 }  // namespace detail
 }  // namespace graft::tf

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <numeric>
+#include <vector>
 
 #include "graft/dialect/tf/reduce.hpp"
 #include "graft/kernels/common/reduce.hpp"
@@ -118,6 +121,69 @@ Tensor run_arg_extreme(const Call& call) {
                                : find_extremes<std::int64_t>(call, Largest);
 }
 
+/// The running totals along the call's axis, as `T`.
+template <Element T>
+Tensor scan_axis(const Call& call, T initial, std::invocable<T, T> auto combine) {
+  const Shape& shape = call.operand(0).shape();
+  const std::size_t axis = normalize_axis(call.operand(1).at<std::int64_t>(0), std::ssize(shape));
+  const std::int64_t length = shape[axis];
+  const std::int64_t stride = graft::detail::strides_of(shape)[axis];
+  const bool exclusive = call.attr<bool>("exclusive");
+  const bool reverse = call.attr<bool>("reverse");
+  std::vector<T> elements = call.operand(0).to_vector<T>();
+  for (std::int64_t i = 0; i * length < std::ssize(elements); ++i) {
+    T* const line = elements.data() + (i / stride * stride * length) + (i % stride);
+    T total = initial;
+    for (std::int64_t k = 0; k < length; ++k) {
+      T& element = line[(reverse ? length - 1 - k : k) * stride];
+      const T before = total;
+      total = combine(total, element);
+      element = exclusive ? before : total;
+    }
+  }
+  return wrap_to_result(call, Tensor::of(shape, elements));
+}
+
+inline Tensor scan_integers(const Call& call, std::int64_t initial, Wrapping (*combine)(Wrapping, Wrapping)) {
+  return scan_axis(call, initial, [&](std::int64_t total, std::int64_t x) {
+    return combine(total, x).report(call.runtime());
+  });
+}
+
+/// Like a sum, it counts as wrapping if it does in any order.
+inline Tensor run_cumsum(const Call& call) {
+  if (has_float_input(call)) {
+    return scan_axis(call, 0.0, std::plus<>{});
+  }
+  scan_integers(call, 0, [](Wrapping total, Wrapping x) { return total + maximum(x, 0); });
+  scan_integers(call, 0, [](Wrapping total, Wrapping x) { return total + minimum(x, 0); });
+  return scan_integers(call, 0, [](Wrapping total, Wrapping x) { return total + x; });
+}
+
+inline Tensor run_cumprod(const Call& call) {
+  if (!has_float_input(call)) {
+    return scan_integers(call, 1, [](Wrapping total, Wrapping x) { return total * x; });
+  }
+  return call.operand(0).dtype() == DType::f64 ? scan_axis(call, 1.0, std::multiplies<>{})
+                                               : scan_axis(call, 1.0F, std::multiplies<>{});
+}
+
+inline Tensor run_l2_loss(const Call& call) {
+  const std::vector<double> elements = call.operand(0).to_vector<double>();
+  return Tensor::splat(call.result_type(),
+                       std::inner_product(elements.begin(), elements.end(), elements.begin(), 0.0) / 2);
+}
+
+inline Tensor run_log_softmax(const Call& call) {
+  using graft::detail::map_elements, graft::detail::reduce;
+  const Tensor peaks = reduce<double>(call.operand(0), {-1}, -HUGE_VAL, maximum);
+  const Tensor shifted = map_elements<double>(std::minus<>{}, call.operand(0), peaks);
+  const Tensor totals =
+      reduce<double>(shifted, {-1}, 0.0, [](double total, double x) { return total + std::exp(x); });
+  return wrap_to_result(call, map_elements<double>([](double x, double total) { return x - std::log(total); },
+                                                   shifted, totals));
+}
+
 inline Kernels reduce_kernels() {
   return {
       {Sum, run_sum},
@@ -129,6 +195,10 @@ inline Kernels reduce_kernels() {
       {Any, [](const Call& call) { return fold_axes(call, false, std::logical_or<>{}); }},
       {ArgMax, run_arg_extreme<true>},
       {ArgMin, run_arg_extreme<false>},
+      {Cumsum, run_cumsum},
+      {Cumprod, run_cumprod},
+      {L2Loss, run_l2_loss},
+      {LogSoftmax, run_log_softmax},
   };
 }
 

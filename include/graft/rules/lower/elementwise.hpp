@@ -1,17 +1,60 @@
 // Lowers arithmetic, activations, comparisons and casts.
 #pragma once
 
+#include <limits>
+
 #include "graft/rules/common.hpp"
 
 namespace graft::rules::detail {
 
 inline constexpr auto is_narrow = dtype_of(x) == DType::i8 || dtype_of(x) == DType::i16;
 
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+constexpr auto is_half(Term auto value) { return dtype_of(value) == DType::f16; }
+constexpr auto is_single(Term auto value) { return dtype_of(value) == DType::f32; }
+
+/// A constant in place of the result, with one number throughout.
+constexpr auto full_of(Term auto number) { return filled(shape_of(result), number, dtype_of(result)); }
+
+/// False for NaN alone.
+constexpr auto is_number(Term auto value) { return tosa::greater_equal(value, -infinity); }
+
+constexpr auto divided(Term auto dividend, Term auto divisor) {
+  return tosa::mul(dividend, tosa::reciprocal(divisor));
+}
+
+/// Rounded towards zero.
+constexpr auto whole_part(Term auto value) {
+  return tosa::select(tosa::greater(value, 0), tosa::floor(value), tosa::ceil(value));
+}
+
+/// An f32 rounded to `count` significant bits, by Veltkamp's splitting. NaN if the product overflows.
+constexpr auto leading_bits(Term auto value, int count) {
+  const auto scaled = tosa::mul(value, (1 << (24 - count)) + 1);
+  return tosa::sub(scaled, tosa::sub(scaled, value));
+}
+
+/// These take several steps, whose errors would add up in f16, and whose values would leave its range.
+inline constexpr auto half_precision = rule_table(
+    rule<"unary-in-f32">(
+        one_of(tf::Expm1, tf::Log1p, tf::Erfc, tf::Softplus, tf::LogSoftmax, tf::L2Loss)(x) >>
+        cast_to(like(result)(cast_to(x, DType::f32)), DType::f16))
+        .when(is_half(x)),
+    rule<"binary-in-f32">(
+        one_of(tf::RealDiv, tf::Div, tf::FloorMod, tf::Pow, tf::SoftplusGrad, tf::SoftsignGrad)(x, y) >>
+        cast_to(like(result)(cast_to(x, DType::f32), cast_to(y, DType::f32)), DType::f16))
+        .when(is_half(x)),
+    rule<"accumulate-in-f32">(
+        one_of(tf::Sum, tf::Mean, tf::Prod, tf::Cumsum, tf::Cumprod)(x, constant(axes)) >>
+        cast_to(like(result)(cast_to(x, DType::f32), axes), DType::f16))
+        .when(is_half(x)));
+
 inline constexpr auto arithmetic = rule_table(
     rule<"add">(one_of(tf::Add, tf::AddV2)(x, y) >> tosa::add(x, y)),
     rule<"add-n">(tf::AddN(many(xs)) >> fold(tf::AddV2, xs)), rule<"sub">(tf::Sub(x, y) >> tosa::sub(x, y)),
     rule<"mul">(tf::Mul(x, y) >> tosa::mul(x, y)),
-    rule<"real-div">(tf::RealDiv(x, y) >> tosa::mul(x, tosa::reciprocal(y))),
+    rule<"real-div">(tf::RealDiv(x, y) >> divided(x, y)).when(!is_half(x)),
     rule<"maximum">(tf::Maximum(x, y) >> tosa::maximum(x, y)),
     rule<"minimum">(tf::Minimum(x, y) >> tosa::minimum(x, y)),
     rule<"squared-difference">(tf::SquaredDifference(x, y) >> tosa::mul(tosa::sub(x, y), tosa::sub(x, y))),
@@ -52,8 +95,35 @@ inline constexpr auto logic = rule_table(
 
     rule<"logical-and">(tf::LogicalAnd(x, y) >> tosa::logical_and(x, y)),
     rule<"logical-or">(tf::LogicalOr(x, y) >> tosa::logical_or(x, y)),
-    rule<"logical-not">(tf::LogicalNot(x) >> tosa::logical_not(x)),
-    rule<"select">(tf::SelectV2(c, x, y) >> tosa::select(c, x, y)));
+    rule<"logical-not">(tf::LogicalNot(x) >> tosa::logical_not(x)));
+
+/// A value's shape, with as many ones after it as give it the rank of another.
+inline constexpr auto with_trailing_ones = function<"with_trailing_ones">([](Value v, Value other) {
+  Ints sizes = v.shape();
+  sizes.resize(other.shape().size(), 1);
+  return sizes;
+});
+
+inline constexpr auto below_q = tosa::select(tosa::greater(x, q), q, x);
+
+inline constexpr auto choices =
+    rule_table(rule<"select">(tf::SelectV2(c, x, y) >> tosa::select(c, x, y)),
+               rule<"select-rows">(tf::Select(c, x, y) >>
+                                   tosa::select(tosa::reshape(c, with_trailing_ones(c, x)), x, y)),
+               rule<"drop-decided-select">(either(tosa::select(ones, x, _), tosa::select(zeros, _, x)) >> x)
+                   .when(same_shape(x, result)),
+               rule<"clip-by-constants">(tf::ClipByValue(x, constant(p), constant(q)) >>
+                                         tosa::maximum(tosa::minimum(x, q), p))
+                   .when(is_finite(p) && is_finite(q)),
+               // NaN in a bound is ignored, and NaN in x is kept. No `nan_mode` does both.
+               rule<"clip">(tf::ClipByValue(x, p, q) >> tosa::select(tosa::greater(p, below_q), p, below_q)));
+
+/// The nearest number with the 11 bits of an f16.
+inline constexpr auto nearest_half = leading_bits(x, 11);
+/// Where that is too large, a number that rounds to the f16 before it. Infinity and NaN stay.
+inline constexpr auto truncated_half =
+    tosa::select(tosa::greater(tosa::abs(nearest_half), tosa::abs(x)), tosa::mul(nearest_half, 1 - 0x1p-11),
+                 tosa::select(is_number(nearest_half), nearest_half, x));
 
 inline constexpr auto casts = rule_table(
     rule<"cast-to-same">(tf::Cast(x) >> x).when(dtype_of(x) == dtype_of(result)),
@@ -62,12 +132,12 @@ inline constexpr auto casts = rule_table(
     rule<"cast-boolean-to-float">(tf::Cast(x) >> tosa::select(x, 1, 0)).when(is_bool(x) && is_float(result)),
     // TensorFlow truncates where TOSA rounds. What no integer of the type can hold, TOSA saturates or
     // leaves undefined, and TensorFlow leaves to the processor.
-    rule<"cast-float-to-integer">(
-        tf::Cast(x) >>
-        cast_to(tosa::select(tosa::greater(x, 0), tosa::floor(x), tosa::ceil(x)), dtype_of(result)))
+    rule<"cast-float-to-integer">(tf::Cast(x) >> cast_to(whole_part(x), dtype_of(result)))
         .when(is_float(x) && is_integer(result))
         .exact_if(Assumption::no_overflow),
-    rule<"cast-between-floats">(tf::Cast(x, attr<"Truncate"> = false) >> cast_to(x, dtype_of(result)))
+    rule<"cast-between-floats">(
+        tf::Cast(x, attr<"Truncate"> = d) >>
+        cast_to(if_else(d && is_single(x) && is_half(result), truncated_half, x), dtype_of(result)))
         .when(is_float(x) && is_float(result)),
     rule<"cast-integer">(tf::Cast(x) >> cast_to(x, dtype_of(result)))
         .when(is_integer(x) || (is_bool(x) && is_integer(result))));

@@ -1,9 +1,10 @@
 // Lowers reductions. TOSA reduces one axis at a time, and keeps it.
 #pragma once
 
+#include <cstdint>
 #include <limits>
 
-#include "graft/rules/common.hpp"
+#include "graft/rules/lower/elementwise.hpp"
 
 namespace graft::rules::detail {
 
@@ -28,15 +29,67 @@ constexpr auto at_least_lowest(Term auto value) {
   return tosa::maximum(value, lowest_finite(x), attr<"nan_mode"> = "IGNORE");
 }
 
+/// What a reduction gives for no elements.
+inline constexpr auto empty_total = function<"empty_total">([](Op op) {
+  const Type scalar(op.result().dtype(), {});
+  const bool whole = dtypes::integers.contains(scalar.dtype());
+  if (op.is(tf::Max) || op.is(tf::Min)) {
+    const double least = whole ? tosa::detail::integer_range(scalar.dtype()).low : -infinity;
+    const double most = whole ? tosa::detail::integer_range(scalar.dtype()).high : infinity;
+    return Tensor::splat(scalar, op.is(tf::Max) ? least : most);
+  }
+  const double one_or_zero = op.is(tf::Prod) || op.is(tf::All) ? 1 : 0;
+  return Tensor::splat(scalar, op.is(tf::Mean) && !whole ? not_a_number : one_or_zero);
+});
+
+/// TensorFlow sums at 64 bits. Here each element is divided first, and the remainders are summed apart;
+/// their sum fits for up to 46340 elements, and for more if the plain sum of magnitudes does.
+inline constexpr auto mean_of_integers = [](Builder& b, auto m) {
+  const DType dtype = m[x].dtype();
+  const Value wide = byte_width(dtype) < 4 ? tosa::cast(b, m[x], attr<"to"> = DType::i32) : m[x];
+  const std::int64_t count = wide.size() / m.op().result().size();
+  const auto sum = [&](Value v) { return tf::Sum(b, v, m.value(axes), attr<"keep_dims"> = m[keep]); };
+  const Value rests = sum(tf::Mod(b, wide, count));
+  const Value whole = tosa::add(b, sum(tosa::intdiv(b, wide, count)), tosa::intdiv(b, rests, count));
+  // What is left takes one off the magnitude if it has the other sign.
+  const Value sign = tf::Sign(b, whole);
+  const Value opposed = tosa::greater(b, 0, tosa::mul(b, sign, tf::Mod(b, rests, count)));
+  return tf::Cast(b, tosa::sub(b, whole, tosa::select(b, opposed, sign, 0)), attr<"DstT"> = dtype);
+};
+
+inline constexpr auto has_elements = size_of(x) > 0;
+inline constexpr auto along_rows = attr<"axis"> = rank_of(x) - 1;
+inline constexpr auto below_peak = tosa::sub(x, tosa::reduce_max(x, along_rows));
+
 inline constexpr auto reductions = rule_table(
-    rule<"sum">(tf::Sum(x, constant(axes)) >> reduced(tosa::reduce_sum)),
-    rule<"prod">(tf::Prod(x, constant(axes)) >> reduced(tosa::reduce_product)),
-    rule<"max">(tf::Max(x, constant(axes)) >> reduced(tosa::reduce_max)),
-    rule<"min">(tf::Min(x, constant(axes)) >> reduced(tosa::reduce_min)),
-    rule<"all">(tf::All(x, constant(axes)) >> reduced(tosa::reduce_all)),
-    rule<"any">(tf::Any(x, constant(axes)) >> reduced(tosa::reduce_any)),
+    rule<"reduce-nothing">(one_of(tf::Sum, tf::Mean, tf::Prod, tf::Max, tf::Min, tf::All, tf::Any)(x, _) >>
+                           full_of(empty_total(result)))
+        .when(!has_elements),
+    rule<"sum">(tf::Sum(x, constant(axes)) >> reduced(tosa::reduce_sum)).when(has_elements && !is_half(x)),
+    rule<"prod">(tf::Prod(x, constant(axes)) >> reduced(tosa::reduce_product))
+        .when(has_elements&& is_single(x)),
+    // TOSA reduces only floats by product.
+    rule<"integer-prod">(
+        tf::Prod(x, constant(axes)) >>
+        as_result(fold(y.from(x), axis.in(axes_of(x, axes)),
+                       slice_along(tf::Cumprod(y, axis, attr<"reverse"> = true), axis, 0, 1))))
+        .when(has_elements&& is_integer(x)),
+    rule<"max">(tf::Max(x, constant(axes)) >> reduced(tosa::reduce_max)).when(has_elements),
+    rule<"min">(tf::Min(x, constant(axes)) >> reduced(tosa::reduce_min)).when(has_elements),
+    rule<"all">(tf::All(x, constant(axes)) >> reduced(tosa::reduce_all)).when(has_elements),
+    rule<"any">(tf::Any(x, constant(axes)) >> reduced(tosa::reduce_any)).when(has_elements),
     rule<"mean">(tf::Mean(x, constant(axes)) >> tosa::mul(reduced(tosa::reduce_sum), 1.0 / reduced_count))
-        .when(dtype_of(x) == DType::f32),
+        .when(has_elements&& is_single(x)),
+    rule<"integer-mean">(tf::Mean(x, constant(axes), attr<"keep_dims"> = keep) >> mean_of_integers)
+        .when(has_elements&& is_integer(x))
+        .exact_if(Assumption::no_overflow),
+
+    rule<"l2-loss">(tf::L2Loss(x) >> tosa::mul(tf::Sum(tosa::mul(x, x), range_of(0, rank_of(x))), 0.5))
+        .when(is_single(x)),
+    // The logarithm of Softmax would be -infinity wherever that underflows.
+    rule<"log-softmax">(tf::LogSoftmax(x) >>
+                        tosa::sub(below_peak, tosa::log(tosa::reduce_sum(tosa::exp(below_peak), along_rows))))
+        .when(is_single(x)),
 
     rule<"arg-max">(tf::ArgMax(x, constant(axis)) >> first_largest(at_least_lowest(x))).when(is_float(x)),
     rule<"arg-min">(tf::ArgMin(x, constant(axis)) >> first_largest(at_least_lowest(tosa::negate(x))))

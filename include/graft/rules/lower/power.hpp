@@ -1,0 +1,86 @@
+// Lowers Pow. TOSA's is defined only for finite floats with a positive base.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+#include "graft/rules/lower/elementwise.hpp"
+
+namespace graft::rules::detail {
+
+/// The one whole number that fills a constant. Each factor adds a rounding error, so it must be small.
+inline constexpr auto small_exponent = function<"small_exponent">([](const Tensor& elements) {
+  const double number = elements.size() > 0 && elements.is_uniform() ? elements.at<double>(0) : not_a_number;
+  if (number != std::floor(number) || std::fabs(number) > 16) {
+    decline("the exponent is not one small whole number");
+  }
+  return static_cast<std::int64_t>(number);
+});
+
+/// The binary digits of a number's magnitude that follow its leading one.
+inline constexpr auto later_digits = function<"later_digits">([](std::int64_t number) {
+  Ints digits;
+  for (std::int64_t rest = std::abs(number); rest > 1; rest /= 2) {
+    digits.insert(digits.begin(), rest % 2);
+  }
+  return digits;
+});
+
+/// Each bit that an exponent may have, from the highest. An i64 will become an i32.
+inline constexpr auto exponent_bits = function<"exponent_bits">([](Value v) {
+  std::int64_t possible = (std::int64_t{1} << (std::min<std::size_t>(8 * byte_width(v.dtype()), 32) - 1)) - 1;
+  if (v.constant() != nullptr) {
+    possible = 0;
+    for (const std::int64_t element : v.constant()->ints()) {
+      if (element < 0) {
+        decline("an integer cannot be raised to the negative power ", element);
+      }
+      possible |= element;
+    }
+  }
+  Ints masks;
+  for (auto mask = std::bit_floor(static_cast<std::uint64_t>(possible)); mask != 0; mask /= 2) {
+    masks.push_back(static_cast<std::int64_t>(mask));
+  }
+  return masks;
+});
+
+constexpr auto by_squaring(Term auto base) {
+  return fold(z.from(base),
+              i.in(later_digits(small_exponent(c))),
+              if_else(i == 1, tosa::mul(tosa::mul(z, z), base), tosa::mul(z, z)));
+}
+
+inline constexpr auto log_of_power = tosa::mul(y, tosa::log(tosa::abs(x)));
+inline constexpr auto pow_is_defined = tosa::greater(infinity, tosa::abs(log_of_power));
+
+/// `|x|^y`. Where TOSA's pow is undefined, the result is 0, 1, infinity or NaN, and the logarithm tells
+/// which.
+inline constexpr auto power_magnitude =
+    tosa::select(pow_is_defined,
+                 tosa::pow(tosa::select(pow_is_defined, tosa::abs(x), 1), tosa::select(pow_is_defined, y, 1)),
+                 tosa::select(tosa::logical_or(tosa::equal(y, 0), tosa::equal(tosa::abs(x), 1)), 1,
+                              tosa::exp(log_of_power)));
+
+/// The factor that a negative `x` adds: 1 or -1 for a whole `y`, and else NaN, unless `x` is infinite.
+inline constexpr auto power_sign =
+    tosa::select(tosa::equal(tosa::floor(y), y),
+                 tosa::select(tosa::greater(tosa::mul(y, 0.5), tosa::floor(tosa::mul(y, 0.5))), -1, 1),
+                 tosa::select(tosa::equal(x, -infinity), 1, not_a_number));
+
+inline constexpr auto powers = rule_table(
+    rule<"small-power">(tf::Pow(x, constant(c)) >> if_else(small_exponent(c) == 0, full_of(1),
+                                                           if_else(small_exponent(c) > 0, by_squaring(x),
+                                                                   by_squaring(tosa::reciprocal(x)))))
+        .when(is_single(x) && same_shape(x, result)),
+    rule<"pow">(tf::Pow(x, y) >> tosa::mul(power_magnitude, tosa::select(tosa::greater(0, x), power_sign, 1)))
+        .when(is_single(x)),
+    // TOSA's product wraps as TensorFlow's does.
+    rule<"integer-pow">(
+        tf::Pow(x, y) >>
+        fold(z.from(tf::Identity(full_of(1))), i.in(exponent_bits(y)),
+             tosa::mul(tosa::mul(z, z), tosa::select(tosa::equal(tosa::bitwise_and(y, i), 0), 1, x))))
+        .when(is_integer(x)));
+
+}  // namespace graft::rules::detail
