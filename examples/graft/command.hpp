@@ -23,6 +23,7 @@ struct Options {
   std::string model;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
+  std::string signature;
   std::string destination;
   graft::Assumption granted = graft::Assumption::none;
   std::uint64_t seed = 0;

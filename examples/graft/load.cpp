@@ -69,7 +69,8 @@ Input parse_input(const std::string& text) {
 
 Model load(const Options& options) {
   graft::Selection selection{.outputs = options.outputs,
-                             .note = [](const std::string& message) { report("note", message); }};
+                             .note = [](const std::string& message) { report("note", message); },
+                             .signature = options.signature};
   std::vector<std::optional<graft::Tensor>> data;
   for (const std::string& text : options.inputs) {
     Input input = parse_input(text);

@@ -26,16 +26,21 @@ Exit status: 0 done; 1 a bad model, one that cannot be lowered, or a failed chec
 CLI::App& add_subcommand(CLI::App& app, Options& options, const std::string& name,
                          const std::string& description, void (*action)(const Options&)) {
   CLI::App& sub = *app.add_subcommand(name, description);
-  sub.add_option("MODEL", options.model, "A binary GraphDef, or MLIR text")->required()->type_name("FILE");
+  sub.add_option("MODEL", options.model, "A SavedModel, a GraphDef, or MLIR text")
+      ->required()
+      ->type_name("PATH");
   sub.add_option("--input", options.inputs,
                  "NAME, NAME=1x224x224x3, NAME=scalar, NAME=FILE.npy, or FILE.npy by position.\n"
                  "Repeat it in the order of the arguments. Naming an inner node cuts the graph there")
       ->type_name("INPUT")
       ->allow_extra_args(false);
   sub.add_option("--output", options.outputs,
-                 "A result, as NODE or NODE:1. Repeatable; by default the model's own")
+                 "A result, as NODE, NODE:1 or a signature's key. Repeatable; by default the model's own")
       ->type_name("NAME")
       ->allow_extra_args(false);
+  sub.add_option("--signature", options.signature,
+                 "Of a SavedModel; by default serving_default or the only one")
+      ->type_name("KEY");
   sub.callback([&options, action] { action(options); });
   return sub;
 }

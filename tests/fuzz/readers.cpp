@@ -6,6 +6,7 @@
 #include <new>
 #include <string_view>
 
+#include "../io/table_checksums.hpp"
 #include "graft/dialect/tf.hpp"
 #include "graft/dialect/tosa.hpp"
 #include "graft/io/mlir/printer.hpp"
@@ -31,6 +32,29 @@ void inspect(const graft::Graph& graph) {
   graft::print_mlir(graph, [](std::string_view /*piece*/) {});
 }
 
+/// saved_model.pb, the index and each shard, with a line of dashes between them.
+graft::Graph parse_packed(std::string_view bytes) {
+  constexpr std::string_view separator = "\n--------\n";
+  std::vector<std::vector<char>> parts;  // Apart and exact, so that the sanitizer sees a read past one.
+  for (std::size_t start = 0; start <= bytes.size();) {
+    std::string part(bytes.substr(start, bytes.find(separator, start) - start));
+    start += part.size() + separator.size();
+    if (parts.size() == 1) {
+      table_checksums::mend(part);  // Or hardly a change to the index would get past them.
+    }
+    parts.emplace_back(part.begin(), part.end());
+  }
+  const auto part = [&parts](std::size_t i) {
+    graft::require(i < parts.size(), "there is no such file");
+    return std::string_view(parts[i].data(), parts[i].size());
+  };
+  const auto files = [&part](const std::string& path) {
+    const std::size_t of = path.rfind("-of-");
+    return part(of == std::string::npos ? 1 : 2 + static_cast<std::size_t>(path[of - 1] - '0'));
+  };
+  return graft::parse_saved_model(part(0), "fuzz", files, dialect());
+}
+
 struct Target {
   std::string_view name;
   void (*read)(std::string_view);
@@ -43,6 +67,7 @@ constexpr Target targets[] = {
      [](std::string_view bytes) { inspect(graft::parse_text_graphdef(bytes, "fuzz", dialect())); }},
     // Through `parse_model`, so that telling formats apart is covered too.
     {"mlir", [](std::string_view bytes) { inspect(graft::parse_model(bytes, "fuzz", dialect())); }},
+    {"saved_model", [](std::string_view bytes) { inspect(parse_packed(bytes)); }},
     {"npy", [](std::string_view bytes) { graft::parse_npy(bytes, "fuzz"); }},
 };
 

@@ -24,13 +24,19 @@ inline bool is_text_graphdef(std::string_view text) {
   return graphdef::find_field(graphdef::Form::graph, first_word(text)).has_value();
 }
 
+inline bool is_text_saved_model(std::string_view bytes) {
+  return is_text(bytes) && graphdef::find_field(graphdef::Form::saved_model, first_word(bytes)).has_value();
+}
+
+/// In binary form, it starts with version 1 of its schema and a meta graph.
+inline bool is_saved_model(std::string_view bytes) {
+  return bytes.starts_with("\x08\x01\x12") || is_text_saved_model(bytes);
+}
+
 inline std::string_view foreign_text_format(std::string_view text) {
   const std::string_view word = first_word(text);
   if (text.starts_with("version https://git-lfs")) {
     return "a Git LFS pointer; fetch the model with 'git lfs pull'";
-  }
-  if (word == "saved_model_schema_version" || word == "meta_graphs") {
-    return "a SavedModel in text form; load it in TensorFlow and save it in binary form";
   }
   if (word == "meta_info_def" || word == "graph_def" || word == "model_checkpoint_path") {
     return "part of a TensorFlow 1 checkpoint; restore it in TensorFlow and export a SavedModel";

@@ -10,6 +10,7 @@
 #include "graft/io/format.hpp"
 #include "graft/io/graphdef.hpp"
 #include "graft/io/mlir/parser.hpp"
+#include "graft/io/saved_model.hpp"
 
 namespace graft {
 namespace detail {
@@ -45,14 +46,6 @@ inline void select_results(Region entry, const std::vector<std::string>& wanted)
       op.erase();
     }
   });
-}
-
-inline void rename(Value argument, std::string_view name) {
-  Storage& storage = *argument.storage();
-  Location location = argument.op().location();
-  location.node = storage.strings.save(name);
-  storage.ops[argument.op().id()].location = Storage::next_id(storage.locations);
-  storage.locations.push_back(location);
 }
 
 inline void select_arguments(Region entry, const Selection& selection) {
@@ -102,6 +95,15 @@ inline Graph parse_model(std::string_view bytes, const std::string& file_name, c
   if (const std::string_view format = detail::foreign_format(bytes); !format.empty()) {
     throw Error(Error::Kind::unsupported, str("this is ", format), file_name);
   }
+  if (detail::is_saved_model(bytes)) {
+    const auto no_files = [](const std::string&) -> std::string_view {
+      decline("a SavedModel's variables are in other files, so it must be read from its folder");
+    };
+    return parse_saved_model(bytes, file_name, no_files, dialect, selection);
+  }
+  if (!selection.signature.empty()) {
+    throw Error(Error::Kind::invalid, "only a SavedModel has signatures", file_name);
+  }
   const bool is_text = detail::is_text(bytes);
   if (is_text && !detail::is_text_graphdef(bytes)) {
     return detail::select(parse_mlir(bytes, file_name, dialect), file_name, selection);
@@ -112,9 +114,16 @@ inline Graph parse_model(std::string_view bytes, const std::string& file_name, c
   return parse_graphdef(bytes, file_name, dialect, selection);
 }
 
-/// The model in a file or a pipe.
+/// The model in a file, a pipe or a SavedModel's folder.
 inline Graph read_model(const std::string& path, const Dialect& dialect, const Selection& selection = {}) {
-  return parse_model(MappedFile(path).text(), path, dialect, selection);
+  if (detail::saved_model::is_folder(path)) {
+    return read_saved_model(path, dialect, selection);
+  }
+  const MappedFile file(path);
+  if (detail::is_saved_model(file.text())) {
+    return parse_saved_model(file.text(), path, detail::saved_model::mapped_files(), dialect, selection);
+  }
+  return parse_model(file.text(), path, dialect, selection);
 }
 
 }  // namespace graft

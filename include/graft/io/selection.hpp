@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "graft/ir/type.hpp"
+#include "graft/ir/graph.hpp"
 
 namespace graft {
 
@@ -30,6 +30,8 @@ struct Selection {
   std::vector<std::string> outputs{};
   /// Told of each assumption that the reader makes, such as a batch of 1. May be empty.
   std::function<void(const std::string&)> note{};
+  /// Which signature of a SavedModel to read. If empty, "serving_default" or the only one.
+  std::string signature{};
 
   void tell(const std::string& message) const {
     if (note) {
@@ -39,6 +41,14 @@ struct Selection {
 };
 
 namespace detail {
+
+inline void rename(Value argument, std::string_view name) {
+  Storage& storage = *argument.storage();
+  Location location = argument.op().location();
+  location.node = storage.strings.save(name);
+  storage.ops[argument.op().id()].location = Storage::next_id(storage.locations);
+  storage.locations.push_back(location);
+}
 
 /// The entry's arguments, each with a name, given the model's own inputs in their order.
 inline std::vector<InputSpec> bind_inputs(const Selection& selection, const std::vector<std::string>& own) {

@@ -19,8 +19,8 @@ class TextEncoder {
  public:
   TextEncoder(std::string_view text, std::string_view file) : in_(text, file) {}
 
-  std::string encode() && {
-    Message graph{Form::graph};
+  std::string encode(Form form = Form::graph) && {
+    Message graph{form};
     while (!in_.at_end()) {
       field(graph);
     }
@@ -98,7 +98,7 @@ class TextEncoder {
       case Form::float64: out.add_double(known.number, in_.real()); break;
       case Form::boolean: out.add_bool(known.number, in_.boolean()); break;
       case Form::dtype: out.add_uint64(known.number, dtype()); break;
-      case Form::skipped: skip_value(message); break;
+      case Form::skipped: skip_value(message, known); break;
       default: add_bytes(nested(known.form, message.depth + 1));
     }
   }
@@ -120,8 +120,9 @@ class TextEncoder {
     return *number;
   }
 
-  void skip_value(const Message& message) {
-    if (message.form != Form::skipped || in_.peek() == '{' || in_.peek() == '<') {
+  /// A field without a number is not listed, so it may hold anything.
+  void skip_value(const Message& message, const TextField& known) {
+    if (known.number != 0 || in_.peek() == '{' || in_.peek() == '<') {
       nested(Form::skipped, message.depth + 1);
     } else if (in_.at_string()) {
       in_.string();

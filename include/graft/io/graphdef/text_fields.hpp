@@ -1,4 +1,4 @@
-// The names that the text format gives to the fields of a GraphDef, and to its element types.
+// The names that the text format gives to the fields of a GraphDef or a SavedModel, and to element types.
 #pragma once
 
 #include <algorithm>
@@ -39,7 +39,18 @@ enum class Form : std::uint8_t {
   arg_attr_entry,
   arg_attrs,
   signature,
-  argument
+  argument,
+  saved_model,
+  meta_graph,
+  meta_info,
+  saver,
+  collection_entry,
+  collection,
+  node_list,
+  signature_entry,
+  signature_def,
+  tensor_info_entry,
+  tensor_info
 };
 
 struct TextField {
@@ -58,6 +69,7 @@ inline std::optional<TextField> find_field(Form message, std::string_view name) 
                                      [name](const TextField& field) { return field.name == name; });
     return found == fields.end() ? std::nullopt : std::optional(*found);
   };
+  const TextField other{name, 0, skipped, repeated};
   switch (message) {
     case graph:
       return among({{"node", 1, node, repeated},
@@ -160,7 +172,35 @@ inline std::optional<TextField> find_field(Form message, std::string_view name) 
                     {"handle_data", 7, skipped, repeated},
                     {"is_ref", 16, boolean},
                     {"experimental_full_type", 17, skipped}});
-    default: return TextField{name, 0, skipped, repeated};
+    case saved_model:
+      return among({{"saved_model_schema_version", 1, int64}, {"meta_graphs", 2, meta_graph, repeated}});
+    case meta_graph:
+      return among({{"meta_info_def", 1, meta_info},
+                    {"graph_def", 2, graph},
+                    {"saver_def", 3, saver},
+                    {"collection_def", 4, collection_entry, repeated},
+                    {"signature_def", 5, signature_entry, repeated},
+                    {"asset_file_def", 6, skipped, repeated},
+                    {"object_graph_def", 7, skipped}});
+    case meta_info: return among({{"tags", 4, string, repeated}}).value_or(other);
+    case saver: return among({{"restore_op_name", 3, string}}).value_or(other);
+    case collection_entry: return among({{"key", 1, string}, {"value", 2, collection}});
+    case collection: return among({{"node_list", 1, node_list}}).value_or(other);
+    case node_list: return among({{"value", 1, string, repeated}});
+    case signature_entry: return among({{"key", 1, string}, {"value", 2, signature_def}});
+    case signature_def:
+      return among({{"inputs", 1, tensor_info_entry, repeated},
+                    {"outputs", 2, tensor_info_entry, repeated},
+                    {"method_name", 3, string},
+                    {"defaults", 4, skipped, repeated}});
+    case tensor_info_entry: return among({{"key", 1, string}, {"value", 2, tensor_info}});
+    case tensor_info:
+      return among({{"name", 1, string},
+                    {"dtype", 2, dtype},
+                    {"tensor_shape", 3, shape},
+                    {"coo_sparse", 4, skipped},
+                    {"composite_tensor", 5, skipped}});
+    default: return other;
   }
 }
 

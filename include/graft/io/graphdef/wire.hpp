@@ -56,6 +56,16 @@ class Fields {
 
   [[nodiscard]] Fields message() const { return {*source_, text()}; }
 
+  /// A cursor over no fields, for a message that is left out.
+  [[nodiscard]] Fields empty_message() const { return {*source_, source_->bytes.substr(0, 0)}; }
+
+  [[nodiscard]] std::uint32_t fixed32() const {
+    expect(Wire::fixed32);
+    std::uint32_t value = 0;
+    std::memcpy(&value, payload_.data(), sizeof value);
+    return value;
+  }
+
   [[nodiscard]] float real() const {
     expect(Wire::fixed32);
     return reals<float>().front();
