@@ -64,7 +64,7 @@ class LeftoverFinder {
     }
     // One node may have become many ops that share its fault.
     const bool is_named = !op.location().node.empty() || op.location().line != 0;
-    if (!is_named || listed_.insert(op.place()).second) {
+    if (!is_named || listed_.emplace(&list == &echoes_, op.place()).second) {
       list.push_back({op.place(), *std::move(reason)});
     }
   }
@@ -75,7 +75,8 @@ class LeftoverFinder {
   Assumption granted_;
   std::vector<Leftover> found_;
   std::vector<Leftover> echoes_;
-  std::set<std::string> listed_;
+  /// Whether as an echo, and the place. An echo must not hide its own node's fault.
+  std::set<std::pair<bool, std::string>> listed_;
 };
 
 }  // namespace detail

@@ -7,9 +7,11 @@
 
 namespace graft::rules::detail {
 
-/// Whether a constant is one number throughout, and that is not NaN.
-inline constexpr auto is_one_number = function<"is_one_number">([](const Tensor& elements) {
-  return elements.size() > 0 && elements.is_uniform() && !std::isnan(elements.at<double>(0));
+/// Whether a value is a constant of one number throughout, and that is not NaN.
+inline constexpr auto is_one_number = function<"is_one_number">([](Value v) {
+  const Tensor* elements = v.constant();
+  return elements != nullptr && elements->size() > 0 && elements->is_uniform() &&
+         !std::isnan(elements->at<double>(0));
 });
 
 inline constexpr auto tidy = rule_table(
@@ -22,7 +24,7 @@ inline constexpr auto tidy = rule_table(
                                 x)
         .when(same_shape(x, result)),
     // Folding leaves large ones alone.
-    rule<"move-uniform-constant">(either(tosa::reshape(constant(c), _), tosa::transpose(constant(c))) >>
+    rule<"move-uniform-constant">(either(tosa::reshape(c, _), tosa::transpose(c)) >>
                                   filled(shape_of(result), c, dtype_of(c)))
         .when(is_one_number(c)),
     rule<"drop-idle-cast">(tosa::cast(x) >> x).when(dtype_of(x) == dtype_of(result)),
