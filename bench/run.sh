@@ -2,6 +2,7 @@
 # usage: bench/run.sh NAME [--runs N]
 #   convert   `graft lower` on three networks, beside TensorFlow 2.18's legalizer
 #   compile   g++ -O2 on a file that defines and applies three rules
+#   scale     `graft lower` on chains of 100,000 and 1,000,000 ops, in each format
 # GRAFT_BENCH_PYTHON names a Python that has TensorFlow 2.18, and GRAFT_BENCH_MODELS a folder that
 # tests/conformance/make_models.py has filled or will fill. By default both are made under build/bench.
 set -euo pipefail
@@ -30,8 +31,13 @@ case ${1:-} in
     install_packages "${build_packages[@]}" python3
     python3 bench/compile.py "${@:2}"
     ;;
+  scale)
+    build_command >&2
+    install_packages python3
+    python3 bench/scale.py build/graft "${@:2}"
+    ;;
   *)
-    sed -n '2,6s/^# //p' bench/run.sh >&2
+    sed -n '2,7s/^# //p' bench/run.sh >&2
     exit 2
     ;;
 esac

@@ -68,6 +68,10 @@ foreach(source IN LISTS examples)
   add_test(NAME example_${name} COMMAND example_${name} ${PROJECT_SOURCE_DIR}/examples/shapes.pb)
 endforeach()
 
+# fuzz/run.sh builds the fuzzers. This target only gives clang-tidy their flags.
+add_library(fuzz_readers OBJECT EXCLUDE_FROM_ALL fuzz/readers.cpp)
+target_link_libraries(fuzz_readers PRIVATE graft::graft)
+
 add_subdirectory(errors)
 add_test(NAME docs_snippets COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/docs/snippets.cmake)
 

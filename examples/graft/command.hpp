@@ -24,12 +24,15 @@ struct Options {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::string signature;
+  std::string function;
   std::string destination;
   graft::Assumption granted = graft::Assumption::none;
   std::uint64_t seed = 0;
   std::optional<double> tolerance;
   std::vector<std::string> rules;
   std::optional<std::size_t> trials;
+  bool partial = false;
+  bool split = false;
   bool trace = false;
   bool counts = false;
   bool why_not = false;
@@ -50,7 +53,8 @@ struct Model {
 };
 
 /// Reads the model as `--input` and `--output` select it.
-Model load(const Options& options);
+/// If there is a `part`, it stands for the contents of the file.
+Model load(const Options& options, std::optional<std::string_view> part = std::nullopt);
 
 /// The rules and groups that the command line names, or all of them.
 graft::RuleSet chosen_rules(const Options& options);

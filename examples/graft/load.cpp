@@ -67,8 +67,9 @@ Input parse_input(const std::string& text) {
 
 }  // namespace
 
-Model load(const Options& options) {
+Model load(const Options& options, std::optional<std::string_view> part) {
   graft::Selection selection{.outputs = options.outputs,
+                             .function = options.function,
                              .note = [](const std::string& message) { report("note", message); },
                              .signature = options.signature};
   std::vector<std::optional<graft::Tensor>> data;
@@ -77,8 +78,9 @@ Model load(const Options& options) {
     selection.inputs.push_back(std::move(input.spec));
     data.push_back(std::move(input.data));
   }
-  graft::Graph graph =
-      graft::read_model(options.model, graft::tf::dialect() + graft::tosa::dialect(), selection);
+  const graft::Dialect dialect = graft::tf::dialect() + graft::tosa::dialect();
+  graft::Graph graph = part ? graft::parse_model(*part, options.model, dialect, selection)
+                            : graft::read_model(options.model, dialect, selection);
   data.resize(graph.main().arguments().size());
   return {std::move(graph), std::move(data)};
 }

@@ -5,6 +5,7 @@
 #include "graft/io/dot.hpp"
 #include "graft/io/file.hpp"
 #include "graft/io/mlir/printer.hpp"
+#include "graft/io/mlir/split.hpp"
 #include "graft/io/summary.hpp"
 #include "graft/rewrite/trace.hpp"
 #include "graft/rules/pipeline.hpp"
@@ -36,8 +37,10 @@ void require_known_format(const std::string& destination) {
   }
 }
 
+bool is_standard_output(const std::string& destination) { return destination.empty() || destination == "-"; }
+
 void write(const graft::Graph& graph, const std::string& destination) {
-  graft::OutputFile file(destination.empty() || destination == "-" ? "/dev/stdout" : destination);
+  graft::OutputFile file(is_standard_output(destination) ? "/dev/stdout" : destination);
   if (destination.ends_with(".dot")) {
     file.write(graft::to_dot(graph));
   } else {
@@ -46,33 +49,53 @@ void write(const graft::Graph& graph, const std::string& destination) {
   file.commit();
 }
 
-}  // namespace
+using Pass = std::function<void(graft::Graph&)>;
 
-void lower_graph(graft::Graph& graph, const Options& options) {
-  const graft::LowerReport lowered = graft::lower_to_tosa(
-      graph, prebuilt::rules(), prebuilt::kernels(),
-      {.granted = options.granted, .observer = tracer(options), .warn = [](const std::string& message) {
-         report("warning", message);
-       }});
-  show_counts(lowered.counts, options);
+/// A part that fails does not stop the others. Standard output gets those that worked, but a file all or
+/// none.
+void convert_parts(const Options& options, const Pass& pass) {
+  if (options.destination.ends_with(".dot")) {
+    throw UsageError("--split-input-file writes MLIR text, and no picture");
+  }
+  const graft::MappedFile input(options.model);
+  const std::vector<graft::MlirPart> parts = graft::split_mlir(input.text());
+  graft::require(!parts.empty(), options.model, ": the file defines no function");
+  std::string text;
+  std::size_t failures = 0;
+  for (const graft::MlirPart& part : parts) {
+    text += &part == parts.data() ? "" : graft::str(graft::mlir_split_marker, '\n');
+    try {
+      graft::Graph graph = load(options, part.in_place()).graph;
+      pass(graph);
+      text += graft::to_mlir(graph);
+    } catch (const graft::Error& error) {
+      report("error", error.what());
+      ++failures;
+    }
+  }
+  if (is_standard_output(options.destination)) {
+    print(text);
+  } else if (failures == 0) {
+    graft::OutputFile file(options.destination);
+    file.write(text);
+    file.commit();
+  }
+  graft::require(failures == 0, failures, " of ", parts.size(), " parts failed");
 }
 
-void lower_again(graft::Graph& graph, const Options& options, const Observer& observer) {
-  graft::lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels(),
-                       {.granted = options.granted, .observer = observer});
-}
-
-void lower(const Options& options) {
+/// Reads the model, changes it and writes it.
+void convert(const Options& options, const Pass& pass) {
   require_known_format(options.destination);
+  if (options.split) {
+    convert_parts(options, pass);
+    return;
+  }
   graft::Graph graph = load(options).graph;
-  lower_graph(graph, options);
+  pass(graph);
   write(graph, options.destination);
 }
 
-void rewrite(const Options& options) {
-  require_known_format(options.destination);
-  const graft::RuleSet chosen = chosen_rules(options);
-  graft::Graph graph = load(options).graph;
+void rewrite_graph(graft::Graph& graph, const graft::RuleSet& chosen, const Options& options) {
   if (options.fold) {
     graft::fold_constants(graph, prebuilt::kernels());
   }
@@ -85,7 +108,35 @@ void rewrite(const Options& options) {
   if (options.why_not) {
     report_notes(graft::explain_remaining_ops(graph, chosen, options.granted));
   }
-  write(graph, options.destination);
+}
+
+}  // namespace
+
+void lower_graph(graft::Graph& graph, const Options& options) {
+  const graft::LowerReport lowered =
+      graft::lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels(),
+                           {.granted = options.granted,
+                            .partial = options.partial,
+                            .observer = tracer(options),
+                            .warn = [](const std::string& message) { report("warning", message); }});
+  show_counts(lowered.counts, options);
+  for (const graft::Leftover& leftover : lowered.leftovers) {
+    report("warning", graft::str(leftover.place, " is not lowered: ", leftover.reason));
+  }
+}
+
+void lower_again(graft::Graph& graph, const Options& options, const Observer& observer) {
+  graft::lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels(),
+                       {.granted = options.granted, .observer = observer});
+}
+
+void lower(const Options& options) {
+  convert(options, [&](graft::Graph& graph) { lower_graph(graph, options); });
+}
+
+void rewrite(const Options& options) {
+  const graft::RuleSet chosen = chosen_rules(options);
+  convert(options, [&](graft::Graph& graph) { rewrite_graph(graph, chosen, options); });
 }
 
 void info(const Options& options) {

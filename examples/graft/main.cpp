@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include <charconv>
+#include <csignal>
 #include <cstdio>
 #include <new>
 
@@ -41,6 +42,8 @@ CLI::App& add_subcommand(CLI::App& app, Options& options, const std::string& nam
   sub.add_option("--signature", options.signature,
                  "Of a SavedModel; by default serving_default or the only one")
       ->type_name("KEY");
+  sub.add_option("--function", options.function, "In MLIR text, take only this function, as the entry")
+      ->type_name("NAME");
   sub.callback([&options, action] { action(options); });
   return sub;
 }
@@ -110,6 +113,7 @@ void add_rewrite_options(CLI::App& sub, Options& options) {
       ->type_name("OUT")
       ->check(refuse_empty);
   add_assume(sub, options);
+  sub.add_flag("--split-input-file", options.split, "Treat each part between '// -----' lines as a file");
   sub.add_flag("--trace", options.trace, "Show each firing: its rule, its node, the ops replaced and made");
   sub.add_flag("--counts", options.counts, "Show how often each rule fired");
 }
@@ -147,8 +151,10 @@ void add_rules(CLI::App& app, Options& options) {
 }
 
 void add_subcommands(CLI::App& app, Options& options) {
-  add_rewrite_options(add_subcommand(app, options, "lower", "Lower a model to TOSA 1.0, as MLIR text", lower),
-                      options);
+  CLI::App& lowering =
+      add_subcommand(app, options, "lower", "Lower a model to TOSA 1.0, as MLIR text", lower);
+  add_rewrite_options(lowering, options);
+  lowering.add_flag("--partial", options.partial, "Leave what cannot be lowered in place, and list it");
   add_rewrite(app, options);
 
   CLI::App& running = add_subcommand(app, options, "run", "Run a model on .npy files", run);
@@ -206,6 +212,8 @@ void report(const char* severity, std::string_view message) noexcept {
 }  // namespace command
 
 int main(int argc, char** argv) {
+  // Past a limit on file size, the write should fail and be cleaned up, and not end the process.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     command::dispatch(argc, argv);
     return command::done;

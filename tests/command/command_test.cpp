@@ -52,8 +52,10 @@ class Folder {
     file.commit();
   }
 
-  [[nodiscard]] Outcome graft(const std::string& arguments) const {
-    const std::string line = "cd '" + path_ + "' && '" GRAFT_COMMAND "' >stdout 2>stderr " + arguments;
+  /// `limits` are shell commands that come first.
+  [[nodiscard]] Outcome graft(const std::string& arguments, const std::string& limits = "true") const {
+    const std::string line =
+        limits + " && cd '" + path_ + "' && '" GRAFT_COMMAND "' >stdout 2>stderr " + arguments;
     const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor): as a user runs it
     REQUIRE(WIFEXITED(status));
     return {WEXITSTATUS(status), read("stdout"), read("stderr")};
@@ -86,6 +88,17 @@ class Folder {
  private:
   std::string path_;
 };
+
+#if defined(__SANITIZE_ADDRESS__)
+constexpr bool is_sanitized = true;
+#else
+constexpr bool is_sanitized = false;
+#endif
+
+std::string function_of(const std::string& name, const std::string& op) {
+  return "func.func @" + name + "(%x: tensor<2xf32>) -> tensor<2xf32> {\n  %0 = \"" + op +
+         "\"(%x) : (tensor<2xf32>) -> tensor<2xf32>\n  return %0 : tensor<2xf32>\n}\n";
+}
 
 }  // namespace
 
@@ -279,4 +292,68 @@ TEST_CASE_FIXTURE(Folder, "help and the version go to standard output") {
   CHECK(help.out == Contains("Examples:"));
   CHECK(graft("verify --help").out == Contains("--seed"));
   CHECK(graft("--version").out == "graft " GRAFT_VERSION "\n");
+}
+
+TEST_CASE_FIXTURE(Folder, "--partial lists what is left, and its output reads back") {
+  write("odd.pb", placeholder("x", {2}) + node("a", "Tanh", {"x"}) + node("b", "Mystery", {"a"}));
+  const Outcome outcome = graft("lower odd.pb --partial -o part.mlir");
+  CHECK(outcome.status == 0);
+  CHECK(outcome.err == Contains("warning: node 'b' (tf.Mystery) is not lowered"));
+  CHECK(read("part.mlir") == Contains("tosa.tanh"));
+  CHECK(read("part.mlir") == Contains("\"tf.Mystery\""));
+  CHECK(graft("lower part.mlir --partial").out == read("part.mlir"));
+}
+
+TEST_CASE_FIXTURE(Folder, "each function is lowered, unless --function picks one") {
+  write("two.mlir", function_of("first", "tf.Tanh") + function_of("second", "tf.Abs"));
+  const Outcome both = graft("lower two.mlir");
+  CHECK(both.out == Contains("tosa.tanh"));
+  CHECK(both.out == Contains("tosa.abs"));
+  const Outcome one = graft("lower two.mlir --function second");
+  CHECK(one.out != Contains("tanh"));
+  CHECK(one.out == Contains("tosa.abs"));
+  refuses("lower model.pb --function second", 1, {"only in MLIR text"});
+}
+
+TEST_CASE_FIXTURE(Folder, "--split-input-file goes on after a part that fails") {
+  write("a.mlir", function_of("f", "tf.Tanh"));
+  write("b.mlir", function_of("f", "tf.Abs"));
+  write("good.mlir", function_of("f", "tf.Tanh") + "// -----\n" + function_of("f", "tf.Abs"));
+  CHECK(graft("lower good.mlir --split-input-file").out ==
+        graft("lower a.mlir").out + "// -----\n" + graft("lower b.mlir").out);
+
+  write("bad.mlir", "// -----\noops\n// -----\n" + function_of("f", "tf.Abs"));
+  refuses("lower bad.mlir --split-input-file", 1, {"bad.mlir:2:1", "1 of 2 parts failed"});
+  CHECK(read("stdout") == Contains("tosa.abs"));
+  refuses("lower bad.mlir --split-input-file -o out.mlir", 1, {});
+  CHECK(!has("out.mlir"));
+}
+
+TEST_CASE_FIXTURE(Folder, "a write that fails part way leaves the earlier file whole, and no other") {
+  const std::string name(4000, 'n');
+  write("long.pb", placeholder(name, {2}) + node("y", "Tanh", {name}));
+  std::filesystem::create_directory(at("out"));
+  write("out/old.mlir", "earlier");
+  const Outcome outcome = graft("lower long.pb -o out/old.mlir", "ulimit -f 1");
+  CHECK(outcome.status == 1);
+  CHECK(outcome.err == Contains("out/old.mlir: cannot write the file"));
+  CHECK(read("out/old.mlir") == "earlier");
+  CHECK(std::distance(std::filesystem::directory_iterator(at("out")), {}) == 1);
+  refuses("lower long.pb -o /dev/full", 1, {"/dev/full: cannot write the file"});
+}
+
+// AddressSanitizer reserves terabytes of addresses, so it cannot start under the cap.
+TEST_CASE_FIXTURE(Folder, "every truncation of a model exits cleanly in 1 GB" * doctest::skip(is_sanitized)) {
+  for (const char* seed :
+       {"graphdef/convolution.pb", "text_graphdef/styles.pbtxt", "mlir/styles.mlir", "npy/floats.npy"}) {
+    const graft::MappedFile file(graft::str(GRAFT_SOURCE_DIR "/tests/fuzz/seeds/", seed));
+    const char* arguments = file.text().starts_with("\x93") ? "info model.pb --input y=cut" : "lower cut";
+    for (std::size_t size = 0; size < file.text().size(); ++size) {
+      write("cut", file.text().substr(0, size));
+      const Outcome outcome = graft(arguments, "ulimit -v 1000000");
+      INFO(graft::str(seed, " cut to ", size, " bytes: "), outcome.err);
+      CHECK(outcome.status == (outcome.err == Contains("error: ") ? 1 : 0));
+      CHECK(outcome.err != Contains("out of memory"));
+    }
+  }
 }

@@ -2,6 +2,7 @@
 """Holds a `graft` binary against TensorFlow's recorded results. See README.md."""
 
 import argparse
+import filecmp
 import fnmatch
 import shutil
 import sys
@@ -15,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from cases import Case, find_cases
-from execute import Failure, call, execute, op_names, validate
+from execute import LLVM, Failure, call, execute, op_names, validate
 
 FREE_OPS = {"tosa.const", "tosa.const_shape", "func.func", "func.return"}
 
@@ -41,6 +42,17 @@ def check_size(case: Case, tosa: Path) -> None:
         raise Failure(f"{count} ops, at most {case.max_ops} are needed")
 
 
+def check_reprints(graft: str, case: Case, tosa: Path, flags: list[str]) -> None:
+    """Graft's text survives its own parser unchanged, and MLIR's with the same results."""
+    again = tosa.with_name("again.mlir")
+    call(graft, "rewrite", tosa, "--rules=relu", "-o", again)  # No TensorFlow op is left for it.
+    if not filecmp.cmp(tosa, again, shallow=False):
+        raise Failure("printing what was parsed gives another text")
+    for form, options in {"custom": [], "generic": ["--mlir-print-op-generic", "--mlir-print-debuginfo"]}.items():
+        call(LLVM / "bin/mlir-opt", *options, tosa, "-o", again)
+        expect(case, run_in_graft(graft, again, flags, tosa.with_name(form)))
+
+
 def check(graft: str, skip: list[str], work: Path, case: Case) -> str | None:
     """Returns the first stage that fails, with the reason."""
     scratch = work / case.name
@@ -55,6 +67,7 @@ def check(graft: str, skip: list[str], work: Path, case: Case) -> str | None:
         "size": lambda: check_size(case, tosa),
         "run-source": lambda: expect(case, run_in_graft(graft, case.model, flags, scratch / "source")),
         "run-tosa": lambda: expect(case, run_in_graft(graft, tosa, by_position, scratch / "target")),
+        "reprint": lambda: check_reprints(graft, case, tosa, by_position),
     }
     for stage, step in stages.items():
         try:

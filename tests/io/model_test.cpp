@@ -2,7 +2,11 @@
 
 #include <doctest/doctest.h>
 
+#include <cmath>
+#include <limits>
+
 #include "graft/dialect/tf.hpp"
+#include "graft/io/mlir/split.hpp"
 #include "graft/io/summary.hpp"
 #include "graft/ir/verifier.hpp"
 #include "io/graphdef_writer.hpp"
@@ -35,6 +39,16 @@ std::string refusal(std::string_view bytes, const Selection& selection = {}) {
     return error.what();
   }
   return "accepted";
+}
+
+/// A GraphDef in text form whose one node is a constant with these fields.
+std::string text_constant(std::string_view fields) {
+  return str("node { name: 'c' op: 'Const' attr { key: 'value' value { tensor {\n", fields, "\n} } } }");
+}
+
+template <Element T>
+std::vector<T> elements(std::string_view fields) {
+  return parse(text_constant(fields)).main().results()[0].constant()->template to_vector<T>();
 }
 
 }  // namespace
@@ -104,4 +118,117 @@ ops: 3
 TEST_CASE("a name cannot forge a line of the summary") {
   CHECK(to_string(summarize(parse(graphdef_writer::placeholder("x\nops: 9", {2})))).find("\nops: 9") ==
         std::string::npos);
+}
+
+TEST_CASE("text GraphDef: comments, both brackets, separators, lists and adjacent strings") {
+  const Graph graph =
+      read_model(GRAFT_SOURCE_DIR "/tests/fuzz/seeds/text_graphdef/styles.pbtxt", tf::dialect());
+  CHECK(graph.main().arguments()[0].type() == Type(DType::f32, {1, 2}));
+  const Op product = graph.main().results()[0].op();
+  CHECK(product.operand(1).constant()->at<float>(0) == 1);
+  CHECK(product.operand(0).op().operand(1).constant()->to_vector<float>() ==
+        std::vector{-1.5F, std::numeric_limits<float>::infinity()});
+}
+
+TEST_CASE("text GraphDef: every spelling of a number") {
+  constexpr double inf = std::numeric_limits<double>::infinity();
+  CHECK(elements<double>("dtype: DT_DOUBLE tensor_shape { dim { size: 9 } } "
+                         "double_val: [1, .5, 2., 1E+2F, - 25e-2, -Infinity, INF, 1e999, 1e-999]") ==
+        std::vector<double>{1, 0.5, 2, 100, -0.25, -inf, inf, inf, 0});
+  CHECK(std::isnan(elements<float>("dtype: DT_FLOAT float_val: NaN")[0]));
+  CHECK(elements<float>("dtype: DT_FLOAT float_val: 3.40282347e+38")[0] == std::numeric_limits<float>::max());
+  CHECK(elements<int>(
+            "dtype: 3 tensor_shape { dim { size: 4 } } int_val: [0x1F, 017, 0] int_val: -2147483648") ==
+        std::vector{31, 15, 0, std::numeric_limits<int>::min()});
+  CHECK(elements<int>("dtype: DT_BOOL tensor_shape { dim { size: 4 } } bool_val: [t, False, 1, f]") ==
+        std::vector{1, 0, 1, 0});
+}
+
+TEST_CASE("text GraphDef: every escape") {
+  CHECK(elements<int>(R"(dtype: DT_UINT8 tensor_shape { dim { size: 20 } }
+                         tensor_content: "\a\n\"'#\1011\xfF\0" '\u20AC' "\U0001F600\uD83D\uDE00")") ==
+        std::vector{7,    10,   34,   39,   35,   65,   49,   255,  0,    0xE2,
+                    0x82, 0xAC, 0xF0, 0x9F, 0x98, 0x80, 0xF0, 0x9F, 0x98, 0x80});
+}
+
+TEST_CASE("text GraphDef: a mistake has a line, a column and a caret") {
+  CHECK(refusal("node {\n  inptu: 'x'\n}") ==
+        "model:2:3: there is no field 'inptu' here\n    inptu: 'x'\n    ^");
+  for (const auto& [fields, start] : {std::pair{"int_val: 2147483648", "2:10: this integer is not between"},
+                                      {"int_val: 1.5", "2:10: expected an integer"},
+                                      {"int_val: 08", "2:10: expected an integer"},
+                                      {"int_val: [1 2]", "2:13: expected ',' or ']'"},
+                                      {"int_val 1", "2:9: expected ':'"},
+                                      {"float_val: 0x10", "2:12: expected a number"},
+                                      {"dtype: DT_FLAOT", "2:8: expected an element type"},
+                                      {"dtype: 1 dtype: 2", "2:10: field 'dtype' is given twice"},
+                                      {"tensor_content: 'a", "2:17: this string is never closed"},
+                                      {"tensor_content: '\\q'", "2:18: unknown escape"},
+                                      {"tensor_shape < }", "2:16: expected the name of a field"},
+                                      {"} i: 1", "2:3: an attribute has only one value"}}) {
+    const std::string message = refusal(text_constant(fields));
+    CHECK_MESSAGE(message.starts_with(str("model:", start)), message);
+  }
+  std::string deep = "debug_info {";
+  for (int i = 0; i < 100000; ++i) {
+    deep += "a {";
+  }
+  CHECK(refusal(deep).find("the nesting is past the limit") != std::string::npos);
+}
+
+TEST_CASE("text GraphDef: an old producer's empty shape is unknown") {
+  const std::string placeholder =
+      "node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } "
+      "attr { key: 'shape' value { shape {} } } }";
+  const Selection pinned{.inputs = {{"x", Shape{5}}}};
+  CHECK(refusal(placeholder, pinned) == "accepted");
+  CHECK(refusal(placeholder + "versions { producer: 22 }", pinned).ends_with("cannot have the shape [5]"));
+}
+
+TEST_CASE("a picked function becomes the entry, and only what it needs stays") {
+  const std::string functions = str(text, R"(
+    func.func @unused() { return }
+    func.func @needed() { return }
+    func.func @picked() { "my.run"() {all = [@needed]} : () -> ()  return })");
+  const Graph graph = parse(functions, {.function = "picked"});
+  CHECK(graph.main().name() == "picked");
+  CHECK(graph.functions().size() == 2);
+  CHECK(graph.find_function("needed"));
+  CHECK(refusal(text, {.function = "f"}) == "model: there is no function 'f'; the model has 'main'");
+}
+
+TEST_CASE("assertions in MLIR text are dropped, with a note") {
+  Names notes;
+  const Graph graph = parse(R"(func.func @main(%c: tensor<i1>) -> tensor<i1> {
+    %why = "tf.Const"() {value = dense<"no"> : tensor<!tf_type.string>} : () -> tensor<!tf_type.string>
+    "tf.Assert"(%c, %why) : (tensor<i1>, tensor<!tf_type.string>) -> ()
+    return %c : tensor<i1>
+  })",
+                            {.note = [&](const std::string& note) { notes.push_back(note); }});
+  CHECK(graph.main().ops().empty());
+  CHECK(notes == Names{"assertions are not checked; the model has 1"});
+}
+
+TEST_CASE("a file is split at whole marker lines, and parts keep their line numbers") {
+  const std::vector<MlirPart> parts = split_mlir("// RUN\n// -----\na // -----\n// ------\n  // -----\r\nb");
+  REQUIRE(parts.size() == 2);
+  CHECK(parts[0].text == "a // -----\n// ------\n");
+  CHECK(parts[1].in_place() == "\n\n\n\n\nb");
+}
+
+TEST_CASE("a truncated text is read or refused, and nothing past its end is touched") {
+  const Dialect dialect = tf::dialect();
+  for (const char* seed : {"text_graphdef/styles.pbtxt", "mlir/styles.mlir"}) {
+    const MappedFile file(str(GRAFT_SOURCE_DIR "/tests/fuzz/seeds/", seed));
+    std::size_t refused = 0;
+    for (std::size_t size = 0; size < file.text().size(); ++size) {
+      const std::vector<char> exact(file.text().data(), file.text().data() + size);
+      try {
+        check_well_formed(parse_model({exact.data(), size}, "model", dialect));
+      } catch (const Error& error) {
+        refused += error.place().empty() ? 0U : 1U;
+      }
+    }
+    CHECK(refused > file.text().size() * 9 / 10);
+  }
 }

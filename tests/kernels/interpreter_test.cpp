@@ -100,3 +100,16 @@ TEST_CASE("endless recursion is refused") {
   CHECK_THROWS_WITH(run(graph, {{add, +recurse}}, {number(1)}),
                     "test.add: regions and calls are nested past the limit of 64");
 }
+
+TEST_CASE("a run that would hold too much at once is refused before it starts") {
+  Graph graph;
+  Builder b(graph);
+  const Type gibibyte(DType::i32, {1 << 28});
+  const Value x = b.constant(Tensor::splat(gibibyte, 1));
+  Values sums;
+  while (std::ssize(sums) << 30 <= limits::run_bytes) {
+    sums.push_back(sum(b, x, x));
+  }
+  b.set_results(sums);
+  CHECK_THROWS_WITH(run(graph, kernels(), {}), doctest::Contains("bytes here, past the limit of 8589934592"));
+}

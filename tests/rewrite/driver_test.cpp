@@ -22,6 +22,14 @@ Value block_of(Builder& builder, Value captured) {
   return toy::block(builder, captured, inner.region());
 }
 
+Type infer_joined(const Signature& op) {
+  return op.type(0).with(Shape{op.type(0).size() + op.type(1).size()});
+}
+constexpr auto joined = declare<"toy.joined">(operands<"x", "y">, infer_joined);
+
+/// The elements are never read, so the memory is never touched.
+Tensor run_blank(const Call& call) { return Tensor::uninitialized(call.result_type()); }
+
 }  // namespace
 
 TEST_CASE_FIXTURE(Bench, "one pass leaves new ops alone, and the fixed point does not") {
@@ -119,6 +127,35 @@ TEST_CASE_FIXTURE(Bench, "folding does not spell out a large splat") {
   at.set_results({neg(at, Tensor::splat(Type(DType::f32, {1 << 20}), 1))});
   fold_constants(graph, toy::kernels());
   CHECK(graph.main().results()[0].op().is(toy::neg));
+}
+
+TEST_CASE_FIXTURE(Bench, "folding stops doubling a constant") {
+  Value doubled = at.constant(Tensor::of<float>({2}, {1, 2}));
+  for (int i = 0; i < 30; ++i) {
+    doubled = joined(at, doubled, doubled);
+  }
+  at.set_results({doubled});
+  fold_constants(graph, {{joined, run_blank}});
+  CHECK(graph.main().ops().back().is(joined));
+  walk(graph, [](Op op) { CHECK((op.is(joined) || op.result().type().size() <= 2 * limits::fold_growth)); });
+}
+
+TEST_CASE_FIXTURE(Bench, "folding may pass a large constant on, but not copy it without end") {
+  Value weights = at.constant(Tensor::uninitialized(Type(DType::f32, {limits::folded_bytes / 16})));
+  Values results;
+  for (int i = 0; i < 6; ++i) {
+    results.push_back(weights = neg(at, weights));
+  }
+  SUBCASE("each copy replaces the last") {
+    at.set_results({weights});
+    fold_constants(graph, {{neg, run_blank}});
+    CHECK(graph.main().results()[0].constant() != nullptr);
+  }
+  SUBCASE("all copies stay") {
+    at.set_results(results);
+    CHECK_THROWS_WITH(fold_constants(graph, {{neg, run_blank}}),
+                      doctest::Contains("folding grows the constants past the limit"));
+  }
 }
 
 TEST_CASE_FIXTURE(Bench, "the driver folds what a rule builds") {

@@ -29,6 +29,15 @@ inline std::size_t position_of(std::string_view role, const std::string& name,
   return static_cast<std::size_t>(found - names.begin());
 }
 
+inline void erase_dead_ops(Region region) {
+  const std::vector<Op> ops = region.ops();
+  std::for_each(ops.rbegin(), ops.rend(), [](Op op) {
+    if (op.is_dead() || (op.name() == "tf.Const" && op.result_count() == 1 && !op.result().is_used())) {
+      op.erase();
+    }
+  });
+}
+
 inline void select_results(Region entry, const std::vector<std::string>& wanted) {
   const std::vector<std::string> names = output_names(entry);
   Values results;
@@ -39,13 +48,7 @@ inline void select_results(Region entry, const std::vector<std::string>& wanted)
   builder.derive_from(entry.yield());
   builder.set_results(results, wanted);
 
-  // What only the other results needed must not stand in the way of running or lowering.
-  const std::vector<Op> ops = entry.ops();
-  std::for_each(ops.rbegin(), ops.rend(), [](Op op) {
-    if (op.is_dead()) {
-      op.erase();
-    }
-  });
+  erase_dead_ops(entry);  // What only the other results needed must not stand in the way of lowering.
 }
 
 inline void select_arguments(Region entry, const Selection& selection) {
@@ -70,9 +73,71 @@ inline void select_arguments(Region entry, const Selection& selection) {
   }
 }
 
+/// Attributes that graft only carries may name functions too.
+inline bool refers_to(const Attribute& attribute, std::string_view function) {
+  const auto* symbol = attribute.get_if<Symbol>();
+  const auto* carried = attribute.get_if<Verbatim>();
+  return (symbol != nullptr && symbol->name == function) ||
+         (carried != nullptr && carried->text.find('@') != std::string::npos &&
+          carried->text.find(function) != std::string::npos);
+}
+
+inline void select_function(Graph& graph, const std::string& name) {
+  std::vector<Region> others = graph.functions();
+  std::vector<std::string> names;
+  names.reserve(others.size());
+  for (const Region function : others) {
+    names.emplace_back(function.name());
+  }
+  const Region entry = others[position_of("function", name, names)];
+  std::erase(others, entry);
+  for (std::vector<Region> needed{entry}; !needed.empty();) {
+    const Region caller = needed.back();
+    needed.pop_back();
+    walk(caller, [&](Op op) {
+      for (const NamedAttribute& attribute : op.attributes()) {
+        const auto called = std::partition(others.begin(), others.end(), [&](Region function) {
+          return !refers_to(attribute.value, function.name());
+        });
+        needed.insert(needed.end(), called, others.end());
+        others.erase(called, others.end());
+      }
+    });
+  }
+  for (const Region function : others) {
+    graph.erase_function(function);
+  }
+  const Table<Id>& order = entry.storage()->functions;
+  std::iter_swap(order.begin(), std::find(order.begin(), order.end(), entry.id()));
+  if (graph.main() != entry) {
+    decline("function ", quote(name), " refers to 'main', so it cannot take its place as the entry");
+  }
+}
+
+/// As in a GraphDef, where they hang on control edges.
+inline void drop_assertions(const Graph& graph, const Selection& selection) {
+  std::size_t count = 0;
+  walk(graph, [&](Op op) {
+    if (op.name() == "tf.Assert" && op.result_count() == 0) {
+      op.erase();
+      ++count;
+    }
+  });
+  if (count != 0) {
+    selection.tell(str("assertions are not checked; the model has ", count));
+    for (const Region function : graph.functions()) {
+      erase_dead_ops(function);
+    }
+  }
+}
+
 /// For formats that state an entry function. Its arguments and results can be selected, but no inner value.
 inline Graph select(Graph graph, const std::string& file_name, const Selection& selection) {
   try {
+    if (!selection.function.empty()) {
+      select_function(graph, selection.function);
+    }
+    drop_assertions(graph, selection);
     if (!selection.outputs.empty()) {
       select_results(graph.main(), selection.outputs);
     }
@@ -80,6 +145,12 @@ inline Graph select(Graph graph, const std::string& file_name, const Selection& 
     return graph;
   } catch (const Error& error) {
     throw error.at(file_name);
+  }
+}
+
+inline void refuse_function(const Selection& selection, const std::string& file_name) {
+  if (!selection.function.empty()) {
+    throw Error(Error::Kind::unsupported, "a function can be picked only in MLIR text", file_name);
   }
 }
 
@@ -96,6 +167,7 @@ inline Graph parse_model(std::string_view bytes, const std::string& file_name, c
     throw Error(Error::Kind::unsupported, str("this is ", format), file_name);
   }
   if (detail::is_saved_model(bytes)) {
+    detail::refuse_function(selection, file_name);
     const auto no_files = [](const std::string&) -> std::string_view {
       decline("a SavedModel's variables are in other files, so it must be read from its folder");
     };
@@ -108,6 +180,7 @@ inline Graph parse_model(std::string_view bytes, const std::string& file_name, c
   if (is_text && !detail::is_text_graphdef(bytes)) {
     return detail::select(parse_mlir(bytes, file_name, dialect), file_name, selection);
   }
+  detail::refuse_function(selection, file_name);
   if (is_text) {
     return parse_text_graphdef(bytes, file_name, dialect, selection);
   }
@@ -117,10 +190,12 @@ inline Graph parse_model(std::string_view bytes, const std::string& file_name, c
 /// The model in a file, a pipe or a SavedModel's folder.
 inline Graph read_model(const std::string& path, const Dialect& dialect, const Selection& selection = {}) {
   if (detail::saved_model::is_folder(path)) {
+    detail::refuse_function(selection, path);
     return read_saved_model(path, dialect, selection);
   }
   const MappedFile file(path);
   if (detail::is_saved_model(file.text())) {
+    detail::refuse_function(selection, path);
     return parse_saved_model(file.text(), path, detail::saved_model::mapped_files(), dialect, selection);
   }
   return parse_model(file.text(), path, dialect, selection);

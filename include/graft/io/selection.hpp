@@ -28,6 +28,9 @@ struct Selection {
   std::vector<InputSpec> inputs{};
   /// The results in order. If empty, the model's own.
   std::vector<std::string> outputs{};
+  /// In MLIR text: the function that becomes the entry. Others stay only if it needs them. If empty, all
+  /// stay.
+  std::string function{};
   /// Told of each assumption that the reader makes, such as a batch of 1. May be empty.
   std::function<void(const std::string&)> note{};
   /// Which signature of a SavedModel to read. If empty, "serving_default" or the only one.

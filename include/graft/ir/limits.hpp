@@ -11,6 +11,8 @@ inline constexpr std::int64_t rank = 32;
 inline constexpr std::int64_t elements = std::int64_t{1} << 40;
 /// The most bytes that one tensor may hold in memory.
 inline constexpr std::int64_t tensor_bytes = std::int64_t{1} << 32;
+/// The most bytes that the tensors which a run holds at one time may have, constants aside.
+inline constexpr std::int64_t run_bytes = std::int64_t{1} << 33;
 /// The most bytes read from a pipe or a device, which may never end.
 inline constexpr std::int64_t stream_bytes = std::int64_t{1} << 31;
 /// The most results of one op.
@@ -23,5 +25,7 @@ inline constexpr std::int64_t inlined_ops = std::int64_t{1} << 21;
 inline constexpr std::int64_t loop_steps = std::int64_t{1} << 20;
 /// Folding leaves an op alone if its results would outgrow its operands by more elements than this.
 inline constexpr std::int64_t fold_growth = std::int64_t{1} << 16;
+/// The most bytes by which all folding together may grow a graph's constants.
+inline constexpr std::int64_t folded_bytes = std::int64_t{1} << 30;
 
 }  // namespace graft::limits

@@ -117,6 +117,7 @@ struct Storage {
   HashIndex opaque_index;
   StringPool strings;
   std::string file;
+  std::int64_t folded_bytes = 0;  // By how much folding has grown the constants.
 
   [[gnu::cold]] Storage() { extras.emplace_back(); }
 

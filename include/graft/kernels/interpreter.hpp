@@ -43,6 +43,33 @@ inline std::vector<PlannedOp> plan_region(Region region) {
   return plan;
 }
 
+/// What a value counts for against the limit on memory. Constants belong to the graph.
+inline std::int64_t bytes_held(Value value, const Type& type) {
+  const bool counts = type.is_static() && type.dtype() != DType::opaque && value.constant() == nullptr;
+  return counts ? type.size() * static_cast<std::int64_t>(byte_width(type.dtype())) : 0;
+}
+
+inline void require_room(Op op, std::int64_t bytes) {
+  if (bytes > limits::run_bytes) {
+    throw Error(Error::Kind::limit,
+                str("the run would hold ", bytes, " bytes here, past the limit of ", limits::run_bytes),
+                op.place());
+  }
+}
+
+/// Refuses a plan before it starts, where the types show that it needs too much memory.
+inline void require_room(const std::vector<PlannedOp>& plan, std::int64_t held) {
+  for (const PlannedOp& step : plan) {
+    for (const Value result : step.op.results()) {
+      held += bytes_held(result, result.type());
+      require_room(step.op, held);
+    }
+    for (const Value value : step.last_uses) {
+      held -= bytes_held(value, value.type());
+    }
+  }
+}
+
 /// `given` as the argument's type. Lowering narrows i64 and drops u8's sign, and the source's inputs
 /// should still serve.
 inline Tensor as_argument(Tensor given, const Type& wanted) {
@@ -95,19 +122,26 @@ class Interpreter : public Runtime {
   /// Holds the values of one run of one region.
   class Frame {
    public:
-    explicit Frame(Interpreter& owner) : owner_(&owner) { owner_->frames_.emplace_back(); }
+    explicit Frame(Interpreter& owner) : owner_(&owner), held_before_(owner.held_) {
+      owner_->frames_.emplace_back();
+    }
     Frame(const Frame&) = delete;
     Frame& operator=(const Frame&) = delete;
-    ~Frame() { owner_->frames_.pop_back(); }
+    ~Frame() {
+      owner_->frames_.pop_back();
+      owner_->held_ = held_before_;
+    }
 
    private:
     Interpreter* owner_;
+    std::int64_t held_before_;
   };
 
   const std::vector<detail::PlannedOp>& plan(Region region) {
     const auto [entry, added] = plans_.try_emplace(region.id());
     if (added) {
       entry->second = detail::plan_region(region);
+      detail::require_room(entry->second, held_);
     }
     return entry->second;
   }
@@ -136,11 +170,14 @@ class Interpreter : public Runtime {
       define(op.result(i), std::move(results[i]));
     }
     for (const Value value : step.last_uses) {
+      held_ -= detail::bytes_held(value, look_up(value).type());
       frames_.back().erase(value.id());
     }
   }
 
   void define(Value value, Tensor tensor) {
+    held_ += detail::bytes_held(value, tensor.type());
+    detail::require_room(value.op(), held_);
     if (on_result) {
       on_result(value, tensor);
     }
@@ -169,6 +206,7 @@ class Interpreter : public Runtime {
   }
 
   Kernels kernels_;
+  std::int64_t held_ = 0;
   std::vector<std::unordered_map<detail::Id, Tensor>> frames_;
   std::unordered_map<detail::Id, std::vector<detail::PlannedOp>> plans_;
 };

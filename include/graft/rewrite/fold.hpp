@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <unordered_set>
 
 #include "graft/ir/clone.hpp"
 #include "graft/ir/kernel.hpp"
@@ -25,8 +26,11 @@ inline std::optional<Tensor> known_operand(Op op, std::size_t index) {
 /// Whether the results are small enough to store, next to what is stored already.
 inline bool is_worth_folding(Op op, const Tensors& operands) {
   std::int64_t growth = 0;
+  std::unordered_set<const std::byte*> counted;
   for (const Tensor& operand : operands) {
-    growth -= operand.is_splat() ? 1 : operand.size();
+    if (counted.insert(operand.bytes().data()).second) {
+      growth -= operand.is_splat() ? 1 : operand.size();
+    }
     if (operand.is_splat() && operand.size() > limits::fold_growth && !op.spec().has(Trait::types_only)) {
       return false;
     }
@@ -63,12 +67,51 @@ inline bool is_worth_folding(Op op, const Tensors& operands) {
   }
 }
 
+inline bool is_only_user(Op op, Value value) {
+  Use use = value.first_use();
+  while (use && use.user() == op) {
+    use = use.next();
+  }
+  return !use;
+}
+
+/// The bytes that the results add, less those of the operands that go with the op. A result that is a view
+/// of an operand changes nothing.
+inline std::int64_t bytes_gained(Op op, const Tensors& results) {
+  std::unordered_set<const std::byte*> stored;
+  std::int64_t gained = 0;
+  for (const Tensor& result : results) {
+    gained += stored.insert(result.bytes().data()).second ? std::ssize(result.bytes()) : 0;
+  }
+  std::unordered_set<const std::byte*> seen;
+  for (const Value operand : op.operands()) {
+    const Tensor* elements = operand.constant();
+    if (elements != nullptr && seen.insert(elements->bytes().data()).second &&
+        (stored.contains(elements->bytes().data()) || is_only_user(op, operand))) {
+      gained -= std::ssize(elements->bytes());
+    }
+  }
+  return gained;
+}
+
+/// Folds that are each small may still double a constant again and again.
+inline void count_growth(Op op, const Tensors& results) {
+  std::int64_t& total = op.storage()->folded_bytes;
+  total += bytes_gained(op, results);
+  if (total > limits::folded_bytes) {
+    throw Error(Error::Kind::limit,
+                str("folding grows the constants past the limit of ", limits::folded_bytes, " bytes"),
+                op.place());
+  }
+}
+
 /// Constants for the results of `op`, if they can be computed now. The op is left for the caller to replace.
 inline std::optional<Values> fold_op(Op op, const Kernels& kernels) {
   std::optional<Tensors> results = fold_results(op, kernels);
   if (!results) {
     return std::nullopt;
   }
+  count_growth(op, *results);
   Builder builder(op.parent());
   builder.derive_from(op);
   Values constants;
