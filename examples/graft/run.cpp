@@ -4,6 +4,7 @@
 
 #include "command.hpp"
 #include "graft/io/npy.hpp"
+#include "graft/rules/lists.hpp"
 #include "graft/verify/blame.hpp"
 #include "graft/verify/inputs.hpp"
 #include "graft/verify/verify.hpp"
@@ -11,6 +12,14 @@
 
 namespace command {
 namespace {
+
+/// Kernels work on tensors, and not on lists of them.
+Model load_to_run(const Options& options) {
+  Model model = load(options);
+  graft::densify_lists(model.graph, prebuilt::kernels(),
+                       [](const std::string& why) { report("warning", why); });
+  return model;
+}
 
 graft::Tensors given_inputs(const Model& model) {
   graft::Tensors inputs;
@@ -57,12 +66,12 @@ void write_results(const std::string& folder, const graft::Tensors& results) {
 }  // namespace
 
 void run(const Options& options) {
-  const Model model = load(options);
+  const Model model = load_to_run(options);
   write_results(options.destination, graft::run(model.graph, prebuilt::kernels(), given_inputs(model)));
 }
 
 void verify(const Options& options) {
-  const Model model = load(options);
+  const Model model = load_to_run(options);
   graft::Graph lowered = model.graph.clone();
   lower_graph(lowered, options);
   const graft::Tensors inputs = graft::draw_inputs(model.graph, options.seed, model.data);

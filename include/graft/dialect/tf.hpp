@@ -13,6 +13,7 @@
 #include "graft/dialect/tf/math.hpp"
 #include "graft/dialect/tf/rearrange.hpp"
 #include "graft/dialect/tf/reduce.hpp"
+#include "graft/dialect/tf/scatter.hpp"
 #include "graft/dialect/tf/shape.hpp"
 #include "graft/dialect/tf/slice.hpp"
 
@@ -22,7 +23,8 @@ namespace graft::tf {
 inline Dialect dialect() {
   return detail::elementwise_ops() + detail::math_ops() + detail::fake_quant_ops() + detail::reduce_ops() +
          detail::shape_ops() + detail::layout_ops() + detail::slice_ops() + detail::generating_ops() +
-         detail::rearranging_ops() + detail::gather_ops() + detail::layer_ops() + detail::control_ops();
+         detail::rearranging_ops() + detail::gather_ops() + detail::layer_ops() + detail::control_ops() +
+         Dialect(TensorScatterUpdate);
 }
 
 }  // namespace graft::tf

@@ -10,6 +10,7 @@
 #include "graft/ir/verifier.hpp"
 #include "graft/rewrite/legalize.hpp"
 #include "graft/rules/control.hpp"
+#include "graft/rules/lists.hpp"
 #include "graft/rules/narrow.hpp"
 
 namespace graft {
@@ -20,7 +21,7 @@ struct LowerOptions {
   bool partial = false;
   /// Sees each rewrite just before it takes effect.
   std::function<void(const Firing&)> observer{};
-  /// Told when an input or a result changes its type, or i64 arithmetic is done in i32.
+  /// Told when an input or a result changes its type, i64 arithmetic is done in i32, or a list stays one.
   std::function<void(const std::string&)> warn{};
 };
 
@@ -60,6 +61,7 @@ inline LowerReport lower_to_tosa(Graph& graph, const RuleSet& rules, const Kerne
   if (!options.partial) {
     detail::refuse_dynamic_inputs(graph.main());
   }
+  densify_lists(graph, kernels, options.warn);
   detail::prune_control_flow(graph);
   fold_constants(graph, kernels);
   while (detail::make_conditions_boolean(graph)) {

@@ -139,6 +139,9 @@ class FunctionBody {
   std::size_t first_result(std::string_view node, std::string_view output) {
     const auto op = ops_.find(node);
     require(op != ops_.end(), "there is no node ", quote(node));
+    if (output.empty()) {
+      return 0;  // The functions made from frames count all of a node's results.
+    }
     std::vector<std::string_view> names = output_names_of(op->second);
     if (const auto callee = functions_->find(op->second); callee != functions_->end()) {
       names.clear();

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/io/graphdef/functionalize.hpp"
 #include "graft/io/graphdef/library.hpp"
 
 namespace graft::detail::graphdef {
@@ -202,7 +203,9 @@ inline Graph import_graph(const GraphDef& proto, const std::string& file_name, c
                           const Selection& selection) {
   try {
     Graph graph = Graph::empty(file_name);
-    GraphImporter(proto, dialect, selection).import(Builder(graph.add_function("main")));
+    const std::optional<FunctionalGraph> functional = functionalize(proto, selection);
+    GraphImporter(functional ? functional->proto : proto, dialect, selection)
+        .import(Builder(graph.add_function("main")));
     return graph;
   } catch (const Error& error) {
     throw error.at(file_name);

@@ -86,9 +86,16 @@ inline std::optional<Type> guess_element(const NodeDef& node, std::size_t index)
   if (index == 0 && is_one_of(node.op, {"VarHandleOp", "TensorArrayV3", "HashTableV2", "IteratorV2"})) {
     return Type::of_opaque("!tf_type.resource");
   }
-  if (is_one_of(node.op, {"EmptyTensorList", "TensorListReserve", "TensorListFromTensor", "TensorListSetItem",
-                          "TensorListPushBack"})) {
+  if (is_one_of(node.op,
+                {"EmptyTensorList", "TensorListReserve", "TensorListFromTensor", "TensorListSetItem",
+                 "TensorListPushBack", "TensorListScatterIntoExistingList", "TensorListScatterV2"})) {
     return Type::of_opaque("!tf_type.variant");
+  }
+  if (is_one_of(node.op, {"TensorListLength", "TensorArraySizeV3"})) {
+    return Type::unranked(DType::i32);
+  }
+  if (is_one_of(node.op, {"TensorArrayV3", "TensorArrayWriteV3", "TensorArrayScatterV3"})) {
+    return Type::unranked(DType::f32);  // The flow, which orders the ops on an array.
   }
   for (const DataType* dtype : {stated_result_dtype(node), node.get_if<DataType>("element_dtype")}) {
     if (dtype != nullptr) {

@@ -3,6 +3,8 @@
 // An index out of range is an error in TensorFlow, and unpredictable in TOSA.
 #pragma once
 
+#include <algorithm>
+
 #include "graft/rules/common.hpp"
 
 namespace graft::rules::detail {
@@ -48,6 +50,30 @@ inline constexpr auto row_strides =
 inline constexpr auto row_numbers =
     tosa::reduce_sum(tosa::mul(as_index(y), row_strides), attr<"axis"> = rank_of(y) - 1);
 
+/// tosa.scatter must not write a row twice, where TensorFlow keeps the last update.
+inline constexpr auto never_repeats = function<"never_repeats">([](Value coordinates) {
+  const std::int64_t depth = coordinates.dim(-1);
+  if (coordinates.size() <= depth) {
+    return true;
+  }
+  if (coordinates.constant() == nullptr) {
+    decline("several indices that are not constant may name one place twice");
+  }
+  const Ints flat = coordinates.constant()->ints();
+  std::vector<Ints> places;
+  for (auto next = flat.begin(); next != flat.end(); next += depth) {
+    places.emplace_back(next, next + depth);
+  }
+  std::sort(places.begin(), places.end());
+  return std::adjacent_find(places.begin(), places.end()) == places.end();
+});
+
+inline constexpr auto row_length = size_from(x, coordinate_count);
+inline constexpr auto update_count = size_between(y, 0, rank_of(y) - 1);
+inline constexpr auto scattered_rows = tosa::scatter(
+    tosa::reshape(x, ints(1, size_between(x, 0, coordinate_count), row_length)),
+    tosa::reshape(row_numbers, ints(1, update_count)), tosa::reshape(z, ints(1, update_count, row_length)));
+
 /// A type that holds both OneHot's indices `x` and its depth.
 inline constexpr auto class_type = if_else(dtype_of(x) == DType::i64, DType::i64, DType::i32);
 inline constexpr auto is_hot =
@@ -75,6 +101,8 @@ inline constexpr auto gathers = rule_table(
         .when(coordinate_count > 0),
     rule<"gather-nd-whole">(tf::GatherNd(x, y) >> tf::BroadcastTo(x, shape_of(result)))
         .when(coordinate_count == 0),
+    rule<"scatter-update">(tf::TensorScatterUpdate(x, y, z) >> as_result(scattered_rows))
+        .when(never_repeats(y)),
     rule<"one-hot">(tf::OneHot(x, constant(_), y, z, attr<"axis"> = axis) >> tosa::select(is_hot, y, z)),
     rule<"band-part">(tf::MatrixBandPart(x, p, q) >>
                       tosa::select(in_band, x, filled(ints(), 0, dtype_of(x)))));

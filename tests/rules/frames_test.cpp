@@ -1,0 +1,69 @@
+// Loops and conditions made of Switch and Merge nodes, and lists, against what TensorFlow gave for them.
+#include <doctest/doctest.h>
+
+#include <string>
+#include <vector>
+
+#include "graft/dialect/tf.hpp"
+#include "graft/io/graphdef.hpp"
+#include "graft/kernels/interpreter.hpp"
+#include "graft/rules/pipeline.hpp"
+#include "graft/verify/compare.hpp"
+#include "prebuilt/prebuilt.hpp"
+
+using namespace graft;
+
+namespace {
+
+Graph read(const Selection& selection) {
+  return read_graphdef(GRAFT_SOURCE_DIR "/tests/rules/frames/frames.pb", tf::dialect(), selection);
+}
+
+Tensors recorded(const std::vector<std::string>& names) {
+  return run(read({.outputs = names}), prebuilt::kernels(), {});
+}
+
+void check_results(const Graph& graph, const std::string& name) {
+  for (int k = 0; k < 3; ++k) {
+    const Tensors data = recorded({str("x/", k), str("n/", k), str(name, '/', k)});
+    CAPTURE(k);
+    CHECK(compare(data[2], run(graph, prebuilt::kernels(), {data[0], data[1]}).front()).agrees());
+  }
+}
+
+/// All that is said while a case is read and fails to lower.
+doctest::String refusal(const std::string& name) {
+  std::string said;
+  const auto hear = [&](const std::string& message) { said += message + '\n'; };
+  Graph graph = read({.outputs = {name}, .note = hear});
+  CHECK_THROWS_AS(lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels(), {.warn = hear}), Error);
+  return said.c_str();
+}
+
+}  // namespace
+
+TEST_CASE("frames and lists run and lower to TensorFlow's results") {
+  for (const std::string name :
+       {"nested_loops", "nested_conditions", "one_predicate_twice", "condition_in_loop", "loop_in_condition",
+        "asserted", "array_scan", "array_of_integers", "array_scatter", "list_partly_written"}) {
+    CAPTURE(name);
+    Graph source = read({.inputs = {{"x"}, {"n"}}, .outputs = {name}});
+    Graph lowered = source.clone();
+    densify_lists(source, prebuilt::kernels());
+    check_results(source, name);
+    lower_to_tosa(lowered, prebuilt::rules(), prebuilt::kernels());
+    check_results(lowered, name);
+  }
+}
+
+TEST_CASE("a list that is no tensor of one shape is refused with the reason") {
+  CHECK(refusal("array_of_any_size") ==
+        doctest::Contains("(tf.TensorArrayV3): the length of the list is not static"));
+  CHECK(refusal("array_that_grows") == doctest::Contains("(tf.TensorArrayV3): the list may grow"));
+  CHECK(refusal("array_of_two_shapes") == doctest::Contains("holds both tensor<4x3xf32> and tensor<3xf32>"));
+}
+
+TEST_CASE("a Merge that ends no condition is refused by name") {
+  CHECK(refusal("lone_switch") ==
+        doctest::Contains("node 'Merge' (tf.Merge): it does not join the two branches"));
+}
