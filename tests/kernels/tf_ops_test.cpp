@@ -377,3 +377,22 @@ TEST_CASE("an extreme integer in an operand or attribute gives an error or a typ
   }
   CHECK(refused > 100);
 }
+
+TEST_CASE("a quotient of floats is rounded before its floor is taken, and a remainder is exact") {
+  gives(floats({10, 0, inf}), tf::FloorDiv, {floats({1, 1, 1}), floats({0.1F, inf, 0})});
+  gives(floats({6, inf, no_number}), tf::FloorMod, {floats({1e9F, -1, 1}), floats({7, inf, 0})});
+  gives(ints({-4, -4, 3}), tf::FloorDiv, {ints({-7, 7, -7}), ints({2, -2, -2})});
+  refuses("division by zero", tf::FloorMod, {i32({2}), ints({1, 0})});
+}
+
+TEST_CASE("shifts clamp their count, and clipping ignores a bound that is NaN") {
+  gives(ints({1, INT32_MIN}), tf::LeftShift, {ints({1, 1}), ints({-1, 40})});
+  gives(floats({-2, 3, no_number}), tf::ClipByValue,
+        {floats({-2, 0, no_number}), floats({no_number, 3, 0}), floats({1, 1, 1})});
+}
+
+TEST_CASE("a scan keeps NaN from the elements before it") {
+  const Tensors given{floats({1, 2, no_number, 4}), scalar(0)};
+  gives(floats({1, 3, no_number, no_number}), tf::Cumsum, given);
+  gives(floats({no_number, no_number, 4, 1}), tf::Cumprod, given, {{"exclusive", true}, {"reverse", true}});
+}
