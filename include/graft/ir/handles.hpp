@@ -214,6 +214,9 @@ class Region : public detail::Handle<Region> {
 
   /// The function's name; empty for a nested region.
   [[nodiscard]] const std::string& name() const { return record().name; }
+  /// Whether a function other than the entry is wanted even if nothing calls it.
+  [[nodiscard]] bool is_public() const { return record().is_public; }
+  void set_public(bool value) const { storage_->regions[id_].is_public = value; }
   /// The op that holds it; false for a function.
   [[nodiscard]] Op owner() const {
     return {storage_, record().holders.empty() ? detail::no_id : record().holders.back()};

@@ -63,6 +63,7 @@ struct RegionRecord {
   Id yield = no_id;
   // A rewrite may hand a region on to a new op. Both hold it until one is erased; the last is the owner.
   Table<Id> holders;
+  bool is_public = false;  // Whether a file says that a function serves more than its callers.
   bool ordered = true;  // Whether `ops` still has every producer before its users.
 };
 

@@ -1,7 +1,9 @@
 // Inlines the functions of a module where ops call them, branch to them or loop over them.
 #pragma once
 
+#include <algorithm>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -112,5 +114,43 @@ class Inliner {
   std::unordered_map<std::string_view, Region> functions_;
   CallStack stack_;
 };
+
+/// Whether an attribute may name the function. One that graft only carries is searched as text.
+inline bool may_name(const Attribute& attribute, std::string_view function) {
+  const auto* symbol = attribute.get_if<Symbol>();
+  const auto* carried = attribute.get_if<Verbatim>();
+  return (symbol != nullptr && symbol->name == function) ||
+         (carried != nullptr && carried->text.find('@') != std::string::npos &&
+          carried->text.find(function) != std::string::npos);
+}
+
+/// Inlines in the entry and the public functions. Of the others, only those stay that an unknown op names.
+inline void inline_calls(Graph& graph, const Dialect& dialect) {
+  Inliner inliner(graph, dialect);
+  const Region entry = graph.main();
+  std::vector<Region> wanted;
+  std::vector<Region> unused;
+  for (const Region function : graph.functions()) {
+    (function == entry || function.is_public() ? wanted : unused).push_back(function);
+  }
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    inliner.run(wanted[i]);
+    walk(wanted[i], [&](Op op) {
+      for (const NamedAttribute& attribute : op.attributes()) {
+        if (attribute.value.sort() != Sort::symbol && attribute.value.sort() != Sort::verbatim) {
+          continue;
+        }
+        const auto named = std::partition(unused.begin(), unused.end(), [&](Region function) {
+          return !may_name(attribute.value, function.name());
+        });
+        wanted.insert(wanted.end(), named, unused.end());
+        unused.erase(named, unused.end());
+      }
+    });
+  }
+  for (const Region function : unused) {
+    graph.erase_function(function);
+  }
+}
 
 }  // namespace graft::detail::mlir

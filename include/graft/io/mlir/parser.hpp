@@ -257,6 +257,7 @@ class FileParser {
       }
     }
     const Region body = graph_.add_function(header.name);
+    body.set_public(header.is_public);
     Builder builder(body);
     const Types returned = regions_.block(builder, parameters);
     if (body.yield().location().op != "func.return") {

@@ -38,7 +38,7 @@ class Printer {
  private:
   void function(Region body) {
     next_result_ = next_argument_ = 0;
-    out_.put(body == entry_ ? "  func.func " : "  func.func private ");
+    out_.put(body == entry_ || body.is_public() ? "  func.func " : "  func.func private ");
     symbol(body.name());
     arguments(body);
     const Values results = body.results();
