@@ -31,7 +31,7 @@ Graph lowered(const std::string& bytes) {
   return graph;
 }
 
-std::string refusal(const std::string& bytes) {
+doctest::String refusal(const std::string& bytes) {
   try {
     lowered(bytes);
   } catch (const Error& error) {
@@ -110,8 +110,8 @@ Bytes loop(const Bytes& update) {
          node("loop", "While", {"n", "x", "x", "x"}, names("cond", "test") + names("body", "body")) +
          node("y", "Identity", {"loop:1"}) + define("test", arguments, {}, {"n"}) +
          define("body", arguments,
-                integer_step("one", 1) + integer_step("zero", 0) + step("less", "Sub", {"n", "one:output:0"}) + update +
-                    step("copy", "Identity", {"x"}) +
+                integer_step("one", 1) + integer_step("zero", 0) +
+                    step("less", "Sub", {"n", "one:output:0"}) + update + step("copy", "Identity", {"x"}) +
                     step("longer", "ConcatV2", {"idle", "v", "zero:output:0"}),
                 {"less:z:0", "next:z:0", "copy:output:0", "longer:output:0"});
 }
@@ -128,8 +128,9 @@ TEST_CASE("nested calls are inlined, and outputs are found by name") {
 }
 
 TEST_CASE("a call gives values to the function's attributes") {
-  const Bytes leak = define("leak", {"a"}, step("r", "LeakyRelu", {"a"}, attr_field("alpha", field(9, "slope"))),
-                            {"r:activations:0"});
+  const Bytes leak =
+      define("leak", {"a"}, step("r", "LeakyRelu", {"a"}, attr_field("alpha", field(9, "slope"))),
+             {"r:activations:0"});
   const Bytes slope = field(1, "slope") + field(2, fixed32(4, 0.5F));
   for (const Bytes& call : {node("y", "leak", {"x"}, field(5, slope)),
                             node("y", "PartitionedCall", {"x"}, names("f", "leak", field(2, slope)))}) {
@@ -147,7 +148,8 @@ TEST_CASE("a control result keeps an effect that no result needs") {
 
 TEST_CASE("bad and endless calls are refused") {
   using doctest::Contains;
-  CHECK(refusal(calls("f") + define("f", {"a"}, step("g", "f", {"a"}), {"g:r0:0"})) == Contains("calls itself"));
+  CHECK(refusal(calls("f") + define("f", {"a"}, step("g", "f", {"a"}), {"g:r0:0"})) ==
+        Contains("calls itself"));
   CHECK(refusal(calls("f") + define("f", {"a", "b"}, {}, {"a"})) == Contains("takes 2 arguments"));
   CHECK(refusal(calls("f") + define("f", {"a"}, {}, {"b"})) == Contains("no node gives result 'r0'"));
   CHECK(refusal(branch(placeholder("c", {}, dt_bool), "absent")) == Contains("has no function 'absent'"));
@@ -160,7 +162,8 @@ TEST_CASE("bad and endless calls are refused") {
 
   detail::CallStack stack;
   const detail::CallStack::Call first(stack, "f", limits::inlined_ops / 2);
-  CHECK_THROWS_WITH(detail::CallStack::Call(stack, "g", limits::inlined_ops / 2), Contains("grows the graph"));
+  CHECK_THROWS_WITH(detail::CallStack::Call(stack, "g", limits::inlined_ops / 2),
+                    Contains("grows the graph"));
 }
 
 TEST_CASE("a condition may have any type") {
@@ -240,7 +243,8 @@ func.func private @negate(%v: !v) -> !v {
   check_gives(text, {integer(0), floats({2, 3})}, floats({2, 3}));
   check_gives(text, {integer(2), floats({2, 3})}, floats({-6, -9}));
   CHECK(parse(to_mlir(lowered(text))).functions().size() == 2);
-  CHECK(refusal("func.func @main() { call @main() : () -> ()\n return }") == doctest::Contains("calls itself"));
+  CHECK(refusal("func.func @main() { call @main() : () -> ()\n return }") ==
+        doctest::Contains("calls itself"));
 }
 
 TEST_CASE("a constant that a loop hands on is a constant inside it") {
@@ -263,5 +267,6 @@ func.func @main(%n: !n, %x: tensor<2x2xf32>) -> !v {
   }) {is_stateless = true, parallel_iterations = 10, shape_invariant} : (!n, tensor<2x2xf32>, !p) -> (!n, !v, !p)
   return %0#1 : !v
 })";
-  check_gives(text, {integer(3), Tensor::of<float>({2, 2}, {1, 2, 3, 4})}, Tensor::of<float>({2, 2}, {1, 3, 2, 4}));
+  check_gives(text, {integer(3), Tensor::of<float>({2, 2}, {1, 2, 3, 4})},
+              Tensor::of<float>({2, 2}, {1, 3, 2, 4}));
 }

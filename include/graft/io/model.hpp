@@ -9,6 +9,7 @@
 
 #include "graft/io/format.hpp"
 #include "graft/io/graphdef.hpp"
+#include "graft/io/mlir/calls.hpp"
 #include "graft/io/mlir/parser.hpp"
 #include "graft/io/saved_model.hpp"
 
@@ -73,15 +74,6 @@ inline void select_arguments(Region entry, const Selection& selection) {
   }
 }
 
-/// Attributes that graft only carries may name functions too.
-inline bool refers_to(const Attribute& attribute, std::string_view function) {
-  const auto* symbol = attribute.get_if<Symbol>();
-  const auto* carried = attribute.get_if<Verbatim>();
-  return (symbol != nullptr && symbol->name == function) ||
-         (carried != nullptr && carried->text.find('@') != std::string::npos &&
-          carried->text.find(function) != std::string::npos);
-}
-
 inline void select_function(Graph& graph, const std::string& name) {
   std::vector<Region> others = graph.functions();
   std::vector<std::string> names;
@@ -97,7 +89,7 @@ inline void select_function(Graph& graph, const std::string& name) {
     walk(caller, [&](Op op) {
       for (const NamedAttribute& attribute : op.attributes()) {
         const auto called = std::partition(others.begin(), others.end(), [&](Region function) {
-          return !refers_to(attribute.value, function.name());
+          return !mlir::may_name(attribute.value, function.name());
         });
         needed.insert(needed.end(), called, others.end());
         others.erase(called, others.end());
@@ -132,11 +124,13 @@ inline void drop_assertions(const Graph& graph, const Selection& selection) {
 }
 
 /// For formats that state an entry function. Its arguments and results can be selected, but no inner value.
-inline Graph select(Graph graph, const std::string& file_name, const Selection& selection) {
+inline Graph select(Graph graph, const std::string& file_name, const Dialect& dialect,
+                    const Selection& selection) {
   try {
     if (!selection.function.empty()) {
       select_function(graph, selection.function);
     }
+    mlir::inline_calls(graph, dialect);
     drop_assertions(graph, selection);
     if (!selection.outputs.empty()) {
       select_results(graph.main(), selection.outputs);
@@ -178,7 +172,7 @@ inline Graph parse_model(std::string_view bytes, const std::string& file_name, c
   }
   const bool is_text = detail::is_text(bytes);
   if (is_text && !detail::is_text_graphdef(bytes)) {
-    return detail::select(parse_mlir(bytes, file_name, dialect), file_name, selection);
+    return detail::select(parse_mlir(bytes, file_name, dialect), file_name, dialect, selection);
   }
   detail::refuse_function(selection, file_name);
   if (is_text) {

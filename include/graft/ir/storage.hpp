@@ -64,7 +64,7 @@ struct RegionRecord {
   // A rewrite may hand a region on to a new op. Both hold it until one is erased; the last is the owner.
   Table<Id> holders;
   bool is_public = false;  // Whether a file says that a function serves more than its callers.
-  bool ordered = true;  // Whether `ops` still has every producer before its users.
+  bool ordered = true;     // Whether `ops` still has every producer before its users.
 };
 
 /// Keeps strings at fixed addresses. A copy shares what is already saved and appends elsewhere.
