@@ -6,6 +6,7 @@
 
 #include "graft/dialect/tf.hpp"
 #include "graft/io/graphdef.hpp"
+#include "graft/io/mlir/parser.hpp"
 #include "graft/kernels/interpreter.hpp"
 #include "graft/rules/pipeline.hpp"
 #include "graft/verify/compare.hpp"
@@ -66,4 +67,22 @@ TEST_CASE("a list that is no tensor of one shape is refused with the reason") {
 TEST_CASE("a Merge that ends no condition is refused by name") {
   CHECK(refusal("lone_switch") ==
         doctest::Contains("node 'Merge' (tf.Merge): it does not join the two branches"));
+}
+
+TEST_CASE("a list in MLIR text becomes a tensor, with zeros where nothing was written") {
+  Graph graph = parse_mlir(R"(
+    func.func @main(%x: tensor<2xi32>, %i: tensor<i32>) -> tensor<*xi32> {
+      %any = "tf.Const"() {value = dense<-1> : tensor<i32>} : () -> tensor<i32>
+      %n = "tf.Const"() {value = dense<3> : tensor<i32>} : () -> tensor<i32>
+      %0 = "tf.TensorListReserve"(%any, %n) : (tensor<i32>, tensor<i32>) -> tensor<!tf_type.variant<tensor<*xi32>>>
+      %1 = "tf.TensorListSetItem"(%0, %i, %x)
+          : (tensor<!tf_type.variant<tensor<*xi32>>>, tensor<i32>, tensor<2xi32>) -> tensor<!tf_type.variant>
+      %2 = "tf.TensorListStack"(%1, %any) : (tensor<!tf_type.variant>, tensor<i32>) -> tensor<*xi32>
+      return %2 : tensor<*xi32>
+    })",
+                           "list.mlir", tf::dialect());
+  lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels());
+  const Tensors inputs{Tensor::of<std::int32_t>({2}, {5, 6}), Tensor::of<std::int32_t>({}, {1})};
+  CHECK(run(graph, prebuilt::kernels(), inputs).front() ==
+        Tensor::of<std::int32_t>({3, 2}, {0, 0, 5, 6, 0, 0}));
 }

@@ -7,6 +7,8 @@
 #include <functional>
 #include <numeric>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "graft/dialect/tf/scatter.hpp"
 #include "graft/dialect/tf/shape.hpp"
@@ -27,7 +29,7 @@ inline Value reshaped(Builder& builder, Value value, const Shape& shape) {
 
 /// Tells the ops that read a list what is known of it. True if that is news.
 inline bool share_knowledge(Op op, const ListOp& form, const List& list) {
-  if (form.action == Action::measure && list.length != dynamic) {
+  if (form.action == Action::measure) {
     Builder builder(op.parent());
     builder.derive_from(op);
     op.result().replace_uses(i32_constant(builder, list.length));

@@ -102,7 +102,7 @@ struct List {
   std::int64_t length = dynamic;
   /// Nothing while no op reads or writes an element.
   std::optional<Type> element{};
-  /// Why it must stay a list, if it must.
+  /// Why it must stay a list, if it must. A later survey may know better.
   std::string problem{};
 
   [[nodiscard]] Type dense() const { return with_rows(element.value_or(Type(DType::f32, {})), length); }
@@ -153,16 +153,8 @@ class Survey {
     for (const Op op : ops_) {
       const ListOp* form = find_form(op);
       List* list = form == nullptr ? nullptr : list_of(subject(op, *form));
-      if (list == nullptr) {
-        continue;
-      }
-      if (!stated_length(op, *form).value_or(true)) {
-        list->refuse(op, "the length of the list is not static");
-      } else if (form->item != none && !op.operand(form->item).type().is_static()) {
+      if (list != nullptr && form->item != none && !op.operand(form->item).type().is_static()) {
         list->refuse(op, str("it writes ", op.operand(form->item).type(), ", which is not static"));
-      } else if (form->action == Action::write && form->rows && !list->is_array &&
-                 op.operand(form->index).constant() == nullptr) {
-        list->refuse(op, "its indices are not constant, so the list may grow");
       }
     }
     std::vector<std::string> problems;
@@ -186,11 +178,6 @@ class Survey {
     const Tensor* length = op.operand(form.length).constant();
     return length != nullptr && length->size() == 1 ? std::max(length->at<std::int64_t>(0), dynamic)
                                                     : dynamic;
-  }
-
-  /// Whether an op that starts a list gives it a static length; nothing for any other op.
-  static std::optional<bool> stated_length(Op op, const ListOp& form) {
-    return form.list == none ? std::optional(length_of_source(op, form) != dynamic) : std::nullopt;
   }
 
   static bool is_set(Op op, std::string_view flag) {
@@ -239,7 +226,9 @@ class Survey {
     List& list = lists_.try_emplace(states_.find(op.result().id()), List{op, form->action == Action::open})
                      .first->second;
     const std::int64_t length = length_of_source(op, *form);
-    if (length != dynamic && list.length != dynamic && length != list.length) {
+    if (length == dynamic) {
+      list.refuse(op, "the length of the list is not static");
+    } else if (list.length != dynamic && length != list.length) {
       list.refuse(op, str("the list may have ", list.length, " or ", length, " elements"));
     }
     list.length = std::max(list.length, length);
@@ -281,6 +270,9 @@ class Survey {
     }
     if (is_set(op, "dynamic_size") || is_set(op, "resize_if_index_out_of_bounds")) {
       list->refuse(op, "the list may grow");
+    } else if (form->action == Action::write && form->rows && !list->is_array &&
+               op.operand(form->index).constant() == nullptr) {
+      list->refuse(op, "its indices are not constant, so the list may grow");
     } else if (list->is_array && form->action == Action::write && !op.result().is_used()) {
       list->refuse(op, "its flow is not used, so it is not known which reads follow it");
     }
