@@ -50,7 +50,7 @@ add_test(NAME rules_check COMMAND graft rules --check)
 # The recorded cases, through MLIR's validator and compiler as well as graft's own kernels. Debian's NumPy
 # belongs to /usr/bin/python3, whichever Python comes first on the path.
 find_program(GRAFT_PYTHON python3 HINTS /usr/bin REQUIRED)
-foreach(group seed edge reported more rewrite)
+foreach(group seed edge reported more rewrite control)
   add_test(NAME conformance_${group} COMMAND ${GRAFT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check.py
                                              $<TARGET_FILE:graft> ${group}/*)
   set_tests_properties(conformance_${group} PROPERTIES LABELS optimised PROCESSORS 2)
