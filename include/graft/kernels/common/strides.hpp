@@ -41,7 +41,7 @@ struct Loop {
 class LoopNest {
  public:
   /// `strides` has a list for each tensor, and each list a stride for each axis.
-  LoopNest(const Shape& shape, const std::vector<Ints>& strides) {
+  [[gnu::noinline]] LoopNest(const Shape& shape, const std::vector<Ints>& strides) {
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       Loop loop{shape[axis]};
       for (std::size_t i = 0; i < strides.size(); ++i) {
