@@ -61,6 +61,13 @@ TEST_CASE("formats are told apart by content, though both start with a line feed
   CHECK(output_names(parse(text).main()) == Names{"sum", "result1"});
 }
 
+TEST_CASE("a stray control character or old line ends do not hide a text's format") {
+  CHECK(refusal(str("// \x1B[1m", text)) == "accepted");
+  CHECK(refusal(str("\x1B", text)).starts_with("model:1:1: expected a module"));
+  CHECK(refusal("# a\rnode { name: 'x' op: 'Placeholder' # b\rattr { key: 'dtype' value { type: 1 } } }") ==
+        "accepted");
+}
+
 TEST_CASE("a format that graft does not read is refused by name") {
   CHECK(refusal("") == "model: the file is empty");
   CHECK(

@@ -10,11 +10,14 @@
 
 namespace graft::detail {
 
-/// A binary GraphDef has control characters in every node: the tag of its `op` field is one.
+/// Every node of a binary GraphDef has the tag of its `op` field. Text may have another stray control
+/// character, in a comment or as a mistake that deserves a line and a column.
 inline bool is_text(std::string_view bytes) {
   const std::string_view start = bytes.substr(0, std::size_t{1} << 16);
-  return std::all_of(start.begin(), start.end(),
-                     [](char c) { return static_cast<unsigned char>(c) >= ' ' || ('\t' <= c && c <= '\r'); });
+  const auto controls = std::count_if(start.begin(), start.end(), [](char c) {
+    return static_cast<unsigned char>(c) < ' ' && (c < '\t' || c > '\r');
+  });
+  return controls <= std::ssize(start) / 64 && start.find('\x12') == std::string_view::npos;
 }
 
 /// The first word that is in no `#` comment. An MLIR alias passes for one, but no field's name follows it.

@@ -151,7 +151,7 @@ class TextLexer {
   void advance(std::size_t count) {
     for (offset_ += count; !at_end(); ++offset_) {
       if (peek() == '#') {
-        offset_ = std::min(text_.find('\n', offset_), text_.size() - 1);
+        offset_ = std::min(text_.find(line_end_, offset_), text_.size() - 1);
       } else if (peek() != ' ' && (peek() < '\t' || peek() > '\r')) {
         return;
       }
@@ -223,6 +223,7 @@ class TextLexer {
 
   std::string_view text_;
   std::string_view file_;
+  char line_end_ = text_.find('\n') == std::string_view::npos ? '\r' : '\n';
   std::size_t offset_ = 0;
 };
 
