@@ -64,6 +64,7 @@ TEST_CASE("formats are told apart by content, though both start with a line feed
 TEST_CASE("a stray control character or old line ends do not hide a text's format") {
   CHECK(refusal(str("// \x1B[1m", text)) == "accepted");
   CHECK(refusal(str("\x1B", text)).starts_with("model:1:1: expected a module"));
+  CHECK(refusal("node\xC2\xA0{}").starts_with("model:1:5: expected '{', but found a no-break space"));
   CHECK(refusal("# a\rnode { name: 'x' op: 'Placeholder' # b\rattr { key: 'dtype' value { type: 1 } } }") ==
         "accepted");
 }

@@ -22,6 +22,18 @@ constexpr std::string_view without_byte_order_mark(std::string_view text) {
   return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
 }
 
+/// For a message: the token of `length` characters that `rest` starts with.
+inline std::string describe_token(std::string_view rest, std::size_t length) {
+  constexpr std::size_t shown = 40;
+  if (rest.empty()) {
+    return "the end of the file";
+  }
+  if (static_cast<unsigned char>(rest.front()) > 0x7F) {
+    return rest.starts_with("\xC2\xA0") ? "a no-break space" : "a character that is not ASCII";
+  }
+  return quote(rest.substr(0, std::clamp<std::size_t>(length, 1, shown)));
+}
+
 /// Throws with the file, line and column of `where`, then the text around them and a caret.
 [[noreturn]] inline void fail_in_text(std::string_view text, std::string_view file, std::size_t where,
                                       std::string_view cause, Error::Kind kind) {

@@ -132,9 +132,8 @@ class TextLexer {
   }
 
   [[noreturn]] void expected(std::string_view what) const {
-    constexpr std::size_t shown = 40;
-    const std::string_view found = text_.substr(offset_, std::clamp<std::size_t>(word().size(), 1, shown));
-    error(offset_, str("expected ", what, ", but found ", at_end() ? "the end of the file" : quote(found)));
+    error(offset_,
+          str("expected ", what, ", but found ", describe_token(text_.substr(offset_), word().size())));
   }
 
   [[noreturn]] void error(std::size_t where, std::string_view cause,

@@ -157,9 +157,7 @@ class Lexer {
   }
 
   [[noreturn]] void expected(std::string_view what) const {
-    constexpr std::size_t shown = 40;
-    const std::string found =
-        at(Token::Kind::end) ? "the end of the file" : quote(token_.text.substr(0, shown));
+    const std::string found = describe_token(text_.substr(offset()), token_.text.size());
     error(offset(), str("expected ", what, ", but found ", found));
   }
 
