@@ -10,7 +10,7 @@ using namespace graft::vars;
 constexpr auto a = rule<"a">(add(x, neg(y)) >> roll(y, attr<"by"> = rank_of(x))).when(one_use(y));
 constexpr auto b = rule<"b">(roll(x, attr<"by"> = c) >> [](Builder& at, auto m) { return neg(at, m[x]); })
                        .when([](auto m) { return m[c] == 0; });
-constexpr auto table = rule_table(a, b, rule<"c">(either(neg(x), sum(x, many(xs))) >> x));
+[[maybe_unused]] constexpr auto table = rule_table(a, b, rule<"c">(either(neg(x), sum(x, many(xs))) >> x));
 RuleSet both() { return rule_set(a, b); }
 
 #elif defined(OPERANDS_ON_THE_LEFT)  // wrong_operand_count r tiny.neg

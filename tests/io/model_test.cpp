@@ -230,7 +230,7 @@ TEST_CASE("a truncated text is read or refused, and nothing past its end is touc
     const MappedFile file(str(GRAFT_SOURCE_DIR "/tests/fuzz/seeds/", seed));
     std::size_t refused = 0;
     for (std::size_t size = 0; size < file.text().size(); ++size) {
-      const std::vector<char> exact(file.text().data(), file.text().data() + size);
+      const std::vector<char> exact(file.text().begin(), file.text().begin() + size);
       try {
         check_well_formed(parse_model({exact.data(), size}, "model", dialect));
       } catch (const Error& error) {

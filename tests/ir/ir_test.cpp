@@ -229,7 +229,7 @@ TEST_CASE_FIXTURE(Bench, "ops are known by name, and opaque ones never pass for 
 }
 
 TEST_CASE_FIXTURE(Bench, "views range over ops, operands, results and users") {
-  const auto all = [](auto view) {
+  const auto all = [](auto&& view) {
     std::vector<ranges::range_value_t<decltype(view)>> out;
     for (const auto item : view) {
       out.push_back(item);

@@ -231,6 +231,7 @@ TEST_CASE("rescaling and tables are exact") {
   gives(list(i8, {127, -128}), tosa::rescale, same, {{"to", i8}, {"output_unsigned", true}});
 
   std::vector<double> ramp;
+  ramp.reserve(513);
   for (int i = 0; i < 513; ++i) {
     ramp.push_back(2 * i);
   }

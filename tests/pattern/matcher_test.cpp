@@ -71,7 +71,7 @@ Bindings all_matches(std::span<const Pattern> patterns, std::span<const Value> v
 }
 
 Bindings all_matches(const Pattern& pattern, Value value) {
-  const Bindings named{Binding{{pattern.name, {value.id()}}}};
+  Bindings named{Binding{{pattern.name, {value.id()}}}};
   Bindings out;
   switch (pattern.form) {
     case Form::any: return {Binding{}};

@@ -134,7 +134,7 @@ TEST_CASE("a call gives values to the function's attributes") {
   const Bytes slope = field(1, "slope") + field(2, fixed32(4, 0.5F));
   for (const Bytes& call : {node("y", "leak", {"x"}, field(5, slope)),
                             node("y", "PartitionedCall", {"x"}, names("f", "leak", field(2, slope)))}) {
-    check_gives(placeholder("x", {2}) + call + leak, {floats({-4, 3})}, floats({-2, 3}));
+    check_gives(placeholder("x", {2}).append(call).append(leak), {floats({-4, 3})}, floats({-2, 3}));
   }
   CHECK(refusal(calls("leak") + leak) == doctest::Contains("does not give attribute 'slope'"));
 }

@@ -21,31 +21,30 @@ constexpr DType narrowed(DType dtype) {
 
 /// Whether an op gives the same bits on i8 as on u8.
 inline bool ignores_sign(Op op) {
-  using namespace tosa;  // NOLINT(google-build-using-namespace)
-  if (op.is(cast)) {
+  if (op.is(tosa::cast)) {
     // Only dropping high bits is the same for both.
     return byte_width(op.result().dtype()) == 1 && !dtypes::floats.contains(op.operand(0).dtype());
   }
   return tosa::detail::is_any(op,
-                              reshape,
-                              transpose,
-                              slice,
-                              tile,
-                              pad,
-                              concat,
-                              reverse,
-                              gather,
-                              scatter,
+                              tosa::reshape,
+                              tosa::transpose,
+                              tosa::slice,
+                              tosa::tile,
+                              tosa::pad,
+                              tosa::concat,
+                              tosa::reverse,
+                              tosa::gather,
+                              tosa::scatter,
                               tosa::select,
-                              identity,
-                              cond_if,
-                              while_loop,
-                              bitwise_and,
-                              bitwise_or,
-                              bitwise_xor,
-                              bitwise_not,
-                              logical_left_shift,
-                              logical_right_shift);
+                              tosa::identity,
+                              tosa::cond_if,
+                              tosa::while_loop,
+                              tosa::bitwise_and,
+                              tosa::bitwise_or,
+                              tosa::bitwise_xor,
+                              tosa::bitwise_not,
+                              tosa::logical_left_shift,
+                              tosa::logical_right_shift);
 }
 
 /// Whether an op gives on i32 what it gives on i64, if its operands and its result fit.
@@ -57,10 +56,16 @@ inline bool ignores_width(Op op) {
 
 /// Whether an op's result may not fit in i32 though its operands do.
 inline bool may_outgrow(Op op) {
-  using namespace tosa;  // NOLINT(google-build-using-namespace)
-  return op.is(cast) ? dtypes::floats.contains(op.operand(0).dtype())
-                     : tosa::detail::is_any(
-                           op, add, sub, mul, intdiv, negate, tosa::abs, reduce_sum, logical_left_shift);
+  return op.is(tosa::cast) ? dtypes::floats.contains(op.operand(0).dtype())
+                           : tosa::detail::is_any(op,
+                                                  tosa::add,
+                                                  tosa::sub,
+                                                  tosa::mul,
+                                                  tosa::intdiv,
+                                                  tosa::negate,
+                                                  tosa::abs,
+                                                  tosa::reduce_sum,
+                                                  tosa::logical_left_shift);
 }
 
 inline bool touches(Op op, DType dtype) {

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -79,12 +80,13 @@ class TextLexer {
     std::string_view digits = word();
     const bool is_named = starts_word(peek());  // `from_chars` knows inf, infinity and nan in any case.
     digits.remove_suffix(!is_named && (digits.ends_with('f') || digits.ends_with('F')) ? 1 : 0);
-    const char* const end = digits.data() + digits.size();
+    const char* const begin = std::to_address(digits.begin());
+    const char* const end = begin + digits.size();
     double value = 0;
-    std::from_chars_result read = std::from_chars(digits.data(), end, value);
+    std::from_chars_result read = std::from_chars(begin, end, value);
     if (read.ec == std::errc::result_out_of_range) {
       long double wide = 0;
-      read = std::from_chars(digits.data(), end, wide);
+      read = std::from_chars(begin, end, wide);
       value = wide > 1 ? std::numeric_limits<double>::infinity() : static_cast<double>(wide);
     }
     const bool is_octal = digits.size() > 1 && digits[0] == '0' && is_digit(digits[1]);

@@ -34,7 +34,10 @@ inline Tensor pick_pieces(const Call& call, const Tensor& from, std::int64_t inn
     } else {
       std::memcpy(&bytes[done], &from.bytes()[static_cast<std::size_t>(piece) * width], width);
     }
-    for (std::size_t k = at.size(); k-- > 0 && ++at[k] == shape[k];) {
+    for (std::size_t k = at.size(); k-- > 0;) {
+      if (++at[k] < shape[k]) {
+        break;
+      }
       at[k] = 0;
     }
   }

@@ -146,7 +146,10 @@ inline Tensor diagonal_of(Op op, Value v) {
       on_diagonal =
           on_diagonal && index[k] == index[static_cast<std::size_t>(axis_labelled(labels, labels[k]))];
     }
-    for (std::size_t k = index.size(); k-- > 0 && ++index[k] == v.shape()[k];) {
+    for (std::size_t k = index.size(); k-- > 0;) {
+      if (++index[k] < v.shape()[k]) {
+        break;
+      }
       index[k] = 0;
     }
   }
