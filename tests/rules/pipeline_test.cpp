@@ -290,3 +290,14 @@ TEST_CASE_FIXTURE(Model, "graphs past level 8K are brought within it") {
     verified({tf::MatMul(b, none, none, attr<"transpose_b"> = true)});
   }
 }
+
+TEST_CASE("a whole quotient survives rounding and casting") {
+  Model m;
+  const Value a = m.input(Tensor::of<float>({3}, {41, 82, 123}));
+  const Value b = m.input(Tensor::of<float>({3}, {41, 41, 41}));
+  const Value quotient = tf::RealDiv(m.b, a, b);
+  m.b.set_results({m.cast(quotient, DType::i32), tf::Floor(m.b, tf::Mul(m.b, quotient, 255))});
+  const Tensors results = run(lower(m.graph).graph, prebuilt::kernels(), m.inputs);
+  CHECK(results[0].ints() == Ints{1, 2, 3});
+  CHECK(results[1].ints() == Ints{255, 510, 765});
+}

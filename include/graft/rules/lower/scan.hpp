@@ -60,6 +60,8 @@ inline constexpr auto scans = rule_table(
     rule<"cumsum">(scan_of(tf::Cumsum, false) >> scanned(tosa::add))
         .when(!is_half(x))
         .exact_if(Assumption::no_overflow),
-    rule<"cumprod">(scan_of(tf::Cumprod, false) >> scanned(tosa::mul)).when(!is_half(x)));
+    rule<"cumprod">(scan_of(tf::Cumprod, false) >> scanned(tosa::mul))
+        .when(!is_half(x))
+        .exact_if(Assumption::moderate));
 
 }  // namespace graft::rules::detail
