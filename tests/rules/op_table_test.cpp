@@ -26,7 +26,8 @@ constexpr std::string_view heading = R"(# Ops
 The TensorFlow ops that `graft lower` knows, found by lowering sampled forms of each. Constants and placeholders are
 part of the IR, and any op folds away if all its operands are constant.
 
-- **Types** are those of the op's data. An asterisk means that some forms are refused, with the reason. f64 always is.
+- **Types** are those of the op's data. f64 is always refused. An asterisk means that some forms are too: those with an empty
+  input or result, an f64 operand or an i64 constant past i32, and a scatter whose indices may repeat.
 - **Must be constant** lists the operands that have to be known once shapes are inferred and constants folded.
 - **Exact if** is the condition under which the lowering gives TensorFlow's results; see [semantics](semantics.md).
 

@@ -115,7 +115,7 @@ bool is_stated(const std::string& refusal) {
   std::istringstream lines(refusal.substr(refusal.find('\n') + 1));
   bool stated = true;
   for (std::string line; std::getline(lines, line);) {
-    stated = stated && (has(line, "f64") || has(line, "does not fit in i32"));
+    stated = stated && (has(line, "f64") || has(line, "does not fit in i32") || has(line, "never_repeats"));
   }
   return stated;
 }

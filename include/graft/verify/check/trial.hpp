@@ -55,10 +55,10 @@ class Trial {
   Outcome run(const Example& example) {
     Outcome outcome{};
     const std::optional<Graph> after = rewritten(example, outcome);
-    if (!after) {
+    if (!after && outcome.kind != Outcome::Kind::wrong) {
       return outcome;
     }
-    for (const Graph* graph : {&example.graph, &*after}) {
+    for (const Graph* graph : {&example.graph, after ? &*after : &example.graph}) {
       if (const Op op = without_kernel(*graph)) {
         return {Outcome::Kind::no_kernel, str("there is no kernel for ", op.name())};
       }
@@ -70,6 +70,10 @@ class Trial {
     } catch (const Error& error) {
       interpreter_.on_result = nullptr;
       return {Outcome::Kind::skipped, "the left side fails to run: " + error.cause()};
+    }
+    if (!after) {
+      // Only now: a left side that divides by zero may be ill-typed once that is plain to see.
+      return outcome;
     }
     const bool wrapped = interpreter_.wrapped;
     if ((assumes(Assumption::no_overflow) && wrapped) ||
