@@ -166,7 +166,7 @@ TEST_CASE("sums may round differently, even where they cancel") {
 }
 
 TEST_CASE("a family is tried with many of its ops") {
-  constexpr auto swap = rule<"swap">(elementwise(x, y) >> like(result)(y, x));
+  constexpr auto swap = rule<"swap">(elementwise(x, y) >> like(result)(y, x)).when(in_dialect(result, "tf"));
   caught(swap);
   passes(rule<"through-identity">(elementwise(tf::Identity(x)) >> like(result)(x)));
 }

@@ -36,6 +36,12 @@ inline Type infer_argmax(const Signature& op) {
   return {DType::i32, std::move(shape)};
 }
 
+inline void sample_argmax(Sampler& sampler) {
+  const Type input = sampler.operand(0, Type(sampler.dtype(numbers), sampler.shape(1)));
+  sampler.attr<std::int64_t>("axis", sampler.integer(0, input.rank() - 1));
+  sample_nan_mode(sampler);
+}
+
 template <const DTypes& Allowed>
 void sample_reduce(Sampler& sampler) {
   sample_axis(sampler, Allowed);
@@ -65,8 +71,7 @@ inline constexpr auto reduce_max = detail::extremum_reduction<"tosa.reduce_max">
 inline constexpr auto reduce_min = detail::extremum_reduction<"tosa.reduce_min">;
 
 /// Drops the axis and gives i32. The first of equal elements wins.
-inline constexpr auto argmax =
-    declare<"tosa.argmax">(operands<"input">, detail::axis_attribute, detail::nan_mode, detail::infer_argmax,
-                           detail::sample_reduce_extremum);
+inline constexpr auto argmax = declare<"tosa.argmax">(
+    operands<"input">, detail::axis_attribute, detail::nan_mode, detail::infer_argmax, detail::sample_argmax);
 
 }  // namespace graft::tosa
