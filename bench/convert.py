@@ -36,7 +36,7 @@ def count_tosa_ops(file: Path, who: str, excused: str = "") -> int:
 def time_graft(graft: Path, case: Path, runs: int, out: Path) -> Cost:
     meta = json.loads((case / "case.json").read_text())
     flags = [f"--input={name}" for name in meta["inputs"]] + [f"--output={name}" for name in meta["outputs"]]
-    return median_cost(runs, graft, "lower", case / meta["model"], *flags, "-o", out)
+    return median_cost(runs, graft, "lower", case / meta["model"], *flags, "-o", out, output=out)
 
 
 def time_tensorflow(case: Path, runs: int, out: Path) -> Cost:

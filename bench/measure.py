@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,11 @@ def measure(*command: object) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
-def median_cost(runs: int, *command: object) -> Cost:
-    costs = [measure(*command) for _ in range(runs)]
+def median_cost(runs: int, *command: object, output: Path | None = None) -> Cost:
+    """`output` is removed before each run, so that no run pays for deleting the one before's."""
+    costs = []
+    for _ in range(runs):
+        if output:
+            output.unlink(missing_ok=True)
+        costs.append(measure(*command))
     return Cost(statistics.median(c.cpu_seconds for c in costs), statistics.median(c.peak_megabytes for c in costs))

@@ -5,6 +5,9 @@
 #include <csignal>
 #include <cstdio>
 #include <new>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "command.hpp"
 
@@ -214,6 +217,12 @@ void report(const char* severity, std::string_view message) noexcept {
 int main(int argc, char** argv) {
   // Past a limit on file size, the write should fail and be cleaned up, and not end the process.
   std::signal(SIGXFSZ, SIG_IGN);
+#ifdef __GLIBC__
+  // Folding frees weights and makes others of the same size. Reusing the memory saves faulting it in again.
+  constexpr int kept = 32 << 20;
+  mallopt(M_MMAP_THRESHOLD, kept);
+  mallopt(M_TRIM_THRESHOLD, 8 * kept);
+#endif
   try {
     command::dispatch(argc, argv);
     return command::done;

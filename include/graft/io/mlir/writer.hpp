@@ -187,6 +187,23 @@ class Writer {
     return out;
   }
 
+  static constexpr std::size_t hex_block = 64;
+
+  /// A fixed count, local arrays and no table let the compiler vectorise this at -O2.
+  static void write_hex_block(const std::byte* from, char* to) {
+    const auto digit = [](std::uint8_t nibble) {
+      return static_cast<char>(nibble + (nibble < 10 ? '0' : 'A' - 10));
+    };
+    std::array<std::uint8_t, hex_block> bytes{};
+    std::array<char, 2 * hex_block> digits{};
+    std::memcpy(bytes.data(), from, bytes.size());
+    for (std::size_t i = 0; i < hex_block; ++i) {
+      digits[2 * i] = digit(static_cast<std::uint8_t>(bytes[i] >> 4U));
+      digits[(2 * i) + 1] = digit(static_cast<std::uint8_t>(bytes[i] & 15U));
+    }
+    std::memcpy(to, digits.data(), digits.size());
+  }
+
   /// Works in pieces that stay in the cache until the sink has taken them.
   void hex(std::span<const std::byte> bytes) {
     while (!bytes.empty()) {
@@ -194,7 +211,11 @@ class Writer {
       const std::size_t start = buffer_.size();
       buffer_.resize(start + (2 * piece.size()));
       char* out = buffer_.data() + start;
-      for (const std::byte byte : piece) {
+      std::size_t done = 0;
+      for (; done + hex_block <= piece.size(); done += hex_block, out += 2 * hex_block) {
+        write_hex_block(piece.data() + done, out);
+      }
+      for (const std::byte byte : piece.subspan(done)) {
         std::memcpy(out, hex_pairs[std::to_integer<std::size_t>(byte)].data(), 2);
         out += 2;
       }
