@@ -4,15 +4,36 @@
 #include <charconv>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
+#include <memory>
 #include <new>
 #ifdef __GLIBC__
 #include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #endif
 
 #include "command.hpp"
 
 namespace command {
 namespace {
+
+/// Folding frees weights and makes others of the same size, so a third of a lowering's time would go into
+/// page faults. This keeps freed memory for reuse, and asks for huge pages for the start of the heap.
+void tune_heap() {
+#ifdef __GLIBC__
+  constexpr int kept = 32 << 20;
+  mallopt(M_MMAP_THRESHOLD, kept);
+  mallopt(M_TRIM_THRESHOLD, 8 * kept);
+  std::size_t size = kept - 4096;
+  const std::unique_ptr<void, void (*)(void*)> block(std::malloc(size), &std::free);
+  void* start = block.get();
+  if (start != nullptr &&
+      std::align(static_cast<std::size_t>(sysconf(_SC_PAGESIZE)), 1, start, size) != nullptr) {
+    madvise(start, size, MADV_HUGEPAGE);
+  }
+#endif
+}
 
 enum Status : std::uint8_t { done = 0, failed = 1, misused = 2 };
 
@@ -217,12 +238,7 @@ void report(const char* severity, std::string_view message) noexcept {
 int main(int argc, char** argv) {
   // Past a limit on file size, the write should fail and be cleaned up, and not end the process.
   std::signal(SIGXFSZ, SIG_IGN);
-#ifdef __GLIBC__
-  // Folding frees weights and makes others of the same size. Reusing the memory saves faulting it in again.
-  constexpr int kept = 32 << 20;
-  mallopt(M_MMAP_THRESHOLD, kept);
-  mallopt(M_TRIM_THRESHOLD, 8 * kept);
-#endif
+  command::tune_heap();
   try {
     command::dispatch(argc, argv);
     return command::done;
