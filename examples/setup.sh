@@ -2,7 +2,7 @@
 
 # `a|b` is satisfied by either, and installs the first: Debian's Boost packages evict each other.
 build_packages=(g++ cmake ninja-build 'libboost1.81-dev|libboost-dev' librange-v3-dev libeigen3-dev
-                libprotozero-dev libcli11-dev doctest-dev)
+                libprotozero-dev libflatbuffers-dev libcli11-dev doctest-dev)
 # The tests have MLIR and NumPy judge graft's output from outside.
 judge_packages=(mlir-22-tools libmlir-22-dev llvm-22 python3-numpy)
 
