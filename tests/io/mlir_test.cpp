@@ -270,7 +270,7 @@ TEST_CASE("what graft does not know is printed as it was read") {
     }, {
     }) {a = 1 : i32, b = 2 : i64, c = unit, d = {e = [f32, "x"]}, "f g" = @a::@b, h = affine_set<(d0) : (d0 >= 0, d0 <= 3)>, i = array<f32: 1.0>, j = #my.thing<"}", 3>, k = 0.5 : f64} : (memref<?xf32, affine_map<(d0) -> (d0)>>) -> (tensor<2xindex>, i1)
     %1 = "tf.Const"() {value = dense<["a", "b"]> : tensor<2x!tf_type.string>} : () -> tensor<2x!tf_type.string>
-    %2 = "tosa.const"() {values = dense<1> : tensor<2xi8>} : () -> tensor<2x!quant.uniform<i8:f32, 0.5:-1>>
+    %2 = "tosa.const"() {values = dense<1> : tensor<2xi8>} : () -> tensor<2x!quant.uniform<i8<-7:7>:f32, 0.5:-1>>
     %3 = "my.sparse"() {v = sparse<[[0]], [1.0]> : tensor<2xbf16>} : () -> tensor<2xf32, #my.encoding>
     %4 = "tf.Identity"(%1) {T = !tf_type.string} : (tensor<2x!tf_type.string>) -> tensor<*x!tf_type.string>
     %5 = "my.guess"() : () -> tensor<*xf32>
@@ -384,4 +384,23 @@ TEST_CASE("damaged text is refused with a place, or reads as a graph that prints
       CHECK(error.place().starts_with("m.mlir:"));
     }
   }
+}
+
+TEST_CASE("quantised types are read per tensor and per channel, and checked") {
+  const auto type_of = [](std::string_view spelling, std::string_view before = "") {
+    return parse(str(before, "func.func @main(%x: ", spelling, ") { return }")).main().arguments()[0].type();
+  };
+  const Type bytes(DType::i8, {2, 3});
+  CHECK(type_of("tensor<2x3x!quant.uniform<i8:f32, 2.5e-01:-128>>") == bytes.with(Quantization(0.25, -128)));
+  CHECK(type_of("tensor<2x3x!q>", "!q = !quant.uniform<i8<-127:127>:f32:0, {1.0e-9, 2.0:3}>\n") ==
+        bytes.with(Quantization({1e-9, 2}, {0, 3}, 0)));
+  CHECK(type_of("tensor<2x!quant.uniform<i8<-7:7>:f32, 1.0>>").dtype() == DType::opaque);
+  CHECK(to_string(bytes.with(Quantization({1e-9, 2}, {0, 3}, 0))) ==
+        "tensor<2x3x!quant.uniform<i8:f32:0, {1.0e-09,2.0:3}>>");
+
+  CHECK_THROWS_WITH(type_of("tensor<3x!quant.uniform<i8:f32:0, {1.0, 2.0}>>"),
+                    doctest::Contains("2 scales for 3 channels"));
+  CHECK_THROWS_WITH(type_of("tensor<3x!quant.uniform<i8:f32, 1.0:128>>"),
+                    doctest::Contains("zero point 128"));
+  CHECK_THROWS_WITH(type_of("tensor<3x!quant.uniform<u8:f32, 0.0>>"), doctest::Contains("must be positive"));
 }

@@ -26,7 +26,7 @@ struct Verbatim {
   friend bool operator==(const Verbatim&, const Verbatim&) = default;
 };
 
-/// What an attribute, or a term of a rule, stands for. The first nine are an `Attribute`'s alternatives.
+/// What an attribute, or a term of a rule, stands for. The first ten are an `Attribute`'s alternatives.
 enum class Sort : std::uint8_t {
   boolean,
   integer,
@@ -35,6 +35,7 @@ enum class Sort : std::uint8_t {
   ints,
   dtype,
   tensor,
+  quantization,
   symbol,
   verbatim,
   value,
@@ -43,19 +44,19 @@ enum class Sort : std::uint8_t {
 };
 
 [[gnu::cold]] inline std::string to_string(Sort sort) {
-  constexpr std::array<std::string_view, 12> names{
-      "a boolean", "an integer",         "a real number",
-      "text",      "a list of integers", "an element type",
-      "a tensor",  "a function",         "an attribute of another kind",
-      "a value",   "a list of values",   "anything"};
+  constexpr std::array<std::string_view, 13> names{
+      "a boolean",       "an integer",       "a real number",  "text",       "a list of integers",
+      "an element type", "a tensor",         "a quantisation", "a function", "an attribute of another kind",
+      "a value",         "a list of values", "anything"};
   return std::string(names[static_cast<std::size_t>(sort)]);
 }
 
 /// The C++ types that an attribute can hold.
 template <class T>
-concept AttributeType = std::same_as<T, bool> || std::same_as<T, std::int64_t> || std::same_as<T, double> ||
-                        std::same_as<T, Text> || std::same_as<T, Ints> || std::same_as<T, DType> ||
-                        std::same_as<T, Tensor> || std::same_as<T, Symbol> || std::same_as<T, Verbatim>;
+concept AttributeType =
+    std::same_as<T, bool> || std::same_as<T, std::int64_t> || std::same_as<T, double> ||
+    std::same_as<T, Text> || std::same_as<T, Ints> || std::same_as<T, DType> || std::same_as<T, Tensor> ||
+    std::same_as<T, Quantization> || std::same_as<T, Symbol> || std::same_as<T, Verbatim>;
 
 namespace detail {
 
@@ -72,6 +73,8 @@ template <>
 inline constexpr Sort sort_of<DType> = Sort::dtype;
 template <>
 inline constexpr Sort sort_of<Tensor> = Sort::tensor;
+template <>
+inline constexpr Sort sort_of<Quantization> = Sort::quantization;
 template <>
 inline constexpr Sort sort_of<Symbol> = Sort::symbol;
 template <>
@@ -151,6 +154,7 @@ class Attribute {
       case Sort::ints: return held<Ints>() == other.held<Ints>();
       case Sort::dtype: return held<DType>() == other.held<DType>();
       case Sort::tensor: return held<Tensor>() == other.held<Tensor>();
+      case Sort::quantization: return held<Quantization>() == other.held<Quantization>();
       case Sort::symbol: return held<Symbol>() == other.held<Symbol>();
       default: return held<Verbatim>() == other.held<Verbatim>();
     }
@@ -165,6 +169,7 @@ class Attribute {
       case Sort::ints: return str(held<Ints>());
       case Sort::dtype: return str(held<DType>());
       case Sort::tensor: return str(held<Tensor>());
+      case Sort::quantization: return str(held<Quantization>());
       case Sort::symbol: return str("@", detail::quote(held<Symbol>().name));
       default: return held<Verbatim>().text;
     }

@@ -53,6 +53,13 @@ struct Literal {
 
   constexpr Literal() = default;
 
+  /// The empty value of a sort.
+  static constexpr Literal of(Sort sort) {
+    Literal literal;
+    literal.sort = sort;
+    return literal;
+  }
+
   template <AttributeSource T>
   constexpr explicit Literal(T value) : sort(sort_of<T>) {
     if constexpr (sort_of<T> == Sort::real) {
@@ -71,6 +78,7 @@ struct Literal {
       case Sort::real: return real;
       case Sort::ints: return Ints(ints.begin(), ints.end());
       case Sort::dtype: return static_cast<DType>(integer);
+      case Sort::quantization: return Quantization();
       case Sort::symbol: return Symbol{std::string(text)};
       default: return text;
     }
@@ -87,7 +95,7 @@ struct AttributeSpec {
     completion,  ///< The op's `complete` function works it out.
   };
   /// MLIR text leaves out an attribute that the result types imply.
-  enum class Implied : std::uint8_t { no, by_result_dtype, by_result_count };
+  enum class Implied : std::uint8_t { no, by_result_dtype, by_result_count, by_result_quantization };
 
   std::string_view name;
   Sort sort = Sort::any;

@@ -64,7 +64,7 @@ class Tensor {
   [[gnu::noinline]] static Tensor splat(const Type& type, T value) {
     Tensor element = uninitialized(Type(dtype_for<T>, {}));
     std::memcpy(element.bytes_.get(), &value, sizeof value);
-    return element.cast(type.dtype()).repeated(type.shape());
+    return {type, element.cast(type.dtype()).bytes_, true};
   }
 
   [[nodiscard]] const Type& type() const { return type_.as<Type>(); }
@@ -118,6 +118,11 @@ class Tensor {
     Type target = type().with(std::move(shape));
     require(target.size() == size(), "cannot reshape ", type(), " to ", target);
     return {std::move(target), bytes_, splat_};
+  }
+
+  /// The same bytes under another quantisation, or none.
+  [[nodiscard, gnu::noinline]] Tensor with(Quantization quantization) const {
+    return {type().with(std::move(quantization)), bytes_, splat_};
   }
 
   /// A splat of the first element.

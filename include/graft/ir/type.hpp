@@ -1,4 +1,4 @@
-// Tensor types: static, partly dynamic or unranked.
+// Tensor types: static, partly dynamic or unranked; plain or quantised.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 #include "graft/ir/dtype.hpp"
 #include "graft/ir/error.hpp"
 #include "graft/ir/limits.hpp"
+#include "graft/ir/quantization.hpp"
 
 namespace graft {
 
@@ -79,7 +80,10 @@ class Type {
   /// A type that is no tensor, spelt as in MLIR.
   static Type foreign(std::string spelling) { return {DType::opaque, Form::foreign, std::move(spelling)}; }
 
+  /// Of a quantised type, the integers that store it.
   [[nodiscard]] DType dtype() const { return dtype_; }
+  [[nodiscard]] const Quantization& quantization() const { return quantization_; }
+  [[nodiscard]] bool is_quantized() const { return !quantization_.empty(); }
   [[nodiscard]] bool is_tensor() const { return form_ != Form::foreign; }
   [[nodiscard]] bool is_ranked() const { return form_ == Form::ranked; }
   [[nodiscard]] bool is_static() const { return size_ != dynamic; }
@@ -99,6 +103,9 @@ class Type {
 
   /// The element type as MLIR spells it.
   [[nodiscard, gnu::noinline]] std::string element() const {
+    if (is_quantized()) {
+      return str("!quant.uniform<", dtype_ == DType::u8 ? "u8" : str(dtype_), ':', quantization_, '>');
+    }
     return spelling_.empty() ? graft::to_string(dtype_) : spelling_;
   }
 
@@ -106,21 +113,36 @@ class Type {
   [[nodiscard, gnu::noinline]] Type with(Shape shape) const {
     Type type(dtype_, std::move(shape));
     type.spelling_ = spelling_;
+    type.quantization_ = quantization_;
     return type;
   }
 
-  /// The same shape with other elements.
+  /// The same stored elements under another quantisation, or none. A template, so that `with({2, 3})` is a
+  /// shape.
+  [[nodiscard, gnu::noinline]] Type with(std::same_as<Quantization> auto quantization) const {
+    Type type = *this;
+    type.quantization_ = std::move(quantization);
+    if (type.is_quantized()) {
+      type.check_quantization();
+    }
+    return type;
+  }
+
+  /// The same shape with other elements, which are not quantised.
   [[nodiscard, gnu::noinline]] Type with(DType dtype) const {
     return is_ranked() ? Type(dtype, shape_) : unranked(dtype);
   }
 
   /// The same elements, with nothing known of the shape.
   [[nodiscard]] Type without_shape() const {
-    return {dtype_, is_tensor() ? Form::unranked : form_, spelling_};
+    Type type(dtype_, is_tensor() ? Form::unranked : form_, spelling_);
+    type.quantization_ = quantization_;
+    return type;
   }
 
   [[nodiscard]] std::size_t hash() const {
-    auto hash = (static_cast<std::size_t>(dtype_) * 4) + static_cast<std::size_t>(form_);
+    auto hash =
+        (static_cast<std::size_t>(dtype_) * 4) + static_cast<std::size_t>(form_) + quantization_.hash();
     for (const std::int64_t size : shape_) {
       hash = (hash * 0x100000001B3U) ^ static_cast<std::size_t>(size);
     }
@@ -146,7 +168,8 @@ class Type {
 
   /// All that two descriptions of one value say together, or nothing if they contradict each other.
   [[gnu::noinline]] friend std::optional<Type> merge(const Type& left, const Type& right) {
-    if (left.dtype_ != right.dtype_ || left.spelling_ != right.spelling_) {
+    if (left.dtype_ != right.dtype_ || left.spelling_ != right.spelling_ ||
+        left.quantization_ != right.quantization_) {
       return std::nullopt;
     }
     if (!left.is_ranked() || !right.is_ranked()) {
@@ -174,11 +197,29 @@ class Type {
 
   [[noreturn, gnu::cold]] void decline_unranked() const { decline("the rank of ", *this, " is not known"); }
 
+  [[gnu::cold]] void check_quantization() const {
+    require(dtypes::integers.contains(dtype_), dtype_, " cannot be quantised");
+    for (const std::int64_t zero_point : quantization_.zero_points()) {
+      require(holds(dtype_, zero_point), "the zero point ", zero_point, " is not a value of ", dtype_);
+    }
+    if (quantization_.is_per_channel() && is_ranked()) {
+      const std::int64_t channels = dim(quantization_.axis());
+      require(channels == dynamic || channels == std::ssize(quantization_.scales()), "there are ",
+              quantization_.scales().size(), " scales for ", channels, " channels");
+    }
+  }
+
+  static bool holds(DType integers, std::int64_t number) {
+    const std::int64_t signs = number >> ((8 * byte_width(integers)) - 1);
+    return signs == 0 || signs == (integers == DType::u8 ? 1 : -1);
+  }
+
   DType dtype_;
   Form form_ = Form::ranked;
   std::int64_t size_;
   Shape shape_;
   std::string spelling_;
+  Quantization quantization_;
 };
 
 using Types = std::vector<Type>;

@@ -51,8 +51,7 @@ struct AttributePart {
   template <std::int64_t... Elements>
     requires std::same_as<T, Ints>
   constexpr auto operator()(IntsLiteral<Elements...> /*fallback*/) const {
-    Literal literal;
-    literal.sort = Sort::ints;
+    Literal literal = Literal::of(Sort::ints);
     literal.ints = IntsLiteral<Elements...>::elements;
     return optional(AttributeSpec::Source::fallback, literal);
   }
@@ -149,6 +148,12 @@ inline constexpr detail::AttributePart<N, DType, true> result_dtype{
 template <Name N>
 inline constexpr detail::AttributePart<N, std::int64_t, true> result_count{
     {N.view(), Sort::integer, AttributeSpec::Source::none, AttributeSpec::Implied::by_result_count, {}}};
+
+/// An attribute that gives the first result's quantisation; by default, none. MLIR text leaves it out.
+template <Name N>
+inline constexpr detail::AttributePart<N, Quantization, false> result_quantization{
+    {N.view(), Sort::quantization, AttributeSpec::Source::fallback,
+     AttributeSpec::Implied::by_result_quantization, detail::Literal::of(Sort::quantization)}};
 
 /// The number of regions that the op holds.
 template <std::size_t Count>

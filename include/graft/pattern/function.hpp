@@ -33,6 +33,18 @@ struct Lifted<F, Result (F::*)(Parameters...) const> {
   }
 };
 
+/// A leading builder is no argument of the term.
+template <PlainLambda F, class Result, class... Parameters>
+struct Lifted<F, Result (F::*)(Builder&, Parameters...) const>
+    : Lifted<F, Result (F::*)(Parameters...) const> {
+  static Datum call(Builder* builder, const Datum* arguments) {
+    require(builder != nullptr, "a guard cannot build an op");
+    return [&]<std::size_t... I>(std::index_sequence<I...>) -> Datum {
+      return F{}(*builder, arguments[I].template as<std::remove_cvref_t<Parameters>>()...);
+    }(std::index_sequence_for<Parameters...>{});
+  }
+};
+
 /// The most arguments of a function.
 inline constexpr std::size_t most_arguments = 6;
 
@@ -65,7 +77,8 @@ struct Function {
 ///   constexpr auto is_square = function<"is_square">([](Value v) { return v.dim(0) == v.dim(1); });
 ///
 /// Parameters and the result may be `Value`, `Values`, `Op` (the one that defines a value) or any attribute
-/// type. A function that throws an `Error` makes the rule decline, with that reason.
+/// type. One that builds ops takes a `Builder&` first, and serves on the right side only. A function that
+/// throws an `Error` makes the rule decline, with that reason.
 template <Name N, detail::PlainLambda F>
 constexpr detail::Function<N, F> function(F /*lambda*/) {
   return {};

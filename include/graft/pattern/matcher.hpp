@@ -54,9 +54,10 @@ class MissListener {
 };
 
 /// Whether `value` is a constant whose elements all equal `number`, once that is rounded to a float type.
+/// The stored integers of a quantised constant are not its numbers.
 [[gnu::noinline]] inline bool is_splat_of(Value value, double number) {
   const Tensor* elements = value.constant();
-  if (elements == nullptr || elements->size() == 0) {
+  if (elements == nullptr || elements->size() == 0 || value.type().is_quantized()) {
     return false;
   }
   const DType dtype = elements->dtype();

@@ -19,6 +19,8 @@ inline constexpr auto is_float =
 inline constexpr auto is_integer =
     function<"is_integer">([](Value v) { return dtypes::integers.contains(v.dtype()); });
 inline constexpr auto is_bool = function<"is_bool">([](Value v) { return v.dtype() == DType::boolean; });
+inline constexpr auto is_quantized =
+    function<"is_quantized">([](Value v) { return v.type().is_quantized(); });
 
 /// Both static, and equal.
 inline constexpr auto same_shape = function<"same_shape">([](Value left, Value right) {
@@ -58,6 +60,15 @@ inline constexpr auto shape_of = function<"shape_of">([](Value v) -> Ints { retu
 inline constexpr auto size_of = function<"size_of">([](Value v) { return v.size(); });
 /// A negative axis counts from the back.
 inline constexpr auto dim_of = function<"dim_of">([](Value v, std::int64_t index) { return v.dim(index); });
+
+/// Empty if the value is not quantised.
+inline constexpr auto quantization_of =
+    function<"quantization_of">([](Value v) -> Quantization { return v.type().quantization(); });
+/// These two decline unless the value is quantised as a whole.
+inline constexpr auto scale_of =
+    function<"scale_of">([](Value v) { return v.type().quantization().scale(); });
+inline constexpr auto zero_point_of =
+    function<"zero_point_of">([](Value v) { return v.type().quantization().zero_point(); });
 
 /// An axis of a value, counted from the front.
 inline constexpr auto axis_of = function<"axis_of">(

@@ -12,6 +12,7 @@
 #include "graft/rules/control.hpp"
 #include "graft/rules/lists.hpp"
 #include "graft/rules/narrow.hpp"
+#include "graft/rules/quantized_ports.hpp"
 
 namespace graft {
 
@@ -61,6 +62,7 @@ inline LowerReport lower_to_tosa(Graph& graph, const RuleSet& rules, const Kerne
   if (!options.partial) {
     detail::refuse_dynamic_inputs(graph.main());
   }
+  detail::store_quantized_ports(graph.main());
   densify_lists(graph, kernels, options.warn);
   detail::prune_control_flow(graph);
   fold_constants(graph, kernels);

@@ -38,7 +38,7 @@ bool is_any(Op op, const Kinds&... kinds) {
 inline bool is_convolution(Op op) { return is_any(op, conv2d, conv3d, depthwise_conv2d, transpose_conv2d); }
 
 inline Objection object_to_type(const Type& type) {
-  if (!legal_dtypes.contains(type.dtype())) {
+  if (!legal_dtypes.contains(type.dtype()) || type.is_quantized()) {
     return type.dtype() == DType::index ? "a shape must be a constant operand"
                                         : str("TOSA has no ", type.element());
   }

@@ -58,6 +58,15 @@ class Importer {
                        [](const Type& type) { return type.dtype() == DType::opaque; });
   }
 
+  /// The kernels and rules of these dialects would take stored integers for the numbers that they stand for.
+  static bool misreads_quantization(const Statement& op) {
+    const auto any_quantized = [](const Types& types) {
+      return std::any_of(types.begin(), types.end(), [](const Type& type) { return type.is_quantized(); });
+    };
+    return (is_tf(op.name) || is_tosa(op.name)) &&
+           (any_quantized(op.type.inputs) || any_quantized(op.type.results));
+  }
+
   static bool comes_from_opaque_op(Value value) {
     const Op op = value.op();
     return !op.spec().is_declared() && !op.is(builtin::constant) && !op.is(builtin::argument);
@@ -83,9 +92,10 @@ class Importer {
     if (elements == nullptr || any_opaque(op.type.results)) {
       return {};
     }
-    require(merge(op.type.results[0], elements->type()).has_value(), "the result is said to be ",
-            op.type.results[0], ", but the value is ", elements->type());
-    return builder.constant(*elements).op();
+    const Type& stated = op.type.results[0];
+    require(merge(stated.with(Quantization()), elements->type().with(Quantization())).has_value(),
+            "the result is said to be ", stated, ", but the value is ", elements->type());
+    return builder.constant(elements->with(stated.quantization())).op();
   }
 
   Op declared(Builder& builder, const Statement& op) {
@@ -94,7 +104,7 @@ class Importer {
       return region.yield().location().op == usual_terminator(op.name);
     };
     if (spec == nullptr || any_opaque(op.type.inputs) || any_opaque(op.type.results) ||
-        !std::all_of(op.regions.begin(), op.regions.end(), ends_as_usual)) {
+        misreads_quantization(op) || !std::all_of(op.regions.begin(), op.regions.end(), ends_as_usual)) {
       return {};
     }
     Attributes attributes = implied(*spec, op.type.results);
@@ -127,6 +137,8 @@ class Importer {
         out.push_back({each.name, results.size()});
       } else if (each.implied == AttributeSpec::Implied::by_result_dtype && !results.empty()) {
         out.push_back({each.name, results[0].dtype()});
+      } else if (each.implied == AttributeSpec::Implied::by_result_quantization && !results.empty()) {
+        out.push_back({each.name, results[0].quantization()});
       }
     }
     return out;

@@ -193,7 +193,7 @@ class Printer {
       // TOSA has no empty tensors.
       out_.put(elements.size() == 0 ? "\"arith.constant\"() <{value = " : "\"tosa.const\"() <{values = ");
     }
-    out_.elements(elements);
+    out_.elements(elements.with(Quantization()));
     out_.put(is_shape ? "}" : "}>");
   }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "graft/io/mlir/elements.hpp"
 #include "graft/io/mlir/source.hpp"
 #include "graft/ir/type.hpp"
 
@@ -90,19 +91,92 @@ inline std::optional<Shape> parse_dimensions(Source& in) {
   return unranked ? std::nullopt : std::optional(std::move(shape));
 }
 
+/// `0.5` or `0.5:-128`.
+inline void parse_scale(Source& in, std::vector<double>& scales, Ints& zero_points) {
+  double scale = 0;
+  parse_element(in, DType::f64, reinterpret_cast<std::byte*>(&scale));
+  std::int64_t zero_point = 0;
+  if (in.accept(":")) {
+    parse_element(in, DType::i64, reinterpret_cast<std::byte*>(&zero_point));
+  }
+  scales.push_back(scale);
+  zero_points.push_back(zero_point);
+}
+
+/// The rest of `!quant.uniform<i8:f32, 0.5:-128>`, from after `f32`. Nothing if it is in blocks.
+inline std::optional<Quantization> parse_quantization(Source& in) {
+  std::vector<double> scales;
+  Ints zero_points;
+  if (in.accept(",")) {
+    parse_scale(in, scales, zero_points);
+    return Quantization(scales.front(), zero_points.front());
+  }
+  in.expect(":");
+  if (in.at("{")) {
+    return std::nullopt;
+  }
+  const auto axis = static_cast<std::int64_t>(in.natural());
+  in.expect(",");
+  in.expect("{");
+  in.list_until("}", [&] { parse_scale(in, scales, zero_points); });
+  return Quantization(std::move(scales), std::move(zero_points), axis);
+}
+
+/// An unranked tensor of `!quant.uniform` elements. Nothing if they are of a kind that graft only carries.
+inline std::optional<Type> parse_quantized_element(Source& in) {
+  in.expect("!quant.uniform");
+  in.expect("<");
+  const std::string_view storage = in.take().text;
+  const DType dtype = dtype_named(storage == "u8" ? "ui8" : storage);
+  // TFLite's weights keep clear of -128, which changes nothing in how they are read.
+  const auto narrow_range = {"<", "-", "127", ":", "127", ">"};
+  const auto accept = [&](const char* token) { return in.accept(token); };
+  if (in.at("<") && !(dtype == DType::i8 && std::all_of(narrow_range.begin(), narrow_range.end(), accept))) {
+    return std::nullopt;
+  }
+  if (!dtypes::integers.contains(dtype) || !in.accept(":") || !in.accept("f32")) {
+    return std::nullopt;
+  }
+  std::optional<Quantization> quantization = parse_quantization(in);
+  if (!quantization) {
+    return std::nullopt;
+  }
+  in.expect(">");
+  return Type::unranked(dtype).with(*std::move(quantization));
+}
+
+/// An unranked tensor of the elements that are spelt here.
+inline Type parse_element_type(Source& in) {
+  const std::size_t start = in.offset();
+  std::string element = to_string(parse_type(in));
+  if (element.starts_with("!quant.uniform<")) {
+    const std::size_t end = in.taken_end();
+    in.seek(start);
+    while (Source::is_alias(in.peek())) {
+      in.seek(in.use(in.peek()).begin);
+    }
+    std::optional<Type> quantized = parse_quantized_element(in);
+    in.seek(end);
+    if (quantized) {
+      return *std::move(quantized);
+    }
+  }
+  // In the IR, only a `!tosa.shape` has index elements.
+  const DType dtype = dtype_named(element);
+  const bool is_known = (dtype != DType::opaque && dtype != DType::index) || element == unknown_element;
+  return is_known ? Type::unranked(dtype) : Type::of_opaque(std::move(element));
+}
+
 /// From after `tensor<`. Nothing if it has an encoding, which only its spelling can carry.
 inline std::optional<Type> parse_tensor_type(Source& in) {
   std::optional<Shape> shape = parse_dimensions(in);
-  std::string element = to_string(parse_type(in));
+  const Type type = parse_element_type(in);
   if (in.at(",")) {
     return std::nullopt;
   }
   in.expect(">");
-  // In the IR, only a `!tosa.shape` has index elements.
-  const DType dtype = dtype_named(element);
-  const bool is_known = (dtype != DType::opaque && dtype != DType::index) || element == unknown_element;
-  const Type type = is_known ? Type::unranked(dtype) : Type::of_opaque(std::move(element));
-  return shape ? type.with(*std::move(shape)) : type;
+  // Giving it the quantisation again checks that against the shape.
+  return shape ? type.with(*std::move(shape)).with(type.quantization()) : type;
 }
 
 /// A scalar such as `f32` is no tensor, so it is a foreign type.

@@ -153,9 +153,7 @@ class Writer {
     double read = 0;
     std::from_chars(digits.data(), digits.data() + digits.size(), read);
     if (std::isfinite(wide) && convert<double>(convert<T>(read)) == static_cast<double>(wide)) {
-      if (digits.find('.') == std::string::npos) {
-        digits.insert(std::min(digits.find('e'), digits.size()), ".0");
-      }
+      digits = with_point(std::move(digits));
       put(digits);
       return;
     }

@@ -1,0 +1,14 @@
+// The kernel of the `quant` dialect's one op.
+#pragma once
+
+#include "graft/dialect/quant.hpp"
+#include "graft/ir/kernel.hpp"
+
+namespace graft::quant {
+
+/// `tfl::kernels` includes these.
+inline Kernels kernels() {
+  return {{scast, +[](const Call& call) { return call.operand(0).with(call.result_type().quantization()); }}};
+}
+
+}  // namespace graft::quant
