@@ -55,6 +55,12 @@ foreach(group seed edge reported more rewrite control)
                                              $<TARGET_FILE:graft> ${group}/*)
   set_tests_properties(conformance_${group} PROPERTIES LABELS optimised PROCESSORS 2)
 endforeach()
+foreach(group int8 tflite)
+  add_test(NAME conformance_${group}
+           COMMAND ${GRAFT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check.py $<TARGET_FILE:graft> ${group}/*
+                   --cases ${CMAKE_CURRENT_SOURCE_DIR}/conformance/int8.tar.xz)
+  set_tests_properties(conformance_${group} PROPERTIES LABELS optimised PROCESSORS 2)
+endforeach()
 # Tests with this label are too slow without optimisation, so the sanitizer build leaves them out.
 set_tests_properties(rules_check rules_op_table_test PROPERTIES LABELS optimised)
 

@@ -1,0 +1,119 @@
+"""Builds a .tflite model op by op, and records what TFLite's reference kernels make of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import flatbuffers
+import numpy as np
+import tensorflow as tf
+from tensorflow.lite.python import schema_py_generated as schema
+
+from cases import largest, write_case
+
+
+@dataclass(frozen=True)
+class Quant:
+    """One scale, or one for each index along `axis`."""
+
+    scale: float | np.ndarray
+    zero_point: int = 0
+    axis: int = 0
+
+
+@dataclass(frozen=True)
+class Tensor:
+    index: int
+    name: str
+
+
+def options(name: str, **fields: object) -> object:
+    """The schema's table `<name>Options`."""
+    table = getattr(schema, f"{name}OptionsT")()
+    for field, value in fields.items():
+        getattr(table, field)  # A misspelt field would be dropped in silence.
+        setattr(table, field, value)
+    return table
+
+
+class Model:
+    """A graph in which each op reads inputs and constants, and each result is an output."""
+
+    def __init__(self) -> None:
+        self.graph = schema.SubGraphT()
+        self.graph.tensors, self.graph.operators = [], []
+        self.model = schema.ModelT()
+        self.model.version, self.model.subgraphs = 3, [self.graph]
+        self.model.buffers, self.model.operatorCodes = [schema.BufferT()], []
+        self.inputs: dict[Tensor, np.ndarray] = {}
+        self.outputs: list[Tensor] = []
+
+    def _tensor(self, name: str, shape: tuple[int, ...], dtype: str, quant: Quant | None) -> Tensor:
+        tensor = schema.TensorT()
+        tensor.name, tensor.shape, tensor.type = name, list(shape), getattr(schema.TensorType, dtype.upper())
+        if quant:
+            scales = np.atleast_1d(quant.scale).tolist()
+            tensor.quantization = schema.QuantizationParametersT()
+            tensor.quantization.scale = scales
+            tensor.quantization.zeroPoint = [quant.zero_point] * len(scales)
+            tensor.quantization.quantizedDimension = quant.axis
+        self.graph.tensors.append(tensor)
+        return Tensor(len(self.graph.tensors) - 1, name)
+
+    def input(self, values: np.ndarray, quant: Quant | None = None) -> Tensor:
+        tensor = self._tensor(f"in{len(self.inputs)}", values.shape, values.dtype.name, quant)
+        self.inputs[tensor] = values
+        return tensor
+
+    def constant(self, values: np.ndarray, quant: Quant | None = None) -> Tensor:
+        tensor = self._tensor(f"constant{len(self.model.buffers)}", values.shape, values.dtype.name, quant)
+        self.graph.tensors[-1].buffer = len(self.model.buffers)
+        self.model.buffers.append(schema.BufferT())
+        self.model.buffers[-1].data = np.frombuffer(values.tobytes(), np.uint8)
+        return tensor
+
+    def ints(self, values: object) -> Tensor:
+        return self.constant(np.array(values, np.int32))
+
+    def op(self, builtin: str, operands: list[Tensor | None], quant: Quant | None, table: object = None,
+           dtype: str | None = None, results: int = 1) -> None:  # fmt: skip
+        """Adds an op whose results are int8 under `quant`, or float without. TFLite infers their shapes."""
+        code = schema.OperatorCodeT()
+        code.builtinCode = getattr(schema.BuiltinOperator, builtin)
+        code.deprecatedBuiltinCode = min(code.builtinCode, 127)
+        self.model.operatorCodes.append(code)
+        op = schema.OperatorT()
+        op.opcodeIndex = len(self.model.operatorCodes) - 1
+        op.inputs, op.outputs = [tensor.index if tensor else -1 for tensor in operands], []
+        for _ in range(results):
+            result = self._tensor(f"out{len(self.outputs)}", (), dtype or ("int8" if quant else "float32"), quant)
+            self.outputs.append(result)
+            op.outputs.append(result.index)
+        if table:
+            op.builtinOptions, op.builtinOptionsType = table, getattr(schema.BuiltinOptions, type(table).__name__[:-1])
+        self.graph.operators.append(op)
+
+    def _bytes(self) -> bytes:
+        self.graph.inputs = [tensor.index for tensor in self.inputs]
+        self.graph.outputs = [tensor.index for tensor in self.outputs]
+        builder = flatbuffers.Builder()
+        builder.Finish(self.model.Pack(builder), b"TFL3")
+        return bytes(builder.Output())
+
+    def _run(self) -> dict[Tensor, np.ndarray]:
+        reference = tf.lite.experimental.OpResolverType.BUILTIN_REF
+        interpreter = tf.lite.Interpreter(model_content=self._bytes(), experimental_op_resolver_type=reference)
+        interpreter.allocate_tensors()
+        for tensor, values in self.inputs.items():
+            interpreter.set_tensor(tensor.index, values)
+        interpreter.invoke()
+        return {tensor: interpreter.get_tensor(tensor.index) for tensor in self.outputs}
+
+    def record(self, folder: Path) -> None:
+        for tensor, values in self._run().items():
+            self.graph.tensors[tensor.index].shape = list(values.shape)
+        inputs = {tensor.name: values for tensor, values in self.inputs.items()}
+        outputs = {tensor.name: values for tensor, values in self._run().items()}
+        exact = any(tensor.quantization for tensor in self.graph.tensors)
+        atol = [0.0 if exact else 1e-5 * max(1.0, largest(values)) for values in outputs.values()]
+        write_case(folder, inputs, outputs, atol, model="model.tflite", **({"rtol": 0.0} if exact else {}))
+        (folder / "model.tflite").write_bytes(self._bytes())
