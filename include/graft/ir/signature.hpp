@@ -44,6 +44,14 @@ class Signature {
     return detail::get_attribute(*attributes_, name).get<T>();
   }
 
+  /// The same operands with other attributes, which must outlive it. One op can so borrow another's
+  /// inference.
+  [[nodiscard]] Signature with(const Attributes& attributes) const {
+    Signature other = *this;
+    other.attributes_ = &attributes;
+    return other;
+  }
+
   /// Whether every operand is.
   [[nodiscard]] bool is_ranked() const { return all(&Type::is_ranked); }
   [[nodiscard]] bool is_static() const { return all(&Type::is_static); }

@@ -79,12 +79,15 @@ class ElementSource {
                     [&] { return range ? random_.uniform(range->low, range->high) : real(type.dtype()); });
       return Tensor::of(type.shape(), elements).cast(type.dtype());
     }
+    if (!range && type.is_quantized() && flavour_ != Flavour::ties) {
+      range = Range{-128, 127};
+    }
     Ints elements(count);
     std::generate(elements.begin(), elements.end(), [&] {
       return range ? random_.between(std::llround(range->low), std::llround(range->high))
                    : integer(type.dtype());
     });
-    return Tensor::of(type.shape(), elements).cast(type.dtype());
+    return Tensor::of(type.shape(), elements).cast(type.dtype()).with(type.quantization());
   }
 
  private:

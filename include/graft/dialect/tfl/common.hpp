@@ -1,0 +1,169 @@
+// What TFLite's ops share: fused activations, quantised operands, and ways to borrow TensorFlow's
+// declarations.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "graft/dialect/tf/operands.hpp"
+
+namespace graft::tfl::detail {
+
+namespace tfd = graft::tf::detail;
+
+inline constexpr DTypes reals = DType::f32;
+inline constexpr DTypes numbers = DType::f32 | dtypes::indices;
+inline constexpr DTypes booleans = DType::boolean;
+inline constexpr DTypes comparables = numbers | DType::boolean;
+
+/// "NONE", "RELU", "RELU6" or "RELU_N1_TO_1": the op clamps its result so.
+inline constexpr auto fused_activation = attribute<"fused_activation_function", Text>("NONE");
+
+inline constexpr auto new_quantization = result_quantization<"quantization">;
+
+inline void check_activation(const Signature& op) {
+  if (op.spec().find_attribute("fused_activation_function") == nullptr) {
+    return;
+  }
+  const Text& name = op.attr<Text>("fused_activation_function");
+  if (name != "NONE" && name != "RELU" && name != "RELU6" && name != "RELU_N1_TO_1") {
+    decline("the fused activation ", graft::detail::quote(name), " is not supported");
+  }
+}
+
+/// Declines unless operand `i` is plain, or is int8 with one scale.
+inline void check_scheme(const Signature& op, std::size_t i) {
+  const Type& type = op.type(i);
+  if (type.is_quantized() && (type.dtype() != DType::i8 || type.quantization().is_per_channel())) {
+    decline(op.operand(i), " is ", type, ", but only int8 with one scale is supported there");
+  }
+}
+
+/// Declines unless no operand is quantised.
+inline void check_plain(const Signature& op) {
+  for (std::size_t i = 0; i < op.operand_count(); ++i) {
+    if (op.type(i).is_quantized()) {
+      decline(op.operand(i), " is quantised, which is not supported for this op");
+    }
+  }
+}
+
+/// Checks an operand that the op computes with: it is quantised int8, or else of an allowed type.
+inline void check_computed(const Signature& op, std::size_t i, DTypes allowed) {
+  check_scheme(op, i);
+  if (!op.type(i).is_quantized()) {
+    op.require_dtype(i, allowed);
+  }
+}
+
+/// `type` under the op's `quantization`. Where that is left out, a quantised type keeps its own.
+inline Type requantized(const Signature& op, const Type& type) {
+  check_activation(op);
+  const auto& quantization = op.attr<Quantization>("quantization");
+  if (quantization.empty()) {
+    return type;
+  }
+  require(type.is_quantized(), "the result is quantised, but the input is ", type.element());
+  if (quantization.is_per_channel()) {
+    decline("a result with a scale for each channel is not supported");
+  }
+  return type.with(quantization);
+}
+
+/// TensorFlow's inference, for an op that has no quantised form here.
+template <auto Infer>
+auto plain(const Signature& op) {
+  check_plain(op);
+  check_activation(op);
+  return Infer(op);
+}
+
+/// TensorFlow's inference, for an op that only picks among elements and so keeps their quantisation.
+template <auto Infer>
+auto moving(const Signature& op) {
+  for (std::size_t i = 0; i < op.operand_count(); ++i) {
+    check_scheme(op, i);
+  }
+  return Infer(op);
+}
+
+/// A scale near `typical` that a file could hold.
+inline double draw_scale(Sampler& draw, double typical) {
+  return static_cast<float>(typical * static_cast<double>(draw.integer(32, 255)) / 96);
+}
+
+inline Quantization draw_quantization(Sampler& draw, double typical_scale) {
+  const double scale = draw_scale(draw, typical_scale);
+  return {scale, draw.one_in(2) ? draw.integer(-128, 127) : draw.pick({0, -128})};
+}
+
+/// The type of an operand that holds activations: int8 if the op's user wants that, or else half the time.
+inline Type draw_elements(Sampler& draw, DTypes allowed, Shape shape) {
+  const Type* wanted = draw.wanted();
+  if (wanted != nullptr ? !wanted->is_quantized() : !draw.one_in(2)) {
+    return {draw.dtype(allowed), std::move(shape)};
+  }
+  return Type(DType::i8, std::move(shape)).with(draw_quantization(draw, draw.pick({0.05, 0.01, 0.15})));
+}
+
+/// Draws the fused activation.
+inline void draw_activation(Sampler& draw) {
+  draw.attr<Text>("fused_activation_function", draw.pick({"NONE", "NONE", "RELU", "RELU6", "RELU_N1_TO_1"}));
+}
+
+/// Draws the quantisation of the result, if `input` has one. Its scale is about `gain` times the input's.
+inline void draw_result(Sampler& draw, const Type& input, double gain = 1) {
+  Quantization proposed;
+  if (input.is_quantized()) {
+    const bool is_wanted = draw.wanted() != nullptr && draw.wanted()->is_quantized();
+    proposed = is_wanted ? draw.wanted()->quantization()
+                         : draw_quantization(draw, gain * input.quantization().scale());
+  }
+  draw.attr<Quantization>("quantization", proposed);
+}
+
+/// Lets a TensorFlow op's sampler draw for TFLite's form of the op. It asks for a result with the elements
+/// of `wanted`, gives i8 operands their quantisation, and translates attributes.
+class Borrowed final : public Sampler {
+ public:
+  Borrowed(Sampler& inner, Type wanted) : inner_(&inner), wanted_(std::move(wanted)) {}
+
+  std::int64_t integer(std::int64_t low, std::int64_t high) override { return inner_->integer(low, high); }
+  Type operand(std::size_t i, const Type& proposed, std::optional<Range> range = {}) override {
+    const bool holds_data = wanted_.is_quantized() && proposed.dtype() == DType::i8;
+    return inner_->operand(
+        i, holds_data && !proposed.is_quantized() ? wanted_.with(proposed.shape()) : proposed, range);
+  }
+  Tensor constant(std::size_t i, const Tensor& proposed) override { return inner_->constant(i, proposed); }
+  std::size_t list_length(std::size_t proposed) override { return inner_->list_length(proposed); }
+  Attribute attribute(std::string_view name, Attribute proposed) override {
+    return name == "data_format" ? Attribute("NHWC")
+                                 : inner_->attribute(name == "num_split" ? "num_splits" : name, proposed);
+  }
+  [[nodiscard]] bool is_free(std::size_t i) const override { return inner_->is_free(i); }
+  [[nodiscard]] const Type* wanted() const override { return &wanted_; }
+
+ private:
+  Sampler* inner_;
+  Type wanted_;
+};
+
+/// TensorFlow's sampler, on plain operands of an allowed type.
+template <auto Sample, const DTypes& Allowed>
+void sample_plain(Sampler& draw) {
+  const DType dtype = draw.dtype(Allowed);
+  Borrowed borrowed(draw, Type(dtype, draw.shape()));
+  Sample(borrowed);
+}
+
+/// TensorFlow's sampler, on operands that may be quantised.
+template <auto Sample, const DTypes& Allowed = comparables>
+void sample_moving(Sampler& draw) {
+  const Type* wanted = draw.wanted();
+  Borrowed borrowed(draw, wanted != nullptr ? *wanted : draw_elements(draw, Allowed, draw.shape()));
+  Sample(borrowed);
+}
+
+}  // namespace graft::tfl::detail
