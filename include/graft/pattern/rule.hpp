@@ -61,8 +61,8 @@ class Captures {
   template <Name N>
   auto operator[](Var<N> variable) const {
     constexpr Sort sort = detail::Scope(detail::scope_of<Left>).read(N.view());
-    using All = std::tuple<bool, std::int64_t, double, Text, Ints, DType, Tensor, Symbol, Verbatim, Value,
-                           Values, Value>;
+    using All = std::tuple<bool, std::int64_t, double, Text, Ints, DType, Tensor, Quantization, Symbol,
+                           Verbatim, Value, Values, Value>;
     if constexpr (std::same_as<Verdict<N>, detail::NoError>) {
       return slot(variable).template as<std::tuple_element_t<static_cast<std::size_t>(sort), All>>();
     } else {
