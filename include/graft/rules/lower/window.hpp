@@ -26,6 +26,9 @@ struct Sweep {
 
   /// From the start of the first window to the end of the last.
   [[nodiscard]] std::int64_t covered() const { return ((count - 1) * stride) + ((taps - 1) * dilation) + 1; }
+
+  /// The padding in front under "SAME", where an odd element goes behind.
+  [[nodiscard]] std::int64_t centring() const { return std::max<std::int64_t>(covered() - size, 0) / 2; }
 };
 
 /// For an op whose channels come last. A gradient has the windows of its convolution.
@@ -43,7 +46,7 @@ inline std::vector<Sweep> sweeps_of(Op op) {
                 op.attr<Ints>("strides")[k],
                 is_pool ? 1 : op.attr<Ints>("dilations")[k]};
     if (padding == "SAME") {
-      sweep.before = std::max<std::int64_t>(sweep.covered() - sweep.size, 0) / 2;
+      sweep.before = sweep.centring();
     } else if (padding == "EXPLICIT") {
       sweep.before = op.attr<Ints>("explicit_paddings")[2 * k];
     }
@@ -52,10 +55,10 @@ inline std::vector<Sweep> sweeps_of(Op op) {
   return sweeps;
 }
 
-inline WindowFit fit_windows(Op op) {
-  WindowFit fit{{}, op.operand(0).shape()};
+inline WindowFit fit_windows(Value image, const std::vector<Sweep>& sweeps) {
+  WindowFit fit{{}, image.shape()};
   std::size_t k = 0;
-  for (const Sweep& sweep : sweeps_of(op)) {
+  for (const Sweep& sweep : sweeps) {
     const std::int64_t covered = sweep.covered();
     const std::int64_t before = sweep.before;
     ++k;
@@ -70,6 +73,8 @@ inline WindowFit fit_windows(Op op) {
   }
   return fit;
 }
+
+inline WindowFit fit_windows(Op op) { return fit_windows(op.operand(0), sweeps_of(op)); }
 
 inline constexpr auto fitted_pad = function<"fitted_pad">([](Op op) { return fit_windows(op).pad; });
 inline constexpr auto fitted_input = function<"fitted_input">([](Op op) { return fit_windows(op).input; });
@@ -148,22 +153,25 @@ inline constexpr auto convolutions = rule_table(
         like(result)(tosa::pad(x, p), w, attr<"padding"> = "VALID", attr<"explicit_paddings"> = ints())));
 
 /// TOSA can crop less than a kernel from each side of a transposed convolution. A slice takes the rest.
-inline constexpr auto cropping_pad = function<"cropping_pad">([](Op op) {
-  Ints pad;
-  for (const Sweep& sweep : sweeps_of(op)) {
-    pad.push_back(std::max(-sweep.before, 1 - sweep.taps));
-    pad.push_back(std::max(sweep.before + sweep.size - sweep.covered(), 1 - sweep.taps));
-  }
-  return pad;
-});
+struct Cropping {
+  Ints pad;    ///< Before and after each spatial axis.
+  Ints start;  ///< Of the slice, along each spatial axis.
+};
 
-inline constexpr auto cropping_start = function<"cropping_start">([](Op op) {
-  Ints start;
-  for (const Sweep& sweep : sweeps_of(op)) {
-    start.push_back(std::max<std::int64_t>(sweep.before + 1 - sweep.taps, 0));
+inline Cropping crop_windows(const std::vector<Sweep>& sweeps) {
+  Cropping crop;
+  for (const Sweep& sweep : sweeps) {
+    crop.pad.push_back(std::max(-sweep.before, 1 - sweep.taps));
+    crop.pad.push_back(std::max(sweep.before + sweep.size - sweep.covered(), 1 - sweep.taps));
+    crop.start.push_back(std::max<std::int64_t>(sweep.before + 1 - sweep.taps, 0));
   }
-  return start;
-});
+  return crop;
+}
+
+inline constexpr auto cropping_pad =
+    function<"cropping_pad">([](Op op) { return crop_windows(sweeps_of(op)).pad; });
+inline constexpr auto cropping_start =
+    function<"cropping_start">([](Op op) { return crop_windows(sweeps_of(op)).start; });
 
 /// A filter's shape as a matrix with a row for each tap up to and along an axis.
 inline constexpr auto tap_rows = function<"tap_rows">([](Value filter, std::int64_t along) {

@@ -28,6 +28,8 @@ inline constexpr auto tidy = rule_table(
                                   filled(shape_of(result), c, dtype_of(c)))
         .when(is_one_number(c)),
     rule<"drop-idle-cast">(tosa::cast(x) >> x).when(dtype_of(x) == dtype_of(result)),
+    rule<"drop-idle-clamp">(tosa::clamp(x, attr<"min_val"> = -128.0, attr<"max_val"> = 127.0) >> x)
+        .when(dtype_of(x) == DType::i8),
     rule<"drop-idle-transpose">(tosa::transpose(x, attr<"perms"> = p) >> x)
         .when(p == range_of(0, rank_of(x))),
     rule<"merge-reshapes">(tosa::reshape(tosa::reshape(x, _), y) >> tosa::reshape(x, y)),

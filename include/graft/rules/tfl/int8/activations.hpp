@@ -1,0 +1,76 @@
+// Lowers int8 functions of one value: by rescaling if they are linear in a range, and else by a table.
+#pragma once
+
+#include "graft/rules/tfl/int8/common.hpp"
+
+namespace graft::rules::detail::int8 {
+
+/// TFLite tabulates these itself, in floats.
+inline Tensor curve_table(Value from, Value to, float (*curve)(float)) {
+  const float steps_per_unit = 1 / scale(to);
+  if (!std::isfinite(steps_per_unit)) {
+    decline("the scale of ", to.type(), " has no reciprocal");
+  }
+  return fixed::table_of([&](Int level) {
+    const float steps = curve(scale(from) * static_cast<float>(level - zero(from))) * steps_per_unit;
+    return zero(to) + std::lround(std::clamp(steps, -256.0F, 256.0F));
+  });
+}
+
+inline constexpr auto logistic_table = function<"logistic_table">([](Value from, Value to) {
+  return curve_table(from, to, [](float real) { return 1 / (1 + std::exp(-real)); });
+});
+
+inline constexpr auto tanh_table = function<"tanh_table">(
+    [](Value from, Value to) { return curve_table(from, to, [](float real) { return std::tanh(real); }); });
+
+inline constexpr auto leaky_table = function<"leaky_table">([](Value from, Value to, double slope) {
+  const Factor above = Factor::of(scale(from) / scale(to)).reaching(span);
+  const Factor below = Factor::of(scale(from) * static_cast<float>(slope) / scale(to)).reaching(span);
+  return fixed::table_of(
+      [&](Int level) { return zero(to) + (level < zero(from) ? below : above).times(level - zero(from)); });
+});
+
+/// `x * gate`, where the gate rises from 0 at -3 to 1 at 3. TFLite computes both in 16 bits.
+inline constexpr auto hard_swish_table = function<"hard_swish_table">([](Value from, Value to) {
+  const float fine_scale = scale(from) / 128;
+  const Factor to_result = Factor::of(fine_scale / scale(to));
+  const Factor to_gate = Factor::of(fine_scale / (3.0F / 32768)).reaching(0);
+  if (to_result.shift < 31) {
+    decline("TFLite has no hard swish whose result has steps 128 times finer than its input");
+  }
+  const auto saturated = [](Int value) { return std::clamp<Int>(value, INT16_MIN, INT16_MAX); };
+  const auto times = [&](Int value, Factor factor) {
+    return fixed::product(value, saturated(fixed::halved(factor.multiplier, 16)), 15);
+  };
+  return fixed::table_of([&](Int level) {
+    const Int fine = (level - zero(from)) * 128;
+    const Int slope = to_gate.shift < 31
+                          ? saturated(2 * times(saturated(fine * (Int{1} << (30 - to_gate.shift))), to_gate))
+                          : fixed::halved(times(fine, to_gate), to_gate.shift - 31);
+    const Int gate = (slope + 32768) / 2;
+    return zero(to) + fixed::halved(gate * times(fine, to_result) / 32768, to_result.shift - 31);
+  });
+});
+
+constexpr auto looked_up(Term auto table) { return like_result(tosa::table(stored(x), table)); }
+
+constexpr auto rectified(double low, double high) {
+  return like_result(between(
+      if_else(quantization_of(x) == quantization_of(result), stored(x), requantised(scale_ratio(x, result))),
+      low,
+      high));
+}
+
+inline constexpr auto activations = rule_table(
+    rule<"int8-relu">(tfl::relu(x) >> rectified(0, infinity)).when(on_int8),
+    rule<"int8-relu6">(tfl::relu6(x) >> rectified(0, 6)).when(on_int8),
+    rule<"int8-relu-n1-to-1">(tfl::relu_n1_to_1(x) >> rectified(-1, 1)).when(on_int8),
+    rule<"int8-relu-0-to-1">(tfl::relu_0_to_1(x) >> rectified(0, 1)).when(on_int8),
+    rule<"int8-leaky-relu">(tfl::leaky_relu(x, attr<"alpha"> = c) >> looked_up(leaky_table(x, result, c)))
+        .when(on_int8),
+    rule<"int8-logistic">(tfl::logistic(x) >> looked_up(logistic_table(x, result))).when(on_int8),
+    rule<"int8-tanh">(tfl::tanh(x) >> looked_up(tanh_table(x, result))).when(on_int8),
+    rule<"int8-hard-swish">(tfl::hard_swish(x) >> looked_up(hard_swish_table(x, result))).when(on_int8));
+
+}  // namespace graft::rules::detail::int8
