@@ -76,7 +76,7 @@ TEST_CASE("a format that graft does not read is refused by name") {
   CHECK(refusal("\x89HDF\r\n\x1A\n").starts_with("model: this is an HDF5 file; if it holds a Keras model"));
   CHECK(refusal("\x08\x07\x12\x07pytorch").starts_with("model: this is an ONNX model; export"));
   CHECK(refusal("version https://git-lfs").starts_with("model: this is a Git LFS pointer"));
-  CHECK(refusal({"\x1C\0\0\0TFL3", 8}).starts_with("model: this is a TensorFlow Lite model"));
+  CHECK(refusal({"\x1C\0\0\0TFL3", 8}).starts_with("model: byte 0: an offset is"));
   CHECK(
       input_names(parse(graphdef_writer::node("TFL3", "Placeholder", {},
                                               graphdef_writer::type_attr("dtype", graphdef_writer::dt_float)))

@@ -136,7 +136,7 @@ TEST_CASE("one of several signatures must be chosen") {
   CHECK_THROWS_WITH(read("two_signatures"), Contains("must be chosen; the model has 'scale', 'shift'"));
   CHECK_THROWS_WITH(read("tf1", {.signature = "x"}), Contains("no signature 'x'; the model has 'predict'"));
   CHECK_THROWS_WITH(parse_model(graphdef_writer::placeholder("x", {}), "m", dialect(), {.signature = "x"}),
-                    "m: only a SavedModel has signatures");
+                    "m: only a SavedModel or a TFLite model has signatures");
 }
 
 TEST_CASE("the meta graph for serving is chosen, and without a signature its nodes are named") {

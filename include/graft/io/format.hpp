@@ -36,6 +36,11 @@ inline bool is_saved_model(std::string_view bytes) {
   return bytes.starts_with("\x08\x01\x12") || is_text_saved_model(bytes);
 }
 
+/// A GraphDef starts with a line feed, and may have its first node's name where TFLite has its mark.
+inline bool is_tflite(std::string_view bytes) {
+  return bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3" && bytes[0] != '\n';
+}
+
 inline std::string_view foreign_text_format(std::string_view text) {
   const std::string_view word = first_word(text);
   if (text.starts_with("version https://git-lfs")) {
@@ -69,10 +74,6 @@ inline std::string_view foreign_binary_format(std::string_view bytes) {
     if (bytes.starts_with(magic)) {
       return format;
     }
-  }
-  // A GraphDef starts with a line feed, and may have its first node's name here.
-  if (bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3" && bytes[0] != '\n') {
-    return "a TensorFlow Lite model; give the model that it was converted from";
   }
   // Field 1 is a version: 3 or more in ONNX, and 1 in a SavedModel. In a GraphDef it is no number.
   if (bytes.size() >= 3 && bytes[0] == '\x08' && bytes[1] >= 3 && bytes[1] < ' ') {

@@ -12,6 +12,7 @@
 #include "graft/io/mlir/calls.hpp"
 #include "graft/io/mlir/parser.hpp"
 #include "graft/io/saved_model.hpp"
+#include "graft/io/tflite.hpp"
 
 namespace graft {
 namespace detail {
@@ -150,12 +151,17 @@ inline void refuse_function(const Selection& selection, const std::string& file_
 
 }  // namespace detail
 
-/// The model in `bytes`: a GraphDef in either form, or MLIR text. `file_name` names them in messages.
-/// In MLIR text, inputs and outputs are selected by the names that `input_names` and `output_names` give.
+/// The model in `bytes`: a GraphDef in either form, a TFLite model or MLIR text. `file_name` names them in
+/// messages. In MLIR text, inputs and outputs are selected by the names that `input_names` and `output_names`
+/// give.
 inline Graph parse_model(std::string_view bytes, const std::string& file_name, const Dialect& dialect,
                          const Selection& selection = {}) {
   if (bytes.empty()) {
     throw Error(Error::Kind::invalid, "the file is empty", file_name);
+  }
+  if (detail::is_tflite(bytes)) {
+    detail::refuse_function(selection, file_name);
+    return parse_tflite(bytes, file_name, dialect, selection);
   }
   if (const std::string_view format = detail::foreign_format(bytes); !format.empty()) {
     throw Error(Error::Kind::unsupported, str("this is ", format), file_name);
@@ -168,7 +174,7 @@ inline Graph parse_model(std::string_view bytes, const std::string& file_name, c
     return parse_saved_model(bytes, file_name, no_files, dialect, selection);
   }
   if (!selection.signature.empty()) {
-    throw Error(Error::Kind::invalid, "only a SavedModel has signatures", file_name);
+    throw Error(Error::Kind::invalid, "only a SavedModel or a TFLite model has signatures", file_name);
   }
   const bool is_text = detail::is_text(bytes);
   if (is_text && !detail::is_text_graphdef(bytes)) {

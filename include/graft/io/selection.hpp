@@ -33,7 +33,8 @@ struct Selection {
   std::string function{};
   /// Told of each assumption that the reader makes, such as a batch of 1. May be empty.
   std::function<void(const std::string&)> note{};
-  /// Which signature of a SavedModel to read. If empty, "serving_default" or the only one.
+  /// Which signature to read. If empty: of a SavedModel, "serving_default" or the only one; of a TFLite
+  /// model, its first subgraph.
   std::string signature{};
 
   void tell(const std::string& message) const {

@@ -273,14 +273,16 @@ class AttributeParser {
     set(out, dtype, dtype != DType::opaque || spelling == unknown_element);
   }
 
-  /// Of these, only TOSA's enumerations have a meaning: `#tosa.nan_mode<IGNORE>`.
+  /// Of these, only enumerations have a meaning: `#tosa.nan_mode<IGNORE>` and `#tfl<mirror_pad_attr
+  /// REFLECT>`.
   void dialect_attribute(Parsed& out) {
     const Token name = in_.take();
     if (in_.at("<")) {
       Lexer inside = in_.from(in_.peek().end());
       in_.skip_brackets();
+      const bool is_padding = name.text == "#tfl" && inside.accept("mirror_pad_attr");
       const Token word = inside.take();
-      if (is_tosa(name.text.substr(1)) && word.kind == Token::Kind::word && inside.at(">")) {
+      if ((is_padding || is_tosa(name.text.substr(1))) && word.kind == Token::Kind::word && inside.at(">")) {
         set(out, word.text, false);
       }
     }

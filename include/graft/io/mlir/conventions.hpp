@@ -27,6 +27,7 @@ constexpr bool is_word(std::string_view text) {
 
 constexpr bool is_tosa(std::string_view op) { return op.starts_with("tosa."); }
 constexpr bool is_tf(std::string_view op) { return op.starts_with("tf."); }
+constexpr bool is_tfl(std::string_view op) { return op.starts_with("tfl."); }
 
 /// The op that ends the regions of `op`.
 inline std::string usual_terminator(std::string_view op) {

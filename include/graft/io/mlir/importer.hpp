@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "graft/io/hints.hpp"
+#include "graft/io/implied.hpp"
 #include "graft/io/mlir/attributes.hpp"
 #include "graft/ir/builder.hpp"
 
@@ -53,17 +55,17 @@ class Importer {
                                entry.name, '=', text != nullptr ? str('"', *text, '"') : str(*parsed.value)));
   }
 
-  static bool any_opaque(const Types& types) {
+  static bool any_opaque(std::span<const Type> types) {
     return std::any_of(types.begin(), types.end(),
                        [](const Type& type) { return type.dtype() == DType::opaque; });
   }
 
   /// The kernels and rules of these dialects would take stored integers for the numbers that they stand for.
-  static bool misreads_quantization(const Statement& op) {
+  static bool misreads_quantization(const OpSpec& spec, const Statement& op) {
     const auto any_quantized = [](const Types& types) {
       return std::any_of(types.begin(), types.end(), [](const Type& type) { return type.is_quantized(); });
     };
-    return (is_tf(op.name) || is_tosa(op.name)) &&
+    return (is_tf(spec.name) || is_tosa(spec.name)) &&
            (any_quantized(op.type.inputs) || any_quantized(op.type.results));
   }
 
@@ -74,7 +76,7 @@ class Importer {
 
   static Op constant(Builder& builder, const Statement& op) {
     if (op.name != "tosa.const" && op.name != "tosa.const_shape" && op.name != "tf.Const" &&
-        op.name != "arith.constant") {
+        op.name != "arith.constant" && op.name != "tfl.pseudo_const" && op.name != "tfl.pseudo_qconst") {
       return {};
     }
     require(op.operands.empty() && op.regions.empty() && op.type.results.size() == 1,
@@ -93,21 +95,50 @@ class Importer {
       return {};
     }
     const Type& stated = op.type.results[0];
-    require(merge(stated.with(Quantization()), elements->type().with(Quantization())).has_value(),
-            "the result is said to be ", stated, ", but the value is ", elements->type());
-    return builder.constant(elements->with(stated.quantization())).op();
+    // TensorFlow writes the bytes of a quantised u8 as i8.
+    const bool is_unsigned =
+        stated.is_quantized() && stated.dtype() == DType::u8 && elements->dtype() == DType::i8;
+    const Tensor stored = is_unsigned ? elements->cast(DType::u8) : elements->with(Quantization());
+    require(merge(stated.with(Quantization()), stored.type()).has_value(), "the result is said to be ",
+            stated, ", but the value is ", elements->type());
+    return builder.constant(stored.with(stated.quantization())).op();
+  }
+
+  /// TFLite's branches and loops mean the same as TensorFlow's, as long as the condition is a scalar.
+  [[nodiscard]] const OpSpec* spec_of(const Statement& op) const {
+    const auto starts_with_scalar = [](const Values& values) {
+      return !values.empty() && values[0].type() == Type(DType::boolean, {});
+    };
+    if (op.name == "tfl.if" && starts_with_scalar(op.operands)) {
+      return dialect_.find("tf.IfRegion");
+    }
+    if (op.name == "tfl.while" && !op.regions.empty() && starts_with_scalar(op.regions[0].results())) {
+      return dialect_.find("tf.WhileRegion");
+    }
+    return dialect_.find(op.name);
+  }
+
+  /// Whether the last operand is of the type `none`, which TFLite gives a bias that is left out.
+  static bool lacks_bias(const OpSpec& spec, const Statement& op) {
+    return has_bias(spec) && op.operands.size() == spec.operands.names.size() &&
+           op.type.inputs.back() == Type::foreign("none");
   }
 
   Op declared(Builder& builder, const Statement& op) {
-    const OpSpec* spec = dialect_.find(op.name);
+    const OpSpec* spec = spec_of(op);
+    if (spec == nullptr) {
+      return {};
+    }
     const auto ends_as_usual = [&](Region region) {
       return region.yield().location().op == usual_terminator(op.name);
     };
-    if (spec == nullptr || any_opaque(op.type.inputs) || any_opaque(op.type.results) ||
-        misreads_quantization(op) || !std::all_of(op.regions.begin(), op.regions.end(), ends_as_usual)) {
+    const std::ptrdiff_t absent = lacks_bias(*spec, op) ? 1 : 0;
+    if (any_opaque({op.type.inputs.begin(), op.type.inputs.end() - absent}) || any_opaque(op.type.results) ||
+        misreads_quantization(*spec, op) ||
+        !std::all_of(op.regions.begin(), op.regions.end(), ends_as_usual)) {
       return {};
     }
-    Attributes attributes = implied(*spec, op.type.results);
+    Attributes attributes = implied_attributes(*spec, op.type.results);
     for (const Entry& entry : op.attributes) {
       const AttributeSpec* wanted = spec->find_attribute(entry.name);
       if (wanted != nullptr && wanted->sort == Sort::verbatim) {
@@ -118,9 +149,15 @@ class Importer {
         return {};
       }
     }
+    Values operands(op.operands.begin(), op.operands.end() - absent);
+    Value zeros;
     try {
-      return builder.create(*spec, op.operands, std::move(attributes), op.regions, &op.type.results);
+      zeros = supply_bias(builder, *spec, operands);
+      return builder.create(*spec, operands, std::move(attributes), op.regions, &op.type.results);
     } catch (const Error& error) {
+      if (zeros) {
+        zeros.op().erase();
+      }
       // The result types of an opaque op may be another reader's guesses.
       const bool guessed = std::any_of(op.operands.begin(), op.operands.end(), comes_from_opaque_op);
       if (error.kind() == Error::Kind::unsupported || (error.kind() == Error::Kind::invalid && guessed)) {
@@ -128,20 +165,6 @@ class Importer {
       }
       throw;
     }
-  }
-
-  static Attributes implied(const OpSpec& spec, const Types& results) {
-    Attributes out;
-    for (const AttributeSpec& each : spec.attributes()) {
-      if (each.implied == AttributeSpec::Implied::by_result_count) {
-        out.push_back({each.name, results.size()});
-      } else if (each.implied == AttributeSpec::Implied::by_result_dtype && !results.empty()) {
-        out.push_back({each.name, results[0].dtype()});
-      } else if (each.implied == AttributeSpec::Implied::by_result_quantization && !results.empty()) {
-        out.push_back({each.name, results[0].quantization()});
-      }
-    }
-    return out;
   }
 
   /// Bridges the spellings that differ only in form. The builder reports any other mismatch.

@@ -7,6 +7,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "graft/io/mlir/conventions.hpp"
@@ -20,7 +21,10 @@ class Printer {
  public:
   Printer(const Graph& graph, const std::function<void(std::string_view)>& sink)
       : graph_(&graph), out_(sink), numbers_(graph.op_id_bound()) {
-    walk(graph, [this](Op op) { has_tf_ops_ = has_tf_ops_ || is_tf(op.name()); });
+    walk(graph, [this](Op op) {
+      has_tf_ops_ = has_tf_ops_ || is_tf(op.name());
+      has_tfl_ops_ = has_tfl_ops_ || is_tfl(op.name());
+    });
   }
 
   void print() {
@@ -187,6 +191,12 @@ class Printer {
     const bool is_shape = elements.dtype() == DType::index;
     if (is_shape) {
       out_.put("tosa.const_shape {values = ");
+    } else if (elements.type().is_quantized() && !is_used_by_tosa(result)) {
+      out_.put("\"tfl.pseudo_qconst\"() <{qtype = ");
+      out_.type(elements.type());
+      out_.put(", value = ");
+    } else if (has_tfl_ops_ && !is_used_by_tosa(result)) {
+      out_.put("\"tfl.pseudo_const\"() <{value = ");
     } else if (has_tf_ops_ && !is_used_by_tosa(result)) {
       out_.put("\"tf.Const\"() <{value = ");
     } else {
@@ -227,15 +237,22 @@ class Printer {
     bool any = false;
     for (const NamedAttribute& each : op.attributes()) {
       const AttributeSpec* declared = op.spec().find_attribute(each.name);
-      if (declared == nullptr || declared->implied == AttributeSpec::Implied::no) {
+      if (declared == nullptr || declared->implied == AttributeSpec::Implied::no ||
+          (is_tfl(op.name()) && declared->implied == AttributeSpec::Implied::by_result_count)) {
         out_.put(any ? ", " : " {");
         any = true;
         out_.name(each.name);
         out_.put(" = ");
-        if (!is_tosa(op.name()) || !tosa_attribute(op, each.name, each.value)) {
+        if (declared != nullptr && is_tfl(op.name())) {
+          tfl_attribute(each.name, each.value);
+        } else if (!is_tosa(op.name()) || !tosa_attribute(op, each.name, each.value)) {
           attribute(each.value);
         }
       }
+    }
+    if (op.name() == "tfl.quantize" && op.spec().is_declared()) {
+      out_.put(std::exchange(any, true) ? ", qtype = " : " {qtype = ");
+      out_.type(op.result().type());
     }
     out_.put(any ? "}" : "");
   }
@@ -256,6 +273,18 @@ class Printer {
       case Sort::tensor: out_.elements(held.get<Tensor>()); break;
       case Sort::symbol: symbol(held.get<Symbol>().name); break;
       default: out_.put(held.get<Verbatim>().text);
+    }
+  }
+
+  void tfl_attribute(std::string_view name, const Attribute& held) {
+    const Text* text = held.get_if<Text>();
+    const auto* integer = held.get_if<std::int64_t>();
+    if (name == "mode" && text != nullptr && is_word(*text)) {
+      out_.put("#tfl<mirror_pad_attr ", *text, '>');
+    } else if (integer != nullptr && std::in_range<std::int32_t>(*integer)) {
+      out_.put(*integer, " : i32");
+    } else {
+      attribute(held);
     }
   }
 
@@ -297,6 +326,7 @@ class Printer {
   std::uint32_t next_result_ = 0;
   std::uint32_t next_argument_ = 0;
   bool has_tf_ops_ = false;
+  bool has_tfl_ops_ = false;
 };
 
 }  // namespace detail::mlir

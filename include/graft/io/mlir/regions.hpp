@@ -1,4 +1,5 @@
-// Parses regions and their ops: the generic form, and the custom forms of func, arith.constant and TOSA.
+// Parses regions and their ops: the generic form, and the custom forms of func, arith.constant, TOSA and
+// TFLite.
 #pragma once
 
 #include <cstdint>
@@ -65,6 +66,7 @@ class RegionParser {
     for (; names_.size() > outer_names; names_.pop_back()) {
       bindings_.erase(names_.back());
     }
+    erase_unused_placeholders(outer_values);
     values_.erase(values_.begin() + static_cast<std::ptrdiff_t>(outer_values), values_.end());
     return results;
   }
@@ -84,6 +86,16 @@ class RegionParser {
     std::size_t index;
   };
   using Operands = std::vector<Operand>;
+
+  /// Of the values from `first` on, those that only stood for biases which are now zeros.
+  void erase_unused_placeholders(std::size_t first) {
+    for (std::size_t i = first; i < values_.size(); ++i) {
+      const Op op = values_[i].value.op();
+      if (op.name() == "tfl.no_value" && op.result_count() == 1 && !op.result().is_used()) {
+        op.erase();
+      }
+    }
+  }
 
   /// Names the next `count` values, after `skipped` others.
   void bind(const Token& name, std::size_t count, std::size_t skipped = 0) {
@@ -261,6 +273,9 @@ class RegionParser {
       constant_form(op);
       return {};
     }
+    if (is_tfl(op.name)) {
+      return tfl_form(op);
+    }
     if (op.name == "func.call") {
       op.attributes.push_back({"callee", name.end(), attributes_.attribute()});
     } else if (!is_tosa(op.name) || op.name.starts_with("tosa.variable")) {
@@ -272,6 +287,22 @@ class RegionParser {
     Operands uses = is_tosa(op.name) ? operands() : bracketed_operands();
     properties(op);
     attributes_and_type(op);
+    return uses;
+  }
+
+  /// `%a, %b {attributes} : type` if all have one type, and else the generic form without its quotes.
+  Operands tfl_form(Statement& op) {
+    const bool is_generic = in_.at("(");
+    Operands uses = is_generic ? bracketed_operands() : operands();
+    properties(op);
+    attributes_.dictionary(op.attributes);
+    in_.expect(":");
+    if (is_generic) {
+      op.type = parse_function_type(in_);
+    } else {
+      op.type.results = {parse_type(in_)};
+      op.type.inputs.assign(uses.size(), op.type.results[0]);
+    }
     return uses;
   }
 

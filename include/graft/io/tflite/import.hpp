@@ -1,0 +1,267 @@
+// Turns the operators of a TFLite subgraph into `tfl` ops, and IF and WHILE into `tf` ops with regions.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "graft/io/implied.hpp"
+#include "graft/io/tflite/model.hpp"
+#include "graft/io/tflite/schemes.hpp"
+#include "graft/ir/builder.hpp"
+
+namespace graft::detail::tflite {
+
+/// Which tensors `outputs` depend on, if those of `given` need not be computed.
+inline std::vector<bool> needed_tensors(const Subgraph& graph, const TensorIds& given,
+                                        const TensorIds& outputs) {
+  std::vector<bool> needed(graph.tensors.size());
+  std::vector<bool> is_given(graph.tensors.size());
+  for (const TensorId id : given) {
+    is_given[id] = true;
+  }
+  for (const TensorId id : outputs) {
+    needed[id] = true;
+  }
+  // The file lists operators in the order in which they run.
+  std::for_each(graph.operators.rbegin(), graph.operators.rend(), [&](const Operator& op) {
+    if (std::any_of(op.outputs.begin(), op.outputs.end(),
+                    [&](TensorId id) { return needed[id] && !is_given[id]; })) {
+      for (const TensorId id : op.inputs) {
+        if (id != no_tensor) {
+          needed[id] = true;
+        }
+      }
+    }
+  });
+  return needed;
+}
+
+/// An option that the op does not declare must have its default, and no attribute may be left to guesswork.
+inline Attributes attributes_of(const OpSpec& spec, const Options* kind, const flat::Table& options,
+                                const Types& results) {
+  Attributes attributes = implied_attributes(spec, results);
+  for (std::size_t i = 0; kind != nullptr && i < kind->fields.size(); ++i) {
+    const Option& field = kind->fields[i];
+    if (field.attribute.empty()) {
+      continue;
+    }
+    Attribute value = field.read(options, static_cast<flat::Slot>(i));
+    if (spec.find_attribute(field.attribute) != nullptr) {
+      attributes.push_back({field.attribute, std::move(value)});
+    } else if (value != field.read({}, 0)) {
+      decline("option '", field.attribute, "' is ", value, ", which is not supported");
+    }
+  }
+  for (const AttributeSpec& declared : spec.attributes()) {
+    if (find_attribute(attributes, declared.name) == nullptr) {
+      decline("attribute '", declared.name, "' cannot be read from a TFLite file");
+    }
+  }
+  return attributes;
+}
+
+/// Imports one subgraph into one region.
+class Importer {
+ public:
+  Importer(Model& model, const Subgraph& graph, const Dialect& dialect, Builder builder,
+           std::int64_t depth = 0)
+      : model_(&model),
+        graph_(&graph),
+        dialect_(&dialect),
+        builder_(builder),
+        depth_(depth),
+        values_(graph.tensors.size()) {}
+
+  /// The values of `outputs`, where `arguments` are those of `inputs`. Only what they need is read.
+  Values import(const TensorIds& inputs, const Values& arguments, const TensorIds& outputs) && {
+    require(inputs.size() == arguments.size(), "a subgraph takes ", inputs.size(), " inputs, but is given ",
+            arguments.size());
+    std::vector<bool> wanted = needed_tensors(*graph_, inputs, outputs);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      require(!values_[inputs[i]], "one tensor is two inputs");
+      values_[inputs[i]] = arguments[i];
+      wanted[inputs[i]] = false;
+    }
+    for (const Operator& op : graph_->operators) {
+      if (std::any_of(op.outputs.begin(), op.outputs.end(), [&](TensorId id) { return wanted[id]; })) {
+        import(op, wanted);
+      }
+    }
+    return values(outputs);
+  }
+
+ private:
+  void import(const Operator& op, const std::vector<bool>& wanted) {
+    const std::string_view node = graph_->tensor(op.outputs.front()).name();
+    std::string_view builtin;
+    try {
+      builtin = model_->builtin(op);
+      const Op made =
+          builtin == "IF" || builtin == "WHILE" ? control(op, builtin, node) : plain(op, builtin, node);
+      for (std::size_t i = 0; i < op.outputs.size(); ++i) {
+        if (const TensorId id = op.outputs[i]; wanted[id]) {
+          require(!values_[id], "result ", i, " has been read or written before");
+          values_[id] = made.result(i);
+        }
+      }
+    } catch (const Error& error) {
+      throw error.at(
+          str(model_->file_name(), ": node ", quote(node), builtin.empty() ? "" : str(" (", builtin, ')')));
+    }
+  }
+
+  /// An absent tensor has no value.
+  Values values(const TensorIds& ids) {
+    Values all;
+    for (const TensorId id : ids) {
+      if (id != no_tensor && !values_[id]) {
+        values_[id] = constant(graph_->tensor(id));
+      }
+      all.push_back(id == no_tensor ? Value() : values_[id]);
+    }
+    return all;
+  }
+
+  Value constant(const TensorEntry& tensor) {
+    std::optional<Tensor> elements = model_->buffers().elements(tensor);
+    const std::string_view name = tensor.name();
+    if (!elements) {
+      fail("tensor ", quote(name),
+           " has no data, and is neither an input nor the result of an earlier operator");
+    }
+    builder_.locate({.node = name, .op = "tfl.pseudo_const"});
+    return builder_.constant(*std::move(elements));
+  }
+
+  [[nodiscard]] Types stated_types(const TensorIds& ids) const {
+    Types types;
+    for (const TensorId id : ids) {
+      types.push_back(graph_->tensor(id).stated_type());
+    }
+    return types;
+  }
+
+  Op plain(const Operator& op, std::string_view builtin, std::string_view node) {
+    const OpSpec& spec = spec_of(*dialect_, op_name(builtin));
+    Values operands = values(op.inputs);
+    const Types results = stated_types(op.outputs);
+    const flat::Table options = op.options(builtin);
+    builder_.locate({.node = node, .op = spec.name});
+    if (builtin == "QUANTIZE" || builtin == "DEQUANTIZE") {
+      require(operands.size() == 1 && operands[0], "takes 1 operand");
+      return checked(conversion(builder_, *dialect_, spec, operands[0], results[0]).op(), results);
+    }
+    check_scheme(operands, results);
+    if (builtin == "RESHAPE") {
+      supply_shape(operands, options);
+    }
+    supply_bias(builder_, spec, operands);
+    require_present(operands);
+    return checked(
+        builder_.create(spec, operands, attributes_of(spec, options_of(builtin), options, results)), results);
+  }
+
+  static void require_present(const Values& operands) {
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      require(static_cast<bool>(operands[i]), "input ", i, " is not optional");
+    }
+  }
+
+  /// As in TFLite, the option counts unless the second input is a vector of int32, and [0] means a scalar.
+  void supply_shape(Values& operands, const flat::Table& options) {
+    require(operands.size() == 1 || operands.size() == 2, "takes 1 or 2 operands, but has ", operands.size());
+    operands.resize(2);
+    const Value given = operands[1];
+    if (given && given.dtype() == DType::i32 && (!given.type().is_ranked() || given.type().rank() == 1)) {
+      return;
+    }
+    std::vector<std::int32_t> sizes = options.numbers<std::int32_t>(0);
+    if (sizes.size() == 1 && sizes[0] == 0) {
+      sizes.clear();
+    }
+    operands[1] = builder_.constant(Tensor::of({std::ssize(sizes)}, sizes));
+  }
+
+  /// Holds the inferred types of the results against the stated ones, and keeps what both say.
+  static Op checked(Op op, const Types& stated) {
+    require(stated.size() == op.result_count(), "has ", op.result_count(), " results, not ", stated.size());
+    for (std::size_t i = 0; i < stated.size(); ++i) {
+      const Type inferred = op.result(i).type();
+      if (inferred.dtype() == stated[i].dtype() && inferred.quantization() != stated[i].quantization()) {
+        decline("result ", i, " is said to be ", stated[i],
+                ", but this operator cannot requantise: it gives ", inferred);
+      }
+      op.result(i).set_type(merge_result(i, stated[i], inferred));
+    }
+    return op;
+  }
+
+  Op control(const Operator& op, std::string_view builtin, std::string_view node) {
+    const bool is_loop = builtin == "WHILE";
+    const OpSpec& spec = spec_of(*dialect_, is_loop ? "tf.WhileRegion" : "tf.IfRegion");
+    Values operands = values(op.inputs);
+    require_present(operands);
+    require(!operands.empty(), "has no operands");
+    const flat::Table options = op.options(builtin);
+    builder_.locate({.node = node, .op = spec.name});
+    // A branch uses the values outside it, and the condition stays the only operand.
+    const Values passed(operands.begin() + 1, operands.end());
+    if (!is_loop) {
+      operands = {scalar_condition(builder_, {operands[0]})};
+    }
+    const std::vector<Region> regions{
+        region(options.scalar<std::uint32_t>(0), passed, is_loop ? Role::condition : Role::branch),
+        region(options.scalar<std::uint32_t>(1), passed, is_loop ? Role::body : Role::branch)};
+    const Op made = builder_.create(spec, operands, {}, regions);
+    for (const Value result : made.results()) {
+      if (result.type().is_quantized()) {
+        decline("quantised results of a branch or a loop are not supported");
+      }
+    }
+    return checked(made, stated_types(op.outputs));
+  }
+
+  /// TFLite reads the one element of a condition, while the `tf` ops take any vector as true.
+  Value scalar_condition(Builder& builder, const Values& condition) const {
+    require(condition.size() == 1 && condition[0].dtype() == DType::boolean,
+            "the condition is not one boolean");
+    if (condition[0].type().is_ranked() && condition[0].type().rank() == 0) {
+      return condition[0];
+    }
+    const Values operands{condition[0], builder.constant(Tensor::of<std::int32_t>({0}, {}))};
+    return builder.create(spec_of(*dialect_, "tf.Reshape"), operands).result();
+  }
+
+  enum class Role : std::uint8_t { branch, condition, body };
+
+  Region region(std::size_t index, const Values& passed, Role role) {
+    if (depth_ + 1 >= limits::nesting) {
+      fail(Error::Kind::limit, "subgraphs call themselves, or are nested past the limit of ",
+           limits::nesting);
+    }
+    const Subgraph callee = model_->subgraph(index);
+    Builder inner = builder_.new_region();
+    Values arguments = role == Role::branch ? passed : Values();
+    for (std::size_t i = 0; role != Role::branch && i < callee.inputs.size(); ++i) {
+      arguments.push_back(inner.argument(callee.tensor(callee.inputs[i]).stated_type()));
+    }
+    const Values results = Importer(*model_, callee, *dialect_, inner, depth_ + 1)
+                               .import(callee.inputs, arguments, callee.outputs);
+    inner.set_results(role == Role::condition ? Values{scalar_condition(inner, results)} : results);
+    return inner.region();
+  }
+
+  Model* model_;
+  const Subgraph* graph_;
+  const Dialect* dialect_;
+  Builder builder_;
+  std::int64_t depth_;
+  Values values_;  // By tensor.
+};
+
+}  // namespace graft::detail::tflite
