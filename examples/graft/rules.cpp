@@ -7,7 +7,7 @@
 namespace command {
 
 graft::RuleSet chosen_rules(const Options& options) {
-  const graft::RuleSet& all = prebuilt::rules();
+  const graft::RuleSet& all = prebuilt::every_rule();
   try {
     return graft::choose_rules(all, options.rules);
   } catch (const graft::Error& error) {

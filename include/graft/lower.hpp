@@ -1,7 +1,8 @@
-// TensorFlow to TOSA with graft's own rules and kernels. Slow to compile: include it in one source file.
+// Lowers to TOSA with graft's own rules and kernels. Slow to compile: include it in one source file.
 #pragma once
 
 #include "graft/kernels/tf.hpp"
+#include "graft/kernels/tfl.hpp"
 #include "graft/kernels/tosa.hpp"
 #include "graft/rules/all.hpp"
 #include "graft/rules/pipeline.hpp"
@@ -9,7 +10,7 @@
 namespace graft {
 
 inline LowerReport lower_to_tosa(Graph& graph, const LowerOptions& options = {}) {
-  return lower_to_tosa(graph, rules::all(), tf::kernels() + tosa::kernels(), options);
+  return lower_to_tosa(graph, rules::all(), tf::kernels() + tfl::kernels() + tosa::kernels(), options);
 }
 
 }  // namespace graft

@@ -12,17 +12,17 @@ using namespace graft;
 
 TEST_CASE("every shipped rule passes check") {
   std::set<std::string> groups;
-  for (const Rule& rule : prebuilt::rules()) {
+  for (const Rule& rule : prebuilt::every_rule()) {
     groups.insert(rule.group());
   }
   std::size_t checked = 0;
   for (const std::string& group : groups) {
     CAPTURE(group);
-    const RuleSet rules = prebuilt::rules().select({group});
+    const RuleSet rules = prebuilt::every_rule().select({group});
     checked += rules.size();
     for (const std::uint64_t seed : {0U, 1U, 2U}) {
       CHECK(check(rules, prebuilt::kernels(), {.trials = 40, .seed = seed}));
     }
   }
-  CHECK(checked == prebuilt::rules().size());
+  CHECK(checked == prebuilt::every_rule().size());
 }

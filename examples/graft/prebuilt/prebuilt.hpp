@@ -6,7 +6,11 @@
 
 namespace prebuilt {
 
+/// Those of the lowering.
 const graft::RuleSet& rules();
+/// Those, and the ones that only run when asked for.
+const graft::RuleSet& every_rule();
+/// For TensorFlow and TFLite, whose kernels share most of their code.
 const graft::Kernels& tf_kernels();
 const graft::Kernels& tosa_kernels();
 

@@ -54,6 +54,8 @@ constexpr auto uniform(double value) {
 
 /// A constant whose elements all equal `value`. On the right it takes the type that its place needs.
 constexpr auto splat(double value) { return detail::uniform<"splat">(value); }
+/// As `splat`, but on the left each element may be off by a millionth of `value`, as when a model rounds it.
+constexpr auto about(double value) { return detail::uniform<"about">(value); }
 inline constexpr auto zeros = detail::uniform<"zeros">(0);
 inline constexpr auto ones = detail::uniform<"ones">(1);
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <string>
 #include <vector>
@@ -55,7 +56,7 @@ class MissListener {
 
 /// Whether `value` is a constant whose elements all equal `number`, once that is rounded to a float type.
 /// The stored integers of a quantised constant are not its numbers.
-[[gnu::noinline]] inline bool is_splat_of(Value value, double number) {
+[[gnu::noinline]] inline bool is_splat_of(Value value, double number, double relative_error = 0) {
   const Tensor* elements = value.constant();
   if (elements == nullptr || elements->size() == 0 || value.type().is_quantized()) {
     return false;
@@ -65,7 +66,8 @@ class MissListener {
                         : dtype == DType::f16 ? convert<double>(Half(number))
                                               : number;
   for (std::int64_t i = 0; i < (elements->is_splat() ? 1 : elements->size()); ++i) {
-    if (elements->at<double>(i) != wanted) {
+    if (const auto element = elements->at<double>(i);
+        element != wanted && !(std::fabs(element - wanted) < relative_error * std::fabs(wanted))) {
       return false;
     }
   }
@@ -164,7 +166,8 @@ class Matcher {
                value.size() == node.size - 1 && equals(node, value);
         break;
       default:
-        fits = is_splat_of(value, node.literal.real + static_cast<double>(node.literal.integer));
+        fits = is_splat_of(value, node.literal.real + static_cast<double>(node.literal.integer),
+                           node.name == "about" ? 1e-6 : 0);
         break;
     }
     return fits ? next() : miss(Miss::Kind::operand, node, site);

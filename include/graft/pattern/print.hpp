@@ -67,7 +67,9 @@ inline std::string print_term(const Node& node) {
     case Form::variable:
     case Form::lambda: return str(node.name);
     case Form::literal: return print_literal(node.literal);
-    case Form::splat: return node.name == "splat" ? str("splat(", node.literal.real, ')') : str(node.name);
+    case Form::splat:
+      return node.name == "splat" || node.name == "about" ? str(node.name, '(', node.literal.real, ')')
+                                                          : str(node.name);
     case Form::attribute: return str("attr<\"", node.name, "\"> = ", child(0));
     case Form::as: return str(child(0), ".as(", node.name, ')');
     case Form::pick: return str(child(0), '[', node.literal.integer, ']');

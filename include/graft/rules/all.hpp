@@ -1,4 +1,4 @@
-// Every rule that graft ships, in groups and phases.
+// Every rule of the lowering, in groups and phases.
 #pragma once
 
 #include "graft/rules/lower/division.hpp"
@@ -22,6 +22,9 @@
 #include "graft/rules/lower/window.hpp"
 #include "graft/rules/round_trips.hpp"
 #include "graft/rules/simplify.hpp"
+#include "graft/rules/tfl/float.hpp"
+#include "graft/rules/tfl/int8.hpp"
+#include "graft/rules/tfl/layout.hpp"
 #include "graft/rules/tosa/algebra.hpp"
 #include "graft/rules/tosa/empty.hpp"
 #include "graft/rules/tosa/fuse.hpp"
@@ -34,6 +37,7 @@ namespace graft::rules {
 
 /// A host's rules are in phase 0 unless they say otherwise, so they see the source graph first.
 namespace phase {
+inline constexpr int tflite = 5;     ///< TFLite to TensorFlow, and its int8 arithmetic to TOSA.
 inline constexpr int simplify = 10;  ///< TensorFlow to simpler TensorFlow.
 inline constexpr int lower = 20;     ///< TensorFlow to TOSA.
 inline constexpr int optimise = 30;  ///< TOSA to less TOSA.
@@ -93,7 +97,11 @@ inline RuleSet all() {
 
   const RuleSet legalise = join({narrow_integers, missing_casts, wide_integers, level_limits, high_ranks});
 
-  return RuleSet(empty_tensors)
+  const RuleSet from_tflite =
+      join({tflite::plain_rules(), tflite::layout_rules(), int8_rules(), storage_casts});
+
+  return from_tflite.named("tflite").delayed(phase::tflite) +
+         RuleSet(empty_tensors)
              .named("empty")
              .delayed(phase::simplify)
              .lasting(phase::legalise - phase::simplify) +

@@ -89,7 +89,11 @@ inline void sample_quantize(Sampler& draw) {
   const Type real(DType::f32, draw.shape());
   const Type stored = real.with(DType::i8).with(draw_quantization(draw, 0.02));
   draw.operand(0, draw.one_in(2) ? stored : real);
-  draw_result(draw, stored);
+  if (draw.one_in(4)) {
+    draw.attr<Quantization>("quantization", stored.quantization());
+  } else {
+    draw_result(draw, stored);
+  }
 }
 
 inline Type infer_dequantize(const Signature& op) {
@@ -102,6 +106,10 @@ inline Type infer_dequantize(const Signature& op) {
 }
 
 inline void sample_dequantize(Sampler& draw) {
+  if (draw.wanted() != nullptr && draw.wanted()->is_quantized()) {
+    draw.operand(0, *draw.wanted());
+    return;
+  }
   const Type half(DType::f16, draw.shape());
   draw.operand(0, draw.one_in(4) ? half : half.with(DType::i8).with(draw_quantization(draw, 0.02)));
 }

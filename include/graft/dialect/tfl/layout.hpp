@@ -29,6 +29,15 @@ inline Type infer_strided_slice(const Signature& op) {
   if (op.attr<bool>("offset")) {
     decline("an end that is counted from the start, by attribute 'offset', is not supported");
   }
+  // TFLite then takes the first element whatever `begin` says, and TensorFlow ignores the mask.
+  auto both = static_cast<std::uint64_t>(op.attr<std::int64_t>("begin_mask")) &
+              static_cast<std::uint64_t>(op.attr<std::int64_t>("shrink_axis_mask"));
+  const std::optional<Ints> begin = tfd::known_vector(op, 1);
+  for (std::size_t i = 0; both != 0 && (!begin || i < begin->size()); ++i, both >>= 1U) {
+    if ((both & 1U) != 0 && (!begin || (*begin)[i] != 0)) {
+      decline("an axis that is both dropped and in 'begin_mask' must begin at 0");
+    }
+  }
   return moving<tfd::infer_strided_slice>(op);
 }
 
@@ -59,7 +68,10 @@ inline Type infer_concatenation(const Signature& op) {
     total = tfd::add_sizes(total, part.shape()[axis]);
     result = tfd::with_size(part, axis, dynamic);
   }
-  return requantized(op, result.is_ranked() ? tfd::with_size(result, axis, total) : result);
+  if (requantized(op, result) != result || op.attr<Text>("fused_activation_function") != "NONE") {
+    decline("a concatenation with an activation or another quantisation is not supported");
+  }
+  return result.is_ranked() ? tfd::with_size(result, axis, total) : result;
 }
 
 inline void draw_concatenation(Sampler& draw) {
@@ -194,7 +206,7 @@ inline constexpr auto split = declare<"tfl.split">(operands<"split_dim", "value"
 inline constexpr auto split_v = declare<"tfl.split_v">(
     operands<"value", "size_splits", "split_dim">, result_count<"num_splits">,
     detail::infer_parts<tf::detail::infer_split_v>, detail::sample_moving<tf::detail::sample_split_v>);
-/// Quantised operands must have one scale and zero point.
+/// As in TFLite, it has no activation, and int8 operands and result have one scale and zero point.
 inline constexpr auto concatenation = declare<"tfl.concatenation">(
     operands<"values...">, attribute<"axis", std::int64_t>, detail::fused_activation,
     detail::new_quantization, detail::infer_concatenation, detail::sample_moving<detail::draw_concatenation>);
