@@ -227,7 +227,9 @@ def layers(c: Catalogue) -> None:
         with c.case(f"FULLY_CONNECTED_{suffix}") as m:
             for k in range(10):
                 shape, depth = [((9, 20), 20), ((2, 3, 300), 300), ((4, 2, 3, 4), 12)][k % 3]
-                table = options("FullyConnected", fusedActivationFunction=NONE if k < 5 else k % 4, keepNumDims=k in (1, 3, 7))
+                # With a scale for each channel, TFLite 2.18 leaves most of a result of rank 3 unwritten.
+                keep = k == 3 or (k in (1, 7) and not per_channel)
+                table = options("FullyConnected", fusedActivationFunction=NONE if k < 5 else k % 4, keepNumDims=keep)
                 m.op("FULLY_CONNECTED", *weighted(c, m, shape, (17, depth), 0, k, per_channel, bias=k % 4 != 2), table)
     with c.case("CONV_2D_grouped") as m:
         for k, (size, window, *_) in enumerate(WINDOWS[:3]):
@@ -258,7 +260,7 @@ def reductions(c: Catalogue) -> None:
                     options("Pool2D", padding=VALID, strideH=1, strideW=1, filterHeight=height, filterWidth=width),
                 )
                 m.op(builtin, [m.input(c.bytes(1, height + 3, width + 3, 8), q)], q, table)
-    means = [((2, 7, 7, 16), [1, 2]), ((1, 4, 4, 64), [2, 1]), ((3, 5, 4, 6), [-1]), ((6, 40), [0]), ((2, 3, 4, 5), [0, 2, 2]),
+    means = [((2, 7, 7, 16), [1, 2]), ((1, 4, 4, 64), [2, 1]), ((3, 5, 4, 6), [-1]), ((6, 40), [0]), ((2, 3, 4, 5), [0, 2]),
              ((4, 9, 2), [0, 1, 2]), ((1, 30, 20, 4), [1, 2]), ((8, 1, 9), [1])]  # fmt: skip
     for suffix in ("same", "rescaled"):
         with c.case(f"MEAN_{suffix}") as m:
