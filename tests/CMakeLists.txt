@@ -61,6 +61,11 @@ foreach(group int8 tflite)
                    --cases ${CMAKE_CURRENT_SOURCE_DIR}/conformance/int8.tar.xz)
   set_tests_properties(conformance_${group} PROPERTIES LABELS optimised PROCESSORS 2)
 endforeach()
+option(GRAFT_REFERENCE_MODEL "Also test against TOSA's reference model, which is installed from PyPI" OFF)
+if(GRAFT_REFERENCE_MODEL)
+  add_test(NAME conformance_reference COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/conformance/reference.sh $<TARGET_FILE:graft>)
+  set_tests_properties(conformance_reference PROPERTIES LABELS optimised PROCESSORS 2)
+endif()
 # Tests with this label are too slow without optimisation, so the sanitizer build leaves them out.
 set_tests_properties(rules_check rules_op_table_test PROPERTIES LABELS optimised)
 

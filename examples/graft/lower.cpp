@@ -2,11 +2,13 @@
 #include <cstdio>
 
 #include "command.hpp"
+#include "graft/dialect/tosa/profiles.hpp"
 #include "graft/io/dot.hpp"
 #include "graft/io/file.hpp"
 #include "graft/io/mlir/printer.hpp"
 #include "graft/io/mlir/split.hpp"
 #include "graft/io/summary.hpp"
+#include "graft/io/tosa.hpp"
 #include "graft/rewrite/trace.hpp"
 #include "graft/rules/pipeline.hpp"
 #include "prebuilt/prebuilt.hpp"
@@ -31,15 +33,13 @@ void report_notes(const std::vector<std::string>& notes) {
   }
 }
 
-void require_known_format(const std::string& destination) {
-  if (destination.ends_with(".tosa")) {
-    throw UsageError("graft writes TOSA as MLIR text, and not as a .tosa flatbuffer; use -o OUT.mlir");
-  }
-}
-
 bool is_standard_output(const std::string& destination) { return destination.empty() || destination == "-"; }
 
 void write(const graft::Graph& graph, const std::string& destination) {
+  if (destination.ends_with(".tosa")) {
+    graft::write_tosa(destination, graph);
+    return;
+  }
   graft::OutputFile file(is_standard_output(destination) ? "/dev/stdout" : destination);
   if (destination.ends_with(".dot")) {
     file.write(graft::to_dot(graph));
@@ -54,8 +54,8 @@ using Pass = std::function<void(graft::Graph&)>;
 /// A part that fails does not stop the others. Standard output gets those that worked, but a file all or
 /// none.
 void convert_parts(const Options& options, const Pass& pass) {
-  if (options.destination.ends_with(".dot")) {
-    throw UsageError("--split-input-file writes MLIR text, and no picture");
+  if (options.destination.ends_with(".dot") || options.destination.ends_with(".tosa")) {
+    throw UsageError("--split-input-file writes MLIR text, and no picture or flatbuffer");
   }
   const graft::MappedFile input(options.model);
   const std::vector<graft::MlirPart> parts = graft::split_mlir(input.text());
@@ -85,7 +85,6 @@ void convert_parts(const Options& options, const Pass& pass) {
 
 /// Reads the model, changes it and writes it.
 void convert(const Options& options, const Pass& pass) {
-  require_known_format(options.destination);
   if (options.split) {
     convert_parts(options, pass);
     return;
@@ -131,7 +130,11 @@ void lower_again(graft::Graph& graph, const Options& options, const Observer& ob
 }
 
 void lower(const Options& options) {
-  convert(options, [&](graft::Graph& graph) { lower_graph(graph, options); });
+  convert(options, [&](graft::Graph& graph) {
+    lower_graph(graph, options);
+    report("note", graft::str(options.partial ? "the lowered part" : "the result", " needs ",
+                              graft::tosa::requirements(graph)));
+  });
 }
 
 void rewrite(const Options& options) {

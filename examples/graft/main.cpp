@@ -132,8 +132,9 @@ std::string refuse_empty(const std::string& text) { return text.empty() ? "it is
 
 /// What `lower` and `rewrite` share.
 void add_rewrite_options(CLI::App& sub, Options& options) {
-  sub.add_option("-o", options.destination,
-                 "Write here instead of to standard output; OUT.dot is for Graphviz")
+  sub.add_option(
+         "-o", options.destination,
+         "Write here instead of to standard output; OUT.tosa is a flatbuffer, and OUT.dot is for Graphviz")
       ->type_name("OUT")
       ->check(refuse_empty);
   add_assume(sub, options);

@@ -1,11 +1,13 @@
 // All of graft. Slow to compile: where one of the headers below is enough, include that.
 #pragma once
 
+#include "graft/dialect/tosa/profiles.hpp"
 #include "graft/dsl.hpp"
 #include "graft/io/dot.hpp"
 #include "graft/io/mlir.hpp"
 #include "graft/io/model.hpp"
 #include "graft/io/npy.hpp"
+#include "graft/io/tosa.hpp"
 #include "graft/ir/views.hpp"
 #include "graft/lower.hpp"
 #include "graft/rewrite/trace.hpp"

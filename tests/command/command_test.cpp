@@ -107,7 +107,9 @@ TEST_CASE_FIXTURE(Folder, "lower writes only TOSA to standard output, or the sam
   CHECK(printed.status == 0);
   CHECK(printed.out == Contains("tosa.sub"));
   CHECK(printed.out != Contains("tf."));
-  CHECK(printed.err == "note: input 'in/x' is tensor<?x2xf32>; taking a batch of 1\n");
+  CHECK(printed.err ==
+        "note: input 'in/x' is tensor<?x2xf32>; taking a batch of 1\n"
+        "note: the result needs the profile PRO-FP\n");
   CHECK(graft("lower model.pb -o out.mlir").out == "");
   CHECK(read("out.mlir") == printed.out);
 }
@@ -116,7 +118,7 @@ TEST_CASE_FIXTURE(Folder, "--input pins shapes and cuts the graph, and --output 
   const Outcome pinned = graft("lower --input in/x:0=7x2 --output relu:0 model.pb");
   CHECK(pinned.out == Contains("tensor<7x2xf32>"));
   CHECK(pinned.out != Contains("tosa.sub"));
-  CHECK(pinned.err == "");
+  CHECK(pinned.err == "note: the result needs the profile PRO-FP\n");
   CHECK(graft("info model.pb --input sub=scalar --output sub").out ==
         Contains("inputs: 1\n  sub: tensor<f32>\n"));
 }
@@ -124,9 +126,11 @@ TEST_CASE_FIXTURE(Folder, "--input pins shapes and cuts the graph, and --output 
 TEST_CASE_FIXTURE(Folder, "run gives the same results from the model and from its lowering") {
   std::filesystem::copy(at("x.npy"), at("k=v.npy"));
   REQUIRE(graft("lower model.pb --input=y --input=in/x=x.npy -o out.mlir").status == 0);
+  REQUIRE(graft("lower out.mlir -o out.tosa").status == 0);
   for (const std::string arguments :
        {"model.pb --input=y=y.npy --input=in/x=k=v.npy", "model.pb --input k=v.npy --input y.npy",
-        "out.mlir --input y.npy --input x.npy", "out.mlir --input in/x=x.npy --input y.npy"}) {
+        "out.mlir --input y.npy --input x.npy", "out.mlir --input in/x=x.npy --input y.npy",
+        "out.tosa --input y.npy --input x.npy", "out.tosa --input in/x=x.npy --input y.npy"}) {
     INFO(arguments);
     REQUIRE(graft("run " + arguments + " -o new/results").status == 0);
     CHECK(floats("new/results/0.npy") == std::vector<float>{-9, -22, -7, -24});
@@ -268,7 +272,7 @@ TEST_CASE_FIXTURE(Folder, "wrong usage gets status 2") {
   refuses("lower", 2, {"MODEL"});
   refuses("lower model.pb --fast", 2, {"--fast"});
   refuses("lower model.pb --assume luck", 2, {"luck", "finite"});
-  refuses("lower model.pb -o out.tosa", 2, {"MLIR text"});
+  refuses("lower model.pb --split-input-file -o out.tosa", 2, {"MLIR text"});
   refuses("rewrite model.pb", 2, {"--rules"});
   refuses("rewrite model.pb --rules ''", 2, {"--rules"});
   refuses("rewrite model.pb --rules ,", 2, {"--rules"});

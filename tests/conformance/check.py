@@ -9,6 +9,7 @@ import sys
 import tarfile
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,9 @@ from cases import Case, find_cases
 from execute import LLVM, Failure, call, execute, op_names, validate
 
 FREE_OPS = {"tosa.const", "tosa.const_shape", "func.func", "func.return"}
+
+Stages = dict[str, Callable[[], object]]
+Plan = Callable[[argparse.Namespace, Case, Path], Stages]
 
 
 def graph_flags(case: Case) -> list[str]:
@@ -53,25 +57,29 @@ def check_reprints(graft: str, case: Case, tosa: Path, flags: list[str]) -> None
         expect(case, run_in_graft(graft, again, flags, tosa.with_name(form)))
 
 
-def check(graft: str, skip: list[str], work: Path, case: Case) -> str | None:
-    """Returns the first stage that fails, with the reason."""
-    scratch = work / case.name
-    shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir(parents=True)
-    tosa, flags = scratch / "tosa.mlir", graph_flags(case)
+def stages(args: argparse.Namespace, case: Case, scratch: Path) -> Stages:
+    graft, tosa, flags = args.graft, scratch / "tosa.mlir", graph_flags(case)
     by_position = [f"--input={file}" for file in case.input_files()]
-    stages = {
-        "lower": lambda: call(graft, "lower", case.model, *flags, "-o", tosa),
-        "validate": lambda: validate(tosa),
+    notes: list[str] = []
+    return {
+        "lower": lambda: notes.append(call(graft, "lower", case.model, *flags, "-o", tosa)),
+        "validate": lambda: validate(tosa, "".join(notes)),
         "execute": lambda: expect(case, execute(tosa, [np.load(f) for f in case.input_files()], scratch)),
         "size": lambda: check_size(case, tosa),
         "run-source": lambda: expect(case, run_in_graft(graft, case.model, flags, scratch / "source")),
         "run-tosa": lambda: expect(case, run_in_graft(graft, tosa, by_position, scratch / "target")),
         "reprint": lambda: check_reprints(graft, case, tosa, by_position),
     }
-    for stage, step in stages.items():
+
+
+def check(args: argparse.Namespace, plan: Plan, work: Path, case: Case) -> str | None:
+    """Returns the first stage that fails, with the reason."""
+    scratch = work / case.name
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(parents=True)
+    for stage, step in plan(args, case, scratch).items():
         try:
-            if stage not in skip:
+            if stage not in args.skip:
                 step()
         except Failure as failure:
             return f"{stage}: {failure}"
@@ -79,15 +87,17 @@ def check(graft: str, skip: list[str], work: Path, case: Case) -> str | None:
     return None
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def command_line(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("graft", help="the binary under test")
     parser.add_argument("patterns", nargs="*", default=["*"], help="case names, such as 'seed/*' or '*/Conv2D*'")
     parser.add_argument("--cases", type=Path, default=Path(__file__).with_name("ops.tar.xz"), help="folder or archive")
     parser.add_argument("--skip", action="append", default=[], help="a stage to leave out")
     parser.add_argument("--keep", type=Path, help="keep the cases, and the files of those that fail, here")
-    args = parser.parse_intermixed_args()
+    return parser
 
+
+def run_cases(args: argparse.Namespace, plan: Plan) -> int:
     with tempfile.TemporaryDirectory() as temporary:
         work = args.keep or Path(temporary)
         root = args.cases
@@ -97,7 +107,7 @@ def main() -> int:
         cases = [c for c in find_cases(root) if any(fnmatch.fnmatchcase(c.name, p) for p in args.patterns)]
         passed: Counter[str] = Counter()
         with ProcessPoolExecutor() as pool:
-            for case, problem in zip(cases, pool.map(partial(check, args.graft, args.skip, work / "failed"), cases)):
+            for case, problem in zip(cases, pool.map(partial(check, args, plan, work / "failed"), cases)):
                 passed[case.folder.parent.name] += problem is None
                 if problem:
                     print(f"FAIL {case.name}  {problem}", flush=True)
@@ -108,4 +118,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_cases(command_line(__doc__).parse_intermixed_args(), stages))

@@ -11,10 +11,6 @@ import numpy as np
 
 LLVM = Path(os.environ.get("LLVM_ROOT", "/usr/lib/llvm-22"))
 
-VALIDATE = [
-    "--tosa-attach-target=specification_version=1.0 level=8k profiles=pro_int,pro_fp extensions=controlflow,doubleround,int16",
-    "--tosa-validate=strict-op-spec-alignment",
-]
 TO_LLVM = (
     "builtin.module("
     "func.func(tosa-optional-decompositions,tosa-to-scf,tosa-to-linalg-named,tosa-to-linalg),"
@@ -41,7 +37,8 @@ class Failure(Exception):
     """A step failed; the message is one line."""
 
 
-def call(*command: object, timeout: float = 900) -> None:
+def call(*command: object, timeout: float = 900) -> str:
+    """Returns the standard error."""
     try:
         done = subprocess.run([str(c) for c in command], capture_output=True, text=True, errors="replace", timeout=timeout)
     except subprocess.TimeoutExpired:
@@ -49,6 +46,7 @@ def call(*command: object, timeout: float = 900) -> None:
     if done.returncode != 0:
         lines = done.stderr.strip().splitlines() or [f"exit status {done.returncode}"]
         raise Failure(next((line for line in lines if "error" in line), lines[0])[:300])
+    return done.stderr
 
 
 def op_names(source: Path) -> list[str]:
@@ -56,11 +54,24 @@ def op_names(source: Path) -> list[str]:
     return re.findall(r'^\s*(?:%[^=\n]+= )?"?(\w+\.[\w.]+)', text, re.MULTILINE)
 
 
-def validate(source: Path) -> None:
+def stated_targets(notes: str) -> list[str]:
+    """What `graft lower` said that its result needs, as MLIR's options: two of them if either profile will do."""
+    stated = re.search(r"^note: the result needs (.*)", notes, re.MULTILINE)
+    if stated is None:
+        raise Failure("no note says which profiles the result needs")
+    profiles = [f"pro_{name.lower()}" for name in re.findall(r"PRO-(\w+)", stated[1])]
+    extensions = ",".join(re.findall(r"EXT-(\w+)", stated[1])).lower()
+    choices = profiles if " or " in stated[1] else [",".join(profiles)]
+    return [f"profiles={choice}" + (f" extensions={extensions}" if extensions else "") for choice in choices]
+
+
+def validate(source: Path, notes: str) -> None:
     foreign = {op for op in op_names(source) if not op.startswith(("tosa.", "func."))}
     if foreign:
         raise Failure(f"not TOSA: {', '.join(sorted(foreign))}")
-    call(LLVM / "bin/mlir-opt", *VALIDATE, source, "-o", os.devnull)
+    for target in stated_targets(notes):
+        attach = f"--tosa-attach-target=specification_version=1.0 level=8k {target}"
+        call(LLVM / "bin/mlir-opt", attach, "--tosa-validate=strict-op-spec-alignment", source, "-o", os.devnull)
 
 
 def signature(source: Path) -> tuple[Signature, Signature]:

@@ -68,6 +68,7 @@ constexpr Target targets[] = {
     // Through `parse_model`, so that telling formats apart is covered too.
     {"mlir", [](std::string_view bytes) { inspect(graft::parse_model(bytes, "fuzz", dialect())); }},
     {"saved_model", [](std::string_view bytes) { inspect(parse_packed(bytes)); }},
+    {"tosa", [](std::string_view bytes) { inspect(graft::parse_tosa(bytes, "fuzz", dialect())); }},
     {"npy", [](std::string_view bytes) { graft::parse_npy(bytes, "fuzz"); }},
 };
 

@@ -13,6 +13,7 @@
 #include "graft/io/mlir/parser.hpp"
 #include "graft/io/saved_model.hpp"
 #include "graft/io/tflite.hpp"
+#include "graft/io/tosa/reader.hpp"
 
 namespace graft {
 namespace detail {
@@ -151,9 +152,9 @@ inline void refuse_function(const Selection& selection, const std::string& file_
 
 }  // namespace detail
 
-/// The model in `bytes`: a GraphDef in either form, a TFLite model or MLIR text. `file_name` names them in
-/// messages. In MLIR text, inputs and outputs are selected by the names that `input_names` and `output_names`
-/// give.
+/// The model in `bytes`: a GraphDef in either form, a TFLite model, a .tosa file or MLIR text. `file_name`
+/// names them in messages. In MLIR text, inputs and outputs are selected by the names that `input_names` and
+/// `output_names` give.
 inline Graph parse_model(std::string_view bytes, const std::string& file_name, const Dialect& dialect,
                          const Selection& selection = {}) {
   if (bytes.empty()) {
@@ -175,6 +176,9 @@ inline Graph parse_model(std::string_view bytes, const std::string& file_name, c
   }
   if (!selection.signature.empty()) {
     throw Error(Error::Kind::invalid, "only a SavedModel or a TFLite model has signatures", file_name);
+  }
+  if (detail::tosa_file::has_identifier(bytes)) {
+    return detail::select(parse_tosa(bytes, file_name, dialect), file_name, dialect, selection);
   }
   const bool is_text = detail::is_text(bytes);
   if (is_text && !detail::is_text_graphdef(bytes)) {

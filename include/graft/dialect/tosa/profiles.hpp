@@ -1,0 +1,103 @@
+// Which of TOSA 1.0's profiles and extensions a target must have to run a graph.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "graft/dialect/tosa/validate.hpp"
+
+namespace graft::tosa {
+
+/// If neither profile is set, either will do.
+struct Requirements {
+  bool pro_int = false;
+  bool pro_fp = false;
+  bool int16 = false;
+  bool doubleround = false;
+  bool inexactround = false;
+  bool controlflow = false;
+
+  friend bool operator==(const Requirements&, const Requirements&) = default;
+};
+
+namespace detail {
+
+inline bool touches_floats(Op op) {
+  return (op.operand_count() != 0 && floats.contains(op.operand(0).dtype())) ||
+         (op.result_count() != 0 && floats.contains(op.result().dtype()));
+}
+
+/// For an op on integers or booleans. The floating-point profile has those that it needs for indices, loop
+/// counters and conditions.
+inline bool is_in_both_profiles(Op op) {
+  if (is_any(op, builtin::constant, identity, cond_if, while_loop, add, sub, intdiv, logical_left_shift,
+             logical_right_shift)) {
+    return true;
+  }
+  const DType dtype = op.operand(op.is(select) ? 1 : 0).dtype();
+  return (dtype == DType::boolean && !op.is(cast)) || (dtype == DType::i32 && op.is(mul));
+}
+
+inline void add_requirements(Op op, Requirements& needs) {
+  if (touches_floats(op)) {
+    needs.pro_fp = true;
+  } else if (!is_in_both_profiles(op)) {
+    needs.pro_int = true;
+  }
+  if (is_any(op, argmax, avg_pool2d, max_pool2d, clamp, table, concat, resize)) {
+    needs.int16 = needs.int16 || op.operand(0).dtype() == DType::i16;
+  } else if (op.is(rescale)) {
+    const Text& rounding = op.attr<Text>("rounding_mode");
+    needs.doubleround = needs.doubleround || rounding == "DOUBLE_ROUND";
+    needs.inexactround = needs.inexactround || rounding == "INEXACT_ROUND";
+  } else if (is_any(op, cond_if, while_loop)) {
+    needs.controlflow = true;
+  }
+}
+
+/// Such as "the profiles A and B", or nothing if none is wanted.
+inline std::string list_wanted(std::string_view noun,
+                               std::initializer_list<std::pair<bool, const char*>> all) {
+  std::string most;
+  std::string last;
+  for (const auto& [wanted, name] : all) {
+    if (wanted) {
+      most += str(most.empty() ? "" : ", ", std::exchange(last, name));
+    }
+  }
+  return last.empty() ? last : str("the ", noun, most.empty() ? " " : str("s ", most, " and "), last);
+}
+
+}  // namespace detail
+
+/// The least that the graph needs. Ops of other dialects add nothing.
+inline Requirements requirements(const Graph& graph) {
+  Requirements needs;
+  for (const Region function : graph.functions()) {
+    for (const Value argument : function.arguments()) {
+      needs.pro_fp = needs.pro_fp || detail::floats.contains(argument.dtype());
+    }
+  }
+  walk(graph, [&](Op op) {
+    if (op.is(builtin::constant) || (op.spec().dialect() == "tosa" && op.spec().is_declared())) {
+      detail::add_requirements(op, needs);
+    }
+  });
+  return needs;
+}
+
+/// With the specification's names: "the profile PRO-INT, with the extension EXT-DOUBLEROUND".
+inline std::string to_string(const Requirements& needs) {
+  const std::string profiles =
+      detail::list_wanted("profile", {{needs.pro_int, "PRO-INT"}, {needs.pro_fp, "PRO-FP"}});
+  const std::string extensions = detail::list_wanted("extension", {{needs.int16, "EXT-INT16"},
+                                                                   {needs.doubleround, "EXT-DOUBLEROUND"},
+                                                                   {needs.inexactround, "EXT-INEXACTROUND"},
+                                                                   {needs.controlflow, "EXT-CONTROLFLOW"}});
+  return str(profiles.empty() ? "the profile PRO-INT or PRO-FP" : profiles,
+             extensions.empty() ? "" : ", with ", extensions);
+}
+
+}  // namespace graft::tosa

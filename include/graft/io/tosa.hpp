@@ -1,0 +1,26 @@
+// TOSA 1.0 flatbuffers: `to_tosa` and `write_tosa` write them, and `parse_tosa` and `read_tosa` read them.
+#pragma once
+
+#include <string>
+
+#include "graft/io/file.hpp"
+#include "graft/io/tosa/reader.hpp"
+#include "graft/io/tosa/writer.hpp"
+
+namespace graft {
+
+/// Reads a `.tosa` file, as `parse_tosa` does.
+inline Graph read_tosa(const std::string& path, const Dialect& dialect) {
+  return parse_tosa(MappedFile(path).text(), path, dialect);
+}
+
+/// Writes what `to_tosa` gives. A failure leaves an existing file as it was.
+inline void write_tosa(const std::string& path, const Graph& graph) {
+  detail::tosa_file::Writer writer;
+  const std::string_view bytes = writer.write(graph);
+  OutputFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+}  // namespace graft
