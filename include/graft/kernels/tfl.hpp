@@ -1,13 +1,33 @@
 // Reference kernels for the `tfl` dialect. They never run a lowering.
 #pragma once
 
+#include <utility>
+
 #include "graft/kernels/quant.hpp"
 #include "graft/kernels/tfl/borrowed.hpp"
 #include "graft/kernels/tfl/float.hpp"
+#include "graft/kernels/tfl/int8.hpp"
 
 namespace graft::tfl {
+namespace detail {
+
+/// For an op that has an int8 kernel, and may have one for plain numbers too.
+inline Tensor run_int8_or_real(const Call& call) {
+  static const Kernels for_int8 = int8::kernels();
+  static const Kernels for_reals = real::kernels();
+  const bool is_quantized = call.operand(0).type().is_quantized() || call.result_type().is_quantized();
+  return (is_quantized ? for_int8 : for_reals).find(call.op().spec())->one(call);
+}
+
+}  // namespace detail
 
 /// A kernel for every op of `tfl::dialect()`.
-inline Kernels kernels() { return quant::kernels() + detail::borrowed_kernels() + detail::real::kernels(); }
+inline Kernels kernels() {
+  Kernels all = quant::kernels() + detail::borrowed_kernels() + detail::real::kernels();
+  for (const OpSpec* op : detail::int8::kernels().ops()) {
+    all = std::move(all) + Kernels{{*op, detail::run_int8_or_real}};
+  }
+  return all;
+}
 
 }  // namespace graft::tfl

@@ -3,25 +3,29 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string_view>
 
 #include "graft/ir/kernel.hpp"
 #include "graft/kernels/common/window.hpp"
 
 namespace graft::tfl::detail {
 
-/// The window of `sizes` that slides over `image` and gives `grid`. Half of what the windows reach past the
-/// image lies before it.
+/// The window that slides over `image` to give `grid`. `sizes` are its own, from the axis `first` on.
 inline graft::detail::Window window_of(const Call& call, const Shape& image, const Shape& grid,
-                                       const Ints& sizes) {
+                                       const Ints& sizes, std::size_t first) {
+  const std::string_view letters = image.size() == 5 ? "dhw" : "hw";
   graft::detail::Window window;
-  for (std::size_t i = 0; i < 2; ++i) {
-    const char letter = i == 0 ? 'h' : 'w';
-    const Text factor = str("dilation_", letter, "_factor");
-    const std::int64_t stride = call.attr<std::int64_t>(str("stride_", letter));
-    const std::int64_t dilation =
-        call.op().spec().find_attribute(factor) != nullptr ? call.attr<std::int64_t>(factor) : 1;
-    const std::int64_t reach = ((grid[i + 1] - 1) * stride) + ((sizes[i] - 1) * dilation) + 1;
-    window.push_back({sizes[i], stride, dilation, std::max<std::int64_t>(reach - image[i + 1], 0) / 2});
+  for (std::size_t k = 0; k < letters.size(); ++k) {
+    const Text dilation = str("dilation_", letters[k], "_factor");
+    graft::detail::WindowAxis axis{.size = sizes[first + k],
+                                   .stride = call.attr<std::int64_t>(str("stride_", letters[k]))};
+    if (call.op().spec().find_attribute(dilation) != nullptr) {
+      axis.dilation = call.attr<std::int64_t>(dilation);
+    }
+    // Half of what the last window overhangs goes in front. With VALID padding, that is nothing.
+    const std::int64_t last_tap = ((grid[k + 1] - 1) * axis.stride) + ((axis.size - 1) * axis.dilation);
+    axis.padding = std::max<std::int64_t>(last_tap + 1 - image[k + 1], 0) / 2;
+    window.push_back(axis);
   }
   return window;
 }

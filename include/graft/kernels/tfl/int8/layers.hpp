@@ -46,7 +46,7 @@ inline Tensor run_conv_2d(const Call& call) {
   const Tensor& input = call.operand(0);
   const Tensor& filter = symmetric_filter(call);
   const Shape& shape = call.result_type().shape();
-  const auto window = window_of(call, input.shape(), shape, {filter.dim(1), filter.dim(2)});
+  const auto window = window_of(call, input.shape(), shape, filter.shape(), 1);
   return finish_layer(call, input,
                       graft::detail::convolve<Wide>(
                           centred(input), filter, graft::detail::WeightLayout::output_first, window, shape));
@@ -56,7 +56,7 @@ inline Tensor run_depthwise_conv_2d(const Call& call) {
   const Tensor& input = call.operand(0);
   const Tensor filter = symmetric_filter(call).cast(DType::i64);
   const Shape& shape = call.result_type().shape();
-  const auto window = window_of(call, input.shape(), shape, {filter.dim(1), filter.dim(2)});
+  const auto window = window_of(call, input.shape(), shape, filter.shape(), 1);
   const Wide repeats = filter.dim(3) / std::max<Wide>(input.dim(3), 1);
   const Tensor by_channel = filter.reshaped({filter.dim(1), filter.dim(2), input.dim(3), repeats});
   return finish_layer(call, input,
@@ -67,7 +67,7 @@ inline Tensor run_transpose_conv(const Call& call) {
   const Tensor& input = call.operand(2);
   const Tensor& filter = symmetric_filter(call);
   const Shape& shape = call.result_type().shape();
-  const auto window = window_of(call, shape, input.shape(), {filter.dim(1), filter.dim(2)});
+  const auto window = window_of(call, shape, input.shape(), filter.shape(), 1);
   return finish_layer(call, input,
                       graft::detail::convolve_transposed<Wide>(
                           centred(input), filter, graft::detail::WeightLayout::output_first, window, shape));
@@ -90,7 +90,7 @@ inline Tensor run_fully_connected(const Call& call) {
 /// Pools work on the stored levels, and never rescale.
 inline graft::detail::Window pool_window(const Call& call) {
   return window_of(call, call.operand(0).shape(), call.result_type().shape(),
-                   {call.attr<std::int64_t>("filter_height"), call.attr<std::int64_t>("filter_width")});
+                   {call.attr<std::int64_t>("filter_height"), call.attr<std::int64_t>("filter_width")}, 0);
 }
 
 inline Tensor run_average_pool_2d(const Call& call) {
