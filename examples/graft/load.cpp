@@ -5,6 +5,7 @@
 
 #include "command.hpp"
 #include "graft/dialect/tf.hpp"
+#include "graft/dialect/tfl.hpp"
 #include "graft/dialect/tosa.hpp"
 #include "graft/io/model.hpp"
 #include "graft/io/npy.hpp"
@@ -78,7 +79,7 @@ Model load(const Options& options, std::optional<std::string_view> part) {
     selection.inputs.push_back(std::move(input.spec));
     data.push_back(std::move(input.data));
   }
-  const graft::Dialect dialect = graft::tf::dialect() + graft::tosa::dialect();
+  const graft::Dialect dialect = graft::tf::dialect() + graft::tfl::dialect() + graft::tosa::dialect();
   graft::Graph graph = part ? graft::parse_model(*part, options.model, dialect, selection)
                             : graft::read_model(options.model, dialect, selection);
   data.resize(graph.main().arguments().size());

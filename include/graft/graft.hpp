@@ -18,11 +18,11 @@ namespace graft {
 
 /// `check` on graft's own kernels: `CHECK(check(my_rules))`.
 inline CheckResult check(const RuleSet& set, const CheckOptions& options = {}) {
-  return check(set, tf::kernels() + tosa::kernels(), options);
+  return check(set, tf::kernels() + tfl::kernels() + tosa::kernels(), options);
 }
 
 inline CheckResult check(const Rule& single, const CheckOptions& options = {}) {
-  return check(single, tf::kernels() + tosa::kernels(), options);
+  return check(single, tf::kernels() + tfl::kernels() + tosa::kernels(), options);
 }
 
 }  // namespace graft
