@@ -8,6 +8,7 @@
 
 #include "../io/table_checksums.hpp"
 #include "graft/dialect/tf.hpp"
+#include "graft/dialect/tfl.hpp"
 #include "graft/dialect/tosa.hpp"
 #include "graft/io/mlir/printer.hpp"
 #include "graft/io/model.hpp"
@@ -17,8 +18,8 @@
 namespace {
 
 const graft::Dialect& dialect() {
-  static const graft::Dialect both = graft::tf::dialect() + graft::tosa::dialect();
-  return both;
+  static const graft::Dialect all = graft::tf::dialect() + graft::tfl::dialect() + graft::tosa::dialect();
+  return all;
 }
 
 /// What a reader accepts must be well formed, and must print.
@@ -69,6 +70,7 @@ constexpr Target targets[] = {
     {"mlir", [](std::string_view bytes) { inspect(graft::parse_model(bytes, "fuzz", dialect())); }},
     {"saved_model", [](std::string_view bytes) { inspect(parse_packed(bytes)); }},
     {"tosa", [](std::string_view bytes) { inspect(graft::parse_tosa(bytes, "fuzz", dialect())); }},
+    {"tflite", [](std::string_view bytes) { inspect(graft::parse_tflite(bytes, "fuzz", dialect())); }},
     {"npy", [](std::string_view bytes) { graft::parse_npy(bytes, "fuzz"); }},
 };
 

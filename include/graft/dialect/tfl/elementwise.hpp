@@ -78,27 +78,47 @@ inline Type infer_extreme(const Signature& op) {
   return moving<tfd::infer_binary<dtypes::numbers>>(op);
 }
 
+/// The edges of an int8 model may be uint8.
+inline constexpr DTypes bytes = DType::i8 | DType::u8;
+
+inline void check_quantized_bytes(const Type& type) {
+  if (!bytes.contains(type.dtype())) {
+    decline("only int8 and uint8 are supported, not ", type.element());
+  }
+}
+
 inline Type infer_quantize(const Signature& op) {
-  check_computed(op, 0, reals);
+  const Type& input = op.type(0);
+  if (!input.is_quantized() || input.dtype() != DType::u8 || input.quantization().is_per_channel()) {
+    check_computed(op, 0, reals);
+  }
   const auto& quantization = op.attr<Quantization>("quantization");
   require(!quantization.empty(), "the result must be quantised");
-  return requantized(op, op.type(0).with(DType::i8).with(quantization));
+  const Type result = op.type(0).with(op.attr<DType>("output_type")).with(quantization);
+  check_quantized_bytes(result);
+  return requantized(op, result);
+}
+
+inline Type draw_bytes(Sampler& draw, const Shape& shape) {
+  const Quantization drawn = draw_quantization(draw, 0.02);
+  return draw.one_in(4) ? Type(DType::u8, shape).with(Quantization(drawn.scale(), drawn.zero_point() + 128))
+                        : Type(DType::i8, shape).with(drawn);
 }
 
 inline void sample_quantize(Sampler& draw) {
   const Type real(DType::f32, draw.shape());
-  const Type stored = real.with(DType::i8).with(draw_quantization(draw, 0.02));
+  const Type stored = draw_bytes(draw, real.shape());
   draw.operand(0, draw.one_in(2) ? stored : real);
-  if (draw.one_in(4)) {
-    draw.attr<Quantization>("quantization", stored.quantization());
-  } else {
-    draw_result(draw, stored);
-  }
+  const Type* wanted = draw.wanted();
+  const Type drawn = draw.one_in(4) ? stored : draw_bytes(draw, {});
+  const Type result = wanted != nullptr && wanted->is_quantized() ? *wanted : drawn;
+  draw.attr<DType>("output_type", result.dtype());
+  draw.attr<Quantization>("quantization", result.quantization());
 }
 
 inline Type infer_dequantize(const Signature& op) {
-  if (op.type(0).is_quantized() && op.dtype(0) != DType::i8) {
-    decline(op.operand(0), " is ", op.type(0), ", but only int8 is supported there");
+  if (op.type(0).is_quantized()) {
+    check_quantized_bytes(op.type(0));
   }
   require(op.type(0).is_quantized() || op.dtype(0) == DType::f16, op.operand(0),
           " must be quantised or f16, but is ", op.type(0).element());
@@ -111,7 +131,7 @@ inline void sample_dequantize(Sampler& draw) {
     return;
   }
   const Type half(DType::f16, draw.shape());
-  draw.operand(0, draw.one_in(4) ? half : half.with(DType::i8).with(draw_quantization(draw, 0.02)));
+  draw.operand(0, draw.one_in(4) ? half : draw_bytes(draw, half.shape()));
 }
 
 inline Type infer_cast(const Signature& op) {
@@ -243,11 +263,11 @@ inline constexpr auto select_v2 = declare<"tfl.select_v2">(
 
 inline constexpr auto cast = declare<"tfl.cast">(operands<"input">, result_dtype<"output_type">,
                                                  Trait::elementwise, detail::infer_cast, detail::sample_cast);
-/// To int8, from f32 or from another int8.
-inline constexpr auto quantize =
-    declare<"tfl.quantize">(operands<"input">, detail::new_quantization, Trait::elementwise,
-                            detail::infer_quantize, detail::sample_quantize);
-/// To f32, from int8 or f16. Weights may have a scale for each channel, so it is not elementwise.
+/// To int8 or uint8, from f32 or from either of those.
+inline constexpr auto quantize = declare<"tfl.quantize">(
+    operands<"input">, result_dtype<"output_type">(DType::i8), detail::new_quantization, Trait::elementwise,
+    detail::infer_quantize, detail::sample_quantize);
+/// To f32, from int8, uint8 or f16. Weights may have a scale for each channel, so it is not elementwise.
 inline constexpr auto dequantize =
     declare<"tfl.dequantize">(operands<"input">, detail::infer_dequantize, detail::sample_dequantize);
 

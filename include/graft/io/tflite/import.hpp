@@ -11,7 +11,6 @@
 
 #include "graft/io/implied.hpp"
 #include "graft/io/tflite/model.hpp"
-#include "graft/io/tflite/schemes.hpp"
 #include "graft/ir/builder.hpp"
 
 namespace graft::detail::tflite {
@@ -39,6 +38,26 @@ inline std::vector<bool> needed_tensors(const Subgraph& graph, const TensorIds& 
     }
   });
   return needed;
+}
+
+/// Declines all schemes of quantisation but int8 throughout.
+inline void check_scheme(const Values& operands, const Types& results) {
+  Types types = results;
+  for (const Value operand : operands) {
+    if (operand) {
+      types.push_back(operand.type());
+    }
+  }
+  const auto any = [&](bool (*holds)(const Type&)) { return std::any_of(types.begin(), types.end(), holds); };
+  if (any([](const Type& type) { return type.is_quantized(); }) &&
+      any([](const Type& type) { return dtypes::floats.contains(type.dtype()); })) {
+    decline(
+        "hybrid (dynamic-range) quantisation, which mixes floats and quantised tensors, is not supported; "
+        "quantise the whole model to int8, or none of it");
+  }
+  if (any([](const Type& type) { return type.is_quantized() && type.dtype() == DType::u8; })) {
+    decline("uint8 quantisation is not supported; quantise the model to int8");
+  }
 }
 
 /// An option that the op does not declare must have its default, and no attribute may be left to guesswork.
@@ -146,22 +165,31 @@ class Importer {
     return types;
   }
 
+  [[nodiscard]] const OpSpec& spec_of(std::string_view name) const {
+    const OpSpec* spec = dialect_->find(name);
+    if (spec == nullptr) {
+      decline("this operator is not supported");
+    }
+    return *spec;
+  }
+
   Op plain(const Operator& op, std::string_view builtin, std::string_view node) {
-    const OpSpec& spec = spec_of(*dialect_, op_name(builtin));
+    const OpSpec& spec = spec_of(op_name(builtin));
     Values operands = values(op.inputs);
     const Types results = stated_types(op.outputs);
     const flat::Table options = op.options(builtin);
     builder_.locate({.node = node, .op = spec.name});
-    if (builtin == "QUANTIZE" || builtin == "DEQUANTIZE") {
-      require(operands.size() == 1 && operands[0], "takes 1 operand");
-      return checked(conversion(builder_, *dialect_, spec, operands[0], results[0]).op(), results);
+    if (builtin != "QUANTIZE" && builtin != "DEQUANTIZE") {
+      check_scheme(operands, results);
     }
-    check_scheme(operands, results);
     if (builtin == "RESHAPE") {
       supply_shape(operands, options);
     }
     supply_bias(builder_, spec, operands);
     require_present(operands);
+    if (spec.find_attribute("keep_dims") != nullptr && operands.size() == 2) {
+      operands[1] = distinct_axes(operands[0].type(), operands[1]);
+    }
     return checked(
         builder_.create(spec, operands, attributes_of(spec, options_of(builtin), options, results)), results);
   }
@@ -187,6 +215,23 @@ class Importer {
     operands[1] = builder_.constant(Tensor::of({std::ssize(sizes)}, sizes));
   }
 
+  /// TFLite lets a reduction name an axis twice.
+  Value distinct_axes(const Type& input, Value axes) {
+    if (axes.constant() == nullptr || !input.is_ranked() || axes.type().size() > limits::rank) {
+      return axes;
+    }
+    Ints distinct;
+    for (const std::int64_t given : axes.constant()->ints()) {
+      const auto axis = static_cast<std::int64_t>(normalize_axis(given, input.rank()));
+      if (std::find(distinct.begin(), distinct.end(), axis) == distinct.end()) {
+        distinct.push_back(axis);
+      }
+    }
+    return std::ssize(distinct) == axes.type().size()
+               ? axes
+               : builder_.constant(Tensor::of({std::ssize(distinct)}, distinct).cast(axes.dtype()));
+  }
+
   /// Holds the inferred types of the results against the stated ones, and keeps what both say.
   static Op checked(Op op, const Types& stated) {
     require(stated.size() == op.result_count(), "has ", op.result_count(), " results, not ", stated.size());
@@ -203,7 +248,7 @@ class Importer {
 
   Op control(const Operator& op, std::string_view builtin, std::string_view node) {
     const bool is_loop = builtin == "WHILE";
-    const OpSpec& spec = spec_of(*dialect_, is_loop ? "tf.WhileRegion" : "tf.IfRegion");
+    const OpSpec& spec = spec_of(is_loop ? "tf.WhileRegion" : "tf.IfRegion");
     Values operands = values(op.inputs);
     require_present(operands);
     require(!operands.empty(), "has no operands");
@@ -234,7 +279,7 @@ class Importer {
       return condition[0];
     }
     const Values operands{condition[0], builder.constant(Tensor::of<std::int32_t>({0}, {}))};
-    return builder.create(spec_of(*dialect_, "tf.Reshape"), operands).result();
+    return builder.create(spec_of("tf.Reshape"), operands).result();
   }
 
   enum class Role : std::uint8_t { branch, condition, body };

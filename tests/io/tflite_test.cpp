@@ -1,0 +1,585 @@
+#include "graft/io/tflite.hpp"
+
+#include <doctest/doctest.h>
+
+#include <map>
+
+#include "graft/dialect/tf/control.hpp"
+#include "graft/dialect/tf/layout.hpp"
+#include "graft/dialect/tfl.hpp"
+#include "graft/io/mlir/printer.hpp"
+#include "graft/io/model.hpp"
+#include "graft/ir/verifier.hpp"
+
+using namespace graft;
+using Names = std::vector<std::string>;
+
+namespace {
+
+// Numbers in TFLite's format.
+enum TensorType : std::int8_t { f32 = 0, f16 = 1, i32 = 2, u8 = 3, boolean = 6, i16 = 7, i8 = 9, int4 = 17 };
+enum Code : std::int16_t {
+  add = 0,
+  depthwise_conv_2d = 4,
+  dequantize = 6,
+  fully_connected = 9,
+  relu = 19,
+  reshape = 22,
+  svdf = 27,
+  custom = 32,
+  mean = 40,
+  quantize = 114,
+  branch = 118,
+  loop = 119,
+  gelu = 150
+};
+
+using Int32s = std::vector<std::int32_t>;
+
+struct TensorDraft {
+  std::string name;
+  Int32s shape{2};
+  TensorType type = f32;
+  std::uint32_t buffer = 0;
+  std::vector<float> scales{};
+  Ints zero_points{};
+  std::int32_t axis = 0;
+  Int32s signature{};
+  bool is_variable = false;
+  bool is_sparse = false;
+};
+
+struct OperatorDraft {
+  Code code;
+  Int32s inputs;
+  Int32s outputs;
+  std::uint8_t options_tag = 0;
+  std::map<int, std::int32_t> options{};  // By slot. A narrower field reads the low byte.
+  Int32s new_shape{};
+  std::string custom_name{};
+};
+
+struct SubgraphDraft {
+  std::vector<TensorDraft> tensors;
+  Int32s inputs;
+  Int32s outputs;
+  std::vector<OperatorDraft> operators;
+};
+
+struct SignatureDraft {
+  std::string key;
+  std::uint32_t subgraph;
+  std::map<std::string, std::uint32_t> inputs;
+  std::map<std::string, std::uint32_t> outputs;
+};
+
+struct ModelDraft {
+  std::vector<SubgraphDraft> subgraphs;
+  std::vector<std::string> buffers{};  // From number 1.
+  std::vector<SignatureDraft> signatures{};
+  std::uint64_t buffer_offset = 0;  // If not 0, where every buffer says that its data is.
+  bool has_wide_codes = true;
+};
+
+class Writer {
+ public:
+  std::string write(const ModelDraft& model) {
+    std::vector<Offset> buffers{table({})};
+    for (const std::string& data : model.buffers) {
+      buffers.push_back(model.buffer_offset == 0 ? table({{0, text(data)}})
+                                                 : table({}, {{1, model.buffer_offset}, {2, data.size()}}));
+    }
+    std::vector<Offset> subgraphs;
+    for (const SubgraphDraft& each : model.subgraphs) {
+      subgraphs.push_back(subgraph(each, model.has_wide_codes));
+    }
+    std::vector<Offset> signatures;
+    for (const SignatureDraft& each : model.signatures) {
+      signatures.push_back(table({{0, ports(each.inputs)}, {1, ports(each.outputs)}, {2, text(each.key)}},
+                                 {{4, each.subgraph}}));
+    }
+    out_.Finish(
+        table({{1, list(codes_)}, {2, list(subgraphs)}, {4, list(buffers)}, {7, list(signatures)}}, {{0, 3}}),
+        "TFL3");
+    return {reinterpret_cast<const char*>(out_.GetBufferPointer()), out_.GetSize()};
+  }
+
+ private:
+  using Offset = flatbuffers::Offset<void>;
+
+  template <class T>
+  Offset list(const std::vector<T>& items) {
+    return items.empty() ? Offset() : out_.CreateVector(items).Union();
+  }
+
+  /// Equal strings are written once, so equal buffers share their data.
+  Offset text(const std::string& characters) { return out_.CreateSharedString(characters).Union(); }
+
+  Offset table(const std::map<int, Offset>& offsets, const std::map<int, std::uint64_t>& scalars = {}) {
+    const auto field = [](int slot) {
+      return flatbuffers::FieldIndexToOffset(static_cast<flatbuffers::voffset_t>(slot));
+    };
+    const flatbuffers::uoffset_t start = out_.StartTable();
+    for (const auto& [slot, value] : scalars) {
+      out_.AddElement(field(slot), value);
+    }
+    for (const auto& [slot, offset] : offsets) {
+      out_.AddOffset(field(slot), offset);
+    }
+    return {out_.EndTable(start)};
+  }
+
+  Offset ports(const std::map<std::string, std::uint32_t>& tensors) {
+    std::vector<Offset> all;
+    all.reserve(tensors.size());
+    for (const auto& [key, tensor] : tensors) {
+      all.push_back(table({{0, text(key)}}, {{1, tensor}}));
+    }
+    return list(all);
+  }
+
+  Offset subgraph(const SubgraphDraft& graph, bool has_wide_codes) {
+    std::vector<Offset> tensors;
+    for (const TensorDraft& t : graph.tensors) {
+      const Offset quantization = table({{2, list(t.scales)}, {3, list(t.zero_points)}}, {{6, t.axis}});
+      tensors.push_back(table({{0, list(t.shape)},
+                               {3, text(t.name)},
+                               {4, quantization},
+                               {6, t.is_sparse ? table({}) : Offset()},
+                               {7, list(t.signature)}},
+                              {{1, t.type}, {2, t.buffer}, {5, t.is_variable}}));
+    }
+    std::vector<Offset> operators;
+    for (const OperatorDraft& op : graph.operators) {
+      const Offset options = op.code == reshape ? table({{0, list(op.new_shape)}})
+                                                : table({}, {op.options.begin(), op.options.end()});
+      operators.push_back(table({{1, list(op.inputs)}, {2, list(op.outputs)}, {4, options}},
+                                {{0, codes_.size()}, {3, op.options_tag}}));
+      codes_.push_back(table({{1, text(op.custom_name)}},
+                             {{0, std::min<int>(op.code, 127)}, {3, has_wide_codes ? op.code : 0}}));
+    }
+    return table(
+        {{0, list(tensors)}, {1, list(graph.inputs)}, {2, list(graph.outputs)}, {3, list(operators)}});
+  }
+
+  flatbuffers::FlatBufferBuilder out_;
+  std::vector<Offset> codes_;
+};
+
+template <class T>
+std::string bytes_of(const std::vector<T>& elements) {
+  return {reinterpret_cast<const char*>(elements.data()), elements.size() * sizeof(T)};
+}
+
+const Dialect& dialect() {
+  static const Dialect all = tfl::dialect() + Dialect(tf::IfRegion, tf::WhileRegion, tf::Reshape);
+  return all;
+}
+
+Graph parse(std::string_view bytes, const Selection& selection = {}) {
+  Graph graph = parse_model(bytes, "m", dialect(), selection);
+  check_well_formed(graph);
+  return graph;
+}
+
+/// Also checks that the graph's MLIR text reads back as the same graph.
+Graph parse(const ModelDraft& model, const Selection& selection = {}) {
+  Graph graph = parse(Writer().write(model), selection);
+  const Graph again = parse(to_mlir(graph));
+  CHECK(to_mlir(again) == to_mlir(graph));
+  walk(again, [](Op op) { CHECK((op.spec().is_declared() || op.is(builtin::constant))); });
+  return graph;
+}
+
+std::string refusal(std::string_view bytes, const Selection& selection = {}) {
+  try {
+    parse(bytes, selection);
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+std::string refusal(const ModelDraft& model, const Selection& selection = {}) {
+  return refusal(Writer().write(model), selection);
+}
+
+Value result(const Graph& graph) { return graph.main().results().at(0); }
+
+Names op_names(const Graph& graph) {
+  Names names;
+  walk(graph, [&](Op op) {
+    if (!op.is(builtin::constant)) {
+      names.emplace_back(op.name());
+    }
+  });
+  return names;
+}
+
+ModelDraft unary(Code code, const TensorDraft& input = {"x"}, const TensorDraft& output = {"y"}) {
+  return {{{{input, output}, {0}, {1}, {{code, {0}, {1}}}}}};
+}
+
+/// x -> RELU -> middle, and middle + w -> y.
+ModelDraft chain() {
+  const auto batch = [](const char* name) {
+    return TensorDraft{.name = name, .shape{1, 2}, .signature{-1, 2}};
+  };
+  return {{{{batch("x"), batch("middle"), batch("w"), batch("y")},
+            {0, 2},
+            {3},
+            {{relu, {0}, {1}}, {add, {1, 2}, {3}, 11, {{0, 3}}}}}}};
+}
+
+/// With the axis that old converters give a bias.
+ModelDraft depthwise() {
+  return {{{{{"x", {1, 4, 6, 2}, i8, 0, {0.5F}, {-3}},
+             {"filter", {1, 1, 1, 2}, i8, 1, {0.25F, 0.125F}, {0, 0}, 3},
+             {"bias", {2}, i32, 2, {0.125F, 0.0625F}, {0, 0}, 3},
+             {"y", {1, 2, 2, 2}, i8, 0, {2.0F}, {5}}},
+            {0},
+            {3},
+            {{depthwise_conv_2d, {0, 1, 2}, {3}, 2, {{0, 1}, {1, 3}, {2, 2}, {3, 1}, {4, 1}}}}}},
+          {"\x07\xFF", bytes_of<std::int32_t>({10, -20})}};
+}
+
+ModelDraft dense(const Int32s& inputs) {
+  return {
+      {{{{"x", {1, 2}}, {"w", {3, 2}, f32, 1}, {"y", {1, 3}}}, {0}, {2}, {{fully_connected, inputs, {2}}}}},
+      {bytes_of<float>({1, 2, 3, 4, 5, 6})}};
+}
+
+/// The condition is a vector of one element.
+ModelDraft control(Code code) {
+  const TensorDraft flag{"flag", {1}, boolean};
+  const SubgraphDraft rectify = unary(relu).subgraphs[0];
+  if (code == branch) {
+    return {{{{flag, {"x"}, {"y"}}, {0, 1}, {2}, {{branch, {0, 1}, {2}, 92, {{0, 1}, {1, 2}}}}},
+             rectify,
+             {{{"x"}}, {0}, {0}, {}}}};
+  }
+  return {{{{flag, {"x"}, flag, {"y"}}, {0, 1}, {3}, {{loop, {0, 1}, {2, 3}, 93, {{0, 1}, {1, 2}}}}},
+           {{flag, {"x"}}, {0, 1}, {0}, {}},
+           {{flag, {"x"}, {"y"}}, {0, 1}, {0, 2}, {{relu, {1}, {2}}}}}};
+}
+
+}  // namespace
+
+TEST_CASE("options, defaults and quantisation are read") {
+  const Graph graph = parse(depthwise());
+  const Op op = result(graph).op();
+  CHECK(op.name() == "tfl.depthwise_conv_2d");
+  CHECK(op.location().node == "y");
+  CHECK(op.attr<Text>("padding") == "VALID");
+  CHECK(op.attr<std::int64_t>("stride_w") == 3);
+  CHECK(op.attr<std::int64_t>("stride_h") == 2);
+  CHECK(op.attr<std::int64_t>("dilation_h_factor") == 1);
+  CHECK(op.attr<Text>("fused_activation_function") == "RELU");
+  CHECK(op.operand(0).type().quantization() == Quantization(0.5, -3));
+  CHECK(op.operand(1).type().quantization() == Quantization({0.25, 0.125}, {0, 0}, 3));
+  CHECK(op.operand(1).constant()->ints() == Ints{7, -1});
+  CHECK(op.operand(2).type().quantization() == Quantization({0.125, 0.0625}, {0, 0}, 0));
+  CHECK(to_string(op.result().type()) == "tensor<1x2x2x2x!quant.uniform<i8:f32, 2.0:5>>");
+}
+
+TEST_CASE("both fields of an operator's code are read") {
+  ModelDraft old = unary(relu);
+  old.has_wide_codes = false;
+  CHECK(op_names(parse(old)) == Names{"tfl.relu"});
+  CHECK(op_names(parse(unary(gelu))) == Names{"tfl.gelu"});
+}
+
+TEST_CASE("parameters on floats, and a scale of 0, are no quantisation") {
+  CHECK(!result(parse(unary(relu, {"x", {2}, f32, 0, {0.5F}, {1}}))).type().is_quantized());
+  CHECK(!result(parse(unary(relu, {"x", {2}, i32, 0, {0.0F}, {0}}, {"y", {2}, i32}))).type().is_quantized());
+}
+
+TEST_CASE("an absent bias is zeros, and no other input may be absent") {
+  for (const Int32s& inputs : {Int32s{0, 1}, Int32s{0, 1, -1}}) {
+    const Graph graph = parse(dense(inputs));
+    CHECK(*result(graph).op().operand(2).constant() == Tensor::of<float>({3}, {0, 0, 0}));
+  }
+  CHECK(refusal(dense({0, -1, -1})) == "m: node 'y' (FULLY_CONNECTED): input 1 is not optional");
+}
+
+TEST_CASE("RESHAPE takes its shape from an input, or else from its option") {
+  ModelDraft model = unary(reshape, {"x", {6}}, {"y", {}});
+  SubgraphDraft& graph = model.subgraphs[0];
+  graph.operators[0].options_tag = 17;
+  graph.operators[0].new_shape = {-1, 2};
+  CHECK(result(parse(model)).type().shape() == Shape{3, 2});
+  graph.tensors.push_back({"shape", {2}, i32, 1});
+  model.buffers = {bytes_of<std::int32_t>({2, 3})};
+  graph.operators[0].inputs = {0, 2};
+  CHECK(result(parse(model)).type().shape() == Shape{2, 3});
+  graph.tensors[0].shape = {1};
+  graph.operators[0].inputs = {0};
+  graph.operators[0].new_shape = {0};
+  CHECK(result(parse(model)).type().shape().empty());
+}
+
+TEST_CASE("a reduction may name an axis twice") {
+  const ModelDraft model{
+      {{{{"x", {2, 3}}, {"axes", {2}, i32, 1}, {"y", {2}}}, {0}, {2}, {{mean, {0, 1}, {2}}}}},
+      {bytes_of<std::int32_t>({1, -1})}};
+  CHECK(result(parse(model)).type().shape() == Shape{2});
+}
+
+TEST_CASE("f16 weights are read") {
+  ModelDraft model{{{{{"w", {2}, f16, 1}, {"y"}}, {}, {1}, {{dequantize, {0}, {1}}}}}};
+  model.buffers = {bytes_of<std::uint16_t>({0x3C00, 0xC000})};
+  const Graph graph = parse(model);
+  CHECK(result(graph).op().operand(0).constant()->to_vector<float>() == std::vector<float>{1, -2});
+}
+
+TEST_CASE("data may follow the flatbuffer") {
+  ModelDraft model = dense({0, 1});
+  model.buffer_offset = 4097;
+  std::string bytes = Writer().write(model);
+  bytes.resize(4097);
+  bytes += model.buffers[0];
+  const Graph graph = parse(bytes);
+  CHECK(*result(graph).op().operand(1).constant() == Tensor::of<float>({3, 2}, {1, 2, 3, 4, 5, 6}));
+  bytes.pop_back();
+  CHECK(refusal(bytes).ends_with("the data of buffer 1 ends after the file"));
+}
+
+TEST_CASE("an unknown batch is 1 unless it is pinned") {
+  Names notes;
+  const Graph one = parse(chain(), {.note = [&](const std::string& note) { notes.push_back(note); }});
+  CHECK(result(one).type().shape() == Shape{1, 2});
+  CHECK(notes.size() == 2);
+  CHECK(result(parse(chain(), {.inputs = {{"x", Shape{5, 2}}}})).type().shape() == Shape{5, 2});
+  CHECK(refusal(chain(), {.inputs = {{"x", Shape{5, 3}}}}) ==
+        "m: input 'x' is tensor<?x2xf32>, so it cannot have the shape [5, 3]");
+}
+
+TEST_CASE("any tensor can be an input or an output") {
+  const Graph head = parse(chain(), {.outputs = {"middle"}});
+  CHECK(input_names(head.main()) == Names{"x"});
+  CHECK(output_names(head.main()) == Names{"middle"});
+  CHECK(op_names(head) == Names{"tfl.relu"});
+  const Graph tail = parse(chain(), {.inputs = {{"middle"}}});
+  CHECK(input_names(tail.main()) == Names{"middle", "w"});
+  CHECK(op_names(tail) == Names{"tfl.add"});
+  CHECK(input_names(parse(chain(), {.inputs = {{"w"}, {}}}).main()) == Names{"w", "x"});
+  CHECK(refusal(chain(), {.outputs = {"z"}}) == "m: there is no tensor 'z'; the model's outputs are 'y'");
+}
+
+TEST_CASE("tensors need no names") {
+  ModelDraft model = chain();
+  for (TensorDraft& tensor : model.subgraphs[0].tensors) {
+    tensor.name = "";
+  }
+  CHECK(input_names(parse(model).main()) == Names{"arg0", "arg1"});
+  model.subgraphs[0].tensors[0].name = model.subgraphs[0].tensors[1].name = "twin";
+  CHECK(refusal(model, {.outputs = {"twin"}}) == "m: more than one tensor is called 'twin'");
+}
+
+TEST_CASE("a signature picks a subgraph, and its keys name tensors") {
+  ModelDraft model = chain();
+  model.subgraphs.push_back(unary(gelu).subgraphs[0]);
+  model.signatures = {{"second", 1, {{"in", 0}}, {{"out", 1}}},
+                      {"first", 0, {{"a", 2}, {"b", 0}}, {{"sum", 3}}}};
+  CHECK(input_names(parse(model).main()) == Names{"x", "w"});
+  const Graph by_key = parse(model, {.inputs = {{"a"}}, .outputs = {"sum"}});
+  CHECK(input_names(by_key.main()) == Names{"a", "x"});
+  CHECK(result(by_key).op().operand(1) == by_key.main().arguments()[0]);
+  const Graph second = parse(model, {.signature = "second"});
+  CHECK(op_names(second) == Names{"tfl.gelu"});
+  CHECK(output_names(second.main()) == Names{"out"});
+  CHECK(refusal(model, {.signature = "third"}) ==
+        "m: there is no signature 'third'; the model has 'second', 'first'");
+}
+
+TEST_CASE("stated types must agree with inferred ones") {
+  CHECK(refusal(unary(relu, {"x"}, {"y", {3}})) ==
+        "m: node 'y' (RELU): result 0 is said to be tensor<3xf32>, but the operands give tensor<2xf32>");
+  ModelDraft model = unary(reshape, {"x", {2}, i8, 0, {0.5F}, {0}}, {"y", {2}, i8, 0, {0.25F}, {0}});
+  model.subgraphs[0].operators[0].options_tag = 17;
+  model.subgraphs[0].operators[0].new_shape = {2};
+  CHECK(refusal(model).find("this operator cannot requantise") != std::string::npos);
+}
+
+TEST_CASE("what is not supported is refused by name, if an output needs it") {
+  const auto refused = [](Code code, const std::string& name = "") {
+    ModelDraft model = chain();
+    model.subgraphs[0].operators[1].code = code;
+    model.subgraphs[0].operators[1].custom_name = name;
+    CHECK(refusal(model, {.outputs = {"middle"}}) == "accepted");
+    return refusal(model);
+  };
+  CHECK(refused(custom, "Detect\n") == "m: node 'y': the custom operator 'Detect\\x0A' is not supported");
+  CHECK(refused(custom, "FlexErf") == "m: node 'y': the Flex operator 'FlexErf' is not supported");
+  CHECK(refused(svdf) == "m: node 'y' (SVDF): this operator is not supported");
+  CHECK(refused(Code{999}) == "m: node 'y': builtin operator 999 is not known");
+}
+
+TEST_CASE("other kinds of tensors and of quantisation are refused by name") {
+  const auto refused = [](TensorDraft weights) {
+    ModelDraft model = dense({0, 1});
+    model.buffers = {"123456"};
+    weights.shape = {3, 2};
+    weights.buffer = 1;
+    model.subgraphs[0].tensors[1] = weights;
+    return refusal(model).substr(std::string_view("m: node 'y' (FULLY_CONNECTED): ").size());
+  };
+  CHECK(refused({.name = "w", .is_variable = true}) == "tensor 'w': variables are not supported");
+  CHECK(refused({.name = "w", .is_sparse = true}) == "tensor 'w': sparse tensors are not supported");
+  CHECK(refused({"w", {}, int4}) == "tensor 'w': the element type int4 is not supported");
+  CHECK(refused({"w", {}, i16, 0, {1}, {0}}).starts_with("tensor 'w': int16 quantisation is not supported"));
+  CHECK(refused({"w", {}, i8, 0, {1}, {0}}).starts_with("hybrid (dynamic-range) quantisation"));
+  CHECK(refused({"w", {}, i8, 0, {1, 1}, {0, 0}}) ==
+        "tensor 'w': tensor<3x2xi8> cannot have 2 scales along axis 0");
+  CHECK(refused({"w"}) == "tensor 'w' is tensor<3x2xf32>, but its buffer has 6 bytes");
+  CHECK(refusal(unary(relu, {"x", {2}, u8, 0, {1}, {0}}, {"y", {2}, u8, 0, {1}, {0}})) ==
+        "m: node 'y' (RELU): uint8 quantisation is not supported; quantise the model to int8");
+}
+
+TEST_CASE("the edges of a model may be uint8") {
+  const TensorDraft unsigned_bytes{"u", {2}, u8, 0, {0.5F}, {130}};
+  const TensorDraft signed_bytes{"i", {2}, i8, 0, {0.5F}, {2}};
+  CHECK(result(parse(unary(quantize, unsigned_bytes, signed_bytes))).dtype() == DType::i8);
+  CHECK(result(parse(unary(quantize, signed_bytes, unsigned_bytes))).dtype() == DType::u8);
+  CHECK(result(parse(unary(quantize, {"x"}, unsigned_bytes))).type().quantization() ==
+        Quantization(0.5, 130));
+  CHECK(result(parse(unary(dequantize, unsigned_bytes))).dtype() == DType::f32);
+}
+
+TEST_CASE("IF and WHILE become ops with regions, on scalar conditions") {
+  const Graph branches = parse(control(branch));
+  const Op choice = result(branches).op();
+  CHECK(choice.name() == "tf.IfRegion");
+  CHECK(choice.operand(0).type() == Type(DType::boolean, {}));
+  CHECK(choice.region(0).results()[0].op().name() == "tfl.relu");
+  CHECK(choice.region(1).results()[0] == branches.main().arguments()[1]);
+  const Graph loops = parse(control(loop));
+  const Op repeat = result(loops).op();
+  CHECK(repeat.name() == "tf.WhileRegion");
+  CHECK(repeat.region(0).results()[0].type() == Type(DType::boolean, {}));
+  CHECK(repeat.region(1).results()[1].op().name() == "tfl.relu");
+
+  ModelDraft endless = control(loop);
+  endless.subgraphs[0].operators[0].options[1] = 0;
+  CHECK(refusal(endless).find("subgraphs call themselves") != std::string::npos);
+}
+
+TEST_CASE("references that lead nowhere are errors") {
+  const auto broken = [](auto change) {
+    ModelDraft model = chain();
+    change(model.subgraphs[0]);
+    return refusal(model);
+  };
+  CHECK(broken([](auto& graph) { graph.operators[0].inputs = {9}; }).ends_with("there is no tensor 9"));
+  CHECK(broken([](auto& graph) { graph.outputs = {-1}; }).ends_with("there is no tensor -1"));
+  CHECK(
+      broken([](auto& graph) { graph.operators[1].options_tag = 1; }).ends_with("those of another operator"));
+  CHECK(broken([](auto& graph) { graph.operators[1].options[0] = 9; }).ends_with("has the unknown value 9"));
+  CHECK(broken([](auto& graph) {
+          std::swap(graph.operators[0], graph.operators[1]);
+        }).ends_with("is neither an input nor the result of an earlier operator"));
+  CHECK(broken([](auto& graph) {
+          graph.operators.push_back(graph.operators[1]);
+        }).ends_with("result 0 has been read or written before"));
+}
+
+TEST_CASE("sharing cannot make a small file large") {
+  constexpr std::uint32_t count = 200;
+  constexpr std::int32_t length = 1 << 16;
+  ModelDraft model{{{}}, std::vector<std::string>(count, std::string(length, 'a'))};
+  SubgraphDraft& graph = model.subgraphs[0];
+  for (std::uint32_t i = 0; i < count; ++i) {
+    graph.tensors.push_back({"w", {length}, i8, 1});
+    graph.outputs.push_back(static_cast<std::int32_t>(i));
+  }
+  const Graph shared = parse(Writer().write(model));
+  CHECK(result(shared).constant()->bytes().data() ==
+        shared.main().results().back().constant()->bytes().data());
+  for (std::uint32_t i = 0; i < count; ++i) {
+    graph.tensors[i].buffer = i + 1;
+  }
+  CHECK(refusal(model).ends_with("it would grow more than 16 times"));
+
+  // Each subgraph runs the next one in both of its branches.
+  ModelDraft doubling = control(branch);
+  doubling.subgraphs = std::vector<SubgraphDraft>(40, doubling.subgraphs[0]);
+  for (std::int32_t i = 0; SubgraphDraft& each : doubling.subgraphs) {
+    ++i;
+    each.tensors[2].name = std::string(4096, 'y');
+    each.operators[0] = {branch, {0, 0, 1}, {2}, 92, {{0, i}, {1, i}}};
+  }
+  doubling.subgraphs.back().operators = {{relu, {1}, {2}}};
+  CHECK(refusal(doubling).ends_with("it would grow more than 16 times"));
+}
+
+TEST_CASE("a file is read at any address, and cut short is an error or the same graph") {
+  for (const ModelDraft& model : {depthwise(), control(loop)}) {
+    const std::string bytes = Writer().write(model);
+    const std::string whole = to_mlir(parse(bytes));
+    CHECK(to_mlir(parse(std::string_view(' ' + bytes).substr(1))) == whole);
+    std::size_t refused = 0;
+    for (std::size_t size = 0; size < bytes.size(); ++size) {
+      const std::vector<char> part(bytes.data(), bytes.data() + size);  // Exact, for the sanitizer.
+      try {
+        CHECK(to_mlir(parse_tflite({part.data(), size}, "m", dialect())) == whole);
+      } catch (const Error& error) {
+        CHECK(error.place().starts_with(size < 8 ? "m" : "m: byte "));
+        ++refused;
+      }
+    }
+    CHECK(refused + 8 > bytes.size());
+  }
+}
+
+TEST_CASE("tfl ops are read in the forms that TensorFlow writes") {
+  const Graph graph = parse(R"(
+!q = !quant.uniform<i8:f32, 0.5:-3>
+func.func @main(%x: tensor<2x2xf32>, %unused: none) -> (tensor<2x3xf32>, tensor<2x2x!q>) {
+  %none = "tfl.no_value"() <{value}> : () -> none
+  %w = "tfl.pseudo_const"() <{value = dense<1.0> : tensor<2x2xf32>}> : () -> tensor<2x2xf32>
+  %0 = tfl.add %x, %w {fused_activation_function = "RELU"} : tensor<2x2xf32>
+  %1 = tfl.mul(%0, %w) <{fused_activation_function = "NONE"}> : (tensor<2x2xf32>, tensor<2x2xf32>) -> tensor<2x2xf32>
+  %2 = "tfl.fully_connected"(%1, %w, %none) <{asymmetric_quantize_inputs = false, fused_activation_function = "NONE",
+      keep_num_dims = false, weights_format = "DEFAULT"}> : (tensor<2x2xf32>, tensor<2x2xf32>, none) -> tensor<2x2xf32>
+  %p = arith.constant dense<[[0, 0], [1, 0]]> : tensor<2x2xi32>
+  %3 = "tfl.mirror_pad"(%2, %p) <{mode = #tfl<mirror_pad_attr REFLECT>}>
+      : (tensor<2x2xf32>, tensor<2x2xi32>) -> tensor<2x3xf32>
+  %4 = "tfl.quantize"(%x) <{qtype = tensor<2x2x!q>}> : (tensor<2x2xf32>) -> tensor<2x2x!q>
+  %f = "tfl.pseudo_qconst"() <{qtype = tensor<2x2x!quant.uniform<i8<-127:127>:f32:0, {0.5,0.25}>>,
+      value = dense<3> : tensor<2x2xi8>}> : () -> tensor<2x2x!quant.uniform<i8<-127:127>:f32:0, {0.5,0.25}>>
+  %5 = "tfl.fully_connected"(%4, %f, %unused)
+      : (tensor<2x2x!q>, tensor<2x2x!quant.uniform<i8<-127:127>:f32:0, {0.5,0.25}>>, none) -> tensor<2x2x!q>
+  return %3, %5 : tensor<2x3xf32>, tensor<2x2x!q>
+})");
+  CHECK(op_names(graph) == Names{"tfl.add", "tfl.mul", "tfl.fully_connected", "tfl.mirror_pad",
+                                 "tfl.quantize", "tfl.fully_connected"});
+  walk(graph, [](Op op) { CHECK((op.spec().is_declared() || op.is(builtin::constant))); });
+  CHECK(result(graph).op().attr<Text>("mode") == "REFLECT");
+  CHECK(*graph.main().results()[1].op().operand(2).constant() == Tensor::of<std::int32_t>({2}, {0, 0}));
+  const std::string text = to_mlir(graph);
+  CHECK(to_mlir(parse(text)) == text);
+  for (const char* spelling :
+       {"#tfl<mirror_pad_attr REFLECT>", "\"tfl.pseudo_const\"", "\"tfl.pseudo_qconst\"",
+        "{qtype = tensor<2x2x!quant.uniform<i8:f32, 0.5:-3>>}"}) {
+    CHECK(text.find(spelling) != std::string::npos);
+  }
+}
+
+TEST_CASE("tfl.while is a loop, and an op that is not declared keeps its absent operands") {
+  const Graph graph = parse(R"(
+func.func @main(%x: tensor<i1>) -> tensor<i1> {
+  %none = "tfl.no_value"() {value} : () -> none
+  %0 = "tfl.while"(%x) ({
+  ^bb0(%a: tensor<i1>):
+    "tfl.yield"(%a) : (tensor<i1>) -> ()
+  }, {
+  ^bb0(%a: tensor<i1>):
+    %1 = "tfl.svdf"(%a, %none) : (tensor<i1>, none) -> tensor<i1>
+    "tfl.yield"(%1) : (tensor<i1>) -> ()
+  }) {is_stateless = true} : (tensor<i1>) -> tensor<i1>
+  return %0 : tensor<i1>
+})");
+  CHECK(result(graph).op().name() == "tf.WhileRegion");
+  CHECK(op_names(graph).front() == "tfl.no_value");
+  CHECK(to_mlir(parse(to_mlir(graph))) == to_mlir(graph));
+}
