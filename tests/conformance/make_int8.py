@@ -291,7 +291,7 @@ def softmax(c: Catalogue) -> None:
                 c.quant(scale),
             )
         add(m, c.bytes(5, 1), c.quant(0.1))
-    with c.case("SOFTMAX_long") as m:  # TFLite's result is undefined once a row's exponentials add up to 512.
+    with c.case("SOFTMAX_long") as m:  # TFLite aborts once a row's exponentials add up to 512.
         for scale, length in ((0.1, 1001), (0.3, 3000), (0.001, 500)):
             add(m, c.bytes(2, length), c.quant(scale))
 

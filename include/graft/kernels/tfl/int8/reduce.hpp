@@ -95,7 +95,7 @@ inline Tensor run_softmax(const Call& call) {
   const Tensor q12_sums =
       reduce<Wide>(powers, {-1}, 0, [](Wide sum, Wide power) { return sum + shift_right(power, 12); });
 
-  // Once a sum reaches 512, TFLite shifts by 32 bits or more, which is undefined. Here the shift is exact.
+  // Once a sum reaches 512, the last shift is by 32 bits or more, and TFLite aborts. Here it is exact.
   bool& wrapped = call.runtime().wrapped;
   const auto share = [&](Wide power, Wide sum) {
     wrap(sum, wrapped);
