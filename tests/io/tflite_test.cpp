@@ -90,10 +90,12 @@ class Writer {
                                                  : table({}, {{1, model.buffer_offset}, {2, data.size()}}));
     }
     std::vector<Offset> subgraphs;
+    subgraphs.reserve(model.subgraphs.size());
     for (const SubgraphDraft& each : model.subgraphs) {
       subgraphs.push_back(subgraph(each, model.has_wide_codes));
     }
     std::vector<Offset> signatures;
+    signatures.reserve(model.signatures.size());
     for (const SignatureDraft& each : model.signatures) {
       signatures.push_back(table({{0, ports(each.inputs)}, {1, ports(each.outputs)}, {2, text(each.key)}},
                                  {{4, each.subgraph}}));

@@ -86,8 +86,8 @@ class Levels {
 
   Type type_;
   Wide zero_;
-  Wide low_ = INT8_MIN;
-  Wide high_ = INT8_MAX;
+  Wide low_ = type_.dtype() == DType::u8 ? 0 : INT8_MIN;
+  Wide high_ = low_ + UINT8_MAX;
 };
 
 /// The result that stands for `steps` times `multiplier` steps of its own scale.
