@@ -81,6 +81,10 @@ inline Tensor as_argument(Tensor given, const Type& wanted) {
   } else if (given.dtype() == DType::u8 && wanted.dtype() == DType::i8) {
     given = given.cast(DType::i8);
   }
+  // Files hold quantised tensors as plain integers, and so does a lowered graph.
+  if (given.dtype() == wanted.dtype() && given.type().is_quantized() != wanted.is_quantized()) {
+    given = given.with(wanted.quantization());
+  }
   require(merge(wanted, given.type()).has_value(), "expected ", wanted, ", but was given ", given.type());
   return given;
 }
