@@ -43,13 +43,17 @@ inline constexpr auto hard_swish_table = function<"hard_swish_table">([](Value f
   const auto times = [&](Int value, Factor factor) {
     return fixed::product(value, saturated(fixed::halved(factor.multiplier, 16)), 15);
   };
+  // From 16 bits on, TFLite's rounding mask overflows, and only the sign is left.
+  const auto halved = [](Int value, Int bits) {
+    return bits < 16 ? fixed::halved(value, bits) : (value < 0 ? -1 : 1);
+  };
   return fixed::table_of([&](Int level) {
     const Int fine = (level - zero(from)) * 128;
     const Int slope = to_gate.shift < 31
                           ? saturated(2 * times(saturated(fine * (Int{1} << (30 - to_gate.shift))), to_gate))
-                          : fixed::halved(times(fine, to_gate), to_gate.shift - 31);
+                          : halved(times(fine, to_gate), to_gate.shift - 31);
     const Int gate = (slope + 32768) / 2;
-    return zero(to) + fixed::halved(gate * times(fine, to_result) / 32768, to_result.shift - 31);
+    return zero(to) + halved(gate * times(fine, to_result) / 32768, to_result.shift - 31);
   });
 });
 
