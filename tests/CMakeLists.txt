@@ -64,7 +64,11 @@ endforeach()
 option(GRAFT_REFERENCE_MODEL "Also test against TOSA's reference model, which is installed from PyPI" OFF)
 if(GRAFT_REFERENCE_MODEL)
   add_test(NAME conformance_reference COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/conformance/reference.sh $<TARGET_FILE:graft>)
-  set_tests_properties(conformance_reference PROPERTIES LABELS optimised PROCESSORS 2)
+  add_test(NAME conformance_reference_int8 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/conformance/reference.sh $<TARGET_FILE:graft>
+                                                   --cases ${CMAKE_CURRENT_SOURCE_DIR}/conformance/int8.tar.xz)
+  # Either may have to install the model, so they take turns.
+  set_tests_properties(conformance_reference conformance_reference_int8 PROPERTIES RESOURCE_LOCK judges
+                       LABELS optimised PROCESSORS 2)
 endif()
 # Tests with this label are too slow without optimisation, so the sanitizer build leaves them out.
 set_tests_properties(rules_check rules_op_table_test PROPERTIES LABELS optimised)
