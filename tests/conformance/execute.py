@@ -95,6 +95,8 @@ def hoist_weights(source: Path, target: Path) -> list[np.ndarray]:
 
     def hoist(found: re.Match[str]) -> str:
         digits, tensor, dims, dtype = found.groups()
+        if dtype in ("i8", "i32") and dims.count("x") == 1:  # MLIR miscompiles a rescale whose multipliers are an argument.
+            return found[0]
         name = f"%hoisted{len(weights)}"
         weights.append(np.frombuffer(bytes.fromhex(digits), DTYPES[dtype]).reshape([int(d) for d in dims.split("x")[:-1]]).copy())
         arguments.append(f"{name}: {tensor}")
