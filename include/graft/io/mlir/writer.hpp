@@ -109,7 +109,7 @@ class Writer {
     put("dense<");
     if (tensor.is_uniform()) {
       element(tensor, 0);
-    } else if (tensor.size() > most_listed) {
+    } else if (!is_listed(tensor)) {
       put("\"0x");
       hex(tensor.dtype() == DType::boolean ? packed(tensor.data<bool>()).bytes() : tensor.bytes());
       put('"');
@@ -124,6 +124,14 @@ class Writer {
  private:
   static constexpr std::size_t chunk = std::size_t{1} << 17;
   static constexpr std::int64_t most_listed = 32;
+  static constexpr std::int64_t most_channels = 8192;
+
+  /// Vectors of integers are parameters, such as a rescale's multipliers and shifts, which must stay
+  /// constants. Tools that move hexadecimal data out of the text take it for weights.
+  static bool is_listed(const Tensor& tensor) {
+    const bool is_parameter = tensor.rank() == 1 && dtypes::integers.contains(tensor.dtype());
+    return tensor.size() <= (is_parameter ? most_channels : most_listed);
+  }
 
   /// Beyond what MLIR needs, this hides whatever a script that searches lines could take for syntax.
   static bool needs_escape(std::string_view rest) {
