@@ -55,14 +55,17 @@ inline constexpr auto thresholds_of = function<"thresholds_of">([](Value v) {
   return Tensor::of<float>({1, span, 1}, thresholds);
 });
 
+/// `x`, with zero for NaN, which TFLite leaves undefined.
+inline constexpr auto real_x = tosa::select(tosa::equal(x, x), x, 0);
+
 /// TOSA cannot divide. A product finds the level at or just below each element of `x`, counted from the
 /// first, and a threshold then settles whether the next one is nearer.
-inline constexpr auto level_below = as_i32(tosa::clamp(
-    tosa::floor(tosa::add(tosa::mul(x, steps_per_unit(result)), zero_point_of(result) - first_level)),
-    attr<"min_val"> = 0.0, attr<"max_val"> = 254.0, attr<"nan_mode"> = "IGNORE"));
+inline constexpr auto level_below = as_i32(clamped(
+    tosa::floor(tosa::add(tosa::mul(real_x, steps_per_unit(result)), zero_point_of(result) - first_level)),
+    0.0, 254.0));
 
 inline constexpr auto rounds_up = tosa::greater_equal(
-    x, as_result(tosa::gather(thresholds_of(result), tosa::reshape(level_below, ints(1, size_of(x))))));
+    real_x, as_result(tosa::gather(thresholds_of(result), tosa::reshape(level_below, ints(1, size_of(x))))));
 
 /// One number for all of a value, or one for each channel, in a shape that broadcasts.
 inline Tensor along_channels(Value v, const Tensor& numbers) {
