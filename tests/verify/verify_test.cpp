@@ -38,6 +38,20 @@ const Type integers(DType::i32, {400});
 
 }  // namespace
 
+TEST_CASE("plain integers may stand for a quantised result, but those of another scale may not") {
+  const Tensor levels = list<std::int8_t>({-3, 7});
+  const Tensor expected = levels.with(Quantization(0.5, 1));
+  CHECK(compare(expected, levels).agrees());
+  CHECK(compare(expected, list<std::int8_t>({-3, 8})).error == 1);
+  CHECK(!compare(expected, levels.with(Quantization(0.25, 1))).agrees());
+  CHECK(compare(list<std::uint8_t>({253, 7}).with(Quantization(0.5, 1)), levels).agrees());
+}
+
+TEST_CASE("a quantised input is drawn from all of its levels") {
+  const Type type = Type(DType::i8, {4000}).with(Quantization(0.5, 1));
+  CHECK(drawn_range(graph_of(type, [](Builder&, Value x) { return x; })) == std::pair(-128.0, 127.0));
+}
+
 TEST_CASE("integers are exact, whatever the tolerance") {
   constexpr std::int64_t large = std::int64_t{1} << 60;
   CHECK(compare(list<std::int64_t>({large}), list<std::int64_t>({large + 1}), 10).error == 1);

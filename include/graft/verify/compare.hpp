@@ -147,13 +147,17 @@ inline std::string three_digits(double number) {
 
 }  // namespace detail
 
-/// `actual` may be i32 for an expected i64, or i8 with the bits of an expected u8, as lowering makes them.
-/// The sign of zero is ignored. `tolerance` applies to floats only.
+/// `actual` may be i32 for an expected i64, i8 with the bits of an expected u8, or the plain integers that
+/// store a quantised tensor, as lowering makes them. The sign of zero is ignored. `tolerance` applies to
+/// floats only.
 inline Comparison compare(const Tensor& expected, const Tensor& actual,
                           std::optional<double> tolerance = {}) {
   const bool floating = dtypes::floats.contains(expected.dtype());
   const double allowed = floating ? tolerance.value_or(default_tolerance(expected.dtype())) : 0;
-  const Tensor widened = detail::widen_to(expected.dtype(), actual);
+  Tensor widened = detail::widen_to(expected.dtype(), actual);
+  if (expected.type().is_quantized() && widened.type() == expected.type().with(Quantization())) {
+    widened = widened.with(expected.type().quantization());
+  }
   if (widened.type() != expected.type()) {
     return {.error = detail::infinite_error,
             .tolerance = allowed,

@@ -155,7 +155,11 @@ inline std::optional<Range> needed_range(Value argument) {
 }
 
 /// Signed integers are small, so that arithmetic on them seldom overflows and equal ones do occur.
-inline Range usual_range(DType dtype) {
+inline Range usual_range(const Type& type) {
+  const DType dtype = type.dtype();
+  if (type.is_quantized() && dtype == DType::i8) {
+    return {INT8_MIN, INT8_MAX};
+  }
   if (dtype == DType::boolean || dtype == DType::u8) {
     return {0, dtype == DType::u8 ? 255.0 : 1.0};
   }
@@ -185,7 +189,7 @@ inline Tensor draw_tensor(const Type& type, Range range, std::mt19937_64& random
     const double unit = static_cast<double>(random() >> 11U) * 0x1p-53;
     element = low + (is_float ? unit * (high - low) : std::floor(unit * (std::floor(high) - low + 1)));
   }
-  return drawn.cast(type.dtype());
+  return drawn.cast(type.dtype()).with(type.quantization());
 }
 
 }  // namespace detail
@@ -209,7 +213,7 @@ inline Tensors draw_inputs(const Graph& graph, std::uint64_t seed,
       decline("cannot draw input ", detail::quote(input_names(graph.main())[inputs.size()]), ", which is ",
               argument.type());
     }
-    const Range range = detail::needed_range(argument).value_or(detail::usual_range(argument.dtype()));
+    const Range range = detail::needed_range(argument).value_or(detail::usual_range(argument.type()));
     inputs.push_back(detail::draw_tensor(argument.type(), range, random));
   }
   return inputs;
