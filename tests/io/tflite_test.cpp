@@ -417,6 +417,15 @@ TEST_CASE("what is not supported is refused by name, if an output needs it") {
   CHECK(refused(Code{999}) == "m: node 'y': builtin operator 999 is not known");
 }
 
+TEST_CASE("every kind of operator that is not supported is named at once") {
+  ModelDraft model = chain();
+  model.subgraphs[0].operators[0].code = svdf;
+  model.subgraphs[0].operators[1].code = Code{999};
+  const std::string message = refusal(model);
+  CHECK(message.find("node 'middle' (SVDF): this operator is not supported") != std::string::npos);
+  CHECK(message.find("node 'y': builtin operator 999 is not known") != std::string::npos);
+}
+
 TEST_CASE("other kinds of tensors and of quantisation are refused by name") {
   const auto refused = [](TensorDraft weights) {
     ModelDraft model = dense({0, 1});

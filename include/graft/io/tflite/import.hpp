@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -108,13 +109,56 @@ class Importer {
     }
     for (const Operator& op : graph_->operators) {
       if (std::any_of(op.outputs.begin(), op.outputs.end(), [&](TensorId id) { return wanted[id]; })) {
-        import(op, wanted);
+        import_or_note(op, wanted);
       }
     }
+    refuse_noted();
     return values(outputs);
   }
 
  private:
+  /// Reads on past an operator that is not supported, so that one error can name every kind of them.
+  void import_or_note(const Operator& op, const std::vector<bool>& wanted) {
+    try {
+      import(op, wanted);
+    } catch (const Error& error) {
+      if (error.kind() != Error::Kind::unsupported) {
+        refuse_noted();
+        throw;
+      }
+      if (kinds_.emplace(op.table.scalar<std::uint32_t>(Operator::code_slot), error.cause()).second) {
+        refusals_.push_back(error);
+      }
+      stand_in_for(op, wanted);
+    }
+  }
+
+  void stand_in_for(const Operator& op, const std::vector<bool>& wanted) {
+    try {
+      const Op made = builder_.create_opaque("tfl.refused", {}, stated_types(op.outputs));
+      for (std::size_t i = 0; i < op.outputs.size(); ++i) {
+        if (wanted[op.outputs[i]]) {
+          values_[op.outputs[i]] = made.result(i);
+        }
+      }
+    } catch (const Error&) {
+      refuse_noted();
+    }
+  }
+
+  void refuse_noted() const {
+    if (refusals_.size() == 1) {
+      throw Error(refusals_.front());
+    }
+    std::string list;
+    for (const Error& refusal : refusals_) {
+      list += str("\n  ", refusal.what());
+    }
+    if (!list.empty()) {
+      decline(refusals_.size(), " kinds of operator are not supported; the first of each is:", list);
+    }
+  }
+
   void import(const Operator& op, const std::vector<bool>& wanted) {
     const std::string_view node = graph_->tensor(op.outputs.front()).name();
     std::string_view builtin;
@@ -307,6 +351,8 @@ class Importer {
   Builder builder_;
   std::int64_t depth_;
   Values values_;  // By tensor.
+  std::vector<Error> refusals_;
+  std::set<std::pair<std::uint32_t, std::string>> kinds_;  // Their operator codes and causes.
 };
 
 }  // namespace graft::detail::tflite
