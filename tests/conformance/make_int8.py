@@ -87,6 +87,10 @@ def unary(c: Catalogue) -> None:
                 result,
                 options("LeakyRelu", alpha=[0.2, 0.01, 0.5, 1.7, -0.3, 0][k % 6]),
             )
+    with c.case("GELU") as m:
+        for source, result in c.conversions():
+            for approximate in (False, True):
+                m.op("GELU", [m.input(ALL_BYTES, source)], result, options("Gelu", approximate=approximate))
     with c.case("PRELU") as m:
         for k, (source, result) in enumerate(c.conversions()):
             alpha = m.constant(c.bytes(*[(4,), (1, 8, 4), (1, 8, 8, 4)][k % 3]), c.quant(0.005))
@@ -272,6 +276,25 @@ def reductions(c: Catalogue) -> None:
                     m.op("MEAN", [x, m.ints(axes)], result, options("Reducer", keepDims=keep))
 
 
+def products(c: Catalogue) -> None:
+    with c.case("BATCH_MATMUL") as m:
+        for k, (left, right) in enumerate([((), ()), ((2, 3), (2, 3)), ((2, 1), (3,)), ((4,), ())] * 2):
+            adj_x, adj_y = k >= 4, k % 2 == 1
+            x = m.input(c.bytes(*left, *((9, 5) if adj_x else (5, 9))), c.quant(0.03, -128 if k == 1 else None))
+            y = (m.constant if k == 3 else m.input)(c.bytes(*right, *((7, 9) if adj_y else (9, 7))), c.quant(0.03))
+            m.op("BATCH_MATMUL", [x, y], c.quant(0.5), options("BatchMatMul", adjX=adj_x, adjY=adj_y))
+
+
+def resizes(c: Catalogue) -> None:
+    sizes = [((4, 5), (8, 10)), ((3, 7), (11, 9)), ((9, 8), (4, 3)), ((1, 1), (9, 6)), ((5, 1), (5, 4)), ((6, 4), (1, 16))]
+    with c.case("RESIZE_BILINEAR") as m:
+        for before, after in sizes:
+            q = c.quant(0.05)
+            x = m.input(c.bytes(2, *before, 3), q)
+            for fields in ({}, {"alignCorners": True}, {"halfPixelCenters": True}):
+                m.op("RESIZE_BILINEAR", [x, m.ints(after)], q, options("ResizeBilinear", **fields))
+
+
 def softmax(c: Catalogue) -> None:
     def add(m: Model, values: np.ndarray, source: Quant, beta: float = 1.0) -> None:
         m.op("SOFTMAX", [m.input(values, source)], PROBABILITY, options("Softmax", beta=beta))
@@ -323,6 +346,7 @@ def near_ties(c: Catalogue) -> None:
         for x, scale, b in draws(m):
             result, both = Quant(scale * b), np.float32([b, b])
             m.op("MUL", [x, ones(m, b, 1)], result, options("Mul"))
+            m.op("BATCH_MATMUL", [x, ones(m, b, 1, 1)], result, options("BatchMatMul"))
             for weights in (b, both):
                 m.op("FULLY_CONNECTED", [x, ones(m, weights, 2, 1), None], result, options("FullyConnected"))
             bias = m.constant(np.int32([0]), Quant(scale * b * 0.7))
@@ -425,7 +449,7 @@ def floats(c: Catalogue) -> None:
             m.op("GELU", [x], None, options("Gelu", approximate=approximate))
 
 
-GROUPS = {"int8": [unary, boundaries, binary, layers, reductions, softmax, near_ties, layout], "tflite": [floats]}
+GROUPS = {"int8": [unary, boundaries, binary, layers, reductions, products, resizes, softmax, near_ties, layout], "tflite": [floats]}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -226,7 +226,8 @@ inline constexpr auto prelu =
                          detail::infer_arithmetic<detail::reals>, detail::sample_prelu);
 inline constexpr auto elu = detail::unary<"tfl.elu", detail::reals>();
 /// With `approximate`, the form with tanh in place of erf.
-inline constexpr auto gelu = detail::unary<"tfl.gelu", detail::reals>(attribute<"approximate", bool>(false));
+inline constexpr auto gelu =
+    detail::activation<"tfl.gelu", detail::reals>(attribute<"approximate", bool>(false));
 
 inline constexpr auto abs = detail::unary<"tfl.abs", detail::numbers>();
 inline constexpr auto neg = detail::unary<"tfl.neg", detail::numbers>();

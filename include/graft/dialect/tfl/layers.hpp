@@ -254,6 +254,25 @@ constexpr auto pool() {
                               sample_pool);
 }
 
+inline Type infer_batch_matmul(const Signature& op) {
+  check_computed(op, 0, numbers);
+  check_computed(op, 1, numbers);
+  return requantized(op, tfd::infer_batch_matmul<2>(op).with(op.type(0).quantization()));
+}
+
+inline void sample_batch_matmul(Sampler& draw) {
+  const Type batch = draw_elements(draw, reals, draw.integers(draw.integer(0, 3), 1, 3));
+  const Ints sizes = draw.integers(3, 1, 4);
+  for (std::size_t i = 0; i < 2; ++i) {
+    const Type stack = i == 0 ? batch : draw_partner(draw, batch);
+    Shape shape = stack.shape();
+    shape.insert(shape.end(), {sizes[i], sizes[i + 1]});
+    const bool adjoint = draw.attr<bool>(i == 0 ? "adj_x" : "adj_y", draw.one_in(3));
+    draw.operand(i, stack.with(tfd::transposed_if(adjoint, shape)));
+  }
+  draw_result(draw, batch, 10);
+}
+
 }  // namespace detail
 
 /// The filter is `[output channels, height, width, input channels]`. With fewer input channels than the
@@ -287,8 +306,8 @@ inline constexpr auto fully_connected = declare<"tfl.fully_connected">(
 
 inline constexpr auto batch_matmul = declare<"tfl.batch_matmul">(
     operands<"x", "y">, attribute<"adj_x", bool>(false), attribute<"adj_y", bool>(false),
-    attribute<"asymmetric_quantize_inputs", bool>(false), detail::plain<tf::detail::infer_batch_matmul<2>>,
-    detail::sample_plain<tf::detail::sample_batch_matmul<2>, detail::reals>);
+    attribute<"asymmetric_quantize_inputs", bool>(false), detail::new_quantization,
+    detail::infer_batch_matmul, detail::sample_batch_matmul);
 
 namespace detail {
 

@@ -122,8 +122,8 @@ inline void draw_embedding_lookup(Sampler& draw) {
 }
 
 inline Type infer_resize_bilinear(const Signature& op) {
-  op.require_dtype(0, reals);
-  return tfd::infer_resize_bilinear(op);
+  check_computed(op, 0, reals);
+  return tfd::infer_resize_nearest(op);
 }
 
 /// An op that is TensorFlow's, on operands that may also be quantised.
@@ -224,9 +224,8 @@ inline constexpr auto depth_to_space = detail::block_rearrangement<"tfl.depth_to
 inline constexpr auto resize_nearest_neighbor = detail::resize<"tfl.resize_nearest_neighbor">(
     detail::moving<tf::detail::infer_resize_nearest>,
     detail::sample_moving<tf::detail::sample_resize, detail::reals>);
-inline constexpr auto resize_bilinear =
-    detail::resize<"tfl.resize_bilinear">(detail::plain<detail::infer_resize_bilinear>,
-                                          detail::sample_plain<tf::detail::sample_resize, detail::reals>);
+inline constexpr auto resize_bilinear = detail::resize<"tfl.resize_bilinear">(
+    detail::infer_resize_bilinear, detail::sample_moving<tf::detail::sample_resize, detail::reals>);
 
 inline constexpr auto one_hot =
     declare<"tfl.one_hot">(operands<"indices", "depth", "on_value", "off_value">,

@@ -133,7 +133,6 @@ inline Kernels borrowed_kernels() {
       {arg_min, same_as<tf::ArgMin>},
       {cumsum, same_as<tf::Cumsum>},
       {log_softmax, same_as<tf::LogSoftmax>},
-      {batch_matmul, same_as<tf::BatchMatMulV2>},
 
       {reshape, same_as<tf::Reshape>},
       {squeeze, same_as<tf::Squeeze>},
@@ -160,7 +159,6 @@ inline Kernels borrowed_kernels() {
       {gather_nd, same_as<tf::GatherNd>},
       {embedding_lookup, run_embedding_lookup},
       {resize_nearest_neighbor, same_as<tf::ResizeNearestNeighbor>},
-      {resize_bilinear, same_as<tf::ResizeBilinear>},
 
       {one_hot, same_as<tf::OneHot>},
       {fill, same_as<tf::Fill>},

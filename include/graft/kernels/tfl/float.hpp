@@ -175,6 +175,8 @@ inline Kernels kernels() {
       {depthwise_conv_2d, run_depthwise_conv_2d},
       {transpose_conv, run_transpose_conv},
       {fully_connected, run_fully_connected},
+      {batch_matmul, run_as<tf::BatchMatMulV2>},
+      {resize_bilinear, run_as<tf::ResizeBilinear>},
       {average_pool_2d, run_pool<tf::AvgPool>},
       {max_pool_2d, run_pool<tf::MaxPool>},
   };

@@ -31,6 +31,9 @@ inline Kernels kernels() {
           {fully_connected, run_fully_connected},
           {average_pool_2d, run_average_pool_2d},
           {max_pool_2d, run_max_pool_2d},
+          {batch_matmul, run_batch_matmul},
+          {resize_bilinear, run_resize_bilinear},
+          {gelu, run_gelu},
           {mean, run_mean},
           {softmax, run_softmax}};
 }

@@ -46,7 +46,8 @@ inline constexpr auto activations = rule_table(
         .when(is_plain),
     rule<"tfl-logistic">(tfl::logistic(x) >> tf::Sigmoid(x)).when(is_plain),
     rule<"tfl-tanh">(tfl::tanh(x) >> tf::Tanh(x)).when(is_plain), rule<"tfl-elu">(tfl::elu(x) >> tf::Elu(x)),
-    rule<"tfl-gelu">(tfl::gelu(x, attr<"approximate"> = d) >> tf::Mul(tf::Mul(x, 0.5), gelu_gate)));
+    rule<"tfl-gelu">(tfl::gelu(x, attr<"approximate"> = d) >> tf::Mul(tf::Mul(x, 0.5), gelu_gate))
+        .when(is_plain));
 
 inline constexpr auto arithmetic = rule_table(
     rule<"tfl-add">(tfl::add(x, y, unfused) >> tf::AddV2(x, y)).when(is_plain),
@@ -144,13 +145,15 @@ inline constexpr auto layers = rule_table(
         tfl::fully_connected(x, w, bias, unfused) >>
         tf::Reshape(biased(tf::MatMul(input_rows, w, attr<"transpose_b"> = true)), shape_of(result)))
         .when(is_plain),
-    rule<"tfl-batch-matmul">(tfl::batch_matmul(x, y) >> tf::BatchMatMulV2(x, y, attrs_of(result))),
+    rule<"tfl-batch-matmul">(tfl::batch_matmul(x, y) >> tf::BatchMatMulV2(x, y, attrs_of(result)))
+        .when(is_plain),
     rule<"tfl-average-pool-2d">(tfl::average_pool_2d(x, unfused) >>
                                 tf::AvgPool(x, attrs_of(result), sized, strided))
         .when(is_plain),
     rule<"tfl-max-pool-2d">(tfl::max_pool_2d(x, unfused) >> tf::MaxPool(x, attrs_of(result), sized, strided))
         .when(is_plain),
-    rule<"tfl-resize-bilinear">(tfl::resize_bilinear(x, d) >> tf::ResizeBilinear(x, d, attrs_of(result))));
+    rule<"tfl-resize-bilinear">(tfl::resize_bilinear(x, d) >> tf::ResizeBilinear(x, d, attrs_of(result)))
+        .when(is_plain));
 
 inline constexpr auto generators =
     rule_table(rule<"tfl-one-hot">(tfl::one_hot(i, n, x, y) >> tf::OneHot(i, n, x, y, attrs_of(result))),

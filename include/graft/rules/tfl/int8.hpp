@@ -4,14 +4,15 @@
 #include "graft/rules/tfl/int8/activations.hpp"
 #include "graft/rules/tfl/int8/arithmetic.hpp"
 #include "graft/rules/tfl/int8/conversions.hpp"
+#include "graft/rules/tfl/int8/resize.hpp"
 #include "graft/rules/tfl/int8/softmax.hpp"
 #include "graft/rules/tfl/int8/windows.hpp"
 
 namespace graft::rules::detail {
 
 inline RuleSet int8_rules() {
-  return RuleSet(int8::layers) + int8::pools + int8::arithmetic + int8::activations + int8::softmax +
-         int8::conversions;
+  return RuleSet(int8::layers) + int8::pools + int8::resizes + int8::arithmetic + int8::activations +
+         int8::softmax + int8::conversions;
 }
 
 }  // namespace graft::rules::detail

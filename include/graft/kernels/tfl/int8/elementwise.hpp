@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <numbers>
 
 #include "graft/kernels/tfl/int8/levels.hpp"
 
@@ -89,6 +90,16 @@ inline Tensor run_logistic(const Call& call) {
 
 inline Tensor run_tanh(const Call& call) {
   return through_float(call, [](float x) { return std::tanh(x); });
+}
+
+inline Tensor run_gelu(const Call& call) {
+  if (!call.attr<bool>("approximate")) {
+    return through_float(call, [](float x) { return x / 2 * std::erfc(x * -std::sqrt(0.5F)); });
+  }
+  return through_float(call, [](float x) {
+    const auto slope = static_cast<float>(std::sqrt(2 / std::numbers::pi));
+    return x / 2 * (1 + std::tanh(slope * (x + (0.044715F * x * x * x))));
+  });
 }
 
 /// A multiplier for the 16-bit arithmetic of `hard_swish`.

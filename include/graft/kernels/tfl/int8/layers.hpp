@@ -1,4 +1,4 @@
-// Int8 kernels for convolutions, fully connected layers and pools.
+// Int8 kernels for convolutions, matrix products, pools and resizing.
 #pragma once
 
 #include <algorithm>
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graft/kernels/common/convolution.hpp"
+#include "graft/kernels/tfl/borrowed.hpp"
 #include "graft/kernels/tfl/int8/levels.hpp"
 #include "graft/kernels/tfl/window.hpp"
 
@@ -87,6 +88,14 @@ inline Tensor run_fully_connected(const Call& call) {
                   Multiplier::nearest(double{scale_of(input) * scale_of(filter)} / levels.scale()));
 }
 
+inline Tensor run_batch_matmul(const Call& call) {
+  const Levels levels(call);
+  const Tensor& x = call.operand(0);
+  const Tensor& y = call.operand(1);
+  return rescaled(call, levels, run_tf(call, tf::BatchMatMulV2, {centred(x), centred(y)}).front(),
+                  Multiplier::nearest(double{scale_of(x) * scale_of(y)} / levels.scale()));
+}
+
 /// Pools work on the stored levels, and never rescale.
 inline graft::detail::Window pool_window(const Call& call) {
   return window_of(call, call.operand(0).shape(), call.result_type().shape(),
@@ -111,6 +120,37 @@ inline Tensor run_max_pool_2d(const Call& call) {
   const auto larger = [&](Wide best, Wide level) { return std::max(best, levels.clamp(level)); };
   return levels.store(graft::detail::pool<Wide>(call.operand(0), pool_window(call),
                                                 call.result_type().shape(), INT8_MIN, larger));
+}
+
+/// Resizes one axis of an i64 image, with positions and weights in 1024ths of a pixel.
+inline Tensor blended(const Call& call, const Tensor& image, std::int64_t axis) {
+  constexpr Wide unit = 1024;
+  const Wide from = image.dim(axis);
+  const Wide to = call.result_type().dim(axis);
+  const Wide ends = call.attr<bool>("align_corners") && to > 1 ? 1 : 0;
+  const Wide step = rounded_quotient(unit * (from - ends), to - ends);
+  const Wide start = call.attr<bool>("half_pixel_centers") ? (step / 2) - (unit / 2) : 0;
+  const Wide depth = axis == 1 ? image.dim(2) * image.dim(3) : image.dim(3);
+  Tensor out = Tensor::uninitialized(tfd::with_size(image.type(), static_cast<std::size_t>(axis), to));
+  const std::span<const Wide> pixels = image.data<Wide>();
+  Wide index = 0;
+  for (Wide& blend : out.mutable_data<Wide>()) {
+    const Wide position = std::max<Wide>(start + (index / depth % to * step), 0);
+    const auto at = [&](Wide pixel) {
+      const Wide line = index / depth / to;
+      return pixels[static_cast<std::size_t>((((line * from) + std::min(pixel, from - 1)) * depth) +
+                                             (index % depth))];
+    };
+    blend =
+        (at(position / unit) * (unit - (position % unit))) + (at((position / unit) + 1) * (position % unit));
+    ++index;
+  }
+  return out;
+}
+
+inline Tensor run_resize_bilinear(const Call& call) {
+  const Tensor blends = blended(call, blended(call, call.operand(0).cast(DType::i64), 1), 2);
+  return Levels(call).store(map_elements<Wide>([](Wide blend) { return shift_right(blend, 20); }, blends));
 }
 
 }  // namespace graft::tfl::detail::int8

@@ -1,7 +1,10 @@
 // Lowers int8 functions of one value: by rescaling if they are linear in a range, and else by a table.
 #pragma once
 
+#include <numbers>
+
 #include "graft/rules/tfl/int8/common.hpp"
+#include "graft/rules/tfl/phrases.hpp"
 
 namespace graft::rules::detail::int8 {
 
@@ -23,6 +26,19 @@ inline constexpr auto logistic_table = function<"logistic_table">([](Value from,
 
 inline constexpr auto tanh_table = function<"tanh_table">(
     [](Value from, Value to) { return curve_table(from, to, [](float real) { return std::tanh(real); }); });
+
+inline float exact_gelu(float real) {
+  return 0.5F * real * std::erfc(real * (-std::numbers::sqrt2_v<float> / 2));
+}
+
+inline float tanh_gelu(float real) {
+  const float cubic = static_cast<float>(tflite::gelu_cubic) * real * real * real;
+  return 0.5F * real * (1 + std::tanh(static_cast<float>(tflite::gelu_slope) * (real + cubic)));
+}
+
+inline constexpr auto gelu_table = function<"gelu_table">([](Value from, Value to, bool approximate) {
+  return curve_table(from, to, approximate ? tanh_gelu : exact_gelu);
+});
 
 inline constexpr auto leaky_table = function<"leaky_table">([](Value from, Value to, double slope) {
   const Factor above = Factor::of(scale(from) / scale(to)).reaching(span);
@@ -75,6 +91,8 @@ inline constexpr auto activations = rule_table(
         .when(on_int8),
     rule<"int8-logistic">(tfl::logistic(x) >> looked_up(logistic_table(x, result))).when(on_int8),
     rule<"int8-tanh">(tfl::tanh(x) >> looked_up(tanh_table(x, result))).when(on_int8),
+    rule<"int8-gelu">(tfl::gelu(x, attr<"approximate"> = d) >> looked_up(gelu_table(x, result, d)))
+        .when(on_int8),
     rule<"int8-hard-swish">(tfl::hard_swish(x) >> looked_up(hard_swish_table(x, result))).when(on_int8));
 
 }  // namespace graft::rules::detail::int8

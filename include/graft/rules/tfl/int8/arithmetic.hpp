@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "graft/rules/lower/products.hpp"
 #include "graft/rules/tfl/int8/common.hpp"
 
 namespace graft::rules::detail::int8 {
@@ -47,6 +48,18 @@ inline constexpr auto mean_factor = function<"mean_factor">([](Value from, Value
   return listed(Factor{(ratio.multiplier << bits) / count, ratio.shift + bits}.reaching(span * count));
 });
 
+inline constexpr auto matmul_factor = function<"matmul_factor">([](Value left, Value right, Op op) {
+  const Int terms = left.dim(op.attr<bool>("adj_x") ? -2 : -1);
+  return listed(
+      Factor::of(scale(left) * scale(right) / wide_scale(op.result())).reaching(span * span * terms));
+});
+
+constexpr auto matrices(Term auto value, Term auto is_adjoint) {
+  return stacked(if_else(is_adjoint, adjoint(stored(value)), stored(value)));
+}
+
+inline constexpr auto matrix_products = tosa::matmul(matrices(x, p), matrices(y, q), zero_of(x), zero_of(y));
+
 inline constexpr auto arithmetic = rule_table(
     rule<"int8-add">(tfl::add(x, y) >>
                      like_result(activated(narrowed(tosa::add(aligned(x), aligned(y)), sum_factor(result)))))
@@ -58,6 +71,9 @@ inline constexpr auto arithmetic = rule_table(
     rule<"int8-mean">(tfl::mean(x, constant(axes)) >>
                       like_result(narrowed(tf::Sum(centred(x), axes_of(x, axes), attrs_of(result)),
                                            mean_factor(x, result))))
+        .when(on_int8),
+    rule<"int8-batch-matmul">(tfl::batch_matmul(x, y, attr<"adj_x"> = p, attr<"adj_y"> = q) >>
+                              like_result(as_result(narrowed(matrix_products, matmul_factor(x, y, result)))))
         .when(on_int8),
     rule<"int8-prelu">(tfl::prelu(x, y) >>
                        like_result(tosa::select(tosa::greater_equal(centred(x), 0),
