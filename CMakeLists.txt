@@ -58,6 +58,7 @@ endif()
 
 # The command and the tests.
 option(BUILD_TESTING "Build the tests and the example programs" ON)
+option(GRAFT_BENCHMARKS "Add the targets that bench/run.sh builds; they need MLIR and Google Benchmark" OFF)
 option(GRAFT_NATIVE "Optimise for this machine's CPU; turn it off for a command that must run elsewhere" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -89,4 +90,8 @@ endif()
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(GRAFT_BENCHMARKS)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # usage: bench/run.sh NAME [--runs N]
+#   engine    1,000,000 rewrites, beside MLIR 22's greedy and walk drivers
 #   convert   `graft lower` on three networks, beside TensorFlow 2.18's legalizer
 #   compile   g++ -O2 on a file that defines and applies three rules
 #   scale     `graft lower` on chains of 100,000 and 1,000,000 ops, in each format
@@ -16,6 +17,12 @@ source examples/setup.sh
 export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$PWD/tests/conformance
 
 case ${1:-} in
+  engine)
+    install_packages "${build_packages[@]}" "${bench_packages[@]}"
+    configure release -DGRAFT_BENCHMARKS=ON >&2
+    cmake --build --preset release --parallel "$cores" --target bench_engine >&2
+    build/bench/bench_engine --benchmark_repetitions="${3:-3}" --benchmark_enable_random_interleaving
+    ;;
   convert)
     build_command >&2
     if [[ -z $python ]]; then
@@ -37,7 +44,7 @@ case ${1:-} in
     python3 bench/scale.py build/graft "${@:2}"
     ;;
   *)
-    sed -n '2,7s/^# //p' bench/run.sh >&2
+    sed -n '2,8s/^# //p' bench/run.sh >&2
     exit 2
     ;;
 esac

@@ -5,6 +5,7 @@ build_packages=(g++ cmake ninja-build 'libboost1.81-dev|libboost-dev' librange-v
                 libprotozero-dev libflatbuffers-dev libcli11-dev doctest-dev)
 # The tests have MLIR and NumPy judge graft's output from outside.
 judge_packages=(mlir-22-tools libmlir-22-dev llvm-22 python3-numpy)
+bench_packages=(libbenchmark-dev libmlir-22-dev llvm-22-dev)
 
 is_installed() {
   local package

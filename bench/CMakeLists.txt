@@ -1,0 +1,11 @@
+find_package(benchmark CONFIG REQUIRED)
+
+# MLIR is linked statically, which spares it the indirect calls of a shared library.
+set(GRAFT_LLVM_ROOT /usr/lib/llvm-22 CACHE PATH "Where LLVM and MLIR 22 are installed")
+file(GLOB archives ${GRAFT_LLVM_ROOT}/lib/libMLIR*.a ${GRAFT_LLVM_ROOT}/lib/libLLVM[DS]*.a)
+add_library(bench_mlir INTERFACE)
+target_include_directories(bench_mlir SYSTEM INTERFACE ${GRAFT_LLVM_ROOT}/include)
+target_link_libraries(bench_mlir INTERFACE "$<LINK_GROUP:RESCAN,${archives}>")
+
+add_executable(bench_engine engine/main.cpp engine/graft_side.cpp engine/mlir_side.cpp)
+target_link_libraries(bench_engine PRIVATE graft_prebuilt_rules bench_mlir benchmark::benchmark)
