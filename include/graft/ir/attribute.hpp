@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -83,6 +84,113 @@ inline constexpr Sort sort_of<Verbatim> = Sort::verbatim;
 template <class T>
 concept AttributeSource = sort_of<T> <= Sort::verbatim;
 
+/// Names mostly come from one declaration, and then lie at one address.
+constexpr bool same_name(std::string_view left, std::string_view right) {
+  return left.size() == right.size() &&
+         ((!std::is_constant_evaluated() && left.data() == right.data()) || left == right);
+}
+
+class Datum;
+struct Storage;
+
+/// What an attribute or a term's datum holds. Only text, lists and the like need the heap.
+///
+/// Not a `std::variant`, whose special members alone are a tenth of the functions that a host compiles.
+struct Cell {
+  Sort sort = Sort::any;
+  Id id = no_id;  // With `plain.storage`, a value.
+  union {
+    std::int64_t integer;
+    double real;
+    bool truth;
+    DType dtype;
+    Storage* storage;
+  } plain{};
+  Shared boxed;
+
+  Cell() = default;
+
+  template <class T>
+    requires(sort_of<T> != Sort::any)
+  explicit Cell(T value) : sort(sort_of<T>) {
+    if constexpr (std::same_as<T, bool>) {
+      plain.truth = value;
+    } else if constexpr (std::integral<T>) {
+      plain.integer = static_cast<std::int64_t>(value);
+    } else if constexpr (std::floating_point<T>) {
+      plain.real = static_cast<double>(value);
+    } else if constexpr (std::same_as<T, DType>) {
+      plain.dtype = value;
+    } else if constexpr (sort_of<T> == Sort::value) {
+      plain.storage = value.storage();
+      id = value.id();
+    } else if constexpr (sort_of<T> == Sort::text) {
+      boxed = Shared::of(Text(std::move(value)));
+    } else {
+      boxed = Shared::of(std::move(value));
+    }
+  }
+
+  /// `T` must be what it holds.
+  template <std::destructible T>
+  [[nodiscard]] const T& as() const {
+    if constexpr (std::same_as<T, bool>) {
+      return plain.truth;
+    } else if constexpr (std::same_as<T, std::int64_t>) {
+      return plain.integer;
+    } else if constexpr (std::same_as<T, double>) {
+      return plain.real;
+    } else if constexpr (std::same_as<T, DType>) {
+      return plain.dtype;
+    } else {
+      return boxed.as<T>();
+    }
+  }
+
+  /// These two are for the sorts of attributes. Of a tensor, the hash takes only the type.
+  [[nodiscard]] std::uint64_t hash() const {
+    switch (sort) {
+      case Sort::boolean: return as<bool>() ? 1 : 0;
+      case Sort::integer: return static_cast<std::uint64_t>(as<std::int64_t>());
+      case Sort::real: return std::bit_cast<std::uint64_t>(as<double>());
+      case Sort::dtype: return static_cast<std::uint64_t>(as<DType>());
+      default: return boxed_hash();
+    }
+  }
+
+  [[nodiscard]] bool holds_same(const Cell& other) const {
+    return boxed ? boxed == other.boxed || boxes_same(other) : hash() == other.hash();
+  }
+
+ private:
+  [[nodiscard, gnu::noinline]] std::uint64_t boxed_hash() const {
+    std::uint64_t hash = 0;
+    switch (sort) {
+      case Sort::text: return hash_name(as<Text>());
+      case Sort::ints:
+        for (const std::int64_t item : as<Ints>()) {
+          hash = mix(hash + 1, static_cast<std::uint64_t>(item));
+        }
+        return hash;
+      case Sort::tensor: return as<Tensor>().type().hash();
+      case Sort::quantization: return as<Quantization>().hash();
+      case Sort::symbol: return hash_name(as<Symbol>().name);
+      default: return hash_name(as<Verbatim>().text);
+    }
+  }
+
+  [[nodiscard, gnu::noinline]] bool boxes_same(const Cell& other) const {
+    switch (sort) {
+      case Sort::text: return as<Text>() == other.as<Text>();
+      case Sort::ints: return as<Ints>() == other.as<Ints>();
+      case Sort::tensor: return as<Tensor>() == other.as<Tensor>();
+      case Sort::quantization: return as<Quantization>() == other.as<Quantization>();
+      case Sort::symbol: return as<Symbol>() == other.as<Symbol>();
+      default: return as<Verbatim>() == other.as<Verbatim>();
+    }
+  }
+};
+
 }  // namespace detail
 
 /// A value of one of the `AttributeType`s. It never changes, so copies share it.
@@ -90,78 +198,50 @@ class Attribute {
  public:
   /// Any integer becomes an `int64_t`, any float a `double`, and any string `Text`.
   template <detail::AttributeSource T>
-  [[gnu::noinline]] Attribute(T value) : sort_(detail::sort_of<T>) {
-    if constexpr (std::same_as<T, bool>) {
-      plain_.truth = value;
-    } else if constexpr (std::integral<T>) {
-      plain_.integer = static_cast<std::int64_t>(value);
-    } else if constexpr (std::floating_point<T>) {
-      plain_.real = static_cast<double>(value);
-    } else if constexpr (std::same_as<T, DType>) {
-      plain_.dtype = value;
-    } else if constexpr (detail::sort_of<T> == Sort::text) {
-      boxed_ = detail::Shared::of(Text(std::move(value)));
-    } else {
-      boxed_ = detail::Shared::of(std::move(value));
-    }
-  }
+  Attribute(T value) : cell_(std::move(value)) {}
 
-  [[nodiscard]] Sort sort() const { return sort_; }
+  [[nodiscard]] Sort sort() const { return cell_.sort; }
 
   /// The value if it is a `T`, else null.
   template <AttributeType T>
   [[nodiscard]] const T* get_if() const {
-    return sort_ == detail::sort_of<T> ? &held<T>() : nullptr;
+    return sort() == detail::sort_of<T> ? &held<T>() : nullptr;
   }
 
   /// The value, which must be a `T`.
   template <AttributeType T>
-  [[nodiscard, gnu::noinline]] const T& get() const {
-    if (sort_ != detail::sort_of<T>) {
-      fail("expected ", detail::sort_of<T>, ", but found ", sort_);
+  [[nodiscard]] const T& get() const {
+    if (sort() != detail::sort_of<T>) [[unlikely]] {
+      fail_to_be(detail::sort_of<T>);
     }
     return held<T>();
   }
 
-  [[gnu::noinline]] friend bool operator==(const Attribute& left, const Attribute& right) {
-    return left.sort_ == right.sort_ && left.holds_same(right);
+  /// Equal attributes have equal hashes.
+  [[nodiscard]] std::uint64_t hash() const { return cell_.hash(); }
+
+  /// Reals are equal if their bits are.
+  friend bool operator==(const Attribute& left, const Attribute& right) {
+    return left.sort() == right.sort() && left.cell_.holds_same(right.cell_);
   }
 
   friend std::string to_string(const std::same_as<Attribute> auto& attribute) { return attribute.text(); }
 
  private:
+  friend class detail::Datum;
+  explicit Attribute(detail::Cell cell) : cell_(std::move(cell)) {}
+
   template <AttributeType T>
   [[nodiscard]] const T& held() const {
-    if constexpr (std::same_as<T, bool>) {
-      return plain_.truth;
-    } else if constexpr (std::same_as<T, std::int64_t>) {
-      return plain_.integer;
-    } else if constexpr (std::same_as<T, double>) {
-      return plain_.real;
-    } else if constexpr (std::same_as<T, DType>) {
-      return plain_.dtype;
-    } else {
-      return boxed_.as<T>();
-    }
+    return cell_.as<T>();
   }
 
-  [[nodiscard]] bool holds_same(const Attribute& other) const {
-    switch (sort_) {
-      case Sort::boolean: return held<bool>() == other.held<bool>();
-      case Sort::integer: return held<std::int64_t>() == other.held<std::int64_t>();
-      case Sort::real: return held<double>() == other.held<double>();
-      case Sort::text: return held<Text>() == other.held<Text>();
-      case Sort::ints: return held<Ints>() == other.held<Ints>();
-      case Sort::dtype: return held<DType>() == other.held<DType>();
-      case Sort::tensor: return held<Tensor>() == other.held<Tensor>();
-      case Sort::quantization: return held<Quantization>() == other.held<Quantization>();
-      case Sort::symbol: return held<Symbol>() == other.held<Symbol>();
-      default: return held<Verbatim>() == other.held<Verbatim>();
-    }
+  [[noreturn, gnu::cold, gnu::noinline]] void fail_to_be(Sort wanted) const {
+    fail("expected ", wanted, ", but found ", sort());
   }
 
   [[nodiscard]] std::string text() const {
-    switch (sort_) {
+    switch (sort()) {
       case Sort::boolean: return str(held<bool>());
       case Sort::integer: return str(held<std::int64_t>());
       case Sort::real: return str(held<double>());
@@ -175,22 +255,16 @@ class Attribute {
     }
   }
 
-  // Not a `std::variant`, whose special members alone are a tenth of the functions that a host compiles.
-  Sort sort_;
-  union {
-    std::int64_t integer;
-    double real;
-    bool truth;
-    DType dtype;
-  } plain_{};
-  detail::Shared boxed_;
+  detail::Cell cell_;
 };
 
 /// The name need only live until the op is created: the graph keeps its own copy.
 struct NamedAttribute {
   std::string_view name;
   Attribute value;
-  friend bool operator==(const NamedAttribute&, const NamedAttribute&) = default;
+  friend bool operator==(const NamedAttribute& left, const NamedAttribute& right) {
+    return detail::same_name(left.name, right.name) && left.value == right.value;
+  }
 };
 
 using Attributes = std::vector<NamedAttribute>;
@@ -200,7 +274,7 @@ namespace detail {
 [[gnu::noinline]] inline const Attribute* find_attribute(const Attributes& attributes,
                                                          std::string_view name) {
   for (const NamedAttribute& attribute : attributes) {
-    if (attribute.name == name) {
+    if (same_name(attribute.name, name)) {
       return &attribute.value;
     }
   }

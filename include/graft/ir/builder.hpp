@@ -41,8 +41,8 @@ class Builder {
   void derive_from(Op source, std::uint16_t rule = 0) {
     location_ = storage_->ops[source.id()].location;
     rule_ = rule != 0 ? rule : storage_->ops[source.id()].rule;
-    if (Location& location = storage_->locations[location_]; location_ != 0 && location.op.empty()) {
-      location.op = source.name();
+    if (location_ != 0 && storage_->locations[location_].op.empty()) {
+      storage_->locations[location_].op = source.name();
     }
   }
 
@@ -63,23 +63,31 @@ class Builder {
     if (!name.empty()) {
       named.locate({.node = name, .op = "input"});
     }
-    const Value value = named.add(builtin::argument, {}, {&type, 1}, {}).result();
+    const Value value = named.add(storage_->intern(builtin::argument), {}, {&type, 1}, {}).result();
     record().arguments.push_back(value.id());
     return value;
   }
 
   [[gnu::noinline]] Value constant(Tensor elements) {
-    const Type& type = elements.type();
+    const Type type = elements.type();
     Attributes attributes;
     attributes.push_back({"value", std::move(elements)});
-    return insert(builtin::constant, {}, {&type, 1}, std::move(attributes), {}).result();
+    return insert(storage_->intern(builtin::constant), {}, {&type, 1}, attributes, {}).result();
+  }
+
+  /// A constant vector of one zero, which all of the region shares, as for a zero point that is left out.
+  Value zero(DType dtype) {
+    const auto index = static_cast<std::size_t>(dtype);
+    record().zeros.grow_to(index + 1);
+    const Value known(storage_, record().zeros[index] - 1);
+    return known && !known.op().is_erased() ? known : make_zero(dtype);
   }
 
   /// Sets the region's results, in place of any earlier ones.
   [[gnu::noinline]] void set_results(const Values& results, std::vector<std::string> names = {}) {
     require_operands(results);
     storage_->erase(record().yield);
-    record().yield = add(builtin::yield, results, {}, {}).id();
+    record().yield = add(storage_->intern(builtin::yield), results, {}, {}).id();
     record().result_names = std::vector<std::string>(results.size());
     for (std::size_t i = 0; i < results.size() && i < names.size(); ++i) {
       record().result_names[i] = std::move(names[i]);
@@ -97,38 +105,21 @@ class Builder {
 
   /// Creates a declared op as a rule would write it: the op's `complete` function runs first.
   /// It takes the attributes and leaves the draft otherwise to be reused.
-  [[gnu::noinline]] Op build(const OpSpec& spec, Draft& draft) {
+  Op build(const OpSpec& spec, Draft& draft) {
     if (spec.complete != nullptr) {
       require_operands(draft.operands);
       require(draft.operands.size() >= spec.operands.required(), "takes ", spec.operands.required(),
               " operands, but has ", draft.operands.size());
       spec.complete(*this, draft);
     }
-    return create(spec, draft.operands, std::move(draft.attributes), draft.regions);
+    return create_taking(spec, draft.operands, draft.attributes, draft.regions, nullptr);
   }
 
   /// Creates a declared op exactly as given, with default attributes and inferred result types.
   /// If `stated` has types, as a file may give them, they must agree with the inferred ones.
   [[gnu::noinline]] Op create(const OpSpec& spec, std::span<const Value> operands, Attributes attributes = {},
                               std::span<const Region> regions = {}, const Types* stated = nullptr) {
-    require_operands(operands);
-    if (spec.attribute_count != 0 || !attributes.empty()) {
-      attributes = in_declared_order(spec, std::move(attributes));
-    }
-    const Signature signature(spec, operands, attributes, regions);
-    if (spec.infer_one != nullptr && stated == nullptr) {
-      signature.check_counts();
-      const Type type = spec.infer_one(signature);
-      return insert(spec, operands, {&type, 1}, std::move(attributes), regions);
-    }
-    Types types = signature.infer();
-    if (stated != nullptr) {
-      require(stated->size() == types.size(), "has ", types.size(), " results, not ", stated->size());
-      for (std::size_t i = 0; i < types.size(); ++i) {
-        types[i] = detail::merge_result(i, (*stated)[i], types[i]);
-      }
-    }
-    return insert(spec, operands, types, std::move(attributes), regions);
+    return create_taking(spec, operands, attributes, regions, stated);
   }
 
   /// Creates an op that no dialect declares. Nothing is checked, no pattern matches it, and it counts
@@ -139,7 +130,7 @@ class Builder {
     for (NamedAttribute& attribute : attributes) {
       attribute.name = storage_->strings.save(attribute.name);
     }
-    return insert(opaque_spec(name), operands, results, std::move(attributes), regions);
+    return insert(storage_->intern(opaque_spec(name)), operands, results, attributes, regions);
   }
 
   /// The spec that this graph keeps for opaque ops of that name.
@@ -168,38 +159,72 @@ class Builder {
     }
   }
 
-  static Attributes in_declared_order(const OpSpec& spec, Attributes given) {
-    for (const NamedAttribute& attribute : given) {
-      if (spec.find_attribute(attribute.name) == nullptr) {
-        fail("there is no attribute ", detail::quote(attribute.name));
+  [[gnu::noinline]] Value make_zero(DType dtype) {
+    const Value made = constant(Tensor::splat(Type(dtype, {1}), std::int64_t{0}));
+    record().zeros[static_cast<std::size_t>(dtype)] = made.id() + 1;
+    return made;
+  }
+
+  [[gnu::noinline]] Op create_taking(const OpSpec& spec, std::span<const Value> operands, Attributes& given,
+                                     std::span<const Region> regions, const Types* stated) {
+    require_operands(operands);
+    const std::uint16_t kind = storage_->intern(spec);
+    Attributes& attributes = spec.attribute_count == 0 && given.empty() ? given : arrange(kind, given);
+    const Signature signature(spec, operands, attributes, regions);
+    if (spec.infer_one == nullptr || stated != nullptr) {
+      return insert(kind, operands, result_types(signature, stated), attributes, regions);
+    }
+    signature.check_counts();
+    const Type type = spec.infer_one(signature);
+    return insert(kind, operands, {&type, 1}, attributes, regions);
+  }
+
+  [[gnu::noinline]] static Types result_types(const Signature& signature, const Types* stated) {
+    Types types = signature.infer();
+    if (stated != nullptr) {
+      require(stated->size() == types.size(), "has ", types.size(), " results, not ", stated->size());
+      for (std::size_t i = 0; i < types.size(); ++i) {
+        types[i] = detail::merge_result(i, (*stated)[i], types[i]);
       }
     }
-    Attributes out;
-    out.reserve(spec.attribute_count);
-    for (const AttributeSpec& declared : spec.attributes()) {
-      // The last of a name wins, so that a rule can copy an op's attributes and then change one.
-      Attribute* found = nullptr;
-      for (NamedAttribute& attribute : given) {
-        found = attribute.name == declared.name ? &attribute.value : found;
+    return types;
+  }
+
+  /// The attributes in their declared order, with defaults. The last of a name wins, so that a rule can copy
+  /// an op's attributes and then change one.
+  [[gnu::noinline]] Attributes& arrange(std::uint16_t kind, Attributes& given) const {
+    const OpSpec& spec = *storage_->kinds[kind];
+    Attributes& out = storage_->arranged;
+    out.clear();
+    for (const NamedAttribute& fallback : storage_->defaults[kind]) {
+      out.push_back(fallback);
+    }
+    unsigned found = 0;
+    for (NamedAttribute& attribute : given) {
+      const AttributeSpec* declared = spec.find_attribute(attribute.name);
+      if (declared == nullptr) {
+        fail("there is no attribute ", detail::quote(attribute.name));
       }
-      require(found != nullptr || declared.source == AttributeSpec::Source::fallback, "attribute '",
+      const auto index = static_cast<std::size_t>(declared - spec.attributes().data());
+      out[index].value = std::move(attribute.value);
+      found |= 1U << index;
+    }
+    given.clear();
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      const AttributeSpec& declared = spec.attributes()[i];
+      require((found >> i) % 2 != 0 || declared.source == AttributeSpec::Source::fallback, "attribute '",
               declared.name, "' is missing");
-      out.push_back({declared.name, found == nullptr ? declared.fallback.attribute() : std::move(*found)});
-      require(out.back().value.sort() == declared.sort, "attribute '", declared.name, "' must be ",
-              declared.sort, ", but is ", out.back().value.sort());
+      require(out[i].value.sort() == declared.sort, "attribute '", declared.name, "' must be ", declared.sort,
+              ", but is ", out[i].value.sort());
     }
     return out;
   }
 
-  [[gnu::noinline]] Op insert(const OpSpec& spec, std::span<const Value> operands,
-                              std::span<const Type> results, Attributes&& attributes,
-                              std::span<const Region> regions) {
-    detail::Id extra = 0;
-    if (!attributes.empty() || !regions.empty()) {
-      extra = storage_->add_extra();
-      storage_->extras[extra].attributes = std::move(attributes);
-    }
-    const Op op = add(spec, operands, results, extra);
+  Op insert(std::uint16_t kind, std::span<const Value> operands, std::span<const Type> results,
+            Attributes& attributes, std::span<const Region> regions) {
+    const detail::Id extra =
+        attributes.empty() && regions.empty() ? 0 : storage_->store(attributes, regions.empty());
+    const Op op = add(kind, operands, results, extra);
     for (const Region nested : regions) {
       storage_->extras[extra].regions.push_back(nested.id());
       storage_->regions[nested.id()].holders.push_back(op.id());
@@ -208,25 +233,26 @@ class Builder {
     return op;
   }
 
-  [[gnu::noinline]] Op add(const OpSpec& spec, std::span<const Value> operands, std::span<const Type> results,
-                           detail::Id extra) {
+  [[gnu::noinline]] Op add(std::uint16_t kind, std::span<const Value> operands, std::span<const Type> results,
+                           detail::Id extra) const {
     using detail::no_id, detail::Storage;
-    const detail::Id id = Storage::next_id(storage_->ops);
-    storage_->ops.push_back({storage_->intern(spec), rule_, region_, location_, extra,
-                             Storage::next_id(storage_->uses), Storage::next_id(storage_->values)});
+    Storage& storage = *storage_;
+    const detail::Id id = Storage::next_id(storage.ops);
+    detail::Id use = Storage::next_id(storage.uses);
+    storage.ops.push_back({kind, rule_, region_, location_, extra, use, Storage::next_id(storage.values)});
     for (const Value operand : operands) {
-      storage_->uses.push_back({no_id, id, no_id, no_id});
-      storage_->link(static_cast<detail::Id>(storage_->uses.size() - 1), operand.id());
+      storage.uses.push_back({no_id, id, no_id, no_id});
+      storage.link(use++, operand.id());
       if (const detail::Id outer = operand.op().parent().id(); outer != region_) {
         // The op that holds this region may be older than what it now captures.
-        storage_->regions[outer].ordered = false;
+        storage.regions[outer].ordered = false;
       }
     }
     for (const Type& type : results) {
-      // Most results have their first operand's type, which saves hashing it.
+      // Most results have their first operand's type, which saves looking it up.
       const bool same = !operands.empty() && operands[0].type() == type;
-      storage_->values.push_back(
-          {same ? storage_->values[operands[0].id()].type : storage_->intern(type), id, no_id});
+      storage.values.push_back(
+          {same ? storage.values[operands[0].id()].type : storage.intern(type), id, no_id});
     }
     return {storage_, id};
   }

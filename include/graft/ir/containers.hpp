@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <new>
 #include <span>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -17,6 +18,17 @@ namespace graft::detail {
 
 using Id = std::uint32_t;
 inline constexpr Id no_id = ~Id{0};
+
+/// One step of FNV-1a.
+constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t part) { return (hash ^ part) * 0x100000001B3U; }
+
+constexpr std::uint64_t hash_name(std::string_view name) {
+  std::uint64_t hash = 0xCBF29CE484222325U;
+  for (const char c : name) {
+    hash = mix(hash, static_cast<unsigned char>(c));
+  }
+  return hash;
+}
 
 [[gnu::noinline]] inline void* reallocate(void* memory, std::size_t count, std::size_t width) {
   void* moved = count <= PTRDIFF_MAX / width ? std::realloc(memory, count * width) : nullptr;
@@ -67,7 +79,7 @@ class Table {
   }
 
   void push_back(T item) {
-    if (size_ == capacity_) {
+    if (size_ == capacity_) [[unlikely]] {
       reserve(size_ + 1);
     }
     new (static_cast<void*>(items_ + size_++)) T(static_cast<T&&>(item));
@@ -150,26 +162,35 @@ class PinnedTable {
   }
   PinnedTable& operator=(const PinnedTable&) = delete;
   ~PinnedTable() {
-    for (void* item : items_) {
-      delete static_cast<T*>(item);
+    for (std::size_t i = 0; i < size_; ++i) {
+      (*this)[i].~T();
+    }
+    for (void* chunk : chunks_) {
+      std::free(chunk);
     }
   }
 
-  [[nodiscard]] std::size_t size() const { return items_.size(); }
-  [[nodiscard]] T& operator[](std::size_t index) const { return *static_cast<T*>(items_[index]); }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] T& operator[](std::size_t index) const {
+    return static_cast<T*>(chunks_[index / chunk_size])[index % chunk_size];
+  }
 
   template <std::same_as<T>... Original>
   [[gnu::noinline]] T& emplace_back(const Original&... original) {
-    // Room comes first, so that nothing can throw while the item has no owner.
-    items_.push_back(nullptr);
-    items_.pop_back();
-    T* item = new T(original...);
-    items_.push_back(item);
+    chunks_.grow_to((size_ / chunk_size) + 1);
+    if (chunks_.back() == nullptr) {
+      chunks_.back() = reallocate(nullptr, chunk_size, sizeof(T));
+    }
+    T* item = new (static_cast<T*>(chunks_.back()) + (size_ % chunk_size)) T(original...);
+    ++size_;
     return *item;
   }
 
  private:
-  Table<void*> items_;
+  static constexpr std::size_t chunk_size = 32;
+
+  Table<void*> chunks_;
+  std::size_t size_ = 0;
 };
 
 /// Finds the rows of some table by their hashes. The caller keeps the rows, and compares them.
@@ -255,6 +276,8 @@ class Shared {
   }
 
   explicit operator bool() const { return box_ != nullptr; }
+  /// Whether both share one object.
+  friend bool operator==(const Shared&, const Shared&) = default;
 
   /// `T` must be what `of` was given.
   template <std::destructible T>

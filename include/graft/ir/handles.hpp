@@ -153,7 +153,7 @@ class Op : public detail::Handle<Op> {
     return detail::get_attribute(attributes(), name).get<T>();
   }
 
-  [[nodiscard]] std::size_t region_count() const { return extra().regions.size(); }
+  [[nodiscard]] std::size_t region_count() const { return record().extra == 0 ? 0 : extra().regions.size(); }
   [[nodiscard]] Region region(std::size_t index) const;
   [[nodiscard]] std::vector<Region> regions() const;
   /// The region that holds this op.
@@ -232,7 +232,9 @@ class Region : public detail::Handle<Region> {
   [[nodiscard]] const std::vector<std::string>& result_names() const { return record().result_names; }
 
   /// The ops, each after those it depends on and otherwise oldest first. Linear in their number.
-  [[nodiscard]] std::vector<Op> ops() const;
+  [[nodiscard]] std::vector<Op> ops() const { return detail::handles<Op>(storage_, op_ids()); }
+  /// The same as ids, which take a quarter of the memory.
+  [[nodiscard]] detail::Table<detail::Id> op_ids() const;
 
   /// The values of enclosing regions that it uses, once for each use.
   [[nodiscard]] Values captures() const;
@@ -252,8 +254,9 @@ inline Region Op::parent() const { return {storage_, record().region}; }
 }
 
 inline void Value::replace_uses(Value other) const {
-  while (other != *this && is_used()) {
-    first_use().set(other);
+  if (other != *this && is_used()) {
+    detail::require_operand(other, storage_);
+    storage_->move_uses(id_, other.id());
   }
 }
 
@@ -308,7 +311,7 @@ void for_each_dependency(Op op, Visit&& visit) {
   return out;
 }
 
-[[gnu::noinline]] inline std::vector<Op> Region::ops() const {
+[[gnu::noinline]] inline detail::Table<detail::Id> Region::op_ids() const {
   detail::Table<detail::Id> out;
   detail::Table<bool> seen(record().ordered ? 0 : storage_->ops.size());
   // A depth-first search on its own stack.
@@ -321,7 +324,11 @@ void for_each_dependency(Op op, Visit&& visit) {
     if (Op(storage_, start).is_erased()) {
       continue;
     }
-    stack.push_back({start, record().ordered});
+    if (record().ordered) {
+      out.push_back(start);
+      continue;
+    }
+    stack.push_back({start, false});
     while (!stack.empty()) {
       const auto [id, ready] = stack.back();
       stack.pop_back();
@@ -341,14 +348,15 @@ void for_each_dependency(Op op, Visit&& visit) {
       }
     }
   }
-  return detail::handles<Op>(storage_, out);
+  return out;
 }
 
 /// Calls `visit` with each op of `region` in order, and with its nested ops before it.
 /// `visit` may erase or add ops; added ones are not visited.
 template <std::invocable<Op> Visit>
 void walk(Region region, Visit&& visit) {
-  for (const Op op : region.ops()) {
+  for (const detail::Id id : region.op_ids()) {
+    const Op op(region.storage(), id);
     for (std::size_t i = 0; i < op.region_count(); ++i) {
       walk(op.region(i), visit);
     }

@@ -34,15 +34,6 @@ constexpr Trait operator|(Trait left, Trait right) {
 
 namespace detail {
 
-/// FNV-1a. Ops are known by the hash of their name, because addresses differ between shared libraries.
-constexpr std::uint64_t hash_name(std::string_view name) {
-  std::uint64_t hash = 0xCBF29CE484222325U;
-  for (const char c : name) {
-    hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3U;
-  }
-  return hash;
-}
-
 /// An attribute's value in a form that can be `constexpr`.
 struct Literal {
   Sort sort = Sort::any;
@@ -80,7 +71,8 @@ struct Literal {
       case Sort::dtype: return static_cast<DType>(integer);
       case Sort::quantization: return Quantization();
       case Sort::symbol: return Symbol{std::string(text)};
-      default: return text;
+      case Sort::text: return text;
+      default: return false;  // It has no value.
     }
   }
 };
@@ -141,7 +133,7 @@ struct OperandList {
 /// Everything known of a kind of op. `declare` makes these; an opaque op has one with only a name.
 struct OpSpec {
   std::string_view name;
-  std::uint64_t id = 0;
+  std::uint64_t id = 0;  ///< The hash of its name, because addresses differ between shared libraries.
   Trait traits = Trait::none;
   OperandList operands;
   std::size_t fixed_operands = 0;  ///< All but a list.
@@ -175,7 +167,7 @@ struct OpSpec {
   }
   [[nodiscard]] constexpr const AttributeSpec* find_attribute(std::string_view wanted) const {
     for (const AttributeSpec& attribute : attributes()) {
-      if (attribute.name == wanted) {
+      if (detail::same_name(attribute.name, wanted)) {
         return &attribute;
       }
     }

@@ -40,10 +40,14 @@ class Quantization {
     require(!scales.empty() && scales.size() == zero_points.size(), "there are ", scales.size(),
             " scales for ", zero_points.size(), " zero points");
     require(axis >= 0 || (axis == whole_tensor && scales.size() == 1), "the quantised axis is ", axis);
-    for (const double scale : scales) {
-      require(scale > 0 && std::isfinite(scale), "a scale must be positive and finite, but is ", scale);
+    std::uint64_t mixed = 0;
+    for (std::size_t i = 0; i < scales.size(); ++i) {
+      require(scales[i] > 0 && std::isfinite(scales[i]), "a scale must be positive and finite, but is ",
+              scales[i]);
+      mixed = detail::mix(mixed + std::bit_cast<std::uint64_t>(scales[i]),
+                          static_cast<std::uint64_t>(zero_points[i]));
     }
-    held_ = detail::Shared::of(Held{std::move(scales), std::move(zero_points), axis});
+    held_ = detail::Shared::of(Held{std::move(scales), std::move(zero_points), axis, mixed});
   }
 
   [[nodiscard]] bool empty() const { return !held_; }
@@ -58,9 +62,7 @@ class Quantization {
   [[nodiscard]] double scale() const { return single().scales.front(); }
   [[nodiscard]] std::int64_t zero_point() const { return single().zero_points.front(); }
 
-  [[nodiscard]] std::size_t hash() const {
-    return empty() ? 0 : std::bit_cast<std::uint64_t>(scales().front()) + scales().size();
-  }
+  [[nodiscard]] std::size_t hash() const { return empty() ? 0 : held().hash; }
 
   friend bool operator==(const Quantization& left, const Quantization& right) {
     return left.empty() || right.empty() ? left.empty() == right.empty() : left.held().equals(right.held());
@@ -86,6 +88,7 @@ class Quantization {
     std::vector<double> scales;
     std::vector<std::int64_t> zero_points;
     std::int64_t axis;
+    std::uint64_t hash;
 
     [[nodiscard, gnu::noinline]] bool equals(const Held& other) const {
       return this == &other ||

@@ -53,6 +53,7 @@ struct UseRecord {
 struct ExtraRecord {
   Attributes attributes;
   Table<Id> regions;
+  bool is_shared = false;  // By all ops with these attributes, for the life of the graph.
 };
 
 struct RegionRecord {
@@ -61,6 +62,7 @@ struct RegionRecord {
   Table<Id> arguments;
   std::vector<std::string> result_names;
   Id yield = no_id;
+  Table<Id> zeros;  // For each element type, one more than the value of `Builder::zero`, if it was made.
   // A rewrite may hand a region on to a new op. Both hold it until one is erased; the last is the owner.
   Table<Id> holders;
   bool is_public = false;  // Whether a file says that a function serves more than its callers.
@@ -111,12 +113,15 @@ struct Storage {
   Table<Id> functions;
   Table<Location> locations{1};
   Table<const OpSpec*> kinds;
+  Table<Attributes> defaults;  // Of each kind.
   Table<std::string_view> rules{1};
   Table<Shared> opaque_specs;  // Each an `OpSpec`.
   HashIndex type_index;
   HashIndex kind_index;
+  HashIndex extra_index;
   HashIndex opaque_index;
   StringPool strings;
+  Attributes arranged;  // Those of the op being built. Kept for its capacity.
   std::string file;
   std::int64_t folded_bytes = 0;  // By how much folding has grown the constants.
 
@@ -124,10 +129,14 @@ struct Storage {
 
   template <class Record>
   static Id next_id(const Table<Record>& table) {
-    if (table.size() >= no_id) {
-      fail(Error::Kind::limit, "the graph is past the limit of ", no_id, " ops, values or operands");
+    if (table.size() >= no_id) [[unlikely]] {
+      fail_past(no_id, " ops, values or operands");
     }
     return static_cast<Id>(table.size());
+  }
+
+  [[noreturn, gnu::cold, gnu::noinline]] static void fail_past(std::size_t limit, const char* what) {
+    fail(Error::Kind::limit, "the graph is past the limit of ", limit, what);
   }
 
   [[nodiscard]] Id operand_end(Id op) const {
@@ -149,16 +158,45 @@ struct Storage {
   }
 
   std::uint16_t intern(const OpSpec& spec) {
-    Id id = kind_index.find(spec.id, [&](Id other) { return kinds[other]->id == spec.id; });
-    if (id == no_id) {
-      if (kinds.size() > UINT16_MAX) {
-        fail(Error::Kind::limit, "the graph is past the limit of ", UINT16_MAX, " kinds of op");
-      }
-      id = static_cast<Id>(kinds.size());
-      kinds.push_back(&spec);
-      kind_index.add(spec.id, id);
+    const Id id = kind_index.find(spec.id, [&](Id other) { return kinds[other]->id == spec.id; });
+    return id != no_id ? static_cast<std::uint16_t>(id) : add_kind(spec);
+  }
+
+  [[gnu::cold, gnu::noinline]] std::uint16_t add_kind(const OpSpec& spec) {
+    if (kinds.size() > UINT16_MAX) {
+      fail_past(UINT16_MAX, " kinds of op");
     }
-    return static_cast<std::uint16_t>(id);
+    Attributes fallbacks;
+    for (const AttributeSpec& declared : spec.attributes()) {
+      fallbacks.push_back({declared.name, declared.fallback.attribute()});
+    }
+    defaults.push_back(std::move(fallbacks));
+    kinds.push_back(&spec);
+    kind_index.add(spec.id, kinds.size() - 1);
+    return static_cast<std::uint16_t>(kinds.size() - 1);
+  }
+
+  /// A record with these attributes, which it may take. Most ops have one of a few lists, and share it.
+  /// A tensor is not shared, so that it goes with its op.
+  [[gnu::noinline]] Id store(Attributes& attributes, bool may_share) {
+    std::uint64_t hash = 0;
+    for (const NamedAttribute& attribute : attributes) {
+      hash = mix(hash + attribute.name.size(), attribute.value.hash());
+      may_share = may_share && attribute.value.sort() != Sort::tensor;
+    }
+    Id id = may_share
+                ? extra_index.find(hash, [&](Id other) { return extras[other].attributes == attributes; })
+                : no_id;
+    if (id == no_id) {
+      id = add_extra();
+      extras[id].attributes = std::move(attributes);
+      extras[id].is_shared = may_share;
+      if (may_share) {
+        extra_index.add(hash, id);
+      }
+    }
+    attributes.clear();
+    return id;
   }
 
   /// An empty record.
@@ -191,25 +229,37 @@ struct Storage {
     }
   }
 
+  /// Points every use of one value at another.
+  void move_uses(Id from, Id to) {
+    for (Id use = std::exchange(values[from].first_use, no_id); use != no_id;) {
+      link(std::exchange(use, uses[use].next), to);
+    }
+    regions[ops[values[to].op].region].ordered = false;
+  }
+
   /// Recurses over nested regions only, whose depth is limited.
   [[gnu::noinline]] void erase(Id op) {
     if (op == no_id || ops[op].region == no_id) {
       return;
     }
-    for (Id use = ops[op].first_operand; use < operand_end(op); ++use) {
+    for (Id use = ops[op].first_operand, end = operand_end(op); use < end; ++use) {
       unlink(use);
     }
     ops[op].region = no_id;
-    if (const Id extra = std::exchange(ops[op].extra, 0); extra != 0) {
-      for (const Id region : extras[extra].regions) {
-        regions[region].holders.remove(op);
-        if (regions[region].holders.empty()) {
-          erase_contents(region);
-        }
-      }
-      extras[extra] = {};
-      free_extras.push_back(extra);
+    if (const Id extra = std::exchange(ops[op].extra, 0); extra != 0 && !extras[extra].is_shared) {
+      release_extra(op, extra);
     }
+  }
+
+  [[gnu::noinline]] void release_extra(Id op, Id extra) {
+    for (const Id region : extras[extra].regions) {
+      regions[region].holders.remove(op);
+      if (regions[region].holders.empty()) {
+        erase_contents(region);
+      }
+    }
+    extras[extra] = {};
+    free_extras.push_back(extra);
   }
 
   [[gnu::noinline]] void erase_contents(Id region) {

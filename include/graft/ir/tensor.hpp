@@ -62,12 +62,12 @@ class Tensor {
   /// A tensor whose elements all equal `value`, converted to the type.
   template <Element T>
   [[gnu::noinline]] static Tensor splat(const Type& type, T value) {
-    Tensor element = uninitialized(Type(dtype_for<T>, {}));
-    std::memcpy(element.bytes_.get(), &value, sizeof value);
-    return {type, element.cast(type.dtype()).bytes_, true};
+    Tensor out(type, allocate(byte_width(type.dtype())), true);
+    with_element_type(type.dtype(), [&]<Element To>(To) { convert_run<To, T>(&value, out.bytes_.get(), 1); });
+    return out;
   }
 
-  [[nodiscard]] const Type& type() const { return type_.as<Type>(); }
+  [[nodiscard]] const Type& type() const { return type_; }
   [[nodiscard]] DType dtype() const { return type().dtype(); }
   [[nodiscard]] const Shape& shape() const { return type().shape(); }
   [[nodiscard]] std::int64_t rank() const { return type().rank(); }
@@ -179,7 +179,7 @@ class Tensor {
 
  private:
   [[gnu::noinline]] Tensor(Type type, std::shared_ptr<std::byte> bytes, bool splat)
-      : type_(detail::Shared::of(std::move(type))), bytes_(std::move(bytes)), splat_(splat && size() > 1) {
+      : type_(std::move(type)), bytes_(std::move(bytes)), splat_(splat && size() > 1) {
     require(size() != dynamic, "a tensor cannot have the type ", this->type());
   }
 
@@ -230,7 +230,7 @@ class Tensor {
     }
   }
 
-  detail::Shared type_;
+  Type type_;
   std::shared_ptr<std::byte> bytes_;
   bool splat_;
 };

@@ -59,69 +59,64 @@ inline std::size_t normalize_axis(std::int64_t axis, std::int64_t rank) {
   return out;
 }
 
-/// The type of a value. Graphs intern these.
+/// The type of a value. It never changes, so copies share it.
 class Type {
  public:
-  [[gnu::noinline]] Type(DType dtype, Shape shape)
-      : dtype_(dtype), size_(element_count(shape)), shape_(std::move(shape)) {}
+  [[gnu::noinline]] Type(DType dtype, Shape shape) : Type(Facts{dtype, Form::ranked, std::move(shape)}) {}
 
-  // Out of line, or every inference function would repeat them.
-  [[gnu::noinline]] Type(const Type&) = default;
-  [[gnu::noinline]] Type(Type&&) noexcept = default;
-  [[gnu::noinline]] Type& operator=(const Type&) = default;
-  [[gnu::noinline]] Type& operator=(Type&&) noexcept = default;
-  [[gnu::noinline]] ~Type() = default;
-
-  static Type unranked(DType dtype) { return {dtype, Form::unranked, {}}; }
+  [[gnu::noinline]] static Type unranked(DType dtype) { return Type(Facts{dtype, Form::unranked}); }
 
   /// A tensor of an element type that graft only carries, spelt as in MLIR: `!tf_type.string`.
-  static Type of_opaque(std::string element) { return {DType::opaque, Form::unranked, std::move(element)}; }
+  static Type of_opaque(std::string element) {
+    return Type(Facts{DType::opaque, Form::unranked, {}, std::move(element)});
+  }
 
   /// A type that is no tensor, spelt as in MLIR.
-  static Type foreign(std::string spelling) { return {DType::opaque, Form::foreign, std::move(spelling)}; }
+  static Type foreign(std::string spelling) {
+    return Type(Facts{DType::opaque, Form::foreign, {}, std::move(spelling)});
+  }
 
   /// Of a quantised type, the integers that store it.
-  [[nodiscard]] DType dtype() const { return dtype_; }
-  [[nodiscard]] const Quantization& quantization() const { return quantization_; }
-  [[nodiscard]] bool is_quantized() const { return !quantization_.empty(); }
-  [[nodiscard]] bool is_tensor() const { return form_ != Form::foreign; }
-  [[nodiscard]] bool is_ranked() const { return form_ == Form::ranked; }
-  [[nodiscard]] bool is_static() const { return size_ != dynamic; }
+  [[nodiscard]] DType dtype() const { return facts().dtype; }
+  [[nodiscard]] const Quantization& quantization() const { return facts().quantization; }
+  [[nodiscard]] bool is_quantized() const { return !quantization().empty(); }
+  [[nodiscard]] bool is_tensor() const { return facts().form != Form::foreign; }
+  [[nodiscard]] bool is_ranked() const { return facts().form == Form::ranked; }
+  [[nodiscard]] bool is_static() const { return size() != dynamic; }
 
   /// The number of elements, or `dynamic`.
-  [[nodiscard]] std::int64_t size() const { return size_; }
+  [[nodiscard]] std::int64_t size() const { return facts().size; }
 
   /// The sizes, of which some may be `dynamic`. Declines if the type is unranked.
   [[nodiscard]] const Shape& shape() const {
     if (!is_ranked()) {
       decline_unranked();
     }
-    return shape_;
+    return facts().shape;
   }
   [[nodiscard]] std::int64_t rank() const { return std::ssize(shape()); }
-  [[nodiscard]] std::int64_t dim(std::int64_t axis) const { return shape_[normalize_axis(axis, rank())]; }
+  [[nodiscard]] std::int64_t dim(std::int64_t axis) const { return shape()[normalize_axis(axis, rank())]; }
 
   /// The element type as MLIR spells it.
   [[nodiscard, gnu::noinline]] std::string element() const {
     if (is_quantized()) {
-      return str("!quant.uniform<", dtype_ == DType::u8 ? "u8" : str(dtype_), ':', quantization_, '>');
+      return str("!quant.uniform<", dtype() == DType::u8 ? "u8" : str(dtype()), ':', quantization(), '>');
     }
-    return spelling_.empty() ? graft::to_string(dtype_) : spelling_;
+    return facts().spelling.empty() ? graft::to_string(dtype()) : facts().spelling;
   }
 
   /// The same elements in another shape.
-  [[nodiscard, gnu::noinline]] Type with(Shape shape) const {
-    Type type(dtype_, std::move(shape));
-    type.spelling_ = spelling_;
-    type.quantization_ = quantization_;
-    return type;
+  [[nodiscard, gnu::noinline]] Type with(Shape sizes) const {
+    return Type(Facts{dtype(), Form::ranked, std::move(sizes), facts().spelling, quantization()});
   }
 
   /// The same stored elements under another quantisation, or none. A template, so that `with({2, 3})` is a
   /// shape.
-  [[nodiscard, gnu::noinline]] Type with(std::same_as<Quantization> auto quantization) const {
-    Type type = *this;
-    type.quantization_ = std::move(quantization);
+  [[nodiscard, gnu::noinline]] Type with(const std::same_as<Quantization> auto& other) const {
+    if (other.empty() && !is_quantized()) {
+      return *this;
+    }
+    Type type(Facts{dtype(), facts().form, facts().shape, facts().spelling, other});
     if (type.is_quantized()) {
       type.check_quantization();
     }
@@ -129,38 +124,32 @@ class Type {
   }
 
   /// The same shape with other elements, which are not quantised.
-  [[nodiscard, gnu::noinline]] Type with(DType dtype) const {
-    return is_ranked() ? Type(dtype, shape_) : unranked(dtype);
+  [[nodiscard, gnu::noinline]] Type with(DType elements) const {
+    return is_ranked() ? Type(elements, shape()) : unranked(elements);
   }
 
   /// The same elements, with nothing known of the shape.
-  [[nodiscard]] Type without_shape() const {
-    Type type(dtype_, is_tensor() ? Form::unranked : form_, spelling_);
-    type.quantization_ = quantization_;
-    return type;
+  [[nodiscard, gnu::noinline]] Type without_shape() const {
+    return is_ranked() ? Type(Facts{dtype(), Form::unranked, {}, facts().spelling, quantization()}) : *this;
   }
 
-  [[nodiscard]] std::size_t hash() const {
-    auto hash =
-        (static_cast<std::size_t>(dtype_) * 4) + static_cast<std::size_t>(form_) + quantization_.hash();
-    for (const std::int64_t size : shape_) {
-      hash = (hash * 0x100000001B3U) ^ static_cast<std::size_t>(size);
-    }
-    return spelling_.empty() ? hash : hash ^ std::hash<std::string>{}(spelling_);
-  }
+  [[nodiscard]] std::size_t hash() const { return facts().hash; }
 
-  friend bool operator==(const Type&, const Type&) = default;
+  friend bool operator==(const Type& left, const Type& right) {
+    return left.facts_ == right.facts_ || (left.hash() == right.hash() && left.equals(right));
+  }
 
   /// As in MLIR: `tensor<?x3xf32>`.
   [[gnu::noinline]] friend std::string to_string(const Type& type) {
+    const Facts& facts = type.facts();
     if (!type.is_tensor()) {
-      return type.spelling_;
+      return facts.spelling;
     }
-    if (type.dtype_ == DType::index && type.shape_.size() == 1) {
-      return str("!tosa.shape<", type.size_, ">");
+    if (facts.dtype == DType::index && facts.shape.size() == 1) {
+      return str("!tosa.shape<", facts.size, ">");
     }
     std::string out = type.is_ranked() ? "tensor<" : "tensor<*x";
-    for (const std::int64_t size : type.shape_) {
+    for (const std::int64_t size : facts.shape) {
       out += size == dynamic ? str("?x") : str(size, "x");
     }
     return str(out, type.element(), ">");
@@ -168,8 +157,10 @@ class Type {
 
   /// All that two descriptions of one value say together, or nothing if they contradict each other.
   [[gnu::noinline]] friend std::optional<Type> merge(const Type& left, const Type& right) {
-    if (left.dtype_ != right.dtype_ || left.spelling_ != right.spelling_ ||
-        left.quantization_ != right.quantization_) {
+    if (left == right) {
+      return left;
+    }
+    if (!left.has_elements_of(right)) {
       return std::nullopt;
     }
     if (!left.is_ranked() || !right.is_ranked()) {
@@ -178,11 +169,12 @@ class Type {
     if (left.rank() != right.rank()) {
       return std::nullopt;
     }
-    Shape shape = left.shape_;
+    Shape shape = left.shape();
     for (std::size_t i = 0; i < shape.size(); ++i) {
+      const std::int64_t other = right.facts().shape[i];
       if (shape[i] == dynamic) {
-        shape[i] = right.shape_[i];
-      } else if (right.shape_[i] != dynamic && right.shape_[i] != shape[i]) {
+        shape[i] = other;
+      } else if (other != dynamic && other != shape[i]) {
         return std::nullopt;
       }
     }
@@ -192,20 +184,49 @@ class Type {
  private:
   enum class Form : std::uint8_t { ranked, unranked, foreign };
 
-  [[gnu::noinline]] Type(DType dtype, Form form, std::string spelling)
-      : dtype_(dtype), form_(form), size_(dynamic), spelling_(std::move(spelling)) {}
+  struct Facts {
+    DType dtype;
+    Form form;
+    Shape shape{};
+    std::string spelling{};
+    Quantization quantization{};
+    std::int64_t size = dynamic;
+    std::size_t hash = 0;
+  };
+
+  [[gnu::noinline]] explicit Type(Facts&& given) {
+    given.size = given.form == Form::ranked ? element_count(given.shape) : dynamic;
+    given.hash = detail::hash_name(given.spelling) + (static_cast<std::size_t>(given.dtype) * 4) +
+                 static_cast<std::size_t>(given.form) + given.quantization.hash();
+    for (const std::int64_t size : given.shape) {
+      given.hash = detail::mix(given.hash, static_cast<std::size_t>(size));
+    }
+    facts_ = detail::Shared::of(std::move(given));
+  }
+
+  [[nodiscard]] const Facts& facts() const { return facts_.as<Facts>(); }
+
+  [[nodiscard]] bool has_elements_of(const Type& other) const {
+    return dtype() == other.dtype() && facts().spelling == other.facts().spelling &&
+           quantization() == other.quantization();
+  }
+
+  [[nodiscard, gnu::noinline]] bool equals(const Type& other) const {
+    return has_elements_of(other) && facts().form == other.facts().form &&
+           facts().shape == other.facts().shape;
+  }
 
   [[noreturn, gnu::cold]] void decline_unranked() const { decline("the rank of ", *this, " is not known"); }
 
   [[gnu::cold]] void check_quantization() const {
-    require(dtypes::integers.contains(dtype_), dtype_, " cannot be quantised");
-    for (const std::int64_t zero_point : quantization_.zero_points()) {
-      require(holds(dtype_, zero_point), "the zero point ", zero_point, " is not a value of ", dtype_);
+    require(dtypes::integers.contains(dtype()), dtype(), " cannot be quantised");
+    for (const std::int64_t zero_point : quantization().zero_points()) {
+      require(holds(dtype(), zero_point), "the zero point ", zero_point, " is not a value of ", dtype());
     }
-    if (quantization_.is_per_channel() && is_ranked()) {
-      const std::int64_t channels = dim(quantization_.axis());
-      require(channels == dynamic || channels == std::ssize(quantization_.scales()), "there are ",
-              quantization_.scales().size(), " scales for ", channels, " channels");
+    if (quantization().is_per_channel() && is_ranked()) {
+      const std::int64_t channels = dim(quantization().axis());
+      require(channels == dynamic || channels == std::ssize(quantization().scales()), "there are ",
+              quantization().scales().size(), " scales for ", channels, " channels");
     }
   }
 
@@ -214,12 +235,7 @@ class Type {
     return signs == 0 || signs == (integers == DType::u8 ? 1 : -1);
   }
 
-  DType dtype_;
-  Form form_ = Form::ranked;
-  std::int64_t size_;
-  Shape shape_;
-  std::string spelling_;
-  Quantization quantization_;
+  detail::Shared facts_;
 };
 
 using Types = std::vector<Type>;

@@ -9,28 +9,35 @@
 
 namespace graft::detail {
 
+/// What building a right side needs. It is kept from one rewrite to the next, for its memory.
+struct Workbench {
+  Builder* builder = nullptr;
+  PinnedTable<OpCall> calls;  // One for each level of nesting.
+};
+
 class Evaluator {
  public:
-  /// Guards have no builder. `slots` are the matcher's, and are as they were when this is destroyed.
-  Evaluator(const Node& term, std::span<Datum> slots, Builder* builder = nullptr)
-      : term_(term), slots_(slots), builder_(builder) {}
+  /// Guards have no workbench. `slots` are the matcher's, and are as they were when this is destroyed.
+  Evaluator(const Node& term, std::span<Datum> slots, Workbench* workbench = nullptr)
+      : term_(term),
+        slots_(slots),
+        workbench_(workbench),
+        builder_(workbench != nullptr ? workbench->builder : nullptr) {}
   Evaluator(const Evaluator&) = delete;
   Evaluator& operator=(const Evaluator&) = delete;
-  ~Evaluator() { forget(term_); }
+  ~Evaluator() {
+    if (wrote_slots_) {
+      forget(term_);
+    }
+  }
 
   Datum run() { return evaluate(term_); }
 
-  /// One datum for each result that the right side gives.
-  Table<Datum> run_for_results() {
-    Table<Datum> out;
-    splice(term_, out);
-    return out;
-  }
+  /// Appends one datum for each result that the right side gives.
+  void run_for_results(Table<Datum>& out) { splice(term_, out); }
 
  private:
-  [[gnu::noinline]] Datum evaluate(const Node& node) {
-    return node.form == Form::variable ? slots_[node.slot] : compute(node);
-  }
+  Datum evaluate(const Node& node) { return node.form == Form::variable ? slots_[node.slot] : compute(node); }
 
   [[gnu::noinline]] Datum compute(const Node& node) {
     switch (node.form) {
@@ -41,7 +48,7 @@ class Evaluator {
       case Form::like: return shared_op(node);
       case Form::pick: return pick(node);
       case Form::results_of: return evaluate(node.child()).as<Values>();
-      case Form::call: return call(node);
+      case Form::call: return node.parameters.size() <= 2 ? call<2>(node) : call<most_arguments>(node);
       case Form::lambda: return node.function(builder_, slots_.data());
       case Form::all_of: return holds(node.child()) && holds(node.child(1));
       case Form::any_of: return holds(node.child()) || holds(node.child(1));
@@ -56,8 +63,10 @@ class Evaluator {
 
   bool holds(const Node& node) { return evaluate(node).as<bool>(); }
 
+  /// Most functions take one argument or two, and need not pay for more.
+  template <std::size_t Most>
   Datum call(const Node& node) {
-    std::array<Datum, most_arguments> arguments;
+    std::array<Datum, Most> arguments;
     std::size_t count = 0;
     for (const Node& child : node) {
       arguments[count++] = evaluate(child);
@@ -86,6 +95,7 @@ class Evaluator {
       return build(node);
     }
     if (slots_[node.slot].empty()) {
+      wrote_slots_ = true;
       slots_[node.slot] = build(node);
     }
     return slots_[node.slot];
@@ -94,7 +104,7 @@ class Evaluator {
   Op build(const Node& node) {
     Node::Iterator argument = node.begin();
     const Op model = node.form == Form::like ? evaluate(*argument).as<Op>() : Op();
-    OpCall op(model ? model.spec() : *node.op);
+    OpCall& op = start(model ? model.spec() : *node.op);
     if (model) {
       op.copy_attributes(model);
       ++argument;
@@ -112,9 +122,18 @@ class Evaluator {
     return finish(op);
   }
 
+  OpCall& start(const OpSpec& spec) {
+    require(workbench_ != nullptr, "a guard cannot build an op");
+    PinnedTable<OpCall>& calls = workbench_->calls;
+    OpCall& op = depth_ < calls.size() ? calls[depth_] : calls.emplace_back();
+    ++depth_;
+    op.start(spec);
+    return op;
+  }
+
   Op finish(OpCall& op) {
-    require(builder_ != nullptr, "a guard cannot build an op");
-    return op.finish(*builder_, slots_[0].value() ? slots_[0].value().dtype() : DType::f32);
+    --depth_;
+    return op.finish(*builder_, slots_[0].value());
   }
 
   Datum pick(const Node& node) {
@@ -170,6 +189,7 @@ class Evaluator {
   }
 
   void start_step(const Node& variable, const Datum& item, const Node& body) {
+    wrote_slots_ = true;
     forget(body);
     slots_[variable.slot] = item;
   }
@@ -181,7 +201,7 @@ class Evaluator {
     }
     Value total = items.front();
     for (std::size_t i = 1; i < items.size(); ++i) {
-      OpCall op(*node.op);
+      OpCall& op = start(*node.op);
       op.add_operand(total);
       op.add_operand(items[i]);
       total = finish(op).result();
@@ -203,7 +223,10 @@ class Evaluator {
 
   const Node& term_;
   std::span<Datum> slots_;
+  Workbench* workbench_;
   Builder* builder_;
+  std::size_t depth_ = 0;
+  bool wrote_slots_ = false;
 };
 
 }  // namespace graft::detail

@@ -1,8 +1,8 @@
 // Matches a rule's left side and guards against a graph.
 //
-// Every step takes the rest of the match as a continuation. When the rest fails, the step tries its next
-// choice (the other operand order, alternative, list length or root), so backtracking is complete. The
-// stack grows with the pattern and never with the graph.
+// A step that may hold a choice takes the rest of the match as a continuation. When the rest fails, the step
+// undoes what was bound since and tries its next choice (the other operand order, alternative, list length or
+// root), so backtracking is complete. The stack grows with the pattern and never with the graph.
 #pragma once
 
 #include <algorithm>
@@ -80,6 +80,7 @@ class Matcher {
 
   /// Calls `accept` for each way in which the rule matches at `root`, until that returns true.
   bool match(const Rule& rule, Op root, Next accept) {
+    unbind_to(0);
     slots_.grow_to(rule.slot_count());
     slots_[0] = root.result_count() == 0 ? Datum() : Datum(root.result());
     roots_.clear();
@@ -118,18 +119,35 @@ class Matcher {
     return true;
   }
 
-  bool bind(const Node& node, Datum datum, Miss::Kind kind, const Site& site, Next next) {
+  bool bind(const Node& node, Datum datum) {
     Datum& slot = slots_[node.slot];
     if (!slot.empty()) {
-      return slot == datum ? next() : miss(kind, node, site);
+      return slot == datum;
     }
-    // Also unbinds when the rest throws, or the next match would start with this capture.
-    struct Unbind {
-      Datum& bound;
-      ~Unbind() { bound = {}; }
-    } const unbind{slot};
     slot = std::move(datum);
-    return next();
+    bound_.push_back(node.slot);
+    return true;
+  }
+
+  [[gnu::noinline]] bool bind(const Node& node, Datum datum, Miss::Kind kind, const Site& site) {
+    return bind(node, std::move(datum)) || miss(kind, node, site);
+  }
+
+  void unbind_to(std::size_t count) {
+    for (; bound_.size() > count; bound_.pop_back()) {
+      slots_[bound_.back()] = {};
+    }
+  }
+
+  /// Tries one of several choices. If it fails, it leaves nothing bound.
+  template <std::predicate Choice>
+  bool choose(const Choice& choice) {
+    const std::size_t count = bound_.size();
+    if (choice()) {
+      return true;
+    }
+    unbind_to(count);
+    return false;
   }
 
   bool match_root(const Node& node, Op op, Next next) {
@@ -144,14 +162,14 @@ class Matcher {
     bool fits = false;
     switch (node.form) {
       case Form::any: return next();
-      case Form::variable: return bind(node, value, Miss::Kind::operand, site, next);
+      case Form::variable: return bind(node, value, Miss::Kind::operand, site) && next();
       case Form::as:
-        return bind(node, value, Miss::Kind::operand, site,
-                    [&] { return match_value(node.child(), site, next); });
+        return bind(node, value, Miss::Kind::operand, site) && match_value(node.child(), site, next);
       case Form::either:
         return any_child(node, [&](const Node& alternative) { return match_value(alternative, site, next); });
       case Form::maybe:
-        return match_value(node.child(), site, next) || match_value(node.bypass(), site, next);
+        return choose([&] { return match_value(node.child(), site, next); }) ||
+               match_value(node.bypass(), site, next);
       case Form::constant:
         return value.constant() != nullptr ? match_value(node.child(), site, next)
                                            : miss(Miss::Kind::operand, node, site);
@@ -163,7 +181,7 @@ class Matcher {
       }
       case Form::ints:
         fits = value.constant() != nullptr && !dtypes::floats.contains(value.dtype()) &&
-               value.size() == node.size - 1 && equals(node, value);
+               value.size() == node.size - 1 && equals(node, Datum(value));
         break;
       default:
         fits = is_splat_of(value, node.literal.real + static_cast<double>(node.literal.integer),
@@ -182,11 +200,11 @@ class Matcher {
       return match_op(node, op, next);
     }
     // The rule picks results of this op in several places, and means one op.
-    return bind(node, op.result(), Miss::Kind::operand, site, [&] { return match_op(node, op, next); });
+    return bind(node, op.result(), Miss::Kind::operand, site) && match_op(node, op, next);
   }
 
   bool match_op(const Node& node, Op op, Next next) {
-    if (match_arguments({node, op, false}, node.begin(), 0, next)) {
+    if (choose([&] { return match_arguments({node, op, false}, node.begin(), 0, next); })) {
       return true;
     }
     return op.spec().has(Trait::commutative) && op.operand_count() >= 2 && op.operand(0) != op.operand(1) &&
@@ -199,14 +217,23 @@ class Matcher {
     Op op;
     bool swapped;
 
-    [[nodiscard]] Site site(std::size_t position) const {
-      const std::size_t index = swapped && position < 2 ? 1 - position : position;
-      return {op.operand(index), op, index};
+    [[nodiscard]] std::size_t index(std::size_t position) const {
+      return swapped && position < 2 ? 1 - position : position;
     }
+    [[nodiscard]] Value operand(std::size_t position) const { return op.operand(index(position)); }
+    [[nodiscard]] Site site(std::size_t position) const { return {operand(position), op, index(position)}; }
   };
 
   /// Matches the arguments from `argument` on against the operands from `position` on.
   bool match_arguments(const Attempt& attempt, Node::Iterator argument, std::size_t position, Next next) {
+    // Variables hold no choice, and are most of any pattern.
+    for (const std::size_t count = attempt.op.operand_count();
+         position < count && argument != attempt.node.end() && (*argument).form == Form::variable;
+         ++argument, ++position) {
+      if (!bind(*argument, attempt.operand(position))) {
+        return miss(Miss::Kind::operand, *argument, attempt.site(position));
+      }
+    }
     if (argument == attempt.node.end()) {
       return rest_is_optional(attempt, position) && next();
     }
@@ -227,7 +254,7 @@ class Matcher {
       return miss(Miss::Kind::operand_count, attempt.node, {{}, attempt.op});
     }
     if (node.form == Form::results_of) {
-      const Op producer = attempt.site(position).value.op();
+      const Op producer = attempt.operand(position).op();
       return takes_all_results(attempt, position, producer)
                  ? match_value(node.child(), attempt.site(position),
                                [&] { return rest(producer.result_count()); })
@@ -251,8 +278,7 @@ class Matcher {
 
   static bool takes_all_results(const Attempt& attempt, std::size_t position, Op producer) {
     for (std::size_t i = 0; i < producer.result_count(); ++i) {
-      if (position + i == attempt.op.operand_count() ||
-          attempt.site(position + i).value != producer.result(i)) {
+      if (position + i == attempt.op.operand_count() || attempt.operand(position + i) != producer.result(i)) {
         return false;
       }
     }
@@ -275,12 +301,13 @@ class Matcher {
     for (std::size_t length = last_list ? available - singles : 0; length <= available - singles; ++length) {
       Values list(node.child().form == Form::any ? 0 : length);
       for (std::size_t i = 0; i < list.size(); ++i) {
-        list[i] = attempt.site(position + i).value;
+        list[i] = attempt.operand(position + i);
       }
-      const auto next = [&] { return rest(length); };
-      if (node.child().form == Form::any
-              ? next()
-              : bind(node.child(), std::move(list), Miss::Kind::operand_count, {{}, attempt.op}, next)) {
+      if (choose([&] {
+            return (node.child().form == Form::any ||
+                    bind(node.child(), std::move(list), Miss::Kind::operand_count, {{}, attempt.op})) &&
+                   rest(length);
+          })) {
         return true;
       }
     }
@@ -290,16 +317,15 @@ class Matcher {
   bool match_attribute(const Node& node, const Attribute& attribute, const Site& site, Next next) {
     switch (node.form) {
       case Form::any: return next();
-      case Form::variable: return bind(node, Datum::borrow(attribute), Miss::Kind::attribute, site, next);
+      case Form::variable: return bind(node, attribute, Miss::Kind::attribute, site) && next();
       case Form::as:
-        return bind(node, Datum::borrow(attribute), Miss::Kind::attribute, site,
-                    [&] { return match_attribute(node.child(), attribute, site, next); });
+        return bind(node, attribute, Miss::Kind::attribute, site) &&
+               match_attribute(node.child(), attribute, site, next);
       case Form::either:
         return any_child(node, [&](const Node& alternative) {
           return match_attribute(alternative, attribute, site, next);
         });
-      default:
-        return equals(node, Datum::borrow(attribute)) ? next() : miss(Miss::Kind::attribute, node, site);
+      default: return equals(node, attribute) ? next() : miss(Miss::Kind::attribute, node, site);
     }
   }
 
@@ -307,10 +333,15 @@ class Matcher {
     return Evaluator(literal, slots()).run() == datum;
   }
 
+  bool equals(const Node& literal, const Attribute& attribute) {
+    const Text* text = literal.literal.sort == Sort::text ? attribute.get_if<Text>() : nullptr;
+    return text != nullptr ? *text == literal.literal.text : equals(literal, Datum(attribute));
+  }
+
   template <std::predicate<const Node&> Try>
-  static bool any_child(const Node& node, Try attempt) {
+  bool any_child(const Node& node, Try attempt) {
     for (const Node& child : node) {  // NOLINT(readability-use-anyofallof): not a standard iterator.
-      if (attempt(child)) {
+      if (choose([&] { return attempt(child); })) {
         return true;
       }
     }
@@ -325,7 +356,8 @@ class Matcher {
     const Node& node = *root;
     for (const Op candidate : candidates(node)) {
       roots_.push_back(candidate);
-      const bool matched = match_root(node, candidate, [&] { return match_roots(node.end(), end, next); });
+      const auto rest = [&] { return match_roots(node.end(), end, next); };
+      const bool matched = choose([&] { return match_root(node, candidate, rest); });
       roots_.pop_back();
       if (matched) {
         return true;
@@ -381,6 +413,7 @@ class Matcher {
 
   MissListener* listener_;
   Table<Datum> slots_;
+  Table<std::uint16_t> bound_;  // The slots that are filled, oldest first.
   Table<Op> roots_;
 };
 

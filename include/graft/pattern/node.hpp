@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-#include "graft/pattern/datum.hpp"
+#include "graft/pattern/op_call.hpp"
 
 namespace graft::detail {
 

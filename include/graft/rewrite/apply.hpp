@@ -46,6 +46,11 @@ class Applier {
     });
   }
 
+  /// Whether the rule's left side and guards hold at `root`.
+  bool matches(const Rule& rule, Op root) {
+    return matcher_.match(rule, root, [] { return true; });
+  }
+
   /// Why the last `apply` could not build a match, if that happened. A rule that declines on purpose
   /// gives an `unsupported` error; an `invalid` one means that it built something ill-typed.
   [[nodiscard]] const std::optional<Error>& refusal() const { return refusal_; }
@@ -62,7 +67,10 @@ class Applier {
     Builder builder(root.parent());
     builder.derive_from(root, number);
     try {
-      pair_results(Evaluator(rule.right(), matcher_.slots(), &builder).run_for_results(), builder);
+      workbench_.builder = &builder;
+      given_.clear();
+      Evaluator(rule.right(), matcher_.slots(), &workbench_).run_for_results(given_);
+      pair_results(given_, builder);
       created_.clear();
       for (std::size_t id = first_new; id < graph_.op_id_bound(); ++id) {
         const Op op(root.storage(), static_cast<Id>(id));
@@ -101,7 +109,7 @@ class Applier {
     const Value value =
         given.value() ? given.value() : builder.constant(to_constant(given.attribute(), type));
     require_operand(value, builder.region().storage());
-    if (&value.type() != &type && !merge(value.type(), type)) {
+    if (value.type() != type && !merge(value.type(), type)) {
       fail("the right side is ", value.type(), ", but must replace ", type);
     }
     return value;
@@ -177,6 +185,8 @@ class Applier {
 
   Graph& graph_;
   Matcher matcher_;
+  Workbench workbench_;
+  Table<Datum> given_;
   Table<Value> replaced_;
   Table<Value> replacements_;
   Table<Op> created_;

@@ -24,9 +24,21 @@ class Folder {
   Folder(const Kernels* kernels) : kernels_(kernels), fold_(&fold_op) {}
   operator const Kernels*() const { return kernels_; }
 
-  [[nodiscard]] std::optional<Values> fold(Op op) const {
-    return kernels_ != nullptr ? fold_(op, *kernels_) : std::nullopt;
+  /// A quick look that rules out most ops.
+  [[nodiscard]] bool may_fold(Op op) const {
+    if (kernels_ == nullptr || !op.spec().is_declared()) {
+      return false;
+    }
+    for (std::size_t i = 0; i < op.operand_count() && !op.spec().has(Trait::types_only); ++i) {
+      if (!op.operand(i).op().is(builtin::constant)) {
+        return false;
+      }
+    }
+    return true;
   }
+
+  /// `may_fold` must hold.
+  [[nodiscard]] std::optional<Values> fold(Op op) const { return fold_(op, *kernels_); }
 
  private:
   const Kernels* kernels_ = nullptr;
@@ -59,7 +71,7 @@ class Driver {
   enum class Mode : std::uint8_t { one_pass, fixed_point };
 
   Driver(Graph& graph, const RuleSet& rules, const RewriteOptions& options, Mode mode)
-      : graph_(graph), options_(options), mode_(mode), applier_(graph) {
+      : graph_(graph), storage_(*graph.main().storage()), options_(options), mode_(mode), applier_(graph) {
     for (const Rule& rule : rules) {
       if (covers(options.granted, rule.options().assumed)) {
         add_by_priority(rule);
@@ -122,11 +134,12 @@ class Driver {
     }
     by_kind_.clear();
     fired_ = 0;
-    budget_ = options_.budget;
+    budget_ = options_.budget != 0 ? options_.budget
+                                   : 10'000 + (200 * (storage_.ops.size() + storage_.uses.size()));
     reach_ = 1;
     // The worklist revisits the neighbours of a change. A deep pattern or a guard can see further than
     // that, so only a whole sweep without a change proves a fixed point.
-    while (sweep() && mode_ == Mode::fixed_point) {
+    while (sweep() && mode_ == Mode::fixed_point && !is_settled()) {
       // Most phases are done by now. One that is not would otherwise need a sweep for each step of a chain.
       for (const Entry& entry : entries_) {
         reach_ = std::max(reach_, is_in_force(*entry.rule) ? entry.rule->left().height() : 0);
@@ -135,15 +148,17 @@ class Driver {
   }
 
   bool sweep() {
-    std::size_t size = 0;
+    if (!any_op([&](Op op) { return has_work(op); })) {
+      return false;
+    }
     walk(graph_, [&](Op op) {
-      size += 1 + op.operand_count();
-      enqueue(op);
+      if (reach_ > 1 || has_work(op)) {
+        enqueue(op);
+      }
     });
-    budget_ = budget_ != 0 ? budget_ : 10'000 + (200 * size);
     const std::size_t before = fired_;
     while (!worklist_.empty()) {
-      const Op op = worklist_.back();
+      const Op op(&storage_, worklist_.back());
       worklist_.pop_back();
       queued_[op.id()] = false;
       if (!op.is_erased()) {
@@ -152,6 +167,32 @@ class Driver {
       }
     }
     return fired_ != before;
+  }
+
+  /// Goes by the table, which is much quicker than working out an order.
+  template <std::predicate<Op> Test>
+  bool any_op(const Test& test) {
+    for (Id id = 0; id < storage_.ops.size(); ++id) {
+      if (const Op op(&storage_, id); !op.is_erased() && test(op)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  bool is_settled() {
+    return !any_op([&](Op op) {
+      for (const Entry* entry : candidates(op)) {
+        if (applier_.matches(*entry->rule, op)) {
+          return true;
+        }
+      }
+      return op.is_dead() || options_.kernels.may_fold(op);
+    });
+  }
+
+  [[gnu::noinline]] bool has_work(Op op) {
+    return !candidates(op).empty() || op.is_dead() || options_.kernels.may_fold(op);
   }
 
   /// Returns whether the op was not waiting already.
@@ -163,11 +204,15 @@ class Driver {
       return false;
     }
     queued_[op.id()] = true;
-    worklist_.push_back(op);
+    worklist_.push_back(op.id());
     return true;
   }
 
-  bool revisit(Op op) { return mode_ == Mode::fixed_point && op.spec().is_declared() && enqueue(op); }
+  /// With a longer reach, an op that has no work itself still leads to its users.
+  bool revisit(Op op) {
+    return mode_ == Mode::fixed_point && op.spec().is_declared() && (reach_ > 1 || has_work(op)) &&
+           enqueue(op);
+  }
 
   /// Queues the users of what was replaced, and theirs up to `reach_`. They go in after the new ops, and
   /// so come out before them.
@@ -193,18 +238,22 @@ class Driver {
 
   /// The rules of this phase that can have `op` as their root.
   const Table<Entry*>& candidates(Op op) {
-    const Table<const OpSpec*>& kinds = op.storage()->kinds;
-    while (by_kind_.size() < kinds.size()) {
-      const OpSpec& spec = *kinds[by_kind_.size()];
-      by_kind_.grow_to(by_kind_.size() + 1);
-      for (Entry& entry : entries_) {
-        if (is_in_force(*entry.rule) && entry.rule->may_match(spec)) {
-          entry.number = Builder(graph_).rule_number(entry.rule->name());
-          by_kind_.back().push_back(&entry);
-        }
+    const std::size_t kind = storage_.ops[op.id()].kind;
+    while (by_kind_.size() <= kind) [[unlikely]] {
+      index_next_kind();
+    }
+    return by_kind_[kind];
+  }
+
+  [[gnu::cold, gnu::noinline]] void index_next_kind() {
+    const OpSpec& spec = *storage_.kinds[by_kind_.size()];
+    by_kind_.grow_to(by_kind_.size() + 1);
+    for (Entry& entry : entries_) {
+      if (is_in_force(*entry.rule) && entry.rule->may_match(spec)) {
+        entry.number = Builder(graph_).rule_number(entry.rule->name());
+        by_kind_.back().push_back(&entry);
       }
     }
-    return by_kind_[op.storage()->ops[op.id()].kind];
   }
 
   void visit(Op op) {
@@ -215,7 +264,8 @@ class Driver {
     if (fold(op)) {
       return;
     }
-    for (Entry* entry : candidates(op)) {
+    // A view, because the table moves when a rule makes a new kind of op.
+    for (Entry* entry : candidates(op).view()) {
       const auto commit = [&](const Firing& firing) {
         count(*entry, op);
         take_effect(firing);
@@ -257,17 +307,19 @@ class Driver {
         replacement.op().parent() == old.op().parent()) {
       replacement.set_type(merge_result(0, old.type(), replacement.type()));
     }
-    while (const Use use = old.first_use()) {
+    for (Use use = old.first_use(); use && mode_ == Mode::fixed_point; use = use.next()) {
       users_.push_back(use.user());
-      use.set(replacement);
     }
+    storage_.move_uses(old.id(), replacement.id());
   }
 
   [[gnu::noinline]] void erase(Op op) {
     eraser_.erase(op, [&](Op producer) { revisit(producer); });
   }
 
-  [[gnu::noinline]] bool fold(Op op) {
+  bool fold(Op op) { return options_.kernels.may_fold(op) && replace_by_constants(op); }
+
+  [[gnu::noinline]] bool replace_by_constants(Op op) {
     const std::optional<Values> constants = options_.kernels.fold(op);
     if (!constants) {
       return false;
@@ -300,6 +352,7 @@ class Driver {
   }
 
   Graph& graph_;
+  Storage& storage_;
   const RewriteOptions& options_;
   Mode mode_;
   Applier applier_;
@@ -307,7 +360,7 @@ class Driver {
   Table<Entry> entries_;
   std::optional<int> phase_;
   Table<Table<Entry*>> by_kind_;
-  Table<Op> worklist_;
+  Table<Id> worklist_;
   Table<Op> users_;
   Table<bool> queued_;
   std::size_t reach_ = 1;

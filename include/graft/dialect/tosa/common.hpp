@@ -227,7 +227,7 @@ inline void complete_single(Builder& builder, Draft& draft, std::size_t i, DType
   if (i < draft.operands.size()) {
     draft.operands[i] = with_rank(builder, draft.operands[i], 1);
   } else {
-    draft.operands.push_back(builder.constant(Tensor::splat(Type(dtype, {1}), 0)));
+    draft.operands.push_back(builder.zero(dtype));
   }
 }
 
