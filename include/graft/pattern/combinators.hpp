@@ -1,6 +1,9 @@
 // The words of the rule language, other than ops, variables and functions.
 #pragma once
 
+#include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/unpack.hpp>
+
 #include "graft/pattern/operator.hpp"
 
 namespace graft {
@@ -8,7 +11,7 @@ namespace detail {
 
 template <Form F, Name N, Sort S = Sort::any, TermSource... Children>
 constexpr auto word(Children... children) {
-  return make_term<Head<F, S, N>>(children...);
+  return Term<Head<F, S, N>, AsTerm<Children>...>{{Head<F, S, N>::node, {children...}}};
 }
 
 /// Makes a term whose op is only known at run time, so its arguments are checked then.
@@ -22,7 +25,7 @@ struct OpenOperator {
     auto term = boost::hana::unpack(leading, [&](Leading... first) {
       return make_term<H>(first..., to_child<Undeclared>(arguments)...);
     });
-    term.node.traits = traits;
+    term.nodes[0].traits = traits;
     return term;
   }
 };
@@ -43,8 +46,8 @@ struct OneOf {
 
 template <Name N>
 constexpr auto uniform(double value) {
-  Term<Head<Form::splat, Sort::any, N>> term;
-  term.node.literal = Literal(value);
+  auto term = word<Form::splat, N>();
+  term.nodes[0].set(Literal(value));
   return term;
 }
 
@@ -134,7 +137,7 @@ constexpr auto each(detail::Binder<Item, List> item, Body body) {
 }
 
 /// `fold(y.from(x), axis.in(axes), tosa::reverse(y, attr<"axis"> = axis))` threads a total through a list.
-template <detail::IsTerm Total, detail::IsTerm Start, detail::IsTerm Item, detail::IsTerm List,
+template <detail::IsTerm Total, detail::TermSource Start, detail::IsTerm Item, detail::IsTerm List,
           detail::IsTerm Body>
 constexpr auto fold(detail::Binder<Total, Start> total, detail::Binder<Item, List> item, Body body) {
   return detail::word<detail::Form::fold, "fold">(total.variable, total.source, item.variable, item.source,
@@ -145,7 +148,7 @@ constexpr auto fold(detail::Binder<Total, Start> total, detail::Binder<Item, Lis
 template <detail::IsTerm List>
 constexpr auto fold(const OpSpec& op, List list) {
   auto term = detail::word<detail::Form::chain, "fold", Sort::value>(list);
-  term.node.op = &op;
+  term.nodes[0].op = &op;
   return term;
 }
 

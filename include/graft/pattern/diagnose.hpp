@@ -1,7 +1,6 @@
 // Finds the first mistake in a rule. It is ordinary C++ that the compiler runs on the rule's table.
 #pragma once
 
-#include <array>
 #include <string_view>
 
 #include "graft/pattern/mistakes.hpp"
@@ -79,12 +78,19 @@ class Scope {
     bool always = false;
   };
 
+  static constexpr bool is_arithmetic(char sign) {
+    return sign == '+' || sign == '-' || sign == '*' || sign == '/';
+  }
+
   static constexpr Sort parameter(const Node& node, std::size_t index) {
     if (node.form == Form::all_of || node.form == Form::any_of ||
         (node.form == Form::if_else && index == 0)) {
       return Sort::boolean;
     }
-    if (node.name == "+" || node.name == "-" || node.name == "*" || node.name == "/") {
+    if (node.form != Form::call) {
+      return Sort::any;
+    }
+    if (node.name.size() == 1 && is_arithmetic(node.name[0])) {
       return Sort::real;  // `x + y` builds no op, so on operands it could only ever decline.
     }
     return index < node.parameters.size() ? node.parameters[index] : Sort::any;
@@ -118,7 +124,7 @@ class Scope {
 
   constexpr void declare(std::string_view name, Sort sort) {
     if (!is_known(name)) {
-      variables_.at(count_++) = {name, sort, true};
+      variables_[count_++] = {name, sort, true};
       return;
     }
     Variable& variable = variables_[find(name)];
@@ -262,30 +268,31 @@ class Scope {
     return Sort::any;
   }
 
-  std::array<Variable, 64> variables_{};
+  Variable variables_[64]{};
   std::size_t count_ = 0;
 };
 
 template <IsTerm Left>
-inline constexpr Scope scope_of{outline<Left>[0]};
+inline constexpr Scope scope_of{table_of<Left>.nodes[0]};
 
 /// Where in a rule a term stands that uses the left side's variables.
 enum class Role : std::uint8_t { replacement, guard, capture };
 
-template <IsTerm Left, IsTerm T, Role R>
-inline constexpr Diagnosis diagnosis_of = [] {
-  Scope scope = scope_of<Left>;
+constexpr Diagnosis diagnose(Scope scope, const Node& term, Role role) {
   if (scope.diagnosis.mistake != Mistake::none) {
     // A mistake on the left is reported once, and not the many that follow from it.
-    return R == Role::replacement ? scope.diagnosis : Diagnosis{};
+    return role == Role::replacement ? scope.diagnosis : Diagnosis{};
   }
-  if (R == Role::guard) {
-    scope.check_guard(outline<T>[0]);
+  if (role == Role::guard) {
+    scope.check_guard(term);
   } else {
-    scope.check(outline<T>[0]);
+    scope.check(term);
   }
   return scope.diagnosis;
-}();
+}
+
+template <IsTerm Left, IsTerm T, Role R>
+inline constexpr Diagnosis diagnosis_of = diagnose(scope_of<Left>, table_of<T>.nodes[0], R);
 
 template <Name Rule, const Diagnosis& D>
 using Verdict = ErrorFor<D.mistake, Rule, to_name<D.culprit.size()>(D.culprit)>;

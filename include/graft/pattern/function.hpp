@@ -57,8 +57,8 @@ struct Function {
   template <TermSource... Arguments>
     requires(sizeof...(Arguments) == Lifted<F>::parameters.size())
   constexpr auto operator()(Arguments... arguments) const {
-    auto term = make_term<Function>(arguments...);
-    term.node.function = &Lifted<F>::call;
+    Term<Function, AsTerm<Arguments>...> term{{node, {arguments...}}};
+    term.nodes[0].function = &Lifted<F>::call;
     return term;
   }
 
@@ -66,7 +66,7 @@ struct Function {
   template <TermSource... Arguments>
     requires(sizeof...(Arguments) != Lifted<F>::parameters.size())
   constexpr auto operator()(Arguments... /*arguments*/) const {
-    return Term<Head<Form::wrong_operand_count, Sort::any, N>>{};
+    return make_term<Head<Form::wrong_operand_count, Sort::any, N>>();
   }
 };
 

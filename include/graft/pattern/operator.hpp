@@ -45,24 +45,41 @@ template <class T>
 concept PatternArgument = TermSource<T> || IsSetting<T>;
 
 template <class T>
-concept BuilderArgument = DatumSource<T> || IsSetting<T> || std::same_as<T, Region>;
+concept BuilderArgument = !IsTerm<T> && (DatumSource<T> || IsSetting<T> || std::same_as<T, Region>);
 
-template <class T>
-  requires PatternArgument<T> || BuilderArgument<T>
-inline constexpr ArgumentFacts argument_facts = [] {
-  using Passed = ArgumentFacts::Role;
-  if constexpr (IsSetting<T>) {
-    return ArgumentFacts{Passed::attribute, T::name.view()};
-  } else if constexpr (IsTerm<T>) {
-    const bool list = T::form == Form::many || T::form == Form::results_of || T::form == Form::each;
-    return ArgumentFacts{T::form == Form::attrs_of ? Passed::all_attributes
-                                                   : (list ? Passed::list : Passed::operand)};
-  } else {
-    return ArgumentFacts{std::same_as<T, Region>
-                             ? Passed::region
-                             : (std::same_as<T, Values> ? Passed::list : Passed::operand)};
+/// An argument's facts as a type, so that calls that are alike are inspected once.
+template <ArgumentFacts::Role R, Name N = "">
+struct Passed {
+  static constexpr ArgumentFacts facts{R, N.view()};
+};
+
+constexpr ArgumentFacts::Role role_of(Form form) {
+  if (form == Form::many || form == Form::results_of || form == Form::each) {
+    return ArgumentFacts::Role::list;
   }
-}();
+  return form == Form::attrs_of ? ArgumentFacts::Role::all_attributes : ArgumentFacts::Role::operand;
+}
+
+template <class Argument>
+struct Passing {
+  using Type = Passed<ArgumentFacts::Role::operand>;
+};
+template <class H, class... Children>
+struct Passing<Term<H, Children...>> {
+  using Type = Passed<role_of(H::node.form)>;
+};
+template <Name N, class T>
+struct Passing<Setting<N, T>> {
+  using Type = Passed<ArgumentFacts::Role::attribute, N>;
+};
+template <>
+struct Passing<Values> {
+  using Type = Passed<ArgumentFacts::Role::list>;
+};
+template <>
+struct Passing<Region> {
+  using Type = Passed<ArgumentFacts::Role::region>;
+};
 
 struct CallFacts {
   bool operands_fit = false;
@@ -71,14 +88,14 @@ struct CallFacts {
 };
 
 constexpr CallFacts inspect_call(const OpFacts& op, std::initializer_list<ArgumentFacts> arguments) {
-  using Passed = ArgumentFacts::Role;
+  using Kind = ArgumentFacts::Role;
   CallFacts call;
   std::size_t singles = 0;
   std::size_t lists = 0;
   for (const ArgumentFacts& argument : arguments) {
-    singles += argument.role == Passed::operand ? 1U : 0U;
-    lists += argument.role == Passed::list ? 1U : 0U;
-    if (argument.role == Passed::attribute && op.sort_of_attribute(argument.name) == Sort::any) {
+    singles += argument.role == Kind::operand ? 1U : 0U;
+    lists += argument.role == Kind::list ? 1U : 0U;
+    if (argument.role == Kind::attribute && op.sort_of_attribute(argument.name) == Sort::any) {
       call.unknown_attribute = argument.name;
     }
   }
@@ -89,7 +106,7 @@ constexpr CallFacts inspect_call(const OpFacts& op, std::initializer_list<Argume
   for (const AttributeFacts& attribute : op.attributes) {
     bool given = !attribute.required;
     for (const ArgumentFacts& argument : arguments) {
-      given = given || argument.role == Passed::all_attributes || argument.name == attribute.name;
+      given = given || argument.role == Kind::all_attributes || argument.name == attribute.name;
     }
     call.missing_attribute = given ? call.missing_attribute : attribute.name;
   }
@@ -104,13 +121,31 @@ struct Undeclared {
   static constexpr OpFacts facts{};
 };
 
+template <IsDeclaration D>
+inline constexpr auto name_of = to_name<D::facts.name.size()>(D::facts.name);
+
+/// The head of a call's term. A misuse gets one of its own, to be reported once the rule's name is known.
+template <IsDeclaration D, class... Arguments>
+constexpr auto head_of_call() {
+  constexpr CallFacts call = inspect_call(D::facts, {Arguments::facts...});
+  if constexpr (!call.operands_fit) {
+    return Head<Form::wrong_operand_count, Sort::any, name_of<D>>{};
+  } else if constexpr (!call.unknown_attribute.empty()) {
+    constexpr auto unknown = to_name<call.unknown_attribute.size()>(call.unknown_attribute);
+    return Head<Form::unknown_attribute, Sort::any, name_of<D>, unknown>{};
+  } else {
+    constexpr auto missing = to_name<call.missing_attribute.size()>(call.missing_attribute);
+    return Head<Form::op, D::facts.one_result ? Sort::value : Sort::values, name_of<D>, missing>{};
+  }
+}
+
 template <IsDeclaration D, PatternArgument Argument>
 constexpr auto to_child(Argument argument) {
   if constexpr (IsSetting<Argument>) {
     constexpr Sort sort = D::facts.sort_of_attribute(Argument::name.view());
     return make_term<Head<Form::attribute, sort, Argument::name>>(argument.value);
   } else {
-    return to_term(argument);
+    return argument;
   }
 }
 
@@ -134,20 +169,14 @@ struct Operator : OpSpec {
   /// their default on the right. Optional operands that are left out are zero.
   template <detail::PatternArgument... Arguments>
   constexpr auto operator()(Arguments... arguments) const {
-    using detail::Form, detail::Head, detail::to_name;
-    constexpr detail::CallFacts call = detail::inspect_call(D::facts, {detail::argument_facts<Arguments>...});
-    // A misuse becomes a term of its own, to be reported once the rule's name is known.
-    if constexpr (!call.operands_fit) {
-      return Term<Head<Form::wrong_operand_count, Sort::any, op_name>>{};
-    } else if constexpr (!call.unknown_attribute.empty()) {
-      constexpr auto unknown = to_name<call.unknown_attribute.size()>(call.unknown_attribute);
-      return Term<Head<Form::unknown_attribute, Sort::any, op_name, unknown>>{};
-    } else {
-      constexpr auto missing = to_name<call.missing_attribute.size()>(call.missing_attribute);
-      constexpr Sort sort = D::facts.one_result ? Sort::value : Sort::values;
-      auto term =
-          detail::make_term<Head<Form::op, sort, op_name, missing>>(detail::to_child<D>(arguments)...);
-      term.node.op = this;
+    using Head = decltype(detail::head_of_call<D, typename detail::Passing<Arguments>::Type...>());
+    if constexpr ((detail::IsSetting<Arguments> || ...)) {
+      auto term = detail::make_term<Head>(detail::to_child<D>(arguments)...);
+      term.nodes[0].op = this;
+      return term;
+    } else {  // The same, with fewer instantiations.
+      Term<Head, detail::AsTerm<Arguments>...> term{{Head::node, {arguments...}}};
+      term.nodes[0].op = this;
       return term;
     }
   }
@@ -157,14 +186,15 @@ struct Operator : OpSpec {
   template <detail::BuilderArgument... Arguments>
   // NOLINTNEXTLINE(performance-unnecessary-value-param): by value, so that a string literal decays.
   auto operator()(Builder& builder, Arguments... arguments) const {
-    constexpr detail::CallFacts call = detail::inspect_call(D::facts, {detail::argument_facts<Arguments>...});
+    constexpr detail::CallFacts call =
+        detail::inspect_call(D::facts, {detail::Passing<Arguments>::Type::facts...});
     if constexpr (!call.operands_fit) {
-      error::wrong_operand_count<"builder", op_name>{};
+      error::wrong_operand_count<"builder", detail::name_of<D>>{};
     } else if constexpr (!call.unknown_attribute.empty()) {
-      error::unknown_attribute<op_name,
+      error::unknown_attribute<detail::name_of<D>,
                                detail::to_name<call.unknown_attribute.size()>(call.unknown_attribute)>{};
     } else if constexpr (!call.missing_attribute.empty()) {
-      error::missing_attribute<op_name,
+      error::missing_attribute<detail::name_of<D>,
                                detail::to_name<call.missing_attribute.size()>(call.missing_attribute)>{};
     }
     detail::OpCall op(*this);
@@ -175,9 +205,6 @@ struct Operator : OpSpec {
       return op.finish(builder);
     }
   }
-
- private:
-  static constexpr auto op_name = detail::to_name<D::facts.name.size()>(D::facts.name);
 };
 
 }  // namespace graft

@@ -63,7 +63,7 @@ class Captures {
     constexpr Sort sort = detail::Scope(detail::scope_of<Left>).read(N.view());
     using All = std::tuple<bool, std::int64_t, double, Text, Ints, DType, Tensor, Quantization, Symbol,
                            Verbatim, Value, Values, Value>;
-    if constexpr (std::same_as<Verdict<N>, detail::NoError>) {
+    if constexpr (is_bound<N>) {
       return slot(variable).template as<std::tuple_element_t<static_cast<std::size_t>(sort), All>>();
     } else {
       return Verdict<N>{};  // With no type for it, the compiler says no more about the capture's uses.
@@ -73,7 +73,9 @@ class Captures {
   /// A `constant` as an operand, which shares it where `m[c]` would make another.
   template <Name N>
   [[nodiscard]] Value value(Var<N> variable) const {
-    stop_at(detail::report<Verdict<N>>);
+    if constexpr (!is_bound<N>) {
+      stop_at(detail::report<Verdict<N>>);
+    }
     return slot(variable).template as<Value>();
   }
 
@@ -82,11 +84,14 @@ class Captures {
 
  private:
   template <Name N>
+  static constexpr bool is_bound =
+      detail::diagnosis_of<Left, Var<N>, detail::Role::capture>.mistake == detail::Mistake::none;
+  template <Name N>
   using Verdict = detail::Verdict<RuleName, detail::diagnosis_of<Left, Var<N>, detail::Role::capture>>;
 
   template <Name N>
   [[nodiscard]] const detail::Datum& slot(Var<N> /*variable*/) const {
-    constexpr std::size_t index = detail::slot_of(detail::outline<Left>, N.view());
+    constexpr std::size_t index = detail::slot_of(detail::table_of<Left>.nodes, N.view());
     return slots_[index];
   }
 
@@ -117,18 +122,30 @@ Datum call_lambda([[maybe_unused]] Builder* builder, const Datum* slots) {
   }
 }
 
-template <Name RuleName, IsTerm Left, Role R, Side S>
-constexpr auto to_side(S side) {
-  if constexpr (Lambda<S>) {
-    Term<Head<Form::lambda, Sort::any, "lambda">> term;
-    if constexpr (scope_of<Left>.diagnosis.mistake == Mistake::none) {  // Else its captures have no types.
-      term.node.function = &call_lambda<S, Captures<RuleName, Left>, R>;
-    }
-    return term;
-  } else {
-    return to_term(side);
+template <Name RuleName, IsTerm Left, Role R, Lambda F>
+constexpr auto lambda_term() {
+  auto term = make_term<Head<Form::lambda, Sort::any, "lambda">>();
+  if constexpr (scope_of<Left>.diagnosis.mistake == Mistake::none) {  // Else its captures have no types.
+    term.nodes[0].function = &call_lambda<F, Captures<RuleName, Left>, R>;
   }
+  return term;
 }
+
+template <bool IsLambda>
+struct SideConversion {
+  template <class S>
+  using Type = AsTerm<S>;
+};
+
+template <>
+struct SideConversion<true> {
+  template <class S>
+  using Type = Term<Head<Form::lambda, Sort::any, "lambda">>;
+};
+
+/// The type of the term that a right side or a guard stands for.
+template <class S>
+using SideTerm = typename SideConversion<!TermSource<S>>::template Type<S>;
 
 }  // namespace detail
 
@@ -144,21 +161,25 @@ struct TypedRule {
   static constexpr auto name = N;
 
   /// The left side, the right side, then each guard.
-  std::array<detail::Node, Size> nodes{};
+  detail::PackedNode nodes[Size]{};
   RuleOptions options{};
 
   /// Adds a guard: a term, or a lambda `[](auto m) { return ...; }`. All guards must hold.
   template <detail::Side Guard>
-  [[nodiscard]] constexpr auto when(Guard guard) const {
-    const auto term = detail::to_side<N, Left, detail::Role::guard>(guard);
-    using Condition = std::remove_const_t<decltype(term)>;
-    stop_at(detail::report<detail::Verdict<N, detail::diagnosis_of<Left, Condition, detail::Role::guard>>>);
-    TypedRule<N, Left, Size + Condition::node_count> guarded;
-    guarded.options = options;
-    for (std::size_t i = 0; i < Size; ++i) {
-      guarded.nodes[i] = nodes[i];
+  [[nodiscard]] constexpr auto when([[maybe_unused]] Guard guard) const {
+    using detail::Role;
+    using Condition = detail::SideTerm<Guard>;
+    if constexpr (detail::diagnosis_of<Left, Condition, Role::guard>.mistake != detail::Mistake::none) {
+      stop_at(detail::report<detail::Verdict<N, detail::diagnosis_of<Left, Condition, Role::guard>>>);
     }
-    term.flatten(guarded.nodes.data() + Size);
+    TypedRule<N, Left, Size + Condition::node_count> guarded{};
+    guarded.options = options;
+    detail::PackedNode* const rest = detail::copy_nodes(nodes, Size, guarded.nodes);
+    if constexpr (detail::TermSource<Guard>) {
+      detail::Child(guard).copy_to(rest);
+    } else {
+      detail::Child(detail::lambda_term<N, Left, Role::guard, Guard>()).copy_to(rest);
+    }
     return guarded;
   }
 
@@ -190,13 +211,18 @@ struct TypedRule {
 /// Names an identity and checks it.
 template <Name N, detail::IsTerm Left, detail::Side Right>
 constexpr auto rule(const detail::Identity<Left, Right>& identity) {
-  const auto right = detail::to_side<N, Left, detail::Role::replacement>(identity.right);
-  using Replacement = std::remove_const_t<decltype(right)>;
-  using Verdict = detail::Verdict<N, detail::diagnosis_of<Left, Replacement, detail::Role::replacement>>;
-  stop_at(detail::report<Verdict>);
-  TypedRule<N, Left, Left::node_count + Replacement::node_count> made;
-  identity.left.flatten(made.nodes.data());
-  right.flatten(made.nodes.data() + Left::node_count);
+  using detail::Role;
+  using Replacement = detail::SideTerm<Right>;
+  if constexpr (detail::diagnosis_of<Left, Replacement, Role::replacement>.mistake != detail::Mistake::none) {
+    stop_at(detail::report<detail::Verdict<N, detail::diagnosis_of<Left, Replacement, Role::replacement>>>);
+  }
+  TypedRule<N, Left, Left::node_count + Replacement::node_count> made{};
+  detail::PackedNode* const rest = detail::Child(identity.left).copy_to(made.nodes);
+  if constexpr (detail::TermSource<Right>) {
+    detail::Child(identity.right).copy_to(rest);
+  } else {
+    detail::Child(detail::lambda_term<N, Left, Role::replacement, Right>()).copy_to(rest);
+  }
   return made;
 }
 

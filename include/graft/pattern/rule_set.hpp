@@ -77,6 +77,14 @@ class SlotAssigner {
   std::size_t count_ = 1;
 };
 
+inline Table<Node> unpack(std::span<const PackedNode> table) {
+  Table<Node> nodes;
+  for (const PackedNode& packed : table) {
+    nodes.push_back(packed.unpacked());
+  }
+  return nodes;
+}
+
 template <class T>
 concept IsTypedRule = requires(const T& rule) {
   T::name.view();
@@ -102,6 +110,10 @@ class Rule {
     nodes_ = nodes.view();
     owner_ = detail::Shared::of(std::move(nodes));
   }
+
+  [[gnu::noinline]] Rule(std::string_view name, std::span<const detail::PackedNode> nodes,
+                         RuleOptions options)
+      : Rule(name, detail::unpack(nodes).view(), options) {}
 
   // Out of line, or every set would repeat them.
   [[gnu::noinline]] Rule(const Rule&) = default;
@@ -243,7 +255,7 @@ namespace detail {
 
 struct RuleView {
   std::string_view name;
-  std::span<const Node> nodes;
+  std::span<const PackedNode> nodes;
   RuleOptions options;
 };
 

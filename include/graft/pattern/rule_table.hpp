@@ -1,33 +1,37 @@
 // A set of rules as one constant, so that each rule is written once and needs no C++ name of its own.
 #pragma once
 
-#include <array>
+#include <span>
 
 #include "graft/pattern/rule_set.hpp"
 
 namespace graft {
+namespace detail {
+
+struct TableEntry {
+  std::string_view name;
+  std::size_t size = 0;
+  RuleOptions options;
+};
+
+[[gnu::noinline]] inline RuleSet make_rule_set(std::span<const TableEntry> entries, const PackedNode* nodes) {
+  RuleSet set;
+  for (const TableEntry& entry : entries) {
+    set.add({entry.name, std::span(nodes, entry.size), entry.options});
+    nodes += entry.size;
+  }
+  return set;
+}
+
+}  // namespace detail
 
 /// What `rule_table` returns. It converts to a `RuleSet`.
 template <std::size_t NodeCount, std::size_t RuleCount>
 struct RuleTable {
-  struct Entry {
-    std::string_view name;
-    std::size_t end = 0;
-    RuleOptions options;
-  };
+  detail::TableEntry entries[RuleCount];
+  detail::PackedNode nodes[NodeCount];
 
-  std::array<detail::Node, NodeCount> nodes{};
-  std::array<Entry, RuleCount> entries{};
-
-  operator RuleSet() const {
-    RuleSet set;
-    std::size_t begin = 0;
-    for (const Entry& entry : entries) {
-      set.add({entry.name, std::span(nodes).subspan(begin, entry.end - begin), entry.options});
-      begin = entry.end;
-    }
-    return set;
-  }
+  operator RuleSet() const { return detail::make_rule_set({entries, RuleCount}, nodes); }
 };
 
 /// `constexpr auto arithmetic = rule_table(rule<"add">(...), rule<"sub">(...));`
@@ -37,15 +41,10 @@ constexpr auto rule_table(const Rules&... rules) {
   if constexpr (!duplicate.empty()) {
     stop_at(detail::report<error::duplicate_rule_name<detail::to_name<duplicate.size()>(duplicate)>>);
   }
-  RuleTable<(std::tuple_size_v<decltype(rules.nodes)> + ...), sizeof...(Rules)> table;
-  detail::Node* out = table.nodes.data();
-  std::size_t count = 0;
-  for (const detail::RuleView& rule : {detail::RuleView{Rules::name.view(), rules.nodes, rules.options}...}) {
-    for (const detail::Node& node : rule.nodes) {
-      *out++ = node;
-    }
-    table.entries[count++] = {rule.name, static_cast<std::size_t>(out - table.nodes.data()), rule.options};
-  }
+  RuleTable<(std::extent_v<decltype(rules.nodes)> + ...), sizeof...(Rules)> table{
+      {{Rules::name.view(), std::extent_v<decltype(rules.nodes)>, rules.options}...}, {}};
+  detail::PackedNode* out = table.nodes;
+  ((out = detail::copy_nodes(rules.nodes, std::extent_v<decltype(rules.nodes)>, out)), ...);
   return table;
 }
 

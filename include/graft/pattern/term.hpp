@@ -1,19 +1,19 @@
 // Terms: the typed trees that rules are written as.
 //
 // A term's type holds all that the compiler checks (forms, names, sorts), and its value holds the rest
-// (literals, pointers to ops). So a default-constructed term can be analysed as a constant even where
-// the term itself is a function's parameter.
+// (literals, pointers to ops). So a term's type can be analysed as a constant even where the term itself is
+// a function's parameter.
+//
+// Nearly every term has a type of its own, so whatever is instantiated for each type is most of the time that
+// a rule takes to compile. The work is therefore done by `PackedTerm`, which depends only on a term's size.
 #pragma once
 
-#include <boost/hana/basic_tuple.hpp>
-#include <boost/hana/unpack.hpp>
-
-#include <array>
 #include <concepts>
+#include <initializer_list>
 #include <type_traits>
 
 #include "graft/ir/name.hpp"
-#include "graft/pattern/node.hpp"
+#include "graft/pattern/packed.hpp"
 
 namespace graft {
 namespace detail {
@@ -36,85 +36,138 @@ concept IsLiteral = std::is_arithmetic_v<T> || std::same_as<T, const char*> || s
 template <class T>
 concept TermSource = IsTerm<T> || IsLiteral<T>;
 
+/// The tree of a term's type.
+struct Outline {
+  const Node* head;
+  std::uint16_t size;
+  std::initializer_list<const Outline*> children;
+
+  constexpr void flatten(Node* out) const {
+    *out = *head;
+    out->size = size;
+    ++out;
+    for (const Outline* child : children) {
+      child->flatten(out);
+      out += child->size;
+    }
+  }
+};
+
+template <IsLiteral T>
+using LiteralHead = Head<Form::literal, sort_of<T>>;
+
+template <std::size_t Size>
+struct PackedTerm;
+
 }  // namespace detail
 
 /// A variable of a rule.
 template <Name N>
 struct Var;
 
+namespace detail {
+
+/// A view of a term, or a variable or literal as the one node that it is.
+class Child {
+ public:
+  template <std::size_t Size>
+  constexpr Child(const PackedTerm<Size>& term) : nodes_(term.nodes), is_view_(true) {}
+  template <Name N>
+  constexpr Child(Var<N> /*variable*/) : own_(leaf(*Var<N>::outline.head)) {}
+  template <IsLiteral T>
+  constexpr Child(T value) : own_(leaf(LiteralHead<T>::node)) {
+    own_.set(Literal(value));
+  }
+
+  /// Gives the end of the copy.
+  constexpr PackedNode* copy_to(PackedNode* out) const {
+    return is_view_ ? copy_nodes(nodes_, nodes_->size, out) : copy_nodes(&own_, 1, out);
+  }
+
+ private:
+  const PackedNode* nodes_ = nullptr;
+  bool is_view_ = false;  // With -fsanitize=undefined, g++ cannot compare a pointer to null at compile time.
+  PackedNode own_{};
+};
+
+/// A term's value, in the order of a rule's table.
+template <std::size_t Size>
+struct PackedTerm {
+  PackedNode nodes[Size]{};
+
+  constexpr PackedTerm(const Node& head, std::initializer_list<Child> children) {
+    nodes[0].head = &head;
+    nodes[0].size = Size;
+    PackedNode* out = nodes + 1;
+    for (const Child& child : children) {
+      out = child.copy_to(out);
+    }
+  }
+};
+
+}  // namespace detail
+
 /// Part of a rule. Made by calling ops, functions and combinators, and never named.
 template <detail::IsHead Head, detail::IsTerm... Children>
-struct Term {
+struct Term : detail::PackedTerm<(Children::node_count + ... + 1)> {
   static constexpr detail::Form form = Head::node.form;
   static constexpr std::size_t node_count = (Children::node_count + ... + 1);
-
-  detail::Node node = Head::node;
-  boost::hana::basic_tuple<Children...> children{};
+  static constexpr detail::Outline outline{&Head::node, node_count, {&Children::outline...}};
 
   /// Also binds what this matches to a variable.
   template <Name N>
   [[nodiscard]] constexpr auto as(Var<N> /*variable*/) const {
-    return wrapped<detail::Head<detail::Form::as, Sort::any, N>>();
+    using As = detail::Head<detail::Form::as, Sort::any, N>;
+    return Term<As, Term>{{As::node, {*this}}};
   }
 
   /// One result of an op that has several.
   constexpr auto operator[](int index) const
     requires(form == detail::Form::op || form >= detail::Form::wrong_operand_count)
   {
-    auto picked = wrapped<detail::Head<detail::Form::pick, Sort::value>>();
-    picked.node.literal = detail::Literal(index);
+    using Pick = detail::Head<detail::Form::pick, Sort::value>;
+    Term<Pick, Term> picked{{Pick::node, {*this}}};
+    picked.nodes[0].set(detail::Literal(index));
     return picked;
-  }
-
-  constexpr void flatten(detail::Node* out) const {
-    *out = node;
-    out->size = node_count;
-    boost::hana::unpack(children, Flatten{out + 1});
-  }
-
- private:
-  struct Flatten {
-    detail::Node* out;
-    constexpr void operator()(const Children&... child) {
-      ((child.flatten(out), out += Children::node_count), ...);
-    }
-  };
-
-  template <detail::IsHead Outer>
-  [[nodiscard]] constexpr Term<Outer, Term> wrapped() const {
-    return {Outer::node, boost::hana::basic_tuple<Term>(*this)};
   }
 };
 
 namespace detail {
 
-template <TermSource T>
-constexpr auto to_term(T source) {
-  if constexpr (IsTerm<T>) {
-    return source;
-  } else {
-    Term<Head<Form::literal, sort_of<T>>> term;
-    term.node.literal = Literal(source);
-    return term;
-  }
-}
+template <bool IsTermAlready>
+struct Conversion {
+  template <class T>
+  using Type = T;
+};
+
+template <>
+struct Conversion<false> {
+  template <class T>
+  using Type = Term<LiteralHead<T>>;
+};
+
+/// The type of the term that a term or a literal stands for.
+template <class T>
+using AsTerm = typename Conversion<IsTerm<T>>::template Type<T>;
 
 template <IsHead H, TermSource... Children>
-constexpr auto make_term(Children... children) {
-  using Tuple = boost::hana::basic_tuple<decltype(to_term(children))...>;
-  return Term<H, decltype(to_term(children))...>{H::node, Tuple(to_term(children)...)};
+constexpr Term<H, AsTerm<Children>...> make_term(Children... children) {
+  return {{H::node, {children...}}};
 }
+
+template <std::size_t Size>
+struct Nodes {
+  Node nodes[Size];
+
+  constexpr explicit Nodes(const Outline& tree) { tree.flatten(nodes); }
+};
 
 /// The table of any term of type `T`, without its literals and ops.
 template <IsTerm T>
-inline constexpr auto outline = [] {
-  std::array<Node, T::node_count> nodes{};
-  T{}.flatten(nodes.data());
-  return nodes;
-}();
+inline constexpr Nodes<T::node_count> table_of{T::outline};
 
 /// A variable, and what `each` or `fold` gives it.
-template <IsTerm Variable, IsTerm Source>
+template <IsTerm Variable, TermSource Source>
 struct Binder {
   Variable variable;
   Source source;
@@ -147,6 +200,7 @@ template <Name N>
 struct Var {
   static constexpr detail::Form form = detail::Form::variable;
   static constexpr std::size_t node_count = 1;
+  static constexpr detail::Outline outline{&detail::Head<form, Sort::any, N>::node, 1, {}};
 
   /// For `each` and `fold`: takes each item of a list in turn.
   template <detail::IsTerm List>
@@ -156,11 +210,9 @@ struct Var {
 
   /// For `fold`: holds the running total, which starts as `start`.
   template <detail::TermSource Start>
-  [[nodiscard]] constexpr auto from(Start start) const {
-    return detail::Binder<Var, decltype(detail::to_term(start))>{*this, detail::to_term(start)};
+  [[nodiscard]] constexpr detail::Binder<Var, Start> from(Start start) const {
+    return {*this, start};
   }
-
-  constexpr void flatten(detail::Node* out) const { *out = detail::Head<form, Sort::any, N>::node; }
 };
 
 /// `constexpr auto bias = var<"bias">;`. A variable that appears twice on the left matches one thing.
@@ -174,7 +226,7 @@ inline constexpr detail::AttributeName<N> attr{};
 /// Variables that most rules need.
 namespace vars {
 /// Matches anything, and binds nothing.
-inline constexpr Term<detail::Head<detail::Form::any, Sort::any, "_">> _{};
+inline constexpr auto _ = detail::make_term<detail::Head<detail::Form::any, Sort::any, "_">>();
 /// The first result of the op being replaced, for guards and computed attributes.
 inline constexpr auto result = var<"result">;
 inline constexpr auto x = var<"x">;
