@@ -1,0 +1,17 @@
+// Lowers TensorFlow, but not TFLite, to TOSA. It compiles faster than lower.hpp, but is still best included
+// in one source file.
+#pragma once
+
+#include "graft/kernels/tf.hpp"
+#include "graft/kernels/tosa.hpp"
+#include "graft/rules/pipeline.hpp"
+#include "graft/rules/tensorflow.hpp"
+
+namespace graft {
+
+/// As `lower_to_tosa`, for a graph without TFLite's ops.
+inline LowerReport lower_tensorflow(Graph& graph, const LowerOptions& options = {}) {
+  return lower_to_tosa(graph, rules::tensorflow(), tf::kernels() + tosa::kernels(), options);
+}
+
+}  // namespace graft
