@@ -9,3 +9,7 @@ target_link_libraries(bench_mlir INTERFACE "$<LINK_GROUP:RESCAN,${archives}>")
 
 add_executable(bench_engine engine/main.cpp engine/graft_side.cpp engine/mlir_side.cpp)
 target_link_libraries(bench_engine PRIVATE graft_prebuilt_rules bench_mlir benchmark::benchmark)
+
+# compile.py compiles these itself. The target tells clang-tidy and editors their flags.
+add_library(bench_compile OBJECT three_rules.cpp three_patterns.cpp pipeline.cpp)
+target_link_libraries(bench_compile PRIVATE graft::graft bench_mlir)

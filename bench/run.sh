@@ -2,7 +2,7 @@
 # usage: bench/run.sh NAME [--runs N]
 #   engine    1,000,000 rewrites, beside MLIR 22's greedy and walk drivers
 #   convert   `graft lower` on three networks, beside TensorFlow 2.18's legalizer
-#   compile   g++ -O2 on a file that defines and applies three rules
+#   compile   g++ -O2 on 3 rules, on 200 and on the whole lowering, beside 3 MLIR patterns
 #   scale     `graft lower` on chains of 100,000 and 1,000,000 ops, in each format
 # GRAFT_BENCH_PYTHON names a Python that has TensorFlow 2.18, and GRAFT_BENCH_MODELS a folder that
 # tests/conformance/make_models.py has filled or will fill. By default both are made under build/bench.
@@ -35,7 +35,7 @@ case ${1:-} in
     "$python" bench/convert.py build/graft "${networks[@]/#/"$models/frozen/"}" "${@:2}"
     ;;
   compile)
-    install_packages "${build_packages[@]}" python3
+    install_packages "${build_packages[@]}" "${bench_packages[@]}" python3
     python3 bench/compile.py "${@:2}"
     ;;
   scale)
