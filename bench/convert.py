@@ -12,11 +12,14 @@ from pathlib import Path
 
 from measure import Cost, measure, median_cost
 
-ROW = "{:<16}{:>13}{:>10}{:>11}{:>13}{:>9}{:>9}{:>8}"
+HEADER = """\
+| model | graft: CPU | memory | bound | ops | floor: CPU | TensorFlow: CPU | memory | ops | ratio of CPU |
+|---|---|---|---|---|---|---|---|---|---|"""
 NOTES = """
 Medians of {runs} runs. graft: the whole process, from reading the model to writing TOSA text.
-TF CPU: one call of run_pass_pipeline, which parses, runs the passes and prints; start-up and import are left out.
-TF MB: the peak of its whole Python process, import included. Ops: TOSA ops other than constants."""
+Bound: twice the model's size plus 50 MB. Floor: a process that only reads the model and writes as many bytes as graft.
+TensorFlow's CPU: one call of run_pass_pipeline, which parses, runs the passes and prints; start-up and import are left out.
+Its memory: the peak of its whole Python process, import included. Ops: TOSA ops other than constants."""
 
 
 def count_tosa_ops(file: Path, who: str, excused: str = "") -> int:
@@ -33,10 +36,15 @@ def count_tosa_ops(file: Path, who: str, excused: str = "") -> int:
     return sum(count for op, count in ops.items() if op.startswith("tosa.") and not op.startswith("tosa.const"))
 
 
-def time_graft(graft: Path, case: Path, runs: int, out: Path) -> Cost:
-    meta = json.loads((case / "case.json").read_text())
+def time_graft(graft: Path, model: Path, runs: int, out: Path) -> Cost:
+    meta = json.loads(model.with_name("case.json").read_text())
     flags = [f"--input={name}" for name in meta["inputs"]] + [f"--output={name}" for name in meta["outputs"]]
-    return median_cost(runs, graft, "lower", case / meta["model"], *flags, "-o", out, output=out)
+    return median_cost(runs, graft, "lower", model, *flags, "-o", out, output=out)
+
+
+def time_floor(floor: Path, model: Path, runs: int, like: Path) -> Cost:
+    size = like.stat().st_size
+    return median_cost(runs, floor, model, size, like, output=like)
 
 
 def time_tensorflow(case: Path, runs: int, out: Path) -> Cost:
@@ -45,31 +53,35 @@ def time_tensorflow(case: Path, runs: int, out: Path) -> Cost:
     return Cost(statistics.median(json.loads(times.read_text())), process.peak_megabytes)
 
 
-def compare(graft: Path, case: Path, runs: int) -> float:
+def compare(graft: Path, floor: Path, case: Path, runs: int) -> float:
     """Prints a row, and returns TensorFlow's time over graft's."""
+    model = case / json.loads((case / "case.json").read_text())["model"]
     with tempfile.TemporaryDirectory() as work:
         our_file, peer_file = Path(work, "graft.mlir"), Path(work, "tensorflow.mlir")
-        ours = time_graft(graft, case, runs, our_file)
+        ours = time_graft(graft, model, runs, our_file)
         our_ops = count_tosa_ops(our_file, f"on {case.name}, graft")
+        least = time_floor(floor, model, runs, our_file)
         peer = time_tensorflow(case, runs, peer_file)
         peer_ops = count_tosa_ops(peer_file, f"on {case.name}, TensorFlow", excused="tf.IdentityN")
     ratio = peer.cpu_seconds / ours.cpu_seconds
-    our_cells = f"{ours.cpu_seconds:.3f}", f"{ours.peak_megabytes:.0f}", our_ops
-    peer_cells = f"{peer.cpu_seconds:.3f}", f"{peer.peak_megabytes:.0f}", peer_ops
-    print(ROW.format(case.name, *our_cells, *peer_cells, f"{ratio:.2f}"), flush=True)
+    bound = 2 * model.stat().st_size / 1e6 + 50
+    our_cells = f"{ours.cpu_seconds:.3f} s | {ours.peak_megabytes:.0f} MB | {bound:.0f} MB | {our_ops}"
+    peer_cells = f"{peer.cpu_seconds:.3f} s | {peer.peak_megabytes:,.0f} MB | {peer_ops}"
+    print(f"| {case.name} | {our_cells} | {least.cpu_seconds:.3f} s | {peer_cells} | {ratio:.1f} |", flush=True)
     return ratio
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("graft", type=Path)
+    parser.add_argument("floor", type=Path, help="floor.cpp, compiled")
     parser.add_argument("cases", type=Path, nargs="+", help="folders that make_models.py wrote")
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
     if args.runs < 1:
         parser.error("--runs must be at least 1")
-    print(ROW.format("model", "graft CPU s", "graft MB", "graft ops", "TF CPU s", "TF MB", "TF ops", "ratio"), flush=True)
-    worst = min(compare(args.graft, case, args.runs) for case in args.cases)
+    print(HEADER, flush=True)
+    worst = min(compare(args.graft, args.floor, case, args.runs) for case in args.cases)
     print(NOTES.format(runs=args.runs))
     print(f"ratio: {worst:.2f}")
 

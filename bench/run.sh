@@ -3,7 +3,7 @@
 #   engine    1,000,000 rewrites, beside MLIR 22's greedy and walk drivers
 #   convert   `graft lower` on three networks, beside TensorFlow 2.18's legalizer
 #   compile   g++ -O2 on 3 rules, on 200 and on the whole lowering, beside 3 MLIR patterns
-#   scale     `graft lower` on chains of 100,000 and 1,000,000 ops, in each format
+#   scale     `graft lower` on graphs of 10,000 to 1,000,000 ops, of several shapes and formats
 # GRAFT_BENCH_PYTHON names a Python that has TensorFlow 2.18, and GRAFT_BENCH_MODELS a folder that
 # tests/conformance/make_models.py has filled or will fill. By default both are made under build/bench.
 set -euo pipefail
@@ -32,7 +32,9 @@ case ${1:-} in
     models=${models:-build/bench/models}
     networks=(MobileNetV2 ResNet50 EfficientNetB0)
     "$python" tests/conformance/make_models.py "$models" "${networks[@]}" >&2
-    "$python" bench/convert.py build/graft "${networks[@]/#/"$models/frozen/"}" "${@:2}"
+    mkdir -p build/bench
+    c++ -std=c++20 -O2 -Iinclude bench/floor.cpp -o build/bench/floor
+    "$python" bench/convert.py build/graft build/bench/floor "${networks[@]/#/"$models/frozen/"}" "${@:2}"
     ;;
   compile)
     install_packages "${build_packages[@]}" "${bench_packages[@]}" python3

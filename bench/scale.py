@@ -1,15 +1,41 @@
-"""Times `graft lower` on long chains of ops in each format. Ten times the ops should cost ten times as much."""
+"""Times `graft lower` on large graphs of several shapes. Ten times the ops should cost ten times as much."""
 
 import argparse
+import struct
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from measure import median_cost
+from measure import Cost, median_cost
 
-# No rule shortens a chain of these, so every op is lowered and printed.
-OPS = ("Tanh", "Sigmoid")
 TYPE = "tensor<4xf32>"
+
+
+class Node(NamedTuple):
+    """Nodes are numbered from 1, and 0 is the input. A constant holds 0, 1, 2 and its own number."""
+
+    op: str
+    operands: tuple[int, ...] = ()
+
+
+# No rule shortens these shapes, so every op is lowered and printed.
+def chain(count: int) -> Iterator[Node]:
+    for i in range(count):
+        yield Node(("Tanh", "Sigmoid")[i % 2], (i,))
+
+
+def one_value(count: int) -> Iterator[Node]:
+    """Every op uses the input."""
+    for i in range(count):
+        yield Node(("AddV2", "Mul")[i % 2], (i, 0))
+
+
+def constants(count: int) -> Iterator[Node]:
+    """Every other op is a constant of its own."""
+    for i in range(0, count, 2):
+        yield Node("Const")
+        yield Node(("AddV2", "Mul")[i // 2 % 2], (i, i + 1))
 
 
 def field(number: int, *parts: bytes) -> bytes:
@@ -18,62 +44,80 @@ def field(number: int, *parts: bytes) -> bytes:
     return bytes([number << 3 | 2, len(payload)]) + payload
 
 
-def binary_graphdef(count: int) -> Iterator[bytes]:
+def binary_graphdef(nodes: Iterable[Node]) -> Iterator[bytes]:
     def attr(name: bytes, value: bytes) -> bytes:
         return field(5, field(1, name), field(2, value))
 
-    float32, shape = b"\x30\x01", field(7, field(2, b"\x08\x04"))
-    yield field(1, field(1, b"n0"), field(2, b"Placeholder"), attr(b"dtype", float32), attr(b"shape", shape))
-    for i in range(count):
-        name, op, operand = b"n%d" % (i + 1), OPS[i % 2].encode(), b"n%d" % i
-        yield field(1, field(1, name), field(2, op), field(3, operand), attr(b"T", float32))
+    float32, shape = b"\x30\x01", field(2, b"\x08\x04")
+    dtype, element = attr(b"dtype", float32), attr(b"T", float32)
+    yield field(1, field(1, b"n0"), field(2, b"Placeholder"), dtype, attr(b"shape", field(7, shape)))
+    for i, node in enumerate(nodes, 1):
+        if node.operands:
+            rest = [*(field(3, b"n%d" % operand) for operand in node.operands), element]
+        else:
+            rest = [dtype, attr(b"value", field(8, b"\x08\x01", field(2, shape), field(4, struct.pack("<4f", 0, 1, 2, i))))]
+        yield field(1, field(1, b"n%d" % i), field(2, node.op.encode()), *rest)
 
 
-def text_graphdef(count: int) -> Iterator[bytes]:
+def text_graphdef(nodes: Iterable[Node]) -> Iterator[bytes]:
+    """Writes no constants."""
     yield b'node { name: "n0" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } }\n'
     yield b'  attr { key: "shape" value { shape { dim { size: 4 } } } } }\n'
     attr = 'attr { key: "T" value { type: DT_FLOAT } }'
-    for i in range(count):
-        yield f'node {{ name: "n{i + 1}" op: "{OPS[i % 2]}" input: "n{i}" {attr} }}\n'.encode()
+    for i, node in enumerate(nodes, 1):
+        inputs = " ".join(f'input: "n{operand}"' for operand in node.operands)
+        yield f'node {{ name: "n{i}" op: "{node.op}" {inputs} {attr} }}\n'.encode()
 
 
-def mlir(count: int) -> Iterator[bytes]:
+def mlir(nodes: Iterable[Node]) -> Iterator[bytes]:
+    """Writes no constants."""
     yield f"func.func @main(%0: {TYPE}) -> {TYPE} {{\n".encode()
-    for i in range(count):
-        yield f'  %{i + 1} = "tf.{OPS[i % 2]}"(%{i}) : ({TYPE}) -> {TYPE}\n'.encode()
-    yield f"  return %{count} : {TYPE}\n}}\n".encode()
+    i = 0
+    for i, node in enumerate(nodes, 1):
+        operands, types = ", ".join(f"%{operand}" for operand in node.operands), ", ".join([TYPE] * len(node.operands))
+        yield f'  %{i} = "tf.{node.op}"({operands}) : ({types}) -> {TYPE}\n'.encode()
+    yield f"  return %{i} : {TYPE}\n}}\n".encode()
 
 
-FORMATS: dict[str, Callable[[int], Iterator[bytes]]] = {
-    "binary GraphDef": binary_graphdef,
-    "text GraphDef": text_graphdef,
-    "MLIR text": mlir,
+Shape = Callable[[int], Iterator[Node]]
+Format = Callable[[Iterable[Node]], Iterator[bytes]]
+ROWS: dict[str, tuple[Shape, Format]] = {
+    "chain, binary GraphDef": (chain, binary_graphdef),
+    "chain, text GraphDef": (chain, text_graphdef),
+    "chain, MLIR text": (chain, mlir),
+    "every op uses one value": (one_value, binary_graphdef),
+    "half are distinct constants": (constants, binary_graphdef),
 }
+
+
+def time_lowering(graft: str, row: str, count: int, runs: int) -> Cost:
+    shape, encode = ROWS[row]
+    with tempfile.TemporaryDirectory() as folder:
+        model, tosa = Path(folder, "model"), Path(folder, "tosa.mlir")
+        with model.open("wb") as file:
+            file.writelines(encode(shape(count)))
+        cost = median_cost(runs, graft, "lower", model, "-o", tosa, output=tosa)
+        with tosa.open() as lines:
+            if sum("tosa." in line for line in lines) < count:
+                raise SystemExit(f"error: the graph was shortened, so the timing is void: {row}")
+    return cost
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("graft")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--ops", type=int, default=100_000, help="the shorter chain; the other has ten times as many")
+    parser.add_argument("--ops", type=int, default=10_000, help="the smallest size; the others are 10 and 100 times it")
     args = parser.parse_args()
 
-    print(f"| format | {args.ops:,} ops | {10 * args.ops:,} ops | ratio of time, of memory |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        model, tosa = Path(folder, "model"), Path(folder, "tosa.mlir")
-        for name, pieces in FORMATS.items():
-            costs = []
-            for count in (args.ops, 10 * args.ops):
-                with model.open("wb") as file:
-                    file.writelines(pieces(count))
-                costs.append(median_cost(args.runs, args.graft, "lower", model, "-o", tosa))
-                with tosa.open() as lines:
-                    if sum("tosa." in line for line in lines) < count:
-                        raise SystemExit(f"error: the chain in {name} was shortened, so the timing is void")
-            short, long = costs
-            cells = " | ".join(f"{cost.cpu_seconds:.2f} CPU s, {cost.peak_megabytes:.0f} MB" for cost in costs)
-            ratios = f"{long.cpu_seconds / short.cpu_seconds:.1f}, {long.peak_megabytes / short.peak_megabytes:.1f}"
-            print(f"| {name} | {cells} | {ratios} |", flush=True)
+    counts = [args.ops, 10 * args.ops, 100 * args.ops]
+    print("| graph |", *(f"{count:,} ops |" for count in counts), "last step: time, memory |")
+    print("|---|---|---|---|---|")
+    for row in ROWS:
+        costs = [time_lowering(args.graft, row, count, args.runs) for count in counts]
+        cells = (f"{cost.cpu_seconds:.3g} s, {cost.peak_megabytes:.0f} MB |" for cost in costs)
+        time, memory = costs[2].cpu_seconds / costs[1].cpu_seconds, costs[2].peak_megabytes / costs[1].peak_megabytes
+        print(f"| {row} |", *cells, f"×{time:.1f}, ×{memory:.1f} |", flush=True)
 
 
 if __name__ == "__main__":
