@@ -44,6 +44,7 @@ void write(const graft::Graph& graph, const std::string& destination) {
   if (destination.ends_with(".dot")) {
     file.write(graft::to_dot(graph));
   } else {
+    file.reserve(graft::least_mlir_size(graph));
     graft::print_mlir(graph, [&file](std::string_view piece) { file.write(piece); });
   }
   file.commit();

@@ -19,17 +19,22 @@ namespace command {
 namespace {
 
 /// Folding frees weights and makes others of the same size, so a third of a lowering's time would go into
-/// page faults. This keeps freed memory for reuse, and asks for huge pages for the start of the heap.
+/// page faults. This keeps freed memory for reuse, and asks for huge pages. The heap is extended first,
+/// because only addresses that it has can be advised; they take no memory until they are used.
 void tune_heap() {
 #ifdef __GLIBC__
-  constexpr int kept = 32 << 20;
-  mallopt(M_MMAP_THRESHOLD, kept);
-  mallopt(M_TRIM_THRESHOLD, 8 * kept);
-  std::size_t size = kept - 4096;
-  const std::unique_ptr<void, void (*)(void*)> block(std::malloc(size), &std::free);
-  void* start = block.get();
-  if (start != nullptr &&
-      std::align(static_cast<std::size_t>(sysconf(_SC_PAGESIZE)), 1, start, size) != nullptr) {
+  constexpr int ahead = 512 << 20;
+  constexpr int largest_block = 32 << 20;
+  mallopt(M_MXFAST, 0);
+  mallopt(M_MMAP_THRESHOLD, largest_block);
+  mallopt(M_TRIM_THRESHOLD, 2 * ahead);
+  void* start = sbrk(0);
+  mallopt(M_TOP_PAD, ahead);
+  void* volatile block = std::malloc(largest_block / 2);  // Volatile, or the compiler drops the call.
+  std::free(block);
+  mallopt(M_TOP_PAD, 1 << 17);
+  auto size = static_cast<std::size_t>(static_cast<char*>(sbrk(0)) - static_cast<char*>(start));
+  if (std::align(static_cast<std::size_t>(sysconf(_SC_PAGESIZE)), 1, start, size) != nullptr) {
     madvise(start, size, MADV_HUGEPAGE);
   }
 #endif

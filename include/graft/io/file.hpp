@@ -169,13 +169,22 @@ class OutputFile {
     }
   }
 
+  /// Says that at least `size` bytes will be written. A file system that finds room for them at once
+  /// spends less on each page.
+  void reserve([[maybe_unused]] std::size_t size) {
+#ifdef FALLOC_FL_KEEP_SIZE
+    if (!temporary_.empty() && size > gathered) {
+      ::fallocate(file_.get(), FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(size));  // Only `write` may fail.
+    }
+#endif
+  }
+
   /// Appends. Small pieces are gathered, and large ones go out without a copy.
   void write(std::string_view text) {
-    constexpr std::size_t capacity = std::size_t{1} << 16;
-    if (pending_.size() + text.size() > capacity) {
+    if (pending_.size() + text.size() > gathered) {
       send(std::exchange(pending_, {}));
     }
-    if (text.size() > capacity) {
+    if (text.size() > gathered) {
       send(text);
     } else {
       pending_ += text;
@@ -195,6 +204,8 @@ class OutputFile {
   }
 
  private:
+  static constexpr std::size_t gathered = std::size_t{1} << 16;
+
   /// Beside the target, because a rename cannot cross file systems.
   bool open_temporary() {
     for (unsigned attempt = 0;; ++attempt) {

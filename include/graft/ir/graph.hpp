@@ -77,6 +77,38 @@ void walk(const Graph& graph, Visit&& visit) {
   }
 }
 
+namespace detail {
+
+/// Visits the ops that `walk` does, but in no useful order, which spares sorting them. It must not add any.
+template <std::invocable<Op> Visit>
+void for_each_op(Region region, const Visit& visit) {
+  for (const Id id : region.storage()->regions[region.id()].ops) {
+    if (const Op op(region.storage(), id); !op.is_erased()) {
+      for (std::size_t i = 0; i < op.region_count(); ++i) {
+        for_each_op(op.region(i), visit);
+      }
+      visit(op);
+    }
+  }
+}
+
+template <std::invocable<Op> Visit>
+void for_each_op(const Graph& graph, const Visit& visit) {
+  for (const Region function : graph.functions()) {
+    for_each_op(function, visit);
+  }
+}
+
+/// Lets a pass see quickly that it has nothing to do.
+template <std::predicate<Op> Wanted>
+bool has_op(const Graph& graph, const Wanted& is_wanted) {
+  bool found = false;
+  for_each_op(graph, [&](Op op) { found = found || is_wanted(op); });
+  return found;
+}
+
+}  // namespace detail
+
 /// The names of a function's arguments. Those without one are called `arg0`, `arg1` and so on.
 inline std::vector<std::string> input_names(Region function) {
   std::vector<std::string> names;

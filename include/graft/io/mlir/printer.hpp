@@ -21,7 +21,7 @@ class Printer {
  public:
   Printer(const Graph& graph, const std::function<void(std::string_view)>& sink)
       : graph_(&graph), out_(sink), numbers_(graph.op_id_bound()) {
-    walk(graph, [this](Op op) {
+    for_each_op(graph, [this](Op op) {
       has_tf_ops_ = has_tf_ops_ || is_tf(op.name());
       has_tfl_ops_ = has_tfl_ops_ || is_tfl(op.name());
     });
@@ -36,7 +36,7 @@ class Printer {
     }
     out_.put('}');
     out_.end_line();
-    out_.flush();
+    out_.finish();
   }
 
  private:
@@ -335,6 +335,15 @@ class Printer {
 /// The entry function is called `@main`.
 inline void print_mlir(const Graph& graph, const std::function<void(std::string_view)>& sink) {
   detail::mlir::Printer(graph, sink).print();
+}
+
+/// A lower bound on the size of the graph's MLIR text, and a close one if most of it is weights.
+inline std::size_t least_mlir_size(const Graph& graph) {
+  std::size_t size = 0;
+  detail::for_each_op(graph, [&size](Op op) {
+    size += op.is(builtin::constant) ? detail::mlir::Writer::hex_digits(*op.result().constant()) : 0;
+  });
+  return size;
 }
 
 /// The graph's MLIR text.

@@ -6,9 +6,12 @@
 #include <cmath>
 #include <cstring>
 #include <functional>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "graft/io/mlir/conventions.hpp"
 #include "graft/ir/tensor.hpp"
@@ -25,13 +28,60 @@ inline constexpr std::array<std::array<char, 2>, 256> hex_pairs = [] {
   return pairs;
 }();
 
+/// Gathers text, and hands it on in blocks that stay in the cache. All but the last have the same size, a
+/// power of two, because file systems take whole pages at half the cost.
+class Blocks {
+ public:
+  /// The most that `next` has room for.
+  static constexpr std::size_t slack = 128;
+
+  explicit Blocks(const std::function<void(std::string_view)>& sink) : sink_(&sink) {}
+
+  [[nodiscard]] char* next() { return buffer_->data() + used_; }
+
+  /// Takes in what was written at `next`.
+  void advance(std::size_t count) {
+    used_ += count;
+    if (used_ >= block) [[unlikely]] {
+      drain();
+    }
+  }
+
+  void append(std::string_view text) {
+    for (; text.size() > slack; text.remove_prefix(slack)) {
+      advance(text.copy(next(), slack));
+    }
+    advance(text.copy(next(), text.size()));
+  }
+
+  void finish() {
+    if (used_ != 0) {
+      (*sink_)({buffer_->data(), std::exchange(used_, 0)});
+    }
+  }
+
+ private:
+  static constexpr std::size_t block = std::size_t{1} << 18;
+  using Buffer = std::array<char, block + slack>;
+
+  [[gnu::noinline]] void drain() {
+    (*sink_)({buffer_->data(), block});
+    used_ -= block;
+    std::memcpy(buffer_->data(), buffer_->data() + block, used_);
+  }
+
+  const std::function<void(std::string_view)>* sink_;
+  std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();
+  std::size_t used_ = 0;
+};
+
 class Writer {
  public:
-  explicit Writer(const std::function<void(std::string_view)>& sink) : sink_(&sink) {}
+  explicit Writer(const std::function<void(std::string_view)>& sink) : out_(sink) {}
 
   template <Printable... Parts>
   void put(const Parts&... parts) {
-    (append<std::decay_t<const Parts>>(buffer_, parts), ...);
+    (put_one<std::decay_t<const Parts>>(parts), ...);
   }
 
   /// Calls `write(i)` for each index, with commas between.
@@ -43,29 +93,18 @@ class Writer {
     }
   }
 
-  void end_line() {
-    put('\n');
-    if (buffer_.size() >= chunk) {
-      flush();
-    }
-  }
-
-  void flush() {
-    if (!buffer_.empty()) {
-      (*sink_)(buffer_);
-      buffer_.clear();
-    }
-  }
+  void end_line() { put('\n'); }
+  void finish() { out_.finish(); }
 
   /// A string literal.
   void quoted(std::string_view text) {
     put('"');
-    for (std::size_t i = 0; i < text.size(); ++i) {
-      if (needs_escape(text.substr(i))) {
+    for (; !text.empty(); text.remove_prefix(1)) {
+      if (needs_escape(text)) {
         put('\\');
-        buffer_.append(hex_pairs[static_cast<unsigned char>(text[i])].data(), 2);
+        hex(std::as_bytes(std::span(text).first(1)));
       } else {
-        buffer_ += text[i];
+        put(text.front());
       }
     }
     put('"');
@@ -84,13 +123,14 @@ class Writer {
     put(element == DType::opaque ? std::string(unknown_element) : to_string(element));
   }
 
-  /// The type of a value.
+  /// The type of a value. Neighbours mostly have the same, so the last spelling is kept.
   void type(const Type& of) {
-    if (!of.is_tensor() || (of.dtype() == DType::index && of.is_static() && of.rank() == 1)) {
-      put(of);
-    } else {
-      tensor_type(of);
+    if (last_type_ != of) {
+      const bool is_shape = of.dtype() == DType::index && of.is_static() && of.rank() == 1;
+      last_spelling_ = !of.is_tensor() || is_shape ? to_string(of) : tensor_type(of);
+      last_type_ = of;
     }
+    put(last_spelling_);
   }
 
   /// One element, without its type.
@@ -117,12 +157,17 @@ class Writer {
       std::int64_t position = 0;
       nested(tensor, 0, position);
     }
-    put("> : ");
-    tensor_type(tensor.type());
+    put("> : ", tensor_type(tensor.type()));
+  }
+
+  /// How many hexadecimal digits `elements` writes.
+  static std::size_t hex_digits(const Tensor& tensor) {
+    const bool is_hex = !is_listed(tensor) && !tensor.is_uniform();
+    const std::size_t bytes = tensor.bytes().size();
+    return is_hex ? 2 * (tensor.dtype() == DType::boolean ? (bytes + 7) / 8 : bytes) : 0;
   }
 
  private:
-  static constexpr std::size_t chunk = std::size_t{1} << 17;
   static constexpr std::int64_t most_listed = 32;
   static constexpr std::int64_t most_channels = 8192;
 
@@ -133,22 +178,51 @@ class Writer {
     return tensor.size() <= (is_parameter ? most_channels : most_listed);
   }
 
-  /// Beyond what MLIR needs, this hides whatever a script that searches lines could take for syntax.
-  static bool needs_escape(std::string_view rest) {
-    const auto byte = static_cast<unsigned char>(rest.front());
-    return byte < 0x20 || byte > 0x7E || std::strchr("\"\\<>(){}@%", byte) != nullptr ||
-           rest.starts_with(".func") || rest.starts_with(" attributes");
+  template <Printable T>
+  void put_one(const T& part) {
+    if constexpr (std::same_as<T, char>) {
+      *out_.next() = part;
+      out_.advance(1);
+    } else if constexpr (std::convertible_to<const T&, std::string_view>) {
+      out_.append(part);
+    } else if constexpr (std::integral<T> && !std::same_as<T, bool>) {
+      char* const start = out_.next();
+      out_.advance(static_cast<std::size_t>(std::to_chars(start, start + Blocks::slack, part).ptr - start));
+    } else {
+      out_.append(str(part));
+    }
   }
 
-  void tensor_type(const Type& of) {
-    put(of.is_ranked() ? "tensor<" : "tensor<*x");
+  /// Beyond what MLIR needs, this hides whatever a script that searches lines could take for syntax.
+  static bool needs_escape(std::string_view rest) {
+    switch (rest.front()) {
+      case '"':
+      case '\\':
+      case '<':
+      case '>':
+      case '(':
+      case ')':
+      case '{':
+      case '}':
+      case '@':
+      case '%': return true;
+      case '.': return rest.starts_with(".func");
+      case ' ': return rest.starts_with(" attributes");
+      default: return rest.front() < ' ' || rest.front() > '~';
+    }
+  }
+
+  static std::string tensor_type(const Type& of) {
+    std::string out = of.is_ranked() ? "tensor<" : "tensor<*x";
     if (of.is_ranked()) {
       for (const std::int64_t size : of.shape()) {
-        size == dynamic ? put("?x") : put(size, 'x');
+        out += size == dynamic ? "?" : str(size);
+        out += 'x';
       }
     }
     const std::string spelling = of.element();
-    put(spelling == "opaque" ? unknown_element : std::string_view(spelling), '>');
+    out += spelling == "opaque" ? unknown_element : std::string_view(spelling);
+    return std::move(out) + '>';
   }
 
   /// The shortest decimal that reads back as the same bits, or else those bits.
@@ -193,7 +267,7 @@ class Writer {
     return out;
   }
 
-  static constexpr std::size_t hex_block = 64;
+  static constexpr std::size_t hex_block = Blocks::slack / 2;
 
   /// A fixed count, local arrays and no table let the compiler vectorise this at -O2.
   static void write_hex_block(const std::byte* from, char* to) {
@@ -210,30 +284,21 @@ class Writer {
     std::memcpy(to, digits.data(), digits.size());
   }
 
-  /// Works in pieces that stay in the cache until the sink has taken them.
   void hex(std::span<const std::byte> bytes) {
-    while (!bytes.empty()) {
-      const std::span<const std::byte> piece = bytes.first(std::min(bytes.size(), chunk / 2));
-      const std::size_t start = buffer_.size();
-      buffer_.resize(start + (2 * piece.size()));
-      char* out = buffer_.data() + start;
-      std::size_t done = 0;
-      for (; done + hex_block <= piece.size(); done += hex_block, out += 2 * hex_block) {
-        write_hex_block(piece.data() + done, out);
-      }
-      for (const std::byte byte : piece.subspan(done)) {
-        std::memcpy(out, hex_pairs[std::to_integer<std::size_t>(byte)].data(), 2);
-        out += 2;
-      }
-      bytes = bytes.subspan(piece.size());
-      if (buffer_.size() >= chunk) {
-        flush();
-      }
+    constexpr std::size_t read_ahead = 2048;
+    for (; bytes.size() >= hex_block; bytes = bytes.subspan(hex_block)) {
+      __builtin_prefetch(&bytes[std::min(read_ahead, bytes.size() - 1)]);
+      write_hex_block(bytes.data(), out_.next());
+      out_.advance(2 * hex_block);
+    }
+    for (const std::byte byte : bytes) {
+      out_.append({hex_pairs[std::to_integer<std::size_t>(byte)].data(), 2});
     }
   }
 
-  const std::function<void(std::string_view)>* sink_;
-  std::string buffer_;
+  Blocks out_;
+  std::optional<Type> last_type_;
+  std::string last_spelling_;
 };
 
 }  // namespace graft::detail::mlir
