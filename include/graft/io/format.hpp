@@ -14,10 +14,13 @@ namespace graft::detail {
 /// character, in a comment or as a mistake that deserves a line and a column.
 inline bool is_text(std::string_view bytes) {
   const std::string_view start = bytes.substr(0, std::size_t{1} << 16);
+  if (start.find('\x12') != std::string_view::npos) {
+    return false;
+  }
   const auto controls = std::count_if(start.begin(), start.end(), [](char c) {
     return static_cast<unsigned char>(c) < ' ' && (c < '\t' || c > '\r');
   });
-  return controls <= std::ssize(start) / 64 && start.find('\x12') == std::string_view::npos;
+  return controls <= std::ssize(start) / 64;
 }
 
 /// The first word that is in no `#` comment. An MLIR alias passes for one, but no field's name follows it.

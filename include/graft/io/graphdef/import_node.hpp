@@ -14,7 +14,7 @@
 
 namespace graft::detail::graphdef {
 
-inline std::string op_name(const NodeDef& node) { return str("tf.", node.op); }
+inline std::string op_name(const NodeDef& node) { return std::string("tf.").append(node.op); }
 
 /// For messages, in the form of `Op::place`.
 inline std::string place_of(const NodeDef& node, std::string_view scope = {}) {

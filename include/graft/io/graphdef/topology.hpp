@@ -4,11 +4,11 @@
 #include <charconv>
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -40,12 +40,12 @@ inline bool is_cut(const Cuts& cuts, Port port) {
 class Topology {
  public:
   explicit Topology(std::span<const NodeDef> nodes) : nodes_(nodes) {
-    by_name_.reserve(nodes.size());
     for (std::uint32_t id = 0; id < size(); ++id) {
       require(!nodes[id].name.empty(), "node number ", id, " has no name");
-      if (!by_name_.emplace(nodes[id].name, id).second) {
+      if (node_named(nodes[id].name) != Port::none) {
         throw Error(Error::Kind::invalid, "another node has the same name", place_of(nodes[id]));
       }
+      by_name_.add(std::hash<std::string_view>{}(nodes[id].name), id);
     }
     for (const NodeDef& node : nodes) {
       first_input_.push_back(inputs_.size());
@@ -78,8 +78,7 @@ class Topology {
         port.index = index;
       }
     }
-    const auto found = by_name_.find(name);
-    port.node = found == by_name_.end() ? Port::none : found->second;
+    port.node = node_named(name);
     return port;
   }
 
@@ -134,13 +133,18 @@ class Topology {
   }
 
  private:
+  [[nodiscard]] std::uint32_t node_named(std::string_view name) const {
+    static_assert(no_id == Port::none);
+    return by_name_.find(std::hash<std::string_view>{}(name), [&](Id id) { return nodes_[id].name == name; });
+  }
+
   [[noreturn]] void refuse_input(std::uint32_t id, std::size_t position, std::string_view cause) const {
     throw Error(Error::Kind::invalid, str("input ", quote(node(id).inputs[position]), ' ', cause),
                 place_of(node(id)));
   }
 
   std::span<const NodeDef> nodes_;
-  std::unordered_map<std::string_view, std::uint32_t> by_name_;
+  HashIndex by_name_;
   std::vector<Port> inputs_;
   std::vector<std::size_t> first_input_;
 };

@@ -38,7 +38,11 @@ class Lexer {
   [[nodiscard]] std::size_t offset() const { return token_.offset; }
   /// Where the last token that was taken ends.
   [[nodiscard]] std::size_t taken_end() const { return taken_end_; }
-  [[nodiscard]] bool at(std::string_view spelling) const { return token_.text == spelling; }
+  [[nodiscard]] bool at(std::string_view spelling) const {
+    // Most spellings are one character, for which a call of memcmp would be most of the work.
+    return token_.text.size() == spelling.size() &&
+           std::mismatch(spelling.begin(), spelling.end(), token_.text.begin()).first == spelling.end();
+  }
   [[nodiscard]] bool at(Token::Kind kind) const { return token_.kind == kind; }
 
   void seek(std::size_t to) {
@@ -205,17 +209,19 @@ class Lexer {
     if (starts_word(first)) {
       return token(word, skip(start, continues_word));
     }
-    if (first == '"' || rest.starts_with("@\"")) {
+    const char second = char_at(start + 1);
+    if (first == '"' || (first == '@' && second == '"')) {
       return first == '"' ? token(string, string_end(start)) : token(named, string_end(start + 1));
     }
-    if (rest.starts_with("0x") && hex_value(char_at(start + 2)) < 16) {
+    if (first == '0' && second == 'x' && hex_value(char_at(start + 2)) < 16) {
       return token(integer, skip(start + 2, [](char c) { return hex_value(c) < 16; }));
     }
     if (is_digit(first)) {
       const std::size_t stop = skip(start, is_digit);
       return char_at(stop) == '.' ? token(real, fraction_end(stop + 1)) : token(integer, stop);
     }
-    if (rest.starts_with("{-#") || rest.starts_with("#-}") || rest.starts_with("->")) {
+    if ((second == '-' && (rest.starts_with("{-#") || rest.starts_with("#-}"))) ||
+        (first == '-' && second == '>')) {
       return token(punctuation, start + (first == '-' ? 2 : 3));
     }
     if (first == '%' || first == '@' || first == '^' || first == '#' || first == '!') {

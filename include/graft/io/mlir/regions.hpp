@@ -3,9 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -64,7 +64,7 @@ class RegionParser {
     }
     in_.take();
     for (; names_.size() > outer_names; names_.pop_back()) {
-      bindings_.erase(names_.back());
+      bindings_[names_.back()].in_scope = false;
     }
     erase_unused_placeholders(outer_values);
     values_.erase(values_.begin() + static_cast<std::ptrdiff_t>(outer_values), values_.end());
@@ -78,8 +78,10 @@ class RegionParser {
     Type type;
   };
   struct Binding {
-    std::size_t first;
-    std::size_t count;
+    std::string_view name;
+    std::size_t first = 0;
+    std::size_t count = 0;
+    bool in_scope = false;
   };
   struct Operand {
     std::size_t offset;
@@ -97,12 +99,26 @@ class RegionParser {
     }
   }
 
+  /// The row of `bindings_` for a name. It is made on first sight, and serves every later scope too.
+  Id row_of(std::string_view name) {
+    const std::size_t hash = std::hash<std::string_view>{}(name);
+    Id row = by_name_.find(hash, [&](Id other) { return bindings_[other].name == name; });
+    if (row == no_id) {
+      row = Storage::next_id(bindings_);
+      bindings_.push_back({name});
+      by_name_.add(hash, row);
+    }
+    return row;
+  }
+
   /// Names the next `count` values, after `skipped` others.
   void bind(const Token& name, std::size_t count, std::size_t skipped = 0) {
-    if (!bindings_.emplace(name.text, Binding{values_.size() + skipped, count}).second) {
+    names_.push_back(row_of(name.text));
+    Binding& binding = bindings_[names_.back()];
+    if (binding.in_scope) {
       in_.error(name.offset, str("value ", quote(name.text), " is defined twice"));
     }
-    names_.push_back(name.text);
+    binding = {name.text, values_.size() + skipped, count, true};
   }
 
   /// The line and column of the next token. Lines are counted once, as the parser passes them.
@@ -176,8 +192,9 @@ class RegionParser {
 
   Operand operand() {
     const Token name = in_.expect_named('%', "a value");
-    const auto found = bindings_.find(name.text);
-    if (found == bindings_.end()) {
+    const Id row = row_of(name.text);
+    const Binding found = bindings_[row];
+    if (!found.in_scope) {
       in_.error(name.offset, str("value ", quote(name.text), " is not defined before this use"));
     }
     std::size_t index = 0;
@@ -185,10 +202,10 @@ class RegionParser {
       index = in_.natural(in_.peek().text.substr(1));
       in_.take();
     }
-    if (index >= found->second.count) {
+    if (index >= found.count) {
       in_.error(name.offset, str(quote(name.text), " has no result ", index));
     }
-    return {name.offset, found->second.first + index};
+    return {name.offset, found.first + index};
   }
 
   /// `%a, %b`, or nothing.
@@ -384,8 +401,9 @@ class RegionParser {
   Importer importer_;
   // What is in scope, innermost last.
   std::vector<Stated> values_;
-  std::vector<std::string_view> names_;
-  std::unordered_map<std::string_view, Binding> bindings_;
+  std::vector<Id> names_;
+  Table<Binding> bindings_;
+  HashIndex by_name_;
   std::int64_t depth_ = -1;  // A function's body is not nested.
   std::size_t counted_ = 0;
   std::size_t line_start_ = 0;
