@@ -22,8 +22,55 @@ struct Placement {
 template <std::int64_t Width>
 void copy_run(const std::byte* from, std::int64_t from_step, std::byte* to, std::int64_t to_step,
               std::int64_t count) {
+  if (from_step == 0 && to_step == 1 && count > 0) {
+    // Broadcasting is common, and with known steps this loop is vectorised.
+    std::array<std::byte, Width> element;
+    std::memcpy(element.data(), from, Width);
+    for (std::int64_t i = 0; i < count; ++i) {
+      std::memcpy(to + (i * Width), element.data(), Width);
+    }
+    return;
+  }
   for (std::int64_t i = 0; i < count; ++i) {
     std::memcpy(to + (i * to_step * Width), from + (i * from_step * Width), Width);
+  }
+}
+
+/// Transposes four rows of four 32-bit elements in vector registers. Steps are in bytes.
+inline void transpose_square(const std::byte* from, std::int64_t from_step, std::byte* to,
+                             std::int64_t to_step) {
+  using Row [[gnu::vector_size(16)]] = std::uint32_t;
+  const auto load = [&](std::int64_t i) {
+    Row row;
+    std::memcpy(&row, from + (i * from_step), sizeof row);
+    return row;
+  };
+  const auto store = [&](std::int64_t i, Row row) { std::memcpy(to + (i * to_step), &row, sizeof row); };
+  const auto low = [](Row a, Row b) { return __builtin_shufflevector(a, b, 0, 4, 1, 5); };
+  const auto high = [](Row a, Row b) { return __builtin_shufflevector(a, b, 2, 6, 3, 7); };
+  const Row even[] = {low(load(0), load(2)), high(load(0), load(2))};
+  const Row odd[] = {low(load(1), load(3)), high(load(1), load(3))};
+  store(0, low(even[0], odd[0]));
+  store(1, high(even[0], odd[0]));
+  store(2, low(even[1], odd[1]));
+  store(3, high(even[1], odd[1]));
+}
+
+inline constexpr std::int64_t tile_side = 64;
+
+/// Writes a tile that is stored by columns.
+template <std::int64_t Width>
+void write_tile(const std::byte* tile, std::byte* to, std::int64_t rows, std::int64_t row_step,
+                std::int64_t columns, std::int64_t column_step) {
+  const std::int64_t square_rows = Width == 4 && column_step == 1 && columns % 4 == 0 ? rows - (rows % 4) : 0;
+  for (std::int64_t i = 0; i < square_rows; i += 4) {
+    for (std::int64_t j = 0; j < columns; j += 4) {
+      transpose_square(tile + (((j * tile_side) + i) * Width), tile_side * Width,
+                       to + (((i * row_step) + j) * Width), row_step * Width);
+    }
+  }
+  for (std::int64_t i = square_rows; i < rows; ++i) {
+    copy_run<Width>(tile + (i * Width), tile_side, to + (i * row_step * Width), column_step, columns);
   }
 }
 
@@ -35,20 +82,22 @@ void copy_tiles(const std::byte* from, std::byte* to, const Loop& outer, const L
     copy_run<Width>(from, inner.steps[0], to, inner.steps[1], inner.count);
     return;
   }
-  constexpr std::int64_t side = 64;
-  std::array<std::byte, side * side * Width> tile;
-  for (std::int64_t top = 0; top < outer.count; top += side) {
-    const std::int64_t rows = std::min(side, outer.count - top);
-    for (std::int64_t left = 0; left < inner.count; left += side) {
-      const std::int64_t columns = std::min(side, inner.count - left);
+  alignas(64) std::array<std::byte, tile_side * tile_side * Width> tile;
+  for (std::int64_t top = 0; top < outer.count; top += tile_side) {
+    const std::int64_t rows = std::min(tile_side, outer.count - top);
+    for (std::int64_t left = 0; left < inner.count; left += tile_side) {
+      const std::int64_t columns = std::min(tile_side, inner.count - left);
       for (std::int64_t j = 0; j < columns; ++j) {
-        std::memcpy(tile.data() + (j * side * Width), from + ((top + ((left + j) * inner.steps[0])) * Width),
-                    static_cast<std::size_t>(rows * Width));
+        const std::byte* const column = from + ((top + ((left + j) * inner.steps[0])) * Width);
+        std::byte* const place = tile.data() + (j * tile_side * Width);
+        if (rows == tile_side) {
+          std::memcpy(place, column, tile_side * Width);  // A fixed size needs no call.
+        } else {
+          std::memcpy(place, column, static_cast<std::size_t>(rows * Width));
+        }
       }
-      for (std::int64_t i = 0; i < rows; ++i) {
-        std::byte* const row = to + ((((top + i) * outer.steps[1]) + (left * inner.steps[1])) * Width);
-        copy_run<Width>(tile.data() + (i * Width), side, row, inner.steps[1], columns);
-      }
+      write_tile<Width>(tile.data(), to + (((top * outer.steps[1]) + (left * inner.steps[1])) * Width), rows,
+                        outer.steps[1], columns, inner.steps[1]);
     }
   }
 }
