@@ -45,62 +45,106 @@ class Eraser {
   Table<Op> producers_;
 };
 
-inline std::size_t hash_tensor(const Tensor& tensor) {
-  // The ends and a few bytes between tell weights apart without reading them all.
-  constexpr std::size_t whole = 4096;
-  const std::span<const std::byte> bytes =
-      tensor.bytes().first(tensor.is_uniform() ? byte_width(tensor.dtype()) : tensor.bytes().size());
-  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  const std::hash<std::string_view> hash;
-  std::size_t mixed = hash(text.substr(0, whole));
-  for (std::size_t at = whole; at < text.size(); at += (text.size() / 64) + 64) {
-    mixed = (mixed * 31) + hash(text.substr(at, 64));
-  }
-  return mixed;
+inline std::size_t hash_bytes(std::span<const std::byte> bytes) {
+  return std::hash<std::string_view>{}({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
-/// What makes two ops interchangeable, as a hash and an equality.
-struct SameComputation {
-  std::size_t operator()(Op op) const {
-    std::size_t hash = op.spec().id;
-    for (std::size_t i = 0; i < op.operand_count(); ++i) {
-      hash = (hash * 0x9E3779B97F4A7C15U) + op.operand(i).id();
+/// Of the type and of the first, middle and last element, which tell most weights apart.
+inline std::size_t hash_sample(const Tensor& tensor) {
+  const std::span<const std::byte> bytes = tensor.bytes();
+  const std::size_t width = std::min(byte_width(tensor.dtype()), bytes.size());
+  const std::size_t last = width == 0 ? 0 : (bytes.size() / width) - 1;
+  std::size_t hash = tensor.type().hash();
+  for (const std::size_t position : {std::size_t{0}, last / 2, last}) {
+    hash = (hash * 31) + hash_bytes(bytes.subspan(position * width, width));
+  }
+  return hash;
+}
+
+inline std::size_t hash_attribute(const Attribute& attribute) {
+  const Tensor* elements = attribute.get_if<Tensor>();
+  if (elements == nullptr) {
+    return std::hash<std::string>{}(to_string(attribute));
+  }
+  return hash_sample(*elements) + (elements->is_uniform() ? 0 : hash_bytes(elements->bytes()));
+}
+
+inline std::size_t hash_computation(Op op) {
+  std::size_t hash = op.spec().id + op.parent().id();
+  for (std::size_t i = 0; i < op.operand_count(); ++i) {
+    hash = (hash * 0x9E3779B97F4A7C15U) + op.operand(i).id();
+  }
+  for (const NamedAttribute& attribute : op.attributes()) {
+    hash = (hash * 31) + hash_attribute(attribute.value);
+  }
+  return hash;
+}
+
+inline bool is_same_computation(Op left, Op right) {
+  return left.is(right.spec()) && left.parent() == right.parent() && left.operands() == right.operands() &&
+         left.attributes() == right.attributes();
+}
+
+/// Finds the first of each group of interchangeable ops.
+///
+/// Equal ops have the same cheap key: their first operand, or a sample of a constant. Most ops are
+/// alone with their key, so only those that find it taken by a different op are hashed in full.
+class Originals {
+ public:
+  explicit Originals(const Graph& graph) : by_operand_(graph.value_id_bound()) {}
+
+  /// An earlier op that is the same as `op`, or else `op`.
+  Op find_or_add(Op op) {
+    const Op holder(op.storage(), claim_key(op));
+    if (holder == op || is_same_computation(holder, op)) {
+      return holder;
     }
-    for (const NamedAttribute& attribute : op.attributes()) {
-      const Tensor* elements = attribute.value.get_if<Tensor>();
-      hash = (hash * 31) + (elements != nullptr ? hash_tensor(*elements) + elements->type().hash()
-                                                : std::hash<std::string>{}(to_string(attribute.value)));
-    }
-    return hash;
+    return {op.storage(), claim(by_computation_, hash_computation(op), op,
+                                [op](Id other) { return is_same_computation(Op(op.storage(), other), op); })};
   }
 
-  bool operator()(Op left, Op right) const {
-    return left.is(right.spec()) && left.operands() == right.operands() &&
-           left.attributes() == right.attributes();
+ private:
+  struct Holder {
+    Id op = no_id;
+  };
+
+  template <std::predicate<Id> Wanted>
+  static Id claim(HashIndex& index, std::size_t hash, Op op, const Wanted& is_wanted) {
+    const Id found = index.find(hash, is_wanted);
+    if (found == no_id) {
+      index.add(hash, op.id());
+    }
+    return found == no_id ? op.id() : found;
   }
+
+  /// The first op that had the key of `op`.
+  Id claim_key(Op op) {
+    if (op.operand_count() == 0) {
+      const std::size_t hash = op.is(builtin::constant) ? hash_sample(*op.result().constant()) : op.spec().id;
+      return claim(by_sample_, hash, op, [](Id /*other*/) { return true; });
+    }
+    Id& first = by_operand_[op.operand(0).id()].op;
+    first = first == no_id ? op.id() : first;
+    return first;
+  }
+
+  Table<Holder> by_operand_;
+  HashIndex by_sample_;
+  HashIndex by_computation_;
 };
 
-inline void merge_common_ops(Region region) {
-  const SameComputation same;
-  HashIndex seen;
+inline void merge_common_ops(Region region, Originals& originals) {
   for (const Op op : region.ops()) {
-    for (const Region nested : op.regions()) {
-      merge_common_ops(nested);
+    for (std::size_t i = 0; i < op.region_count(); ++i) {
+      merge_common_ops(op.region(i), originals);
     }
-    if (op.region_count() != 0 || !op.is_pure()) {
-      continue;
+    const Op first = op.region_count() == 0 && op.is_pure() ? originals.find_or_add(op) : op;
+    if (first != op) {
+      for (std::size_t i = 0; i < op.result_count(); ++i) {
+        op.result(i).replace_uses(first.result(i));
+      }
+      op.erase();
     }
-    const std::size_t hash = same(op);
-    const Op first(op.storage(),
-                   seen.find(hash, [&](Id other) { return same(Op(op.storage(), other), op); }));
-    if (!first) {
-      seen.add(hash, op.id());
-      continue;
-    }
-    for (std::size_t i = 0; i < op.result_count(); ++i) {
-      op.result(i).replace_uses(first.result(i));
-    }
-    op.erase();
   }
 }
 
@@ -109,7 +153,7 @@ inline void merge_common_ops(Region region) {
 /// Erases the pure ops whose results nothing needs.
 inline void remove_dead_code(Graph& graph) {
   detail::Eraser eraser;
-  walk(graph, [&](Op op) {
+  detail::for_each_op(graph, [&](Op op) {
     if (op.is_dead()) {
       eraser.erase(op);
     }
@@ -118,8 +162,9 @@ inline void remove_dead_code(Graph& graph) {
 
 /// Keeps one of each group of equal pure ops, or equal constants, within a region.
 inline void remove_common_subexpressions(Graph& graph) {
+  detail::Originals originals(graph);
   for (const Region function : graph.functions()) {
-    detail::merge_common_ops(function);
+    detail::merge_common_ops(function, originals);
   }
 }
 

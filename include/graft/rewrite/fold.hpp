@@ -11,16 +11,17 @@
 namespace graft {
 namespace detail {
 
-/// What a kernel needs of an operand, if that is known.
-inline std::optional<Tensor> known_operand(Op op, std::size_t index) {
-  const Value operand = op.operand(index);
-  if (const Tensor* elements = operand.constant()) {
-    return *elements;
+/// Whether all that a kernel needs of the operands is known.
+inline bool has_known_operands(Op op) {
+  const bool types_suffice = op.spec().has(Trait::types_only);
+  for (std::size_t i = 0; i < op.operand_count(); ++i) {
+    const Value operand = op.operand(i);
+    if (!operand.op().is(builtin::constant) &&
+        !(types_suffice && operand.type().is_static() && operand.dtype() != DType::opaque)) {
+      return false;
+    }
   }
-  if (op.spec().has(Trait::types_only) && operand.type().is_static() && operand.dtype() != DType::opaque) {
-    return Tensor::splat(operand.type(), false);
-  }
-  return std::nullopt;
+  return true;
 }
 
 /// Whether the results are small enough to store, next to what is stored already.
@@ -46,16 +47,17 @@ inline bool is_worth_folding(Op op, const Tensors& operands) {
 
 /// The results of `op`, if they can be computed now.
 [[gnu::noinline]] inline std::optional<Tensors> fold_results(Op op, const Kernels& kernels) {
-  Tensors operands;
-  for (std::size_t i = 0; i < op.operand_count(); ++i) {
-    std::optional<Tensor> known = known_operand(op, i);
-    if (!known) {
-      return std::nullopt;
-    }
-    operands.push_back(*std::move(known));
+  if (!has_known_operands(op) || op.region_count() != 0 || kernels.find(op.spec()) == nullptr ||
+      !op.is_pure()) {
+    return std::nullopt;
   }
-  if (op.region_count() != 0 || !op.is_pure() || kernels.find(op.spec()) == nullptr ||
-      !is_worth_folding(op, operands)) {
+  Tensors operands;
+  operands.reserve(op.operand_count());
+  for (std::size_t i = 0; i < op.operand_count(); ++i) {
+    const Tensor* elements = op.operand(i).constant();
+    operands.push_back(elements != nullptr ? *elements : Tensor::splat(op.operand(i).type(), false));
+  }
+  if (!is_worth_folding(op, operands)) {
     return std::nullopt;
   }
   try {

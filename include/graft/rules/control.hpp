@@ -21,12 +21,15 @@ namespace graft::detail {
 
 /// TensorFlow's branches and loops, each after those inside it.
 inline std::vector<Op> control_flow_of(const Graph& graph) {
+  const auto is_control_flow = [](Op op) { return op.is(tf::IfRegion) || op.is(tf::WhileRegion); };
   std::vector<Op> found;
-  walk(graph, [&](Op op) {
-    if (op.is(tf::IfRegion) || op.is(tf::WhileRegion)) {
-      found.push_back(op);
-    }
-  });
+  if (has_op(graph, is_control_flow)) {
+    walk(graph, [&](Op op) {
+      if (is_control_flow(op)) {
+        found.push_back(op);
+      }
+    });
+  }
   return found;
 }
 

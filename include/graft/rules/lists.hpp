@@ -142,8 +142,7 @@ inline void rewrite_lists(Survey& survey) {
 inline void densify_lists(Graph& graph, const Kernels& kernels,
                           const std::function<void(const std::string&)>& warn = {}) {
   using namespace detail::lists;  // NOLINT(google-build-using-namespace)
-  bool news = false;
-  walk(graph, [&](Op op) { news = news || find_form(op) != nullptr; });
+  bool news = detail::has_op(graph, [](Op op) { return find_form(op) != nullptr; });
   // What one list is found to hold may tell the shapes of the next.
   while (news) {
     fold_constants(graph, kernels);

@@ -219,9 +219,23 @@ class Narrower {
   std::vector<Op> ops_;
 };
 
+/// Whether any value has or once had the element type. Types are far fewer than ops.
+inline bool has_had_dtype(const Graph& graph, DType dtype) {
+  const auto& types = graph.main().storage()->types;
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (types[i].dtype() == dtype) {
+      return true;
+    }
+  }
+  return false;
+}
+
 inline void narrow_types(Graph& graph, const std::function<void(const std::string&)>& warn) {
-  Narrower(graph, DType::i64).run(warn);
-  Narrower(graph, DType::u8).run(warn);
+  for (const DType wide : {DType::i64, DType::u8}) {
+    if (has_had_dtype(graph, wide)) {
+      Narrower(graph, wide).run(warn);
+    }
+  }
 }
 
 }  // namespace graft::detail

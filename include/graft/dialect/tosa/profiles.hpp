@@ -80,7 +80,7 @@ inline Requirements requirements(const Graph& graph) {
       needs.pro_fp = needs.pro_fp || detail::floats.contains(argument.dtype());
     }
   }
-  walk(graph, [&](Op op) {
+  graft::detail::for_each_op(graph, [&](Op op) {
     if (op.is(builtin::constant) || (op.spec().dialect() == "tosa" && op.spec().is_declared())) {
       detail::add_requirements(op, needs);
     }
