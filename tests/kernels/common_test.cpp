@@ -95,10 +95,12 @@ TEST_CASE("layout copies work at every element width") {
 
 TEST_CASE("a transposition crosses its tiles") {
   Ints expected;
-  for (int64_t i = 0; i < int64_t{35} * 3 * 70; ++i) {
-    expected.push_back((i % 70 * 105) + (i / 70 % 3 * 35) + (i / 210));
+  for (int64_t i = 0; i < int64_t{135} * 3 * 70; ++i) {
+    expected.push_back((i % 70 * 405) + (i / 70 % 3 * 135) + (i / 210));
   }
-  CHECK(transpose(counting({70, 3, 35}), {2, 1, 0}).ints() == expected);
+  for (const DType dtype : {DType::i16, DType::i32, DType::i64}) {
+    CHECK(transpose(counting({70, 3, 135}, dtype), {2, 1, 0}).ints() == expected);
+  }
 }
 
 TEST_CASE("reductions keep their axes") {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <utility>
 
 #include "graft/ir/tensor.hpp"
 #include "graft/kernels/common/strides.hpp"
@@ -36,44 +37,6 @@ void copy_run(const std::byte* from, std::int64_t from_step, std::byte* to, std:
   }
 }
 
-/// Transposes four rows of four 32-bit elements in vector registers. Steps are in bytes.
-inline void transpose_square(const std::byte* from, std::int64_t from_step, std::byte* to,
-                             std::int64_t to_step) {
-  using Row [[gnu::vector_size(16)]] = std::uint32_t;
-  const auto load = [&](std::int64_t i) {
-    Row row;
-    std::memcpy(&row, from + (i * from_step), sizeof row);
-    return row;
-  };
-  const auto store = [&](std::int64_t i, Row row) { std::memcpy(to + (i * to_step), &row, sizeof row); };
-  const auto low = [](Row a, Row b) { return __builtin_shufflevector(a, b, 0, 4, 1, 5); };
-  const auto high = [](Row a, Row b) { return __builtin_shufflevector(a, b, 2, 6, 3, 7); };
-  const Row even[] = {low(load(0), load(2)), high(load(0), load(2))};
-  const Row odd[] = {low(load(1), load(3)), high(load(1), load(3))};
-  store(0, low(even[0], odd[0]));
-  store(1, high(even[0], odd[0]));
-  store(2, low(even[1], odd[1]));
-  store(3, high(even[1], odd[1]));
-}
-
-inline constexpr std::int64_t tile_side = 64;
-
-/// Writes a tile that is stored by columns.
-template <std::int64_t Width>
-void write_tile(const std::byte* tile, std::byte* to, std::int64_t rows, std::int64_t row_step,
-                std::int64_t columns, std::int64_t column_step) {
-  const std::int64_t square_rows = Width == 4 && column_step == 1 && columns % 4 == 0 ? rows - (rows % 4) : 0;
-  for (std::int64_t i = 0; i < square_rows; i += 4) {
-    for (std::int64_t j = 0; j < columns; j += 4) {
-      transpose_square(tile + (((j * tile_side) + i) * Width), tile_side * Width,
-                       to + (((i * row_step) + j) * Width), row_step * Width);
-    }
-  }
-  for (std::int64_t i = square_rows; i < rows; ++i) {
-    copy_run<Width>(tile + (i * Width), tile_side, to + (i * row_step * Width), column_step, columns);
-  }
-}
-
 /// Reads a tile along `outer` into a buffer, then writes it along `inner`. A transposition thus touches
 /// each cache line once, even when its strides are powers of two and the lines evict each other.
 template <std::int64_t Width>
@@ -82,22 +45,69 @@ void copy_tiles(const std::byte* from, std::byte* to, const Loop& outer, const L
     copy_run<Width>(from, inner.steps[0], to, inner.steps[1], inner.count);
     return;
   }
-  alignas(64) std::array<std::byte, tile_side * tile_side * Width> tile;
-  for (std::int64_t top = 0; top < outer.count; top += tile_side) {
-    const std::int64_t rows = std::min(tile_side, outer.count - top);
-    for (std::int64_t left = 0; left < inner.count; left += tile_side) {
-      const std::int64_t columns = std::min(tile_side, inner.count - left);
+  constexpr std::int64_t side = 64;
+  std::array<std::byte, side * side * Width> tile;
+  for (std::int64_t top = 0; top < outer.count; top += side) {
+    const std::int64_t rows = std::min(side, outer.count - top);
+    for (std::int64_t left = 0; left < inner.count; left += side) {
+      const std::int64_t columns = std::min(side, inner.count - left);
       for (std::int64_t j = 0; j < columns; ++j) {
-        const std::byte* const column = from + ((top + ((left + j) * inner.steps[0])) * Width);
-        std::byte* const place = tile.data() + (j * tile_side * Width);
-        if (rows == tile_side) {
-          std::memcpy(place, column, tile_side * Width);  // A fixed size needs no call.
-        } else {
-          std::memcpy(place, column, static_cast<std::size_t>(rows * Width));
-        }
+        std::memcpy(tile.data() + (j * side * Width), from + ((top + ((left + j) * inner.steps[0])) * Width),
+                    static_cast<std::size_t>(rows * Width));
       }
-      write_tile<Width>(tile.data(), to + (((top * outer.steps[1]) + (left * inner.steps[1])) * Width), rows,
-                        outer.steps[1], columns, inner.steps[1]);
+      for (std::int64_t i = 0; i < rows; ++i) {
+        std::byte* const row = to + ((((top + i) * outer.steps[1]) + (left * inner.steps[1])) * Width);
+        copy_run<Width>(tile.data() + (i * Width), side, row, inner.steps[1], columns);
+      }
+    }
+  }
+}
+
+/// How many 32-bit elements a vector register holds.
+#if defined(__AVX512F__)
+inline constexpr std::int64_t lanes = 16;
+#elif defined(__AVX2__)
+inline constexpr std::int64_t lanes = 8;
+#else
+inline constexpr std::int64_t lanes = 4;
+#endif
+
+/// Transposes a square of 32-bit elements in registers, by interleaving its upper and lower rows again and
+/// again. `I` counts the lanes, and steps are in bytes.
+template <std::int64_t... I>
+void transpose_square(const std::byte* from, std::int64_t from_step, std::byte* to, std::int64_t to_step,
+                      std::integer_sequence<std::int64_t, I...> /*lanes*/) {
+  using Row [[gnu::vector_size(4 * lanes)]] = std::uint32_t;
+  constexpr std::int64_t half = lanes / 2;
+  const auto low = [](Row a, Row b) { return __builtin_shufflevector(a, b, ((I / 2) + (I % 2 * lanes))...); };
+  const auto high = [](Row a, Row b) {
+    return __builtin_shufflevector(a, b, (half + (I / 2) + (I % 2 * lanes))...);
+  };
+  Row rows[lanes];
+  (std::memcpy(&rows[I], from + (I * from_step), sizeof(Row)), ...);
+  for (std::int64_t span = 1; span < lanes; span *= 2) {
+    const Row mixed[] = {
+        (I % 2 == 0 ? low(rows[I / 2], rows[half + (I / 2)]) : high(rows[I / 2], rows[half + (I / 2)]))...};
+    ((rows[I] = mixed[I]), ...);
+  }
+  (std::memcpy(to + (I * to_step), &rows[I], sizeof(Row)), ...);
+}
+
+/// `copy_tiles` for 32-bit elements, if `inner` writes consecutive ones and both loops fill a register.
+/// The last square of a row or column overlaps the one before.
+inline void copy_squares(const std::byte* from, std::byte* to, const Loop& outer, const Loop& inner) {
+  constexpr std::int64_t side = 128;
+  const std::int64_t from_step = 4 * inner.steps[0];
+  const std::int64_t to_step = 4 * outer.steps[1];
+  const auto copy_square = [&](std::int64_t row, std::int64_t column) {
+    transpose_square(from + (column * from_step) + (4 * row), from_step, to + (row * to_step) + (4 * column),
+                     to_step, std::make_integer_sequence<std::int64_t, lanes>());
+  };
+  for (std::int64_t top = 0; top < outer.count; top += side) {
+    for (std::int64_t j = 0; j < inner.count; j += lanes) {
+      for (std::int64_t i = top; i < std::min(top + side, outer.count); i += lanes) {
+        copy_square(std::min(i, outer.count - lanes), std::min(j, inner.count - lanes));
+      }
     }
   }
 }
@@ -107,6 +117,10 @@ void copy_tiles(const std::byte* from, std::byte* to, const Loop& outer, const L
                                          const Loop& outer, const Loop& inner) {
   if (outer.count == 1 && inner.steps[0] == 1 && inner.steps[1] == 1) {
     std::memcpy(to, from, static_cast<std::size_t>(inner.count) * width);
+    return;
+  }
+  if (width == 4 && inner.steps[1] == 1 && std::min(outer.count, inner.count) >= lanes) {
+    copy_squares(from, to, outer, inner);
     return;
   }
   switch (width) {

@@ -18,6 +18,9 @@ inline Tensor run_reshape(const Call& call) { return call.operand(0).reshaped(ca
 inline Tensor run_broadcast_to(const Call& call) {
   const Tensor& x = call.operand(0);
   const Shape& shape = call.result_type().shape();
+  if (x.size() == call.result_type().size()) {
+    return x.reshaped(shape);
+  }
   return x.size() == 1 ? x.repeated(shape) : graft::detail::broadcast_to(x, shape);
 }
 
