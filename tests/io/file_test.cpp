@@ -44,6 +44,7 @@ TEST_CASE("pieces of any size are written in order") {
   const Folder folder;
   const std::string large(200000, 'x');
   OutputFile file(folder / "f");
+  file.reserve(2 * large.size());  // Even too much adds nothing to the contents.
   for (const std::string& piece : {"a"s, large, "b"s}) {
     file.write(piece);
   }

@@ -177,8 +177,11 @@ TEST_CASE("constants keep every bit") {
   std::string text;
   print_mlir(graph, [&](std::string_view piece) {
     CHECK(piece.size() < 300'000);
+    CHECK(text.size() % 4096 == 0);
     text += piece;
   });
+  CHECK(least_mlir_size(graph) <= text.size());
+  CHECK(least_mlir_size(graph) > text.size() / 2);
   const Graph read = parse(text);
   results = read.main().results();
   for (std::size_t i = 0; i < all.size(); ++i) {

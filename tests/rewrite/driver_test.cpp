@@ -188,6 +188,21 @@ TEST_CASE_FIXTURE(Bench, "equal ops and constants merge, and no others") {
   CHECK(op_count() == 7);
 }
 
+TEST_CASE_FIXTURE(Bench, "ops merge even if a different one came first that looks alike") {
+  const auto ones_but = [&](float second) {
+    return at.constant(Tensor::of<float>({5}, {1, second, 1, 1, 1}));
+  };
+  at.set_results({ones_but(2), ones_but(3), ones_but(3), ones_but(1),
+                  at.constant(Tensor::splat(Type(DType::f32, {5}), 1)), neg(at, a), scale(at, a),
+                  scale(at, a)});
+  remove_common_subexpressions(graph);
+  const Values merged = graph.main().results();
+  CHECK(merged[1] == merged[2]);
+  CHECK(merged[3] == merged[4]);
+  CHECK(merged[6] == merged[7]);
+  CHECK(op_count() == 5);
+}
+
 TEST_CASE_FIXTURE(Bench, "legalize lists every node that is left, with the closest rule") {
   const Legality no_neg = [](Op op) {
     return op.name().ends_with("neg") ? std::optional<std::string>("not allowed") : std::nullopt;

@@ -123,6 +123,10 @@ class Lexer {
       if (at(Token::Kind::end)) {
         error(start, "this bracket is never closed");
       }
+      if (!at(Token::Kind::punctuation)) {
+        take();
+        continue;
+      }
       const char c = token_.text.size() == 1 ? token_.text.front() : ' ';
       const bool compares = c == '<' && (!angles || char_at(offset() + 1) == '=') && !open.empty();
       if (const std::size_t kind = opening.find(c); kind != std::string_view::npos && !compares) {
