@@ -79,10 +79,10 @@ struct Idle : RewritePattern {
 
 void add_idle_patterns(RewritePatternSet& patterns, std::size_t total) {
   MLIRContext* context = patterns.getContext();
-  const ArrayRef<RegisteredOperationName> ops = context->getRegisteredOperationsByDialect("tosa");
+  const ArrayRef<RegisteredOperationName> ops = context->getRegisteredOperations();
   for (std::size_t i = 0; patterns.getNativePatterns().size() < total; ++i) {
     const StringRef root = ops[i % ops.size()].getStringRef();
-    if (root != "tosa.sub" && root != "tosa.mul" && root != "tosa.const") {
+    if (root.starts_with("tosa.") && root != "tosa.sub" && root != "tosa.mul" && root != "tosa.const") {
       patterns.add<Idle>(context, root);
     }
   }

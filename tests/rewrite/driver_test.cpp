@@ -1,6 +1,8 @@
 #include <doctest/doctest.h>
 
 #include <climits>
+#include <map>
+#include <random>
 #include <stdexcept>
 
 #include "support/toy.hpp"
@@ -251,4 +253,99 @@ TEST_CASE_FIXTURE(Bench, "a rule with two roots does not search all that is upst
   const RuleSet rules =
       rule_set(rule<"both">(roots(neg(x), toy::abs(x)) >> toy::copies(x, attr<"count"> = 2)));
   CHECK(rewrite(graph, rules) == RuleCounts{{"both", 20'000}});
+}
+
+namespace {
+
+int inferences = 0;
+
+/// Its type tells its operands apart, and whether the second is a constant.
+Type infer_telling(const Signature& op) {
+  ++inferences;
+  return op.constant(1) != nullptr ? op.type(0) : op.type(0).with(op.dtype(1));
+}
+void complete_telling(Builder& builder, Draft& draft) {
+  draft.operands.push_back(builder.zero(draft.operands[1].dtype()));
+}
+constexpr auto telling = declare<"toy.telling">(operands<"x", "y", "zero?">, infer_telling, complete_telling);
+
+/// Ops on recent values of two types, some constant, some repeated, and some inside a region.
+Graph random_graph(unsigned seed) {
+  std::mt19937 random(seed);
+  Graph graph;
+  Builder at(graph);
+  Values all;
+  for (const DType dtype : {DType::f32, DType::i32, DType::f32, DType::i32}) {
+    all.push_back(at.argument(Type(dtype, {2}), str("in", all.size())));
+  }
+  const auto recent = [&](std::size_t parity) {
+    const Value value = all[all.size() - 2 + parity - (2 * (random() % 2))];
+    return random() % 16 == 0 ? at.constant(Tensor::splat(value.type(), 2)) : value;
+  };
+  while (all.size() < 600) {
+    const Value left = recent(all.size() % 2);
+    const Value right = recent(all.size() % 2);
+    switch (random() % 6) {
+      case 0: all.push_back(sub(at, left, right)); break;
+      case 1: all.push_back(mul(at, left, neg(at, right))); break;
+      case 2: all.push_back(scale(at, left, attr<"by"> = random() % 2)); break;
+      case 3: all.push_back(toy::shift(at, left, recent(random() % 2))); break;
+      case 4: all.push_back(block_of(at, left)); break;
+      default: all.push_back(add(at, left, right));
+    }
+  }
+  at.set_results(Values(all.end() - 4, all.end()));
+  return graph;
+}
+
+/// Covers names, types, attributes, wiring and origins, but not the order of the ops.
+std::size_t fingerprint(const Graph& graph) {
+  check_well_formed(graph);
+  std::map<std::size_t, std::size_t> hashes;
+  std::size_t sum = 0;
+  walk(graph, [&](Op op) {
+    std::string text = str(op.name(), op.made_by(), op.result().type());
+    for (const Value operand : op.operands()) {
+      text += str(' ', operand.op().location().node, hashes[operand.id()]);
+    }
+    for (const NamedAttribute& attribute : op.attributes()) {
+      text += str(attribute.value);
+    }
+    sum += hashes[op.result().id()] = std::hash<std::string>{}(text);
+  });
+  return sum;
+}
+
+}  // namespace
+
+TEST_CASE("a rule that keeps firing builds from its record what it would have built anyway") {
+  const RuleSet rules = rule_set(
+      rule<"in-place">(neg(x) >> toy::abs(x)), rule<"swapped">(sub(x, y) >> sum(y, x)),
+      rule<"nested">(mul(x, neg(y).as(d)) >> neg(sum(y, x, y))).when(one_use(d) && is_float(x)),
+      rule<"on-attribute">(scale(x, attr<"by"> = 1.0) >> x),
+      rule<"with-attribute">(scale(x, attr<"by"> = c) >> toy::roll(x, attr<"axis"> = 0)).when(c < 1),
+      rule<"by-type">(toy::shift(x, y) >> telling(x, y)), rule<"with-constant">(add(x, y) >> sum(x, y, 1.0)));
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    for (const auto driver : {rewrite, rewrite_once}) {
+      Graph watched = random_graph(seed);
+      Graph repeated = watched.clone();
+      inferences = 0;
+      // An observer sees every rewrite built in full.
+      const RuleCounts counts = driver(watched, rules, {.observer = [](const Firing& /*firing*/) {}});
+      const int in_full = std::exchange(inferences, 0);
+      CHECK(driver(repeated, rules, {}) == counts);
+      CHECK(inferences < in_full);
+      CHECK(fingerprint(repeated) == fingerprint(watched));
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Bench, "a rule wakes when its op or its type first appears") {
+  constexpr auto is_half = function<"is_half">([](const Type& type) { return type.dtype() == DType::f16; });
+  const RuleSet rules =
+      rule_set(abs_of_neg, rule<"sum">(sum(x) >> neg(x)),
+               rule<"through-half">(scale(x) >> toy::cast(toy::print(toy::cast(x, attr<"to"> = DType::f16)),
+                                                          attr<"to"> = DType::f32)),
+               rule<"print-half">(toy::print(x) >> toy::abs(x)).when(is_half(x)));
+  CHECK(after(rules, {toy::abs(at, sum(at, a)), scale(at, b)}) == "abs(a) | cast(abs(cast(b; f16)); f32)");
 }

@@ -41,14 +41,15 @@ enum class Sort : std::uint8_t {
   verbatim,
   value,
   values,
+  type,
   any
 };
 
 [[gnu::cold]] inline std::string to_string(Sort sort) {
-  constexpr std::array<std::string_view, 13> names{
+  constexpr std::array<std::string_view, 14> names{
       "a boolean",       "an integer",       "a real number",  "text",       "a list of integers",
       "an element type", "a tensor",         "a quantisation", "a function", "an attribute of another kind",
-      "a value",         "a list of values", "anything"};
+      "a value",         "a list of values", "a value",        "anything"};
   return std::string(names[static_cast<std::size_t>(sort)]);
 }
 
@@ -76,6 +77,8 @@ template <>
 inline constexpr Sort sort_of<Tensor> = Sort::tensor;
 template <>
 inline constexpr Sort sort_of<Quantization> = Sort::quantization;
+template <>
+inline constexpr Sort sort_of<Type> = Sort::type;
 template <>
 inline constexpr Sort sort_of<Symbol> = Sort::symbol;
 template <>

@@ -23,27 +23,23 @@ struct Draft {
 /// A call that throws adds no ill-typed op.
 class Builder {
  public:
-  explicit Builder(Region region) : storage_(region.storage()), region_(region.id()) {}
+  explicit Builder(Region region) : storage_(region.storage()), origin_{region.id()} {}
   explicit Builder(Graph& graph) : Builder(graph.main()) {}
 
-  [[nodiscard]] Region region() const { return {storage_, region_}; }
+  [[nodiscard]] Region region() const { return {storage_, origin_.region}; }
 
   /// Gives the ops that follow this location. The node's name is copied; the op's name must outlive
   /// the graph, as the name in an `OpSpec` does.
   void locate(Location location) {
     location.node = storage_->strings.save(location.node);
-    location_ = detail::Storage::next_id(storage_->locations);
+    origin_.location = detail::Storage::next_id(storage_->locations);
     storage_->locations.push_back(location);
   }
 
   /// Gives the ops that follow the location of `source`, and marks them as made by `rule`, which is a
   /// number from `rule_number`.
   void derive_from(Op source, std::uint16_t rule = 0) {
-    location_ = storage_->ops[source.id()].location;
-    rule_ = rule != 0 ? rule : storage_->ops[source.id()].rule;
-    if (location_ != 0 && storage_->locations[location_].op.empty()) {
-      storage_->locations[location_].op = source.name();
-    }
+    origin_ = storage_->origin_like(source.id(), origin_.region, rule);
   }
 
   /// The number by which this graph knows a rule's name.
@@ -98,7 +94,7 @@ class Builder {
   /// on a region of the op that it replaces.
   [[nodiscard]] Builder new_region() const {
     Builder inner = *this;
-    inner.region_ = static_cast<detail::Id>(storage_->regions.size());
+    inner.origin_.region = static_cast<detail::Id>(storage_->regions.size());
     storage_->regions.emplace_back();
     return inner;
   }
@@ -151,7 +147,7 @@ class Builder {
   }
 
  private:
-  [[nodiscard]] detail::RegionRecord& record() const { return storage_->regions[region_]; }
+  [[nodiscard]] detail::RegionRecord& record() const { return storage_->regions[origin_.region]; }
 
   void require_operands(std::span<const Value> operands) const {
     for (const Value operand : operands) {
@@ -235,32 +231,22 @@ class Builder {
 
   [[gnu::noinline]] Op add(std::uint16_t kind, std::span<const Value> operands, std::span<const Type> results,
                            detail::Id extra) const {
-    using detail::no_id, detail::Storage;
-    Storage& storage = *storage_;
-    const detail::Id id = Storage::next_id(storage.ops);
-    detail::Id use = Storage::next_id(storage.uses);
-    storage.ops.push_back({kind, rule_, region_, location_, extra, use, Storage::next_id(storage.values)});
+    detail::Storage& storage = *storage_;
+    const detail::Id id = storage.add_op(kind, extra, origin_);
     for (const Value operand : operands) {
-      storage.uses.push_back({no_id, id, no_id, no_id});
-      storage.link(use++, operand.id());
-      if (const detail::Id outer = operand.op().parent().id(); outer != region_) {
-        // The op that holds this region may be older than what it now captures.
-        storage.regions[outer].ordered = false;
-      }
+      storage.add_operand(id, operand.id());
+      storage.note_use_in(origin_.region, operand.id());
     }
     for (const Type& type : results) {
       // Most results have their first operand's type, which saves looking it up.
       const bool same = !operands.empty() && operands[0].type() == type;
-      storage.values.push_back(
-          {same ? storage.values[operands[0].id()].type : storage.intern(type), id, no_id});
+      storage.add_result(id, same ? storage.values[operands[0].id()].type : storage.intern(type));
     }
     return {storage_, id};
   }
 
   detail::Storage* storage_;
-  detail::Id region_;
-  detail::Id location_ = 0;
-  std::uint16_t rule_ = 0;
+  detail::Origin origin_;
 };
 
 }  // namespace graft

@@ -14,6 +14,10 @@
 #include <type_traits>
 #include <utility>
 
+#if __has_include(<sys/mman.h>)
+#include <sys/mman.h>
+#endif
+
 namespace graft::detail {
 
 using Id = std::uint32_t;
@@ -35,6 +39,13 @@ constexpr std::uint64_t hash_name(std::string_view name) {
   if (moved == nullptr) {
     throw std::bad_alloc();
   }
+#ifdef MADV_HUGEPAGE
+  // A large graph otherwise spends a quarter of its time on page faults and missed translations.
+  if (constexpr std::size_t page = 4096; count * width >= 1024 * page) {
+    const std::size_t before = reinterpret_cast<std::uintptr_t>(moved) % page;
+    ::madvise(static_cast<char*>(moved) - before, before + (count * width), MADV_HUGEPAGE);
+  }
+#endif
   return moved;
 }
 
@@ -69,6 +80,11 @@ class Table {
   [[nodiscard]] T& back() const { return items_[size_ - 1]; }
   [[nodiscard]] std::span<const T> view() const { return {items_, size_}; }
 
+  /// Any index will do, as nothing is read. Inlined at once, or g++ drops the call as having no effect.
+  [[gnu::always_inline]] void prefetch(std::size_t index) const {
+    __builtin_prefetch(items_ + (index < size_ ? index : 0));
+  }
+
   /// The position of the first equal item, or `size()`.
   [[nodiscard]] std::size_t find(const T& item) const {
     std::size_t index = 0;
@@ -76,6 +92,14 @@ class Table {
       ++index;
     }
     return index;
+  }
+
+  friend bool operator==(const Table& left, const Table& right) {
+    std::size_t same = 0;
+    while (same < left.size_ && same < right.size_ && left[same] == right[same]) {
+      ++same;
+    }
+    return same == left.size_ && same == right.size_;
   }
 
   void push_back(T item) {

@@ -177,8 +177,8 @@ class Op : public detail::Handle<Op> {
 
   /// Whether nothing would change if it were erased.
   [[nodiscard]] bool is_dead() const {
-    for (std::size_t i = 0; i < result_count(); ++i) {
-      if (result(i).is_used()) {
+    for (detail::Id value = record().first_result, end = storage_->result_end(id_); value != end; ++value) {
+      if (Value(storage_, value).is_used()) {
         return false;
       }
     }
@@ -256,7 +256,7 @@ inline Region Op::parent() const { return {storage_, record().region}; }
 inline void Value::replace_uses(Value other) const {
   if (other != *this && is_used()) {
     detail::require_operand(other, storage_);
-    storage_->move_uses(id_, other.id());
+    storage_->move_uses(id_, other.id(), [](detail::Id /*user*/) {});
   }
 }
 
@@ -278,14 +278,24 @@ inline std::vector<Region> Op::regions() const { return detail::handles<Region>(
 
 namespace detail {
 
-/// Calls `visit` with an op's operands and with the outer values that its regions use.
-template <std::invocable<Value> Visit>
-void for_each_dependency(Op op, Visit&& visit) {
-  for (std::size_t i = 0; i < op.operand_count(); ++i) {
-    visit(op.operand(i));
-  }
+[[gnu::cold, gnu::noinline]] inline Table<Value> captures_of(Op op) {
+  Table<Value> out;
   for (std::size_t i = 0; i < op.region_count(); ++i) {
     for (const Value captured : op.region(i).captures()) {
+      out.push_back(captured);
+    }
+  }
+  return out;
+}
+
+/// Calls `visit` with an op's operands and with the outer values that its regions use.
+template <std::invocable<Value> Visit>
+inline void for_each_dependency(Op op, Visit&& visit) {
+  for (std::size_t i = 0, count = op.operand_count(); i < count; ++i) {
+    visit(op.operand(i));
+  }
+  if (op.region_count() != 0) [[unlikely]] {
+    for (const Value captured : captures_of(op)) {
       visit(captured);
     }
   }

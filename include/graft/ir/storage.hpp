@@ -36,6 +36,13 @@ struct OpRecord {
   Id first_result;
 };
 
+/// Where a new op goes, and what it comes from.
+struct Origin {
+  Id region;
+  Id location = 0;
+  std::uint16_t rule = 0;
+};
+
 struct ValueRecord {
   Id type;
   Id op;
@@ -157,8 +164,12 @@ struct Storage {
     return id;
   }
 
+  [[nodiscard]] Id find_kind(const OpSpec& spec) const {
+    return kind_index.find(spec.id, [&](Id other) { return kinds[other]->id == spec.id; });
+  }
+
   std::uint16_t intern(const OpSpec& spec) {
-    const Id id = kind_index.find(spec.id, [&](Id other) { return kinds[other]->id == spec.id; });
+    const Id id = find_kind(spec);
     return id != no_id ? static_cast<std::uint16_t>(id) : add_kind(spec);
   }
 
@@ -210,6 +221,40 @@ struct Storage {
     return id;
   }
 
+  /// For an op that `rule` makes of `source`. A location keeps the first kind of op that it had.
+  Origin origin_like(Id source, Id region, std::uint16_t rule) {
+    const OpRecord& record = ops[source];
+    if (record.location != 0 && locations[record.location].op.empty()) {
+      locations[record.location].op = kinds[record.kind]->name;
+    }
+    return {region, record.location, rule != 0 ? rule : record.rule};
+  }
+
+  /// Starts an op. Its operands and results must follow before the next one starts.
+  Id add_op(std::uint16_t kind, Id extra, Origin origin) {
+    const Id op = next_id(ops);
+    ops.push_back({kind, origin.rule, origin.region, origin.location, extra, next_id(uses), next_id(values)});
+    return op;
+  }
+
+  void add_operand(Id op, Id value) {
+    const auto use = static_cast<Id>(uses.size());
+    uses.push_back({no_id, op, no_id, no_id});
+    link(use, value);
+  }
+
+  /// The op that holds `region` may be older than a value that is now used there.
+  void note_use_in(Id region, Id value) {
+    if (const Id outer = ops[values[value].op].region; outer != region) {
+      regions[outer].ordered = false;
+    }
+  }
+
+  Id add_result(Id op, Id type) {
+    values.push_back({type, op, no_id});
+    return static_cast<Id>(values.size() - 1);
+  }
+
   void link(Id use, Id value) {
     Id& first = values[value].first_use;
     uses[use].value = value;
@@ -229,9 +274,48 @@ struct Storage {
     }
   }
 
-  /// Points every use of one value at another.
-  void move_uses(Id from, Id to) {
+  /// Makes an op another on the same operands, with the same results. Refuses one that owns its attributes.
+  bool recast(Id op, std::uint16_t kind, Id extra, std::uint16_t rule) {
+    OpRecord& record = ops[op];
+    if (record.extra != 0 && !extras[record.extra].is_shared) {
+      return false;
+    }
+    record.kind = kind;
+    record.extra = extra;
+    record.rule = rule;
+    return true;
+  }
+
+  /// Asks the cache for the records that an op's own point to.
+  [[gnu::always_inline]] void prefetch_links(Id op) const {
+    for (Id use = ops[op].first_operand, end = operand_end(op); use != end; ++use) {
+      values.prefetch(uses[use].value);
+      uses.prefetch(uses[use].previous);
+      uses.prefetch(uses[use].next);
+    }
+    for (Id value = ops[op].first_result, end = result_end(op); value != end; ++value) {
+      uses.prefetch(values[value].first_use);
+    }
+  }
+
+  /// Asks for those one link further.
+  [[gnu::always_inline]] void prefetch_neighbours(Id op) const {
+    for (Id use = ops[op].first_operand, end = operand_end(op); use != end; ++use) {
+      ops.prefetch(values[uses[use].value].op);
+      uses.prefetch(values[uses[use].value].first_use);
+    }
+    for (Id value = ops[op].first_result, end = result_end(op); value != end; ++value) {
+      if (const Id use = values[value].first_use; use != no_id) {
+        uses.prefetch(uses[use].next);
+      }
+    }
+  }
+
+  /// Points every use of one value at another, and shows `moved` the op of each.
+  template <std::invocable<Id> Moved>
+  void move_uses(Id from, Id to, const Moved& moved) {
     for (Id use = std::exchange(values[from].first_use, no_id); use != no_id;) {
+      moved(uses[use].op);
       link(std::exchange(use, uses[use].next), to);
     }
     regions[ops[values[to].op].region].ordered = false;

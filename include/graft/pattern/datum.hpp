@@ -12,12 +12,15 @@ namespace graft::detail {
 
 /// The C++ types that rules compute with.
 template <class T>
-concept DatumSource = sort_of<T> != Sort::any || std::same_as<T, Op>;
+concept DatumSource = sort_of<T> < Sort::type || std::same_as<T, Op>;
 
 /// Whether a term of one sort can stand where another is expected. A constant's sort is `tensor`.
 constexpr bool fits(Sort given, Sort expected) {
   if (given == expected || given == Sort::any || expected == Sort::any) {
     return true;
+  }
+  if (expected == Sort::type) {
+    return fits(given, Sort::value);
   }
   if (given == Sort::tensor) {
     return expected == Sort::value || expected == Sort::ints || expected <= Sort::real;
@@ -33,6 +36,7 @@ class Datum {
   [[gnu::noinline]] Datum(Values values) : cell_(std::move(values)) {}
   Datum(const Attribute& attribute) : cell_(attribute.cell_) {}
   Datum(Op op) : Datum(op.result_count() == 1 ? Datum(op.result()) : Datum(op.results())) {}
+  explicit Datum(const Type& type) : cell_(type) {}
   template <AttributeSource T>
   Datum(T held) : cell_(std::move(held)) {}
 
@@ -72,8 +76,8 @@ class Datum {
   }
 
   template <class T>
-    requires DatumSource<T> || std::same_as<T, Datum>
-  [[nodiscard]] std::conditional_t<std::same_as<T, Datum>, const Datum&, T> as() const {
+    requires DatumSource<T> || std::same_as<T, Datum> || std::same_as<T, Type>
+  [[nodiscard]] std::conditional_t<std::same_as<T, Datum> || std::same_as<T, Type>, const T&, T> as() const {
     if constexpr (std::same_as<T, Datum>) {
       return *this;
     } else if constexpr (std::same_as<T, Value>) {
@@ -81,9 +85,16 @@ class Datum {
         fail_to_be_value();
       }
       return {cell_.plain.storage, cell_.id};
+    } else if constexpr (std::same_as<T, Type>) {
+      return sort() == Sort::type ? cell_.as<Type>() : as<Value>().type();
     } else if constexpr (std::same_as<T, Op>) {
       return as<Value>().op();
     } else if constexpr (std::is_scalar_v<T>) {
+      if constexpr (std::same_as<T, double>) {
+        if (sort() == Sort::integer) {
+          return static_cast<double>(cell_.plain.integer);
+        }
+      }
       return sort() == sort_of<T> ? cell_.as<T>() : converted<T>();
     } else {
       return converted<T>();

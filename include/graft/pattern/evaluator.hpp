@@ -33,6 +33,14 @@ class Evaluator {
 
   Datum run() { return evaluate(term_); }
 
+  bool holds(const Node& guard) {
+    switch (guard.form) {
+      case Form::all_of: return holds(guard.child()) && holds(guard.child(1));
+      case Form::any_of: return holds(guard.child()) || holds(guard.child(1));
+      default: return (guard.form == Form::call ? call(guard) : evaluate(guard)).as<bool>();
+    }
+  }
+
   /// Appends one datum for each result that the right side gives.
   void run_for_results(Table<Datum>& out) { splice(term_, out); }
 
@@ -42,16 +50,16 @@ class Evaluator {
   [[gnu::noinline]] Datum compute(const Node& node) {
     switch (node.form) {
       case Form::literal:
-      case Form::splat: return node.literal.attribute();
+      case Form::splat: return literal(node);
       case Form::ints: return ints(node);
       case Form::op:
       case Form::like: return shared_op(node);
       case Form::pick: return pick(node);
       case Form::results_of: return evaluate(node.child()).as<Values>();
-      case Form::call: return node.parameters.size() <= 2 ? call<2>(node) : call<most_arguments>(node);
+      case Form::call: return call(node);
       case Form::lambda: return node.function(builder_, slots_.data());
-      case Form::all_of: return holds(node.child()) && holds(node.child(1));
-      case Form::any_of: return holds(node.child()) || holds(node.child(1));
+      case Form::all_of:
+      case Form::any_of: return holds(node);
       case Form::if_else: return evaluate(node.child(holds(node.child()) ? 1 : 2));
       case Form::each:
       case Form::results: return list(node);
@@ -61,12 +69,24 @@ class Evaluator {
     }
   }
 
-  bool holds(const Node& node) { return evaluate(node).as<bool>(); }
+  static Datum literal(const Node& node) {
+    return node.literal.sort == Sort::integer ? Datum(node.literal.integer) : Datum(node.literal.attribute());
+  }
 
   /// Most functions take one argument or two, and need not pay for more.
-  template <std::size_t Most>
   Datum call(const Node& node) {
-    std::array<Datum, Most> arguments;
+    if (node.size == 2 && node.child().form == Form::variable) {
+      return node.function(builder_, &slots_[node.child().slot]);
+    }
+    if (node.parameters.size() == 2) {
+      const std::array arguments{evaluate(node.child()), evaluate(node.child(1))};
+      return node.function(builder_, arguments.data());
+    }
+    return call_any(node);
+  }
+
+  [[gnu::noinline]] Datum call_any(const Node& node) {
+    std::array<Datum, most_arguments> arguments;
     std::size_t count = 0;
     for (const Node& child : node) {
       arguments[count++] = evaluate(child);
@@ -228,5 +248,18 @@ class Evaluator {
   std::size_t depth_ = 0;
   bool wrote_slots_ = false;
 };
+
+/// The first of these guards that does not hold, or null. One that cannot be decided does not hold.
+[[gnu::noinline]] inline const Node* failing_guard(Node::Iterator guard, Node::Iterator end,
+                                                   std::span<Datum> slots) {
+  try {
+    while (guard != end && Evaluator(*guard, slots).holds(*guard)) {
+      ++guard;
+    }
+    return guard != end ? guard.at : nullptr;
+  } catch (const Error&) {
+    return guard.at;
+  }
+}
 
 }  // namespace graft::detail

@@ -77,8 +77,9 @@ struct Function {
 ///   constexpr auto is_square = function<"is_square">([](Value v) { return v.dim(0) == v.dim(1); });
 ///
 /// Parameters and the result may be `Value`, `Values`, `Op` (the one that defines a value) or any attribute
-/// type. One that builds ops takes a `Builder&` first, and serves on the right side only. A function that
-/// throws an `Error` makes the rule decline, with that reason.
+/// type. A parameter may also be a `Type`, that of the value given; a rule whose first guard tests only a
+/// type costs nothing in a graph that has no such type. One that builds ops takes a `Builder&` first, and
+/// serves on the right side only. A function that throws an `Error` makes the rule decline, with that reason.
 template <Name N, detail::PlainLambda F>
 constexpr detail::Function<N, F> function(F /*lambda*/) {
   return {};

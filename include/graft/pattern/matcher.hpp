@@ -107,16 +107,8 @@ class Matcher {
   }
 
   bool guards_hold(const Rule& rule) {
-    for (auto guard = rule.guards_begin(); guard != rule.guards_end(); ++guard) {
-      try {
-        if (Evaluator(*guard, slots()).run().as<bool>()) {
-          continue;
-        }
-      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a guard that cannot be decided does not hold.
-      }
-      return miss(Miss::Kind::guard, *guard, {});
-    }
-    return true;
+    const Node* guard = failing_guard(rule.guards_begin(), rule.guards_end(), slots());
+    return guard == nullptr || miss(Miss::Kind::guard, *guard, {});
   }
 
   bool bind(const Node& node, Datum datum) {

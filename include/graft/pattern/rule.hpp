@@ -62,7 +62,7 @@ class Captures {
   auto operator[](Var<N> variable) const {
     constexpr Sort sort = detail::Scope(detail::scope_of<Left>).read(N.view());
     using All = std::tuple<bool, std::int64_t, double, Text, Ints, DType, Tensor, Quantization, Symbol,
-                           Verbatim, Value, Values, Value>;
+                           Verbatim, Value, Values, Type, Value>;
     if constexpr (is_bound<N>) {
       return slot(variable).template as<std::tuple_element_t<static_cast<std::size_t>(sort), All>>();
     } else {

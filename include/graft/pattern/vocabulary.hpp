@@ -13,14 +13,15 @@ namespace graft {
 
 inline constexpr auto one_use = function<"one_use">([](Value v) { return v.has_one_use(); });
 inline constexpr auto is_constant = function<"is_constant">([](Value v) { return v.constant() != nullptr; });
-inline constexpr auto is_static = function<"is_static">([](Value v) { return v.type().is_static(); });
+inline constexpr auto is_static = function<"is_static">([](const Type& type) { return type.is_static(); });
 inline constexpr auto is_float =
-    function<"is_float">([](Value v) { return dtypes::floats.contains(v.dtype()); });
+    function<"is_float">([](const Type& type) { return dtypes::floats.contains(type.dtype()); });
 inline constexpr auto is_integer =
-    function<"is_integer">([](Value v) { return dtypes::integers.contains(v.dtype()); });
-inline constexpr auto is_bool = function<"is_bool">([](Value v) { return v.dtype() == DType::boolean; });
+    function<"is_integer">([](const Type& type) { return dtypes::integers.contains(type.dtype()); });
+inline constexpr auto is_bool =
+    function<"is_bool">([](const Type& type) { return type.dtype() == DType::boolean; });
 inline constexpr auto is_quantized =
-    function<"is_quantized">([](Value v) { return v.type().is_quantized(); });
+    function<"is_quantized">([](const Type& type) { return type.is_quantized(); });
 
 /// Both static, and equal.
 inline constexpr auto same_shape = function<"same_shape">([](Value left, Value right) {

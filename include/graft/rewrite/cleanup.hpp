@@ -18,16 +18,14 @@ class Eraser {
   template <std::invocable<Op> Survived>
   void erase(Op first, Survived&& survived) {
     release(first);
-    while (!producers_.empty()) {
-      const Op op = producers_.back();
-      producers_.pop_back();
-      if (op.is_erased()) {
-        continue;
-      }
-      if (op.is_dead()) {
-        release(op);
-      } else {
+    while (!released_.empty()) {
+      const Value value(first.storage(), released_.back());
+      released_.pop_back();
+      const Op op = value.op();
+      if (value.is_used() || (!op.is_erased() && !op.is_dead())) {
         survived(op);
+      } else if (!op.is_erased()) {
+        release(op);
       }
     }
   }
@@ -38,11 +36,11 @@ class Eraser {
 
  private:
   [[gnu::noinline]] void release(Op op) {
-    for_each_dependency(op, [&](Value operand) { producers_.push_back(operand.op()); });
+    for_each_dependency(op, [&](Value operand) { released_.push_back(operand.id()); });
     op.erase();
   }
 
-  Table<Op> producers_;
+  Table<Id> released_;  // Values that lost a use.
 };
 
 inline std::size_t hash_bytes(std::span<const std::byte> bytes) {

@@ -11,7 +11,9 @@
 #include <string>
 
 #include "graft/rewrite/apply.hpp"
+#include "graft/rewrite/dormancy.hpp"
 #include "graft/rewrite/fold.hpp"
+#include "graft/rewrite/replay.hpp"
 
 namespace graft {
 
@@ -25,22 +27,21 @@ class Folder {
   operator const Kernels*() const { return kernels_; }
 
   /// A quick look that rules out most ops.
-  [[nodiscard]] bool may_fold(Op op) const {
-    if (kernels_ == nullptr || !op.spec().is_declared()) {
-      return false;
-    }
-    for (std::size_t i = 0; i < op.operand_count() && !op.spec().has(Trait::types_only); ++i) {
-      if (!op.operand(i).op().is(builtin::constant)) {
-        return false;
-      }
-    }
-    return true;
-  }
+  [[nodiscard]] bool may_fold(Op op) const { return kernels_ != nullptr && has_known_operands(op); }
 
   /// `may_fold` must hold.
   [[nodiscard]] std::optional<Values> fold(Op op) const { return fold_(op, *kernels_); }
 
  private:
+  [[gnu::noinline]] static bool has_known_operands(Op op) {
+    for (std::size_t i = 0; i < op.operand_count() && !op.spec().has(Trait::types_only); ++i) {
+      if (!op.operand(i).op().is(builtin::constant)) {
+        return false;
+      }
+    }
+    return op.spec().is_declared();
+  }
+
   const Kernels* kernels_ = nullptr;
   std::optional<Values> (*fold_)(Op, const Kernels&) = nullptr;
 };
@@ -95,9 +96,11 @@ class Driver {
  private:
   struct Entry {
     const Rule* rule;
+    Dormancy dormancy{*rule};
     std::uint16_t number = 0;
     std::size_t fired = 0;
     std::size_t last_fired = 0;
+    Replayer* replayer = nullptr;
   };
 
   void add_by_priority(const Rule& rule) {
@@ -133,13 +136,19 @@ class Driver {
       options_.before_phase(graph_);
     }
     by_kind_.clear();
+    dormant_.clear();
+    for (Entry& entry : entries_) {
+      if (is_in_force(*entry.rule) && !entry.dormancy.is_over(storage_)) {
+        dormant_.push_back(&entry);
+      }
+    }
     fired_ = 0;
     budget_ = options_.budget != 0 ? options_.budget
                                    : 10'000 + (200 * (storage_.ops.size() + storage_.uses.size()));
     reach_ = 1;
     // The worklist revisits the neighbours of a change. A deep pattern or a guard can see further than
     // that, so only a whole sweep without a change proves a fixed point.
-    while (sweep() && mode_ == Mode::fixed_point && !is_settled()) {
+    while (!is_settled() && sweep() && mode_ == Mode::fixed_point) {
       // Most phases are done by now. One that is not would otherwise need a sweep for each step of a chain.
       for (const Entry& entry : entries_) {
         reach_ = std::max(reach_, is_in_force(*entry.rule) ? entry.rule->left().height() : 0);
@@ -148,11 +157,8 @@ class Driver {
   }
 
   bool sweep() {
-    if (!any_op([&](Op op) { return has_work(op); })) {
-      return false;
-    }
     walk(graph_, [&](Op op) {
-      if (reach_ > 1 || has_work(op)) {
+      if (reach_ > 1 || has_work(op) || op.is_dead()) {
         enqueue(op);
       }
     });
@@ -161,64 +167,72 @@ class Driver {
       const Op op(&storage_, worklist_.back());
       worklist_.pop_back();
       queued_[op.id()] = false;
+      look_ahead();
       if (!op.is_erased()) {
         visit(op);
+      }
+      if (!users_.empty()) {
         revisit_users();
       }
     }
     return fired_ != before;
   }
 
-  /// Goes by the table, which is much quicker than working out an order.
-  template <std::predicate<Op> Test>
-  bool any_op(const Test& test) {
-    for (Id id = 0; id < storage_.ops.size(); ++id) {
-      if (const Op op(&storage_, id); !op.is_erased() && test(op)) {
-        return true;
-      }
+  /// In a large graph, an op's neighbours are seldom in the cache. Each step fetches what the next one reads.
+  [[gnu::always_inline]] void look_ahead() const {
+    constexpr std::size_t step = 6;
+    if (worklist_.size() > 2 * step) {
+      storage_.prefetch_links(worklist_[worklist_.size() - (2 * step)]);
+      storage_.prefetch_neighbours(worklist_[worklist_.size() - step]);
     }
-    return false;
   }
 
+  /// Whether no rule matches anywhere. It goes by the table, which is much quicker than working out an order.
   bool is_settled() {
-    return !any_op([&](Op op) {
+    wake_rules();
+    for (Id id = 0; id < storage_.ops.size(); ++id) {
+      const Op op(&storage_, id);
+      if (op.is_erased()) {
+        continue;
+      }
       for (const Entry* entry : candidates(op)) {
         if (applier_.matches(*entry->rule, op)) {
-          return true;
+          return false;
         }
       }
-      return op.is_dead() || options_.kernels.may_fold(op);
-    });
-  }
-
-  [[gnu::noinline]] bool has_work(Op op) {
-    return !candidates(op).empty() || op.is_dead() || options_.kernels.may_fold(op);
-  }
-
-  /// Returns whether the op was not waiting already.
-  [[gnu::noinline]] bool enqueue(Op op) {
-    if (op.id() >= queued_.size()) {
-      queued_.grow_to(2 * graph_.op_id_bound());
+      if (op.is_dead() || options_.kernels.may_fold(op)) {
+        return false;
+      }
     }
-    if (queued_[op.id()]) {
-      return false;
-    }
-    queued_[op.id()] = true;
-    worklist_.push_back(op.id());
     return true;
   }
 
-  /// With a longer reach, an op that has no work itself still leads to its users.
+  bool has_work(Op op) { return !candidates(op).empty() || options_.kernels.may_fold(op); }
+
+  [[nodiscard]] bool is_queued(Op op) const { return op.id() < queued_.size() && queued_[op.id()]; }
+
+  void enqueue(Op op) {
+    if (op.id() >= queued_.size()) [[unlikely]] {
+      queued_.grow_to(2 * storage_.ops.size());
+    }
+    queued_[op.id()] = true;
+    worklist_.push_back(op.id());
+  }
+
+  /// Returns whether it queued the op. With a longer reach, one that has no work still leads to its users.
   bool revisit(Op op) {
-    return mode_ == Mode::fixed_point && op.spec().is_declared() && (reach_ > 1 || has_work(op)) &&
-           enqueue(op);
+    if (mode_ == Mode::one_pass || is_queued(op) || !(reach_ > 1 ? op.spec().is_declared() : has_work(op))) {
+      return false;
+    }
+    enqueue(op);
+    return true;
   }
 
   /// Queues the users of what was replaced, and theirs up to `reach_`. They go in after the new ops, and
   /// so come out before them.
   void revisit_users() {
     std::size_t next = 0;
-    for (std::size_t distance = 1; distance <= reach_; ++distance) {
+    for (std::size_t distance = 1; next < users_.size(); ++distance) {
       for (const std::size_t end = users_.size(); next < end; ++next) {
         if (revisit(users_[next]) && distance < reach_) {
           note_users(users_[next]);
@@ -230,9 +244,21 @@ class Driver {
 
   void note_users(Op op) {
     for (std::size_t i = 0; i < op.result_count(); ++i) {
-      for (Use use = op.result(i).first_use(); use; use = use.next()) {
-        users_.push_back(use.user());
-      }
+      note_users(op.result(i));
+    }
+  }
+
+  void note_users(Value value) {
+    for (Use use = value.first_use(); use && mode_ == Mode::fixed_point; use = use.next()) {
+      note_user(use.user());
+    }
+  }
+
+  /// Keeps the user unless its kind plainly has nothing to do.
+  void note_user(Op user) {
+    if (mode_ == Mode::fixed_point &&
+        (reach_ > 1 || options_.kernels != nullptr || !candidates(user).empty())) {
+      users_.push_back(user);
     }
   }
 
@@ -249,7 +275,7 @@ class Driver {
     const OpSpec& spec = *storage_.kinds[by_kind_.size()];
     by_kind_.grow_to(by_kind_.size() + 1);
     for (Entry& entry : entries_) {
-      if (is_in_force(*entry.rule) && entry.rule->may_match(spec)) {
+      if (is_in_force(*entry.rule) && entry.rule->may_match(spec) && entry.dormancy.is_over(storage_)) {
         entry.number = Builder(graph_).rule_number(entry.rule->name());
         by_kind_.back().push_back(&entry);
       }
@@ -266,21 +292,73 @@ class Driver {
     }
     // A view, because the table moves when a rule makes a new kind of op.
     for (Entry* entry : candidates(op).view()) {
-      const auto commit = [&](const Firing& firing) {
-        count(*entry, op);
-        take_effect(firing);
-        return true;
-      };
-      if (applier_.apply(*entry->rule, entry->number, op, commit)) {
+      if ((entry->replayer != nullptr && replay(*entry, op)) || apply(*entry, op)) {
         return;
       }
     }
   }
 
-  void take_effect(const Firing& firing) {
-    if (options_.observer) {
-      options_.observer(firing);
+  [[gnu::noinline]] bool apply(Entry& entry, Op op) {
+    return applier_.apply(*entry.rule, entry.number, op, [&](const Firing& firing) {
+      count(entry, op);
+      if (options_.observer) {
+        options_.observer(firing);
+      } else {
+        remember(entry, firing);
+      }
+      take_effect(firing);
+      return true;
+    });
+  }
+
+  /// A record only pays for a rule that keeps firing.
+  void remember(Entry& entry, const Firing& firing) {
+    if (entry.replayer != nullptr && !applier_.refusal() && firing.replacements.size() == 1) {
+      entry.replayer->record(firing.roots.front(), firing.created, firing.replacements.front());
+    } else if (entry.fired == 16 && Replayer::suits(*entry.rule)) {
+      entry.replayer = &replayers_.emplace_back(Replayer(*entry.rule, storage_));
     }
+  }
+
+  bool replay(Entry& entry, Op op) {
+    const Id first_new = static_cast<Id>(storage_.ops.size());
+    const Value replacement(&storage_,
+                            fired_ < budget_ ? entry.replayer->replay(op.id(), entry.number) : no_id);
+    if (!replacement) {
+      return false;
+    }
+    const Id end = static_cast<Id>(storage_.ops.size());
+    count(entry, op);
+    if (replacement == op.result()) {
+      note_users(op.result());
+      take_in(op);
+      return true;
+    }
+    replace(op.result(), replacement);
+    erase(op);
+    for (Id id = first_new; id != end; ++id) {
+      take_in(Op(&storage_, id));
+    }
+    return true;
+  }
+
+  /// Call this after building, and before queueing what was built.
+  [[gnu::noinline]] void wake_rules() {
+    const std::size_t variety = storage_.kinds.size() + storage_.types.size();
+    if (std::exchange(variety_, variety) == variety) {
+      return;
+    }
+    for (Entry*& entry : dormant_) {
+      if (entry->dormancy.is_over(storage_)) {
+        entry = nullptr;
+        by_kind_.clear();
+      }
+    }
+    dormant_.remove(nullptr);
+  }
+
+  void take_effect(const Firing& firing) {
+    wake_rules();
     for (std::size_t i = 0; i < firing.replaced.size(); ++i) {
       replace(firing.replaced[i], firing.replacements[i]);
     }
@@ -290,27 +368,33 @@ class Driver {
       }
     }
     for (const Op op : firing.created) {
-      if (op.is_erased()) {
-        continue;
-      }
-      if (op.is_dead()) {
-        erase(op);
-      } else if (!fold(op)) {
-        revisit(op);
-      }
+      take_in(op);
     }
   }
 
-  [[gnu::noinline]] void replace(Value old, Value replacement) {
-    // What is known of a value inside a branch need not hold outside it.
-    if (!replacement.type().is_static() && replacement.op().spec().is_declared() &&
-        replacement.op().parent() == old.op().parent()) {
+  void take_in(Op created) {
+    if (created.is_erased()) {
+      return;
+    }
+    if (created.is_dead()) {
+      erase(created);
+    } else if (!fold(created)) {
+      revisit(created);
+    }
+  }
+
+  void replace(Value old, Value replacement) {
+    if (storage_.values[old.id()].type != storage_.values[replacement.id()].type) [[unlikely]] {
+      refine(replacement, old);
+    }
+    storage_.move_uses(old.id(), replacement.id(), [&](Id user) { note_user(Op(&storage_, user)); });
+  }
+
+  /// What is known of a value inside a branch need not hold outside it.
+  [[gnu::cold, gnu::noinline]] static void refine(Value replacement, Value old) {
+    if (replacement.op().spec().is_declared() && replacement.op().parent() == old.op().parent()) {
       replacement.set_type(merge_result(0, old.type(), replacement.type()));
     }
-    for (Use use = old.first_use(); use && mode_ == Mode::fixed_point; use = use.next()) {
-      users_.push_back(use.user());
-    }
-    storage_.move_uses(old.id(), replacement.id());
   }
 
   [[gnu::noinline]] void erase(Op op) {
@@ -324,6 +408,7 @@ class Driver {
     if (!constants) {
       return false;
     }
+    wake_rules();
     for (std::size_t i = 0; i < constants->size(); ++i) {
       replace(op.result(i), (*constants)[i]);
     }
@@ -358,8 +443,11 @@ class Driver {
   Applier applier_;
   Eraser eraser_;
   Table<Entry> entries_;
+  PinnedTable<Replayer> replayers_;
   std::optional<int> phase_;
   Table<Table<Entry*>> by_kind_;
+  Table<Entry*> dormant_;
+  std::size_t variety_ = 0;  // How many kinds and types the graph had when those were last asked.
   Table<Id> worklist_;
   Table<Op> users_;
   Table<bool> queued_;

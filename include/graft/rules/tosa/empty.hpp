@@ -5,8 +5,7 @@
 
 namespace graft::rules::detail {
 
-inline constexpr auto is_empty =
-    function<"is_empty">([](Value v) { return v.type().is_static() && v.size() == 0; });
+inline constexpr auto is_empty = function<"is_empty">([](const Type& type) { return type.size() == 0; });
 
 /// An op whose operands are all empty is then folded. The later rules are for the others, and for results
 /// too large to fold.

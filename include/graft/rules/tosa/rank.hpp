@@ -9,8 +9,8 @@
 
 namespace graft::rules::detail {
 
-inline constexpr auto is_past_rank =
-    function<"is_past_rank">([](Value v) { return v.type().is_ranked() && v.rank() > tosa::level::rank; });
+inline constexpr auto is_past_rank = function<"is_past_rank">(
+    [](const Type& type) { return type.is_ranked() && type.rank() > tosa::level::rank; });
 
 /// The shape of an elementwise op's operand, once the neighbouring axes along which the same operands
 /// broadcast are merged. Shifts and zero points, which have another rank, keep theirs.

@@ -15,11 +15,11 @@ constexpr auto as_i32(Term auto value) { return cast_to(value, DType::i32); }
 /// Casting an integer down keeps its low bits, which is how TensorFlow's narrow types wrap.
 constexpr auto cast_back(Term auto value) { return cast_to(value, dtype_of(result)); }
 
-inline constexpr auto is_u8 = function<"is_u8">([](Value v) { return v.dtype() == DType::u8; });
-inline constexpr auto is_i8_or_i16 =
-    function<"is_i8_or_i16">([](Value v) { return v.dtype() == DType::i8 || v.dtype() == DType::i16; });
-inline constexpr auto is_i32_or_i64 =
-    function<"is_i32_or_i64">([](Value v) { return v.dtype() == DType::i32 || v.dtype() == DType::i64; });
+inline constexpr auto is_u8 = function<"is_u8">([](const Type& type) { return type.dtype() == DType::u8; });
+inline constexpr auto is_i8_or_i16 = function<"is_i8_or_i16">(
+    [](const Type& type) { return type.dtype() == DType::i8 || type.dtype() == DType::i16; });
+inline constexpr auto is_i32_or_i64 = function<"is_i32_or_i64">(
+    [](const Type& type) { return type.dtype() == DType::i32 || type.dtype() == DType::i64; });
 
 /// Whether an op's first operand is an integer of 8 or 16 bits that TOSA does not allow there.
 inline constexpr auto is_too_narrow = function<"is_too_narrow">([](Op op) {
