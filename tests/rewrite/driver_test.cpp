@@ -294,7 +294,7 @@ Graph random_graph(unsigned seed) {
       default: all.push_back(add(at, left, right));
     }
   }
-  at.set_results(Values(all.end() - 4, all.end()));
+  at.set_results(all);
   return graph;
 }
 

@@ -11,9 +11,9 @@
 #include <string>
 
 #include "graft/rewrite/apply.hpp"
-#include "graft/rewrite/dormancy.hpp"
 #include "graft/rewrite/fold.hpp"
 #include "graft/rewrite/replay.hpp"
+#include "graft/rewrite/sieve.hpp"
 
 namespace graft {
 
@@ -96,7 +96,7 @@ class Driver {
  private:
   struct Entry {
     const Rule* rule;
-    Dormancy dormancy{*rule};
+    Sieve sieve{*rule};
     std::uint16_t number = 0;
     std::size_t fired = 0;
     std::size_t last_fired = 0;
@@ -107,9 +107,8 @@ class Driver {
     std::size_t place = entries_.size();
     entries_.push_back({&rule});
     for (; place > 0 && entries_[place - 1].rule->options().priority < rule.options().priority; --place) {
-      entries_[place] = entries_[place - 1];
+      std::swap(entries_[place], entries_[place - 1]);
     }
-    entries_[place] = {&rule};
   }
 
   /// Moves to the next phase in which a rule starts, if there is one.
@@ -138,7 +137,7 @@ class Driver {
     by_kind_.clear();
     dormant_.clear();
     for (Entry& entry : entries_) {
-      if (is_in_force(*entry.rule) && !entry.dormancy.is_over(storage_)) {
+      if (is_in_force(*entry.rule) && !entry.sieve.admits(storage_)) {
         dormant_.push_back(&entry);
       }
     }
@@ -195,8 +194,8 @@ class Driver {
       if (op.is_erased()) {
         continue;
       }
-      for (const Entry* entry : candidates(op)) {
-        if (applier_.matches(*entry->rule, op)) {
+      for (Entry* entry : candidates(op)) {
+        if (entry->sieve.admits(op) && applier_.matches(*entry->rule, op)) {
           return false;
         }
       }
@@ -275,7 +274,7 @@ class Driver {
     const OpSpec& spec = *storage_.kinds[by_kind_.size()];
     by_kind_.grow_to(by_kind_.size() + 1);
     for (Entry& entry : entries_) {
-      if (is_in_force(*entry.rule) && entry.rule->may_match(spec) && entry.dormancy.is_over(storage_)) {
+      if (is_in_force(*entry.rule) && entry.rule->may_match(spec) && entry.sieve.admits(storage_)) {
         entry.number = Builder(graph_).rule_number(entry.rule->name());
         by_kind_.back().push_back(&entry);
       }
@@ -292,7 +291,8 @@ class Driver {
     }
     // A view, because the table moves when a rule makes a new kind of op.
     for (Entry* entry : candidates(op).view()) {
-      if ((entry->replayer != nullptr && replay(*entry, op)) || apply(*entry, op)) {
+      if ((entry->replayer != nullptr && replay(*entry, op)) ||
+          (entry->sieve.admits(op) && apply(*entry, op))) {
         return;
       }
     }
@@ -349,7 +349,7 @@ class Driver {
       return;
     }
     for (Entry*& entry : dormant_) {
-      if (entry->dormancy.is_over(storage_)) {
+      if (entry->sieve.admits(storage_)) {
         entry = nullptr;
         by_kind_.clear();
       }

@@ -21,22 +21,23 @@ inline constexpr auto is_i8_or_i16 = function<"is_i8_or_i16">(
 inline constexpr auto is_i32_or_i64 = function<"is_i32_or_i64">(
     [](const Type& type) { return type.dtype() == DType::i32 || type.dtype() == DType::i64; });
 
-/// Whether an op's first operand is an integer of 8 or 16 bits that TOSA does not allow there.
-inline constexpr auto is_too_narrow = function<"is_too_narrow">([](Op op) {
-  const DType dtype = op.operand(0).dtype();
-  return (DType::i8 | DType::u8 | DType::i16).contains(dtype) && !tosa::legal_inputs(op).contains(dtype);
-});
+inline constexpr auto is_short = function<"is_short">(
+    [](const Type& type) { return (DType::i8 | DType::u8 | DType::i16).contains(type.dtype()); });
+
+/// Whether TOSA allows the elements of an op's first operand there.
+inline constexpr auto takes_its_input =
+    function<"takes_its_input">([](Op op) { return tosa::legal_inputs(op).contains(op.operand(0).dtype()); });
 
 inline constexpr auto narrow_integers =
     rule_table(rule<"widen-unary">(
                    one_of(tosa::abs, tosa::negate, tosa::reduce_sum, tosa::reduce_max, tosa::reduce_min)(x) >>
                    cast_back(like(result)(as_i32(x))))
-                   .when(is_too_narrow(result)),
+                   .when(is_short(x) && !takes_its_input(result)),
                rule<"widen-binary">(one_of(tosa::add, tosa::sub, tosa::mul, tosa::intdiv, tosa::maximum,
                                            tosa::minimum, tosa::equal, tosa::greater, tosa::greater_equal,
                                            tosa::arithmetic_right_shift)(x, y) >>
                                     cast_back(like(result)(as_i32(x), as_i32(y))))
-                   .when(is_too_narrow(result)),
+                   .when(is_short(x) && !takes_its_input(result)),
                rule<"widen-product">(tosa::mul(x, y) >> cast_back(tosa::mul(x, y, attr<"to"> = DType::i32)))
                    .when(is_i8_or_i16(result)),
                // These take i16, but not i32.
