@@ -102,10 +102,8 @@ class Rule {
 
   [[gnu::noinline]] Rule(std::string_view name, std::span<const detail::Node> table, RuleOptions options)
       : name_(name), options_(options) {
-    detail::Table<detail::Node> nodes;
-    for (const detail::Node& node : table) {
-      nodes.push_back(node);
-    }
+    detail::Table<detail::Node> nodes(table.size());
+    std::copy(table.begin(), table.end(), nodes.begin());
     slots_ = detail::SlotAssigner(nodes).count();
     nodes_ = nodes.view();
     owner_ = detail::Shared::of(std::move(nodes));

@@ -147,6 +147,12 @@ inline std::optional<Type> parse_quantized_element(Source& in) {
 
 /// An unranked tensor of the elements that are spelt here.
 inline Type parse_element_type(Source& in) {
+  // In the IR, only a `!tosa.shape` has index elements.
+  const auto is_stored = [](DType dtype) { return dtype != DType::opaque && dtype != DType::index; };
+  if (const DType plain = dtype_named(in.peek().text); is_stored(plain)) {
+    in.take();
+    return Type::unranked(plain);
+  }
   const std::size_t start = in.offset();
   std::string element = to_string(parse_type(in));
   if (element.starts_with("!quant.uniform<")) {
@@ -161,9 +167,8 @@ inline Type parse_element_type(Source& in) {
       return *std::move(quantized);
     }
   }
-  // In the IR, only a `!tosa.shape` has index elements.
   const DType dtype = dtype_named(element);
-  const bool is_known = (dtype != DType::opaque && dtype != DType::index) || element == unknown_element;
+  const bool is_known = is_stored(dtype) || element == unknown_element;
   return is_known ? Type::unranked(dtype) : Type::of_opaque(std::move(element));
 }
 
