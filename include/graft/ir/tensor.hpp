@@ -121,8 +121,8 @@ class Tensor {
   }
 
   /// The same bytes under another quantisation, or none.
-  [[nodiscard, gnu::noinline]] Tensor with(Quantization quantization) const {
-    return {type().with(std::move(quantization)), bytes_, splat_};
+  [[nodiscard, gnu::noinline]] Tensor with(const Quantization& quantization) const {
+    return {type().with(quantization), bytes_, splat_};
   }
 
   /// A splat of the first element.

@@ -142,7 +142,7 @@ inline std::optional<Type> parse_quantized_element(Source& in) {
     return std::nullopt;
   }
   in.expect(">");
-  return Type::unranked(dtype).with(*std::move(quantization));
+  return Type::unranked(dtype).with(*quantization);
 }
 
 /// An unranked tensor of the elements that are spelt here.
