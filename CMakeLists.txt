@@ -69,7 +69,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow)
 # Only the kernels have loops to vectorise, so only they get -O3.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
-# The instruction set decides Eigen's alignment and packet types, so every file of a program must be compiled
+# The instruction set decides Eigen's packet types, so every file of a program must be compiled
 # for the same one. Without contraction, `a * b + c` rounds the same with and without FMA.
 set(optimised $<CONFIG:Release,RelWithDebInfo>)
 add_compile_options($<${optimised}:-ffp-contract=off>)

@@ -28,6 +28,7 @@ struct Options {
   std::string destination;
   graft::Assumption granted = graft::Assumption::none;
   std::uint64_t seed = 0;
+  std::int64_t threads = 0;
   std::optional<double> tolerance;
   std::vector<std::string> rules;
   std::optional<std::size_t> trials;

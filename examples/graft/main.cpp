@@ -192,6 +192,16 @@ void add_subcommands(CLI::App& app, Options& options) {
       ->type_name("DIR")
       ->check(refuse_empty)
       ->required();
+  const auto set_threads = [&options](const std::string& text) {
+    options.threads = parse_non_negative<std::int64_t>("--threads", text);
+    if (options.threads > graft::limits::threads) {
+      throw UsageError(graft::str("--threads can be at most ", graft::limits::threads));
+    }
+  };
+  running
+      .add_option_function<std::string>("--threads", set_threads,
+                                        "How many to use; 0, the default, is one for each core")
+      ->type_name("N");
 
   CLI::App& verifying =
       add_subcommand(app, options, "verify", "Lower a model, run both graphs and compare", verify);

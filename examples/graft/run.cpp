@@ -67,7 +67,8 @@ void write_results(const std::string& folder, const graft::Tensors& results) {
 
 void run(const Options& options) {
   const Model model = load_to_run(options);
-  write_results(options.destination, graft::run(model.graph, prebuilt::kernels(), given_inputs(model)));
+  write_results(options.destination,
+                graft::run(model.graph, prebuilt::kernels(), given_inputs(model), options.threads));
 }
 
 void verify(const Options& options) {

@@ -44,7 +44,7 @@ def signature(model: Path) -> tuple[dict[str, type], dict[str, type]]:
     return inputs, outputs
 
 
-def run_reference(model: Path, files: list[Path]) -> list[np.ndarray]:
+def run_reference(model: Path, files: list[Path], *options: str) -> list[np.ndarray]:
     inputs, outputs = signature(model)
     for k, (file, dtype) in enumerate(zip(files, inputs.values(), strict=True)):
         np.save(model.with_name(f"in{k}.npy"), np.load(file).astype(dtype))
@@ -53,7 +53,7 @@ def run_reference(model: Path, files: list[Path]) -> list[np.ndarray]:
         if names:
             flags.append(f"--{role}_name={','.join(names)}")
             flags.append(f"--{role}_file={','.join(f'{prefix}{k}.npy' for k in range(len(names)))}")
-    call(REFERENCE_MODEL, *flags, "--tosa_level=EIGHTK")
+    call(REFERENCE_MODEL, *flags, *options, "--tosa_level=EIGHTK")
     return [np.load(model.with_name(f"out{k}.npy")) for k in range(len(outputs))]
 
 

@@ -277,3 +277,33 @@ TEST_CASE("a transposed convolution crops its padding") {
       window("EXPLICIT", {1, 1, 2, 1}, {{"explicit_paddings", Ints{0, 0, 0, 0, 1, 1, 0, 0}}});
   CHECK(near(result(tf::Conv2DBackpropInput, operands, attributes), {2, 13, 20}));
 }
+
+TEST_CASE("results are the same, bit for bit, on any number of threads") {
+  // Fractions, so that a sum in another order would round differently.
+  const auto fractions = [](const Shape& shape) {
+    Floats elements = data(shape).to_vector<float>();
+    std::transform(elements.begin(), elements.end(), elements.begin(), [](float x) { return x / 7; });
+    return Tensor::of(shape, elements);
+  };
+  const Tensors inputs{fractions({1, 32, 32, 8})};
+  Graph graph;
+  Builder b(graph);
+  const Attributes same = window("SAME", {1, 1, 1, 1});
+  const auto layer = [&](const OpSpec& spec, Value x, const Shape& weights, const Attributes& attributes) {
+    return b.create(spec, Values{x, b.constant(fractions(weights))}, attributes).result();
+  };
+  const Value wide = layer(tf::Conv2D, b.argument(inputs[0].type()), {3, 3, 8, 72}, same);
+  const Value mixed =
+      layer(tf::BiasAdd, layer(tf::DepthwiseConv2dNative, wide, {3, 3, 72, 1}, same), {72}, {});
+  const Value pooled =
+      b.create(tf::MaxPool, Values{mixed}, window("SAME", {1, 2, 2, 1}, {{"ksize", Ints{1, 3, 3, 1}}}))
+          .result();
+  b.set_results({layer(tf::BiasAdd, wide, {72}, {}), mixed, layer(tf::BatchMatMulV2, pooled, {72, 40}, {})});
+
+  const Tensors alone = run(graph, prebuilt::tf_kernels(), inputs, 1);
+  CHECK(inputs[0] == fractions({1, 32, 32, 8}));
+  for (const std::int64_t threads : {2, 5}) {
+    CHECK(run(graph, prebuilt::tf_kernels(), inputs, threads) == alone);
+  }
+  CHECK_THROWS_WITH(run(graph, prebuilt::tf_kernels(), inputs, -1), Contains("cannot use -1 threads"));
+}

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "graft/ir/function_ref.hpp"
 #include "graft/ir/signature.hpp"
 
 namespace graft {
@@ -21,6 +22,22 @@ class Runtime {
   /// Runs a branch, or one step of a loop.
   // NOLINTNEXTLINE(performance-unnecessary-value-param): overriders consume the arguments.
   virtual Tensors run(Region /*region*/, Tensors /*arguments*/) { decline("regions cannot run here"); }
+
+  /// Calls `task` with 0 to `count` - 1, perhaps on several threads; tasks must leave the runtime alone.
+  /// `cost` is roughly the multiplications in one. Cut work up by its size only, so that results do not
+  /// depend on the number of threads.
+  virtual void parallel_for(std::int64_t count, std::int64_t /*cost*/,
+                            detail::FunctionRef<std::int64_t> task) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      task(i);
+    }
+  }
+
+  /// A tensor for the kernel to fill.
+  virtual Tensor allocate(const Type& type) { return Tensor::uninitialized(type); }
+
+  /// Whether nothing else holds these elements, so that the kernel may write its result over them.
+  [[nodiscard]] virtual bool is_spare(const Tensor& /*operand*/) const { return false; }
 
   /// Set by a kernel whose integer arithmetic wrapped. `check` needs to know: a rule may assume that it
   /// does not happen, and TOSA promises nothing where it does.
@@ -110,7 +127,9 @@ class Kernels {
       const Types types = Signature(op.spec(), operands, op.attributes(), regions).infer();
       if (!op.spec().has(Trait::types_only)) {
         for (Tensor& operand : operands) {
-          operand = operand.dense();
+          if (operand.is_splat()) {
+            operand = operand.dense();
+          }
         }
       }
       const Call call(op, operands, types, runtime);

@@ -28,4 +28,7 @@ inline constexpr std::int64_t fold_growth = std::int64_t{1} << 16;
 /// The most bytes by which all folding together may grow a graph's constants.
 inline constexpr std::int64_t folded_bytes = std::int64_t{1} << 30;
 
+/// Threads that one interpreter may be asked for.
+inline constexpr std::int64_t threads = 1024;
+
 }  // namespace graft::limits

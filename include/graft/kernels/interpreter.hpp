@@ -10,6 +10,8 @@
 
 #include "graft/ir/graph.hpp"
 #include "graft/ir/kernel.hpp"
+#include "graft/kernels/common/buffers.hpp"
+#include "graft/kernels/common/parallel.hpp"
 
 namespace graft {
 namespace detail {
@@ -31,7 +33,7 @@ inline std::vector<PlannedOp> plan_region(Region region) {
   }
   for (auto step = plan.rbegin(); step != plan.rend(); ++step) {
     const auto note = [&](Value value) {
-      if (value.op().parent() == region && needed.insert(value.id()).second) {
+      if (value.constant() == nullptr && value.op().parent() == region && needed.insert(value.id()).second) {
         step->last_uses.push_back(value);
       }
     };
@@ -94,7 +96,14 @@ inline Tensor as_argument(Tensor given, const Type& wanted) {
 /// Runs regions, and frees each tensor after its last use. One interpreter serves one thread.
 class Interpreter : public Runtime {
  public:
-  explicit Interpreter(Kernels kernels) : kernels_(std::move(kernels)) {}
+  /// Large ops use up to `threads` threads, the caller's included; 0 is one for each core. Results are the
+  /// same, bit for bit, for any number. The threads and a few buffers are kept from run to run.
+  explicit Interpreter(Kernels kernels, std::int64_t threads = 0)
+      : workers_(threads), kernels_(std::move(kernels)) {
+    if (threads < 0 || threads > limits::threads) {
+      fail(Error::Kind::limit, "cannot use ", threads, " threads; the limit is ", limits::threads);
+    }
+  }
 
   /// If set, sees each argument and each op's results as they appear. The tensor may be a splat.
   std::function<void(Value, const Tensor&)> on_result;
@@ -121,6 +130,19 @@ class Interpreter : public Runtime {
     }
     return results;
   }
+
+  void parallel_for(std::int64_t count, std::int64_t cost, detail::FunctionRef<std::int64_t> task) override {
+    constexpr std::int64_t worth_sharing = std::int64_t{1} << 19;
+    if (count > 1 && cost > worth_sharing / count) {
+      workers_.run(count, task);
+    } else {
+      Runtime::parallel_for(count, cost, task);
+    }
+  }
+
+  Tensor allocate(const Type& type) override { return buffers_.allocate(type); }
+
+  [[nodiscard]] bool is_spare(const Tensor& operand) const override { return buffers_.is_alone(operand); }
 
  private:
   /// Holds the values of one run of one region.
@@ -168,15 +190,34 @@ class Interpreter : public Runtime {
 
   void execute(const detail::PlannedOp& step) {
     const Op op = step.op;
-    Tensors results = op.is(builtin::constant) ? Tensors{*op.result().constant()}
-                                               : kernels_.evaluate(op, look_up(op.operands()), *this);
+    if (op.is(builtin::constant)) {
+      if (on_result) {
+        on_result(op.result(), *op.result().constant());
+      }
+      return;
+    }
+    Tensors operands = look_up(op.operands());
+    // A kernel may reuse an operand that only it holds. Regions still need what they capture.
+    const bool frees_first = op.region_count() == 0;
+    std::int64_t freed = 0;
+    for (const Value value : step.last_uses) {
+      freed += frees_first && value.op() != op ? forget(value) : 0;
+    }
+    Tensors results = kernels_.evaluate(op, std::move(operands), *this);
     for (std::size_t i = 0; i < results.size(); ++i) {
       define(op.result(i), std::move(results[i]));
     }
     for (const Value value : step.last_uses) {
-      held_ -= detail::bytes_held(value, look_up(value).type());
-      frames_.back().erase(value.id());
+      freed += frees_first && value.op() != op ? 0 : forget(value);
     }
+    held_ -= freed;
+  }
+
+  /// Gives the bytes that the value counted for.
+  std::int64_t forget(Value value) {
+    const std::int64_t bytes = detail::bytes_held(value, look_up(value).type());
+    frames_.back().erase(value.id());
+    return bytes;
   }
 
   void define(Value value, Tensor tensor) {
@@ -194,7 +235,7 @@ class Interpreter : public Runtime {
         return found->second;
       }
     }
-    // A region that runs without the one around it can still capture constants.
+    // Constants stay in the graph, where even a region that runs without the one around it finds them.
     if (value.constant() == nullptr) {
       decline("the result of ", value.op().place(), " is used, but was not computed");
     }
@@ -203,21 +244,24 @@ class Interpreter : public Runtime {
 
   [[nodiscard]] Tensors look_up(const Values& values) const {
     Tensors tensors;
+    tensors.reserve(values.size());
     for (const Value value : values) {
       tensors.push_back(look_up(value));
     }
     return tensors;
   }
 
+  detail::Workers workers_;
+  detail::Buffers buffers_;
   Kernels kernels_;
   std::int64_t held_ = 0;
   std::vector<std::unordered_map<detail::Id, Tensor>> frames_;
   std::unordered_map<detail::Id, std::vector<detail::PlannedOp>> plans_;
 };
 
-/// The results of the graph's entry for these inputs.
-inline Tensors run(const Graph& graph, const Kernels& kernels, Tensors inputs) {
-  return Interpreter(kernels).run(graph, std::move(inputs));
+/// The results of the graph's entry for these inputs. `threads` is as for `Interpreter`.
+inline Tensors run(const Graph& graph, const Kernels& kernels, Tensors inputs, std::int64_t threads = 0) {
+  return Interpreter(kernels, threads).run(graph, std::move(inputs));
 }
 
 }  // namespace graft

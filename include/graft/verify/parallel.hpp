@@ -12,9 +12,8 @@ namespace graft {
 /// The same result as `check`, whatever the number of threads.
 inline CheckResult check_in_parallel(const RuleSet& rules, const Kernels& kernels,
                                      const CheckOptions& options = {}) {
-  constexpr std::int64_t cost_of_a_rule = std::int64_t{1} << 30;
   std::vector<CheckResult> results(rules.size());
-  detail::parallel_for(std::ssize(results), cost_of_a_rule, [&](std::int64_t i) {
+  detail::Workers(0).run(std::ssize(results), [&](std::int64_t i) {
     results[static_cast<std::size_t>(i)] = check(rules.begin()[i], kernels, options);
   });
   CheckResult all;

@@ -1,5 +1,5 @@
-// Convolutions of any spatial rank. Each takes its result's shape and gives a tensor of `T`, without a
-// bias. Padding counts as zeros, so an infinite weight over it gives NaN.
+// Convolutions of any spatial rank. Each takes its result's shape, and gives a tensor of the type that
+// computes for `x`. Padding counts as zeros, so an infinite weight over it gives NaN.
 #pragma once
 
 #include <algorithm>
@@ -17,134 +17,211 @@ enum class WeightLayout : std::uint8_t {
   output_first,   ///< TOSA's: OHWI.
 };
 
-/// Whether each window is just the pixel at its own position.
-inline bool is_pointwise(const Window& window, const Shape& image, const Shape& grid) {
-  return std::equal(image.begin(), image.end() - 1, grid.begin()) &&
-         std::all_of(window.begin(), window.end(), [](const WindowAxis& axis) {
-           return axis.size == 1 && axis.stride == 1 && axis.padding == 0;
-         });
-}
+/// An image, with the addresses of what its windows cover.
+class WindowedImage {
+ public:
+  [[gnu::noinline]] WindowedImage(const Tensor& x, DType dtype, const Window& window, const Shape& grid)
+      : pixels_(x, dtype),
+        padding_(zeros(dtype, {x.dim(-1)}), dtype),
+        window_(&window),
+        image_(&x.shape()),
+        grid_(&grid) {}
 
-/// im2col: a row for each of a tile's windows, which holds its group's `channels` at every tap.
-template <Computed T>
-Tensor gather_windows(const Tensor& x, const Window& window, const Shape& grid, const Tile& tile,
-                      std::int64_t channels) {
-  const std::int64_t all_taps = tap_count(window);
-  const std::int64_t pixel_stride = x.dim(-1);
-  Tensor panel = Tensor::uninitialized(Type(dtype_for<T>, {tile.rows, all_taps, channels}));
-  const T* const group = x.data<T>().data() + (tile.product * channels);
-  T* row = panel.mutable_data<T>().data();
-  TapFinder finder(window, x.shape(), grid);
-  for (std::int64_t i = 0; i < tile.rows; ++i, row += all_taps * channels) {
-    const std::vector<Tap>& taps = finder.at(tile.row + i);
-    if (std::ssize(taps) != all_taps) {
-      std::fill_n(row, all_taps * channels, T{});
+  /// Where `channel` is at each tap of `count` windows from `first`, as `[taps, count]`.
+  [[nodiscard, gnu::noinline]] std::vector<const void*> locate(std::int64_t first, std::int64_t count,
+                                                               std::int64_t channel) const {
+    const WindowAxis axis = window_->back();
+    const std::int64_t taps = tap_count(*window_);
+    const std::int64_t width = (*image_)[window_->size()];
+    const std::int64_t windows = (*grid_)[window_->size()];
+    const std::byte* const start = pixels_.at(channel);
+    const std::int64_t step = padding_.at(image_->back()) - padding_.at(0);
+    const void* const zero = padding_.at(0);
+    std::vector<const void*> table(static_cast<std::size_t>(taps * count));
+    for (std::int64_t done = 0, run = 0; done < count; done += run) {
+      const std::int64_t left = (first + done) % windows;
+      run = std::min(count - done, windows - left);
+      const void** const entry = table.data() + done;
+      for (std::int64_t outer = 0; outer < taps / axis.size; ++outer) {
+        const std::int64_t line = find_line((first + done) / windows, outer);
+        for (std::int64_t t = 0; t < axis.size; ++t) {
+          std::int64_t at = (left * axis.stride) + (t * axis.dilation) - axis.padding;
+          for (std::int64_t i = 0; i < run; ++i, at += axis.stride) {
+            entry[(((outer * axis.size) + t) * count) + i] =
+                line >= 0 && at >= 0 && at < width ? start + (((line * width) + at) * step) : zero;
+          }
+        }
+      }
     }
-    for (const Tap& tap : taps) {
-      std::copy_n(group + (tap.pixel * pixel_stride), channels, row + (tap.index * channels));
-    }
+    return table;
   }
-  return panel;
-}
 
-/// If the weights have fewer input channels than `x`, the convolution is grouped.
-template <Computed T>
-Tensor convolve(const Tensor& x, const Tensor& weights, WeightLayout layout, const Window& window,
-                const Shape& shape) {
-  if (x.size() == 0 || weights.size() == 0) {
-    return filled(shape, T{});
+ private:
+  /// A line runs along the last spatial axis. This is the line of the image that a line of windows meets
+  /// with one line of its taps, or -1 in the padding.
+  [[nodiscard]] std::int64_t find_line(std::int64_t windows, std::int64_t taps) const {
+    std::int64_t line = 0;
+    std::int64_t lines = 1;
+    for (std::size_t i = window_->size() - 1; i > 0; --i) {
+      const WindowAxis& axis = (*window_)[i - 1];
+      const std::int64_t at =
+          (windows % (*grid_)[i] * axis.stride) + (taps % axis.size * axis.dilation) - axis.padding;
+      if (at < 0 || at >= (*image_)[i]) {
+        return -1;
+      }
+      line += at * lines;
+      lines *= (*image_)[i];
+      windows /= (*grid_)[i];
+      taps /= axis.size;
+    }
+    return line + (windows * lines);
+  }
+
+  Elements pixels_;
+  Elements padding_;
+  const Window* window_;
+  const Shape* image_;
+  const Shape* grid_;
+};
+
+/// If the weights have fewer input channels than `x`, the convolution is grouped. Only one of floats that
+/// are not empty may have a `bias`, with an element for each output channel.
+[[gnu::noinline]] inline Tensor convolve(Runtime& runtime, const Tensor& x, const Tensor& weights,
+                                         WeightLayout layout, const Window& window, const Shape& shape,
+                                         const Tensor* bias = nullptr) {
+  if (x.size() == 0 || weights.size() == 0 || element_count(shape) == 0) {
+    return zeros(compute_type(x.dtype()), shape);
   }
   const bool output_first = layout == WeightLayout::output_first;
   const std::int64_t channels = weights.dim(output_first ? -1 : -2);
   const std::int64_t groups = x.dim(-1) / channels;
-  const std::int64_t depth = tap_count(window) * channels;
+  const std::int64_t taps = tap_count(window);
+  const std::int64_t depth = taps * channels;
   const std::int64_t outputs = shape.back();
-  const bool pointwise = is_pointwise(window, x.shape(), shape);
-  const Tensor input = widen<T>(x);
-  const Tensor filter = widen<T>(weights);
-  Tensor out = Tensor::uninitialized(Type(dtype_for<T>, shape));
+  const DType dtype = summing_type(x, weights, depth);
+  const WindowedImage image(x, dtype, window, shape);
+  const Elements filter(weights, dtype);
+  const Elements offsets(bias != nullptr ? *bias : zeros(dtype, {outputs}), dtype);
+  const Elements out(runtime.allocate(Type(dtype, shape)), dtype);
 
-  for_each_tile(groups, pixel_count(shape), depth, outputs / groups, [&](const Tile& tile) {
-    const Tensor panel = pointwise ? input : gather_windows<T>(input, window, shape, tile, channels);
-    const std::int64_t start = pointwise ? (tile.row * x.dim(-1)) + (tile.product * channels) : 0;
-    const Product<T> band{.rows = tile.rows,
-                          .depth = depth,
-                          .columns = outputs,
-                          .left = panel.data<T>().data() + start,
-                          .left_stride = pointwise ? x.dim(-1) : depth,
-                          .right = filter.data<T>().data(),
-                          .right_stride = output_first ? depth : outputs,
-                          .right_is_transposed = output_first,
-                          .out = out.mutable_data<T>().data() + (tile.row * outputs),
-                          .out_stride = outputs};
-    gemm(band.with_columns((tile.product * (outputs / groups)) + tile.column, tile.columns));
+  for_each_tile(runtime, groups, pixel_count(shape), taps, depth, outputs / groups, [&](const Tile& tile) {
+    const std::vector<const void*> starts = image.locate(tile.row, tile.rows, tile.product * channels);
+    const std::int64_t column = (tile.product * (outputs / groups)) + tile.column;
+    multiply(dtype, {.rows = tile.rows,
+                     .taps = taps,
+                     .channels = channels,
+                     .columns = tile.columns,
+                     .columns_after = outputs - column - tile.columns,
+                     .left = starts.data(),
+                     .right = filter.at(column * (output_first ? depth : 1)),
+                     .right_stride = output_first ? depth : outputs,
+                     .right_is_transposed = output_first,
+                     .bias = offsets.at(column),
+                     .out = out.at((tile.row * outputs) + column),
+                     .out_stride = outputs});
   });
-  return out;
+  return finished_sums(out.tensor(), x);
 }
 
-/// `sums += x * y`, where each element of `x` serves `repeats` in a row.
-template <Computed T>
-void add_products(T* sums, const T* x, const T* y, std::int64_t count, std::int64_t repeats) {
-  if constexpr (std::same_as<T, float>) {
-    if (repeats == 1) {
-      Run<T>(sums, count) += ConstRun<T>(x, count) * ConstRun<T>(y, count);
-      return;
-    }
-  }
-  for (std::int64_t i = 0; i < count; ++i) {
-    for (std::int64_t j = i * repeats; j < (i + 1) * repeats; ++j) {
-      sums[j] = multiply_add(sums[j], x[i], y[j]);
-    }
-  }
-}
+/// Some pixels of a depthwise convolution, in which each channel serves `multiplier` outputs in a row.
+struct Depthwise {
+  std::int64_t pixels;
+  std::int64_t taps;
+  std::int64_t outputs;
+  std::int64_t multiplier;
+  const void* const* starts;  ///< `[taps, pixels]`.
+  const void* weights;
+  const void* bias;
+  void* out;
 
-/// The weights are `[spatial axes..., channels, multiplier]`.
-template <Computed T>
-Tensor convolve_depthwise(const Tensor& x, const Tensor& weights, const Window& window, const Shape& shape) {
-  const std::int64_t channels = x.dim(-1);
-  const std::int64_t multiplier = weights.dim(-1);
-  const std::int64_t outputs = shape.back();
-  const std::int64_t all_taps = tap_count(window);
-  const Tensor input = widen<T>(x);
-  const Tensor filter = widen<T>(weights);
-  const Tensor zeros = filled({channels}, T{});
-  Tensor out = filled(shape, T{});
-  const T* const elements = input.data<T>().data();
-  const T* const factors = filter.data<T>().data();
-  const T* const padding = zeros.data<T>().data();
-  T* const sums = out.mutable_data<T>().data();
-
-  for_each_window(window, x.shape(), shape, [&](std::int64_t pixel, const std::vector<Tap>& taps) {
-    auto tap = taps.begin();
-    for (std::int64_t i = 0; i < all_taps; ++i) {
-      const T* source = padding;
-      if (tap != taps.end() && tap->index == i) {
-        source = elements + (tap->pixel * channels);
-        ++tap;
+  /// Computes `Packets` packets of outputs from `first`, at one pixel. The multiplier must be 1.
+  template <std::int64_t Packets>
+  void run_packets(std::int64_t pixel, std::int64_t first) const {
+    simd::Packet sums[Packets] = {};
+    for (std::int64_t tap = 0; tap < taps; ++tap) {
+      const float* const x = static_cast<const float*>(starts[(tap * pixels) + pixel]) + first;
+      const float* const factors = static_cast<const float*>(weights) + (tap * outputs) + first;
+      for (std::int64_t j = 0; j < Packets; ++j) {
+        sums[j] = simd::multiply_add(sums[j], simd::load(x + (j * simd::lanes)),
+                                     simd::load(factors + (j * simd::lanes)));
       }
-      add_products(sums + (pixel * outputs), source, factors + (i * outputs), channels, multiplier);
     }
+    for (std::int64_t j = 0, at = first; j < Packets; ++j, at += simd::lanes) {
+      simd::store(static_cast<float*>(out) + (pixel * outputs) + at,
+                  simd::add(sums[j], simd::load(static_cast<const float*>(bias) + at)));
+    }
+  }
+
+  template <Computed T>
+  void run() const {
+    for (std::int64_t pixel = 0; pixel < pixels; ++pixel) {
+      std::int64_t j = 0;
+      if constexpr (std::same_as<T, float>) {
+        for (; multiplier == 1 && j + (4 * simd::lanes) <= outputs; j += 4 * simd::lanes) {
+          run_packets<4>(pixel, j);
+        }
+        for (; multiplier == 1 && j + simd::lanes <= outputs; j += simd::lanes) {
+          run_packets<1>(pixel, j);
+        }
+      }
+      for (; j < outputs; ++j) {
+        const std::int64_t channel = multiplier == 1 ? j : j / multiplier;
+        T sum{};
+        for (std::int64_t tap = 0; tap < taps; ++tap) {
+          sum = multiply_add(sum, static_cast<const T*>(starts[(tap * pixels) + pixel])[channel],
+                             static_cast<const T*>(weights)[(tap * outputs) + j]);
+        }
+        static_cast<T*>(out)[(pixel * outputs) + j] = sum + static_cast<const T*>(bias)[j];
+      }
+    }
+  }
+};
+
+/// The weights are `[spatial axes..., channels, multiplier]`. The bias is as for `convolve`.
+[[gnu::noinline]] inline Tensor convolve_depthwise(Runtime& runtime, const Tensor& x, const Tensor& weights,
+                                                   const Window& window, const Shape& shape,
+                                                   const Tensor* bias = nullptr) {
+  if (weights.size() == 0 || element_count(shape) == 0) {
+    return zeros(compute_type(x.dtype()), shape);
+  }
+  const std::int64_t outputs = shape.back();
+  const std::int64_t multiplier = weights.dim(-1);
+  const std::int64_t taps = tap_count(window);
+  const DType dtype = summing_type(x, weights, taps);
+  const WindowedImage image(x, dtype, window, shape);
+  const Elements filter(weights, dtype);
+  const Elements offsets(bias != nullptr ? *bias : zeros(dtype, {outputs}), dtype);
+  const Elements out(runtime.allocate(Type(dtype, shape)), dtype);
+
+  const std::int64_t pixels = pixel_count(shape);
+  const std::int64_t chunk = divide_up(1 << 16, taps * std::max<std::int64_t>(outputs, 32));
+  runtime.parallel_for(divide_up(pixels, chunk), 4 * chunk * taps * outputs, [&](std::int64_t task) {
+    const std::int64_t count = std::min(chunk, pixels - (task * chunk));
+    const std::vector<const void*> starts = image.locate(task * chunk, count, 0);
+    const Depthwise part{count,         taps,         outputs,       multiplier,
+                         starts.data(), filter.at(0), offsets.at(0), out.at(task * chunk * outputs)};
+    with_compute_type(dtype, [&]<Computed T>(T) { part.run<T>(); });
   });
-  return out;
+  return finished_sums(out.tensor(), x);
 }
 
 /// The gradient of `convolve`: each pixel of `x` is spread over its window in the result. The padding
 /// is what is cut off the result, and may be negative.
-template <Computed T>
-Tensor convolve_transposed(const Tensor& x, const Tensor& weights, WeightLayout layout, const Window& window,
-                           const Shape& shape) {
-  Tensor out = filled(shape, T{});
+[[gnu::noinline]] inline Tensor convolve_transposed(Runtime& runtime, const Tensor& x, const Tensor& weights,
+                                                    WeightLayout layout, const Window& window,
+                                                    const Shape& shape) {
+  const DType dtype = compute_type(x.dtype());
+  const Elements out(zeros(dtype, shape), dtype);
   if (x.size() == 0 || weights.size() == 0) {
-    return out;
+    return out.tensor();
   }
   const std::int64_t channels = x.dim(-1);
   const std::int64_t outputs = shape.back();
   const std::int64_t columns = weights.size() / channels;
   const std::int64_t tap_step = layout == WeightLayout::output_first ? 1 : outputs;
   const std::int64_t output_step = layout == WeightLayout::output_first ? tap_count(window) : 1;
-  const Tensor input = widen<T>(x);
-  const Tensor filter = widen<T>(weights).reshaped({columns, channels});
-  T* const sums = out.mutable_data<T>().data();
+  const Elements input(x, dtype);
+  const Tensor filter = weights.cast(dtype).reshaped({columns, channels});
   TapFinder finder(window, shape, x.shape());
 
   // Windows overlap, so only the products are parallel.
@@ -152,20 +229,22 @@ Tensor convolve_transposed(const Tensor& x, const Tensor& weights, WeightLayout 
   const std::int64_t height = divide_up(std::int64_t{1} << 20, columns);
   for (std::int64_t first = 0; first < pixels; first += height) {
     const std::int64_t rows = std::min(height, pixels - first);
-    Tensor band = Tensor::uninitialized(Type(dtype_for<T>, {rows, channels}));
-    std::copy_n(input.data<T>().data() + (first * channels), band.size(), band.mutable_data<T>().data());
-    const Tensor products = matmul<T>(band, filter, true);
-    const T* row = products.data<T>().data();
-    for (std::int64_t i = 0; i < rows; ++i, row += columns) {
+    const Tensor band = Tensor::from_bytes(Type(dtype, {rows, channels}),
+                                           {input.at(first * channels), input.at((first + rows) * channels)});
+    const Elements products(matmul(runtime, band, filter, true), dtype);
+    for (std::int64_t i = 0; i < rows; ++i) {
       for (const Tap& tap : finder.at(first + i)) {
-        T* const sum = sums + (tap.pixel * outputs);
-        for (std::int64_t j = 0; j < outputs; ++j) {
-          sum[j] = multiply_add(sum[j], row[(tap.index * tap_step) + (j * output_step)], T{1});
-        }
+        with_compute_type(dtype, [&]<Computed T>(T) {
+          T* const sums = reinterpret_cast<T*>(out.at(tap.pixel * outputs));
+          const T* const terms = reinterpret_cast<T*>(products.at((i * columns) + (tap.index * tap_step)));
+          for (std::int64_t j = 0; j < outputs; ++j) {
+            sums[j] = multiply_add(sums[j], terms[j * output_step], T{1});
+          }
+        });
       }
     }
   }
-  return out;
+  return out.tensor();
 }
 
 }  // namespace graft::detail

@@ -5,13 +5,13 @@
 #include <cstdint>
 #include <vector>
 
+#include "graft/ir/function_ref.hpp"
 #include "graft/ir/type.hpp"
-#include "graft/kernels/common/function_ref.hpp"
 
 namespace graft::detail {
 
 /// Row-major strides, in elements.
-inline Ints strides_of(const Shape& shape) {
+[[gnu::noinline]] inline Ints strides_of(const Shape& shape) {
   Ints strides(shape.size(), 1);
   for (std::size_t i = shape.size(); i > 1; --i) {
     strides[i - 2] = strides[i - 1] * shape[i - 1];
@@ -20,12 +20,13 @@ inline Ints strides_of(const Shape& shape) {
 }
 
 /// The strides that read a tensor of `shape` as if it were broadcast to `rank` axes.
-inline Ints broadcast_strides(const Shape& shape, std::size_t rank) {
-  Ints strides = strides_of(shape);
-  for (std::size_t i = 0; i < shape.size(); ++i) {
-    strides[i] = shape[i] == 1 ? 0 : strides[i];
+[[gnu::noinline]] inline Ints broadcast_strides(const Shape& shape, std::size_t rank) {
+  Ints strides(rank);
+  std::int64_t stride = 1;
+  for (std::size_t i = shape.size(); i-- > 0;) {
+    strides[--rank] = shape[i] == 1 ? 0 : stride;
+    stride *= i == 0 ? 1 : shape[i];
   }
-  strides.insert(strides.begin(), rank - shape.size(), 0);
   return strides;
 }
 
@@ -63,6 +64,17 @@ class LoopNest {
     return loop;
   }
   Loop take_innermost() { return loops_.empty() ? Loop{} : take(loops_.size() - 1); }
+
+  /// The position of the loops that are left after `steps` steps.
+  [[nodiscard]] Offsets at(std::int64_t steps) const {
+    Offsets offsets{};
+    for (auto loop = loops_.rbegin(); loop != loops_.rend(); steps /= loop->count, ++loop) {
+      for (std::size_t i = 0; i < offsets.size(); ++i) {
+        offsets[i] += steps % loop->count * loop->steps[i];
+      }
+    }
+    return offsets;
+  }
 
   /// Calls `visit` at each position of the loops that are left, in row-major order.
   [[gnu::noinline]] void for_each(FunctionRef<const Offsets&> visit) const {

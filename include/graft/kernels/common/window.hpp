@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "graft/ir/kernel.hpp"
 #include "graft/kernels/common/compute.hpp"
-#include "graft/kernels/common/parallel.hpp"
 
 namespace graft::detail {
 
@@ -86,13 +86,14 @@ class TapFinder {
 };
 
 /// Calls `visit`, in parallel, with each pixel of `grid` and its window's taps.
-[[gnu::noinline]] inline void for_each_window(const Window& window, const Shape& image, const Shape& grid,
+[[gnu::noinline]] inline void for_each_window(Runtime& runtime, const Window& window, const Shape& image,
+                                              const Shape& grid,
                                               FunctionRef<std::int64_t, const std::vector<Tap>&> visit) {
   constexpr std::int64_t chunk = 64;
   const std::int64_t pixels = grid.back() == 0 ? 0 : pixel_count(grid);
   // Visiting a tap costs far more than one of GEMM's multiplications.
-  const std::int64_t cost = chunk * std::min(tap_count(window), chunk) * (grid.back() + chunk);
-  parallel_for(divide_up(pixels, chunk), cost, [&](std::int64_t task) {
+  const std::int64_t cost = 4 * chunk * std::min(tap_count(window), chunk) * (grid.back() + chunk);
+  runtime.parallel_for(divide_up(pixels, chunk), cost, [&](std::int64_t task) {
     TapFinder finder(window, image, grid);
     for (std::int64_t pixel = task * chunk; pixel < std::min(pixels, (task + 1) * chunk); ++pixel) {
       visit(pixel, finder.at(pixel));
@@ -103,14 +104,16 @@ class TapFinder {
 /// Folds each window into `initial` with `combine(total, element)`, on several threads. Padding is left
 /// out. The result has `shape` and is of `T`.
 template <Element T, std::invocable<T, T> Combine>
-Tensor pool(const Tensor& x, const Window& window, const Shape& shape, T initial, const Combine& combine) {
+Tensor pool(Runtime& runtime, const Tensor& x, const Window& window, const Shape& shape, T initial,
+            const Combine& combine) {
   const Tensor input = widen<T>(x);
-  Tensor out = filled(shape, initial);
+  Tensor out = runtime.allocate(Type(dtype_for<T>, shape));
   const T* const elements = input.data<T>().data();
   T* const totals = out.mutable_data<T>().data();
   const std::int64_t channels = shape.back();
-  for_each_window(window, x.shape(), shape, [&](std::int64_t pixel, const std::vector<Tap>& taps) {
+  for_each_window(runtime, window, x.shape(), shape, [&](std::int64_t pixel, const std::vector<Tap>& taps) {
     T* const total = totals + (pixel * channels);
+    std::fill_n(total, channels, initial);
     for (const Tap& tap : taps) {
       std::transform(total, total + channels, elements + (tap.pixel * channels), total, combine);
     }
@@ -119,11 +122,11 @@ Tensor pool(const Tensor& x, const Window& window, const Shape& shape, T initial
 }
 
 /// How many elements `pool` folds into each result, as i64 that broadcasts to `shape`.
-inline Tensor pool_counts(const Shape& image, const Window& window, Shape shape) {
+inline Tensor pool_counts(Runtime& runtime, const Shape& image, const Window& window, Shape shape) {
   shape.front() = shape.back() = 1;
   Tensor out = Tensor::uninitialized(Type(DType::i64, shape));
   std::int64_t* const counts = out.mutable_data<std::int64_t>().data();
-  for_each_window(window, image, shape, [&](std::int64_t pixel, const std::vector<Tap>& taps) {
+  for_each_window(runtime, window, image, shape, [&](std::int64_t pixel, const std::vector<Tap>& taps) {
     counts[pixel] = std::ssize(taps);
   });
   return out;

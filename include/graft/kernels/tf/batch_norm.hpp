@@ -60,10 +60,11 @@ inline Tensor batch_normalized(const Call& call, const Moments& moments) {
   const Tensor factor =
       map_elements<float>([=](float v, float scale) { return scale / std::sqrt(v + epsilon); },
                           moments.variance, call.operand(1));
-  const Tensor scaled =
-      map_elements<float>([](float x, float mean, float by) { return (x - mean) * by; }, call.operand(0),
-                          along_channels(call, moments.mean), along_channels(call, factor));
-  return map_elements<float>(std::plus<>{}, scaled, along_channels(call, call.operand(2)))
+  const Tensor scaled = graft::detail::map_in_place<float>(
+      call.runtime(), [](float x, float mean, float by) { return (x - mean) * by; }, call.operand(0),
+      along_channels(call, moments.mean), along_channels(call, factor));
+  return graft::detail::map_in_place<float>(call.runtime(), std::plus<>{}, scaled,
+                                            along_channels(call, call.operand(2)))
       .cast(call.operand(0).dtype());
 }
 

@@ -1,6 +1,7 @@
 // Kernels for the TensorFlow ops that the layers of a network are made of.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <functional>
@@ -18,8 +19,7 @@ inline Tensor run_bias_add(const Call& call) {
   const Tensor bias = along_channels(call, call.operand(1));
   if (dtypes::floats.contains(value.dtype())) {
     return graft::detail::with_float_type(value.dtype(), [&]<std::floating_point T>(T) {
-      return graft::detail::map_arrays<T>([](auto x, auto y) { return x + y; }, value, bias)
-          .cast(value.dtype());
+      return graft::detail::map_in_place<T>(call.runtime(), std::plus<>{}, value, bias).cast(value.dtype());
     });
   }
   bool& wrapped = call.runtime().wrapped;
@@ -32,16 +32,32 @@ inline Tensor run_bias_add(const Call& call) {
                                wrapped);
 }
 
+template <std::floating_point T>
+Tensor softmax_as(const Tensor& logits) {
+  const Tensor input = graft::detail::widen<T>(logits);
+  Tensor out = Tensor::uninitialized(input.type());
+  const T* const elements = input.data<T>().data();
+  T* const shares = out.mutable_data<T>().data();
+  const std::int64_t length = input.dim(-1);
+  for (std::int64_t first = 0; first < input.size(); first += length) {
+    // A NaN need not win here: it reaches its whole row through the sum.
+    const T peak = *std::max_element(elements + first, elements + first + length);
+    double sum = 0;
+    for (std::int64_t i = first; i < first + length; ++i) {
+      // Masked logits are common, and `exp` is slow to report that it underflows.
+      shares[i] = elements[i] - peak < -1024 ? 0 : std::exp(elements[i] - peak);
+      sum += shares[i];
+    }
+    for (std::int64_t i = first; i < first + length; ++i) {
+      shares[i] /= static_cast<T>(sum);
+    }
+  }
+  return out.cast(logits.dtype());
+}
+
 inline Tensor run_softmax(const Call& call) {
-  using graft::detail::map_elements, graft::detail::reduce;
   const Tensor& logits = call.operand(0);
-  // A NaN need not win here: it reaches its whole row through the sum.
-  const Tensor peaks =
-      reduce<double>(logits, {-1}, -HUGE_VAL, [](double a, double b) { return std::max(a, b); });
-  const Tensor powers =
-      map_elements<double>([](double x, double peak) { return std::exp(x - peak); }, logits, peaks);
-  const Tensor sums = reduce<double>(powers, {-1}, 0, std::plus<>{});
-  return map_elements<double>(std::divides<>{}, powers, sums).cast(logits.dtype());
+  return logits.dtype() == DType::f64 ? softmax_as<double>(logits) : softmax_as<float>(logits);
 }
 
 inline Tensor run_lrn(const Call& call) {

@@ -21,11 +21,12 @@ inline Tensor run_avg_pool(const Call& call) {
   const ImageCall image(call);
   const Tensor input = image.input();
   const graft::detail::Window window = pool_window(image, input, image.list("ksize"), image.list("strides"));
-  const Tensor sums = graft::detail::pool<double>(input, window, image.result_shape(), 0, std::plus<>{});
+  const Tensor sums =
+      graft::detail::pool<double>(call.runtime(), input, window, image.result_shape(), 0, std::plus<>{});
   if (sums.size() == 0) {
     return image.result(sums);
   }
-  const Tensor counts = graft::detail::pool_counts(input.shape(), window, sums.shape());
+  const Tensor counts = graft::detail::pool_counts(call.runtime(), input.shape(), window, sums.shape());
   return image.result(graft::detail::map_elements<double>(std::divides<>{}, sums, counts));
 }
 
@@ -39,8 +40,8 @@ inline Tensor run_max_pool(const Call& call) {
     const auto larger = [](T best, T element) { return element > best ? element : best; };
     const T lowest = finite_end(input.dtype(), true).at<T>(0);
     if (sizes[3] == 1) {
-      return graft::detail::pool<T>(input, pool_window(image, input, sizes, strides), image.result_shape(),
-                                    lowest, larger);
+      return graft::detail::pool<T>(call.runtime(), input, pool_window(image, input, sizes, strides),
+                                    image.result_shape(), lowest, larger);
     }
     const T least = std::floating_point<T> ? -std::numeric_limits<T>::infinity() : lowest;
     const Tensor rows = input.reshaped({input.size() / sizes[3], sizes[3]});

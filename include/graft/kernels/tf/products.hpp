@@ -18,19 +18,19 @@ inline Tensor magnitudes_of(const Tensor& x) {
   return graft::detail::map_elements<double>([](double element) { return std::fabs(element); }, x);
 }
 
-/// Runs `compute(T{}, x, y)`, which sums products, and gives its result the op's type. The order of the
+/// Runs `compute(x, y)`, which sums products, and gives its result the op's type. The order of the
 /// sum is open, so integers count as wrapped once the magnitudes of its terms add up to too much.
-template <std::invocable<float, Tensor, Tensor> Compute>
+template <std::invocable<Tensor, Tensor> Compute>
 Tensor sum_products(const Call& call, const Tensor& x, const Tensor& y, const Compute& compute) {
   const DType dtype = call.result_type().dtype();
   if (dtypes::integers.contains(dtype)) {
     const double bound = std::ldexp(1.0, (8 * static_cast<int>(byte_width(dtype))) - 1);
-    const Tensor worst = compute(double{}, magnitudes_of(x), magnitudes_of(y));
+    const Tensor worst = compute(magnitudes_of(x), magnitudes_of(y));
     for (const double sum : worst.data<double>()) {
       call.runtime().wrapped = call.runtime().wrapped || sum >= bound;
     }
   }
-  return graft::detail::with_compute_type(dtype, [&](auto zero) { return compute(zero, x, y); }).cast(dtype);
+  return compute(x, y).cast(dtype);
 }
 
 inline graft::detail::Window filter_window(const Call& call, const ImageCall& image) {
@@ -41,19 +41,17 @@ inline graft::detail::Window filter_window(const Call& call, const ImageCall& im
 inline Tensor run_convolution(const Call& call) {
   const ImageCall image(call);
   const graft::detail::Window window = filter_window(call, image);
-  const auto convolve = [&]<graft::detail::Computed T>(T, const Tensor& x, const Tensor& filter) {
-    return graft::detail::convolve<T>(x, filter, graft::detail::WeightLayout::spatial_first, window,
-                                      image.result_shape());
+  const auto convolve = [&](const Tensor& x, const Tensor& filter) {
+    return graft::detail::convolve(call.runtime(), x, filter, graft::detail::WeightLayout::spatial_first,
+                                   window, image.result_shape());
   };
   return image.result(sum_products(call, image.input(), call.operand(1), convolve));
 }
 
 inline Tensor run_depthwise_conv2d(const Call& call) {
   const ImageCall image(call);
-  return image.result(graft::detail::with_float_type(call.operand(0).dtype(), [&]<std::floating_point T>(T) {
-    return graft::detail::convolve_depthwise<T>(image.input(), call.operand(1), filter_window(call, image),
-                                                image.result_shape());
-  }));
+  return image.result(graft::detail::convolve_depthwise(call.runtime(), image.input(), call.operand(1),
+                                                        filter_window(call, image), image.result_shape()));
 }
 
 inline Tensor run_conv2d_backprop_input(const Call& call) {
@@ -71,10 +69,9 @@ inline Tensor run_conv2d_backprop_input(const Call& call) {
   };
   Tensors parts;
   for (std::int64_t group = 0; group < groups; ++group) {
-    parts.push_back(graft::detail::with_float_type(filter.dtype(), [&]<std::floating_point T>(T) {
-      return graft::detail::convolve_transposed<T>(share(gradient, group), share(filter, group),
-                                                   graft::detail::WeightLayout::spatial_first, window, shape);
-    }));
+    parts.push_back(
+        graft::detail::convolve_transposed(call.runtime(), share(gradient, group), share(filter, group),
+                                           graft::detail::WeightLayout::spatial_first, window, shape));
   }
   return image.result(graft::detail::concat(parts, 3));
 }
@@ -89,12 +86,13 @@ inline Tensor batch_of_matrices(const Call& call, std::size_t i, bool adjoint) {
     std::iter_swap(shape.end() - 2, shape.end() - 1);
     std::iter_swap(strides.end() - 2, strides.end() - 1);
   }
-  return graft::detail::read_strided(x, shape, {strides}).cast(call.result_type().dtype());
+  const bool is_ready = !adjoint && shape == x.shape();
+  return (is_ready ? x : graft::detail::read_strided(x, shape, {strides})).cast(call.result_type().dtype());
 }
 
 inline Tensor run_batch_matmul(const Call& call) {
-  const auto multiply = []<graft::detail::Computed T>(T, const Tensor& x, const Tensor& y) {
-    return graft::detail::matmul<T>(x, y);
+  const auto multiply = [&](const Tensor& x, const Tensor& y) {
+    return graft::detail::matmul(call.runtime(), x, y);
   };
   return sum_products(call, batch_of_matrices(call, 0, call.attr<bool>("adj_x")),
                       batch_of_matrices(call, 1, call.attr<bool>("adj_y")), multiply);
@@ -126,34 +124,67 @@ inline graft::detail::LoopNest einsum_loops(const Equation& equation, const std:
   return {counts, steps};
 }
 
-/// Adds up one product for each value of the labels, as the notation defines it.
-inline Tensor run_einsum(const Call& call) {
-  const Equation equation(call.attr<Text>("equation"));
-  const Shape& shape = call.result_type().shape();
-  const auto contract = [&]<graft::detail::Computed T>(T, const Tensor& x, const Tensor& y) {
-    using Sum = std::conditional_t<std::integral<T>, T, double>;
-    const std::vector<Sum> left = x.to_vector<Sum>();
-    const std::vector<Sum> right = y.to_vector<Sum>();
-    Tensor out = graft::detail::filled(shape, Sum{});
-    Sum* const sums = out.mutable_data<Sum>().data();
-    graft::detail::LoopNest nest = einsum_loops(equation, {x.shape(), y.shape(), shape});
-    const graft::detail::Loop inner = nest.take_innermost();
-    nest.for_each([&](const graft::detail::Offsets& at) {
-      for (std::int64_t k = 0; k < inner.count; ++k) {
-        Sum& sum = sums[at[2] + (k * inner.steps[2])];
-        sum = graft::detail::multiply_add(sum, left[static_cast<std::size_t>(at[0] + (k * inner.steps[0]))],
-                                          right[static_cast<std::size_t>(at[1] + (k * inner.steps[1]))]);
+/// The loops of an einsum that make up one axis of a batch of matrix products.
+using EinsumAxis = std::vector<graft::detail::Loop>;
+
+/// The elements of one of an einsum's three tensors, in the order of some axes.
+struct EinsumView {
+  Shape matrices;
+  Shape shape;
+  graft::detail::Placement placement;
+
+  EinsumView(std::size_t tensor, std::initializer_list<const EinsumAxis*> axes) {
+    for (const EinsumAxis* axis : axes) {
+      matrices.push_back(1);
+      for (const graft::detail::Loop& loop : *axis) {
+        matrices.back() *= loop.count;
+        shape.push_back(loop.count);
+        placement.strides.push_back(loop.steps.at(tensor));
       }
-    });
+    }
+  }
+
+  [[nodiscard]] Tensor read(const Tensor& x) const {
+    return graft::detail::read_strided(x, shape, placement).reshaped(matrices);
+  }
+};
+
+/// A batch of matrix products. What part a label takes in it follows from the tensors that it moves in.
+inline Tensor contract(const Call& call, const Tensor& x, const Tensor& y) {
+  const Shape& shape = call.result_type().shape();
+  Tensor out = graft::detail::zeros(graft::detail::compute_type(x.dtype()), shape);
+  if (x.size() == 0 || y.size() == 0) {
     return out;
-  };
-  return sum_products(call, call.operand(0),
-                      call.operands().size() == 2 ? call.operand(1) : Tensor::of<float>({}, {1}), contract);
+  }
+  const graft::detail::LoopNest nest =
+      einsum_loops(Equation(call.attr<Text>("equation")), {x.shape(), y.shape(), shape});
+  EinsumAxis batch;
+  EinsumAxis rows;
+  EinsumAxis columns;
+  EinsumAxis depth;
+  for (const graft::detail::Loop& loop : nest.loops()) {
+    EinsumAxis& kept = loop.steps[1] == 0 ? rows : (loop.steps[0] == 0 ? columns : batch);
+    (loop.steps[2] == 0 ? depth : kept).push_back(loop);
+  }
+  const Tensor products =
+      graft::detail::matmul(call.runtime(), EinsumView(0, {&batch, &rows, &depth}).read(x),
+                            EinsumView(1, {&batch, &depth, &columns}).read(y));
+  const EinsumView result(2, {&batch, &rows, &columns});
+  graft::detail::copy_strided(result.shape, products, {graft::detail::strides_of(result.shape)}, out,
+                              result.placement);
+  return out;
+}
+
+inline Tensor run_einsum(const Call& call) {
+  const Tensor& x = call.operand(0);
+  return sum_products(call, x,
+                      call.operands().size() == 2 ? call.operand(1) : Tensor::splat(Type(x.dtype(), {}), 1),
+                      [&](const Tensor& left, const Tensor& right) { return contract(call, left, right); });
 }
 
 inline Tensor run_matmul(const Call& call) {
-  const auto multiply = [&]<graft::detail::Computed T>(T, const Tensor& a, const Tensor& b) {
-    return graft::detail::matmul<T>(a, b, call.attr<bool>("transpose_b"));
+  const auto multiply = [&](const Tensor& a, const Tensor& b) {
+    return graft::detail::matmul(call.runtime(), a, b, call.attr<bool>("transpose_b"));
   };
   const Tensor& a = call.operand(0);
   return sum_products(call, call.attr<bool>("transpose_a") ? graft::detail::transpose(a, {1, 0}) : a,

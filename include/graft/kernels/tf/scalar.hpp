@@ -52,11 +52,13 @@ concept Stateless = std::is_empty_v<Function> && std::default_initializable<Func
 
 /// The larger operand, or NaN if either is.
 inline constexpr auto maximum = []<class T>(T x, std::type_identity_t<T> y) {
-  return x < y || y != y ? y : x;
+  const T larger = x < y ? y : x;
+  return graft::detail::is_nan(y) ? y : larger;
 };
 /// The smaller operand, or NaN if either is.
 inline constexpr auto minimum = []<class T>(T x, std::type_identity_t<T> y) {
-  return y < x || y != y ? y : x;
+  const T smaller = y < x ? y : x;
+  return graft::detail::is_nan(y) ? y : smaller;
 };
 
 /// Applies `function` to the call's one or two operands, converted to `T`.
@@ -70,12 +72,19 @@ Tensor map_operands(const Call& call, const Function& function) {
   }
 }
 
-/// Applies `function` to `float`s or `double`s. It may capture attributes.
+/// Applies `function` to `float`s or `double`s. It may capture attributes, and the operands are spent.
 template <std::copy_constructible Function>
 Tensor map_floats(const Call& call, const Function& function) {
   const DType dtype = call.result_type().dtype();
-  return dtype == DType::f64 ? map_operands<double, double>(call, function)
-                             : map_operands<float, float>(call, function).cast(dtype);
+  if (dtype == DType::f64) {
+    return map_operands<double, double>(call, function);
+  }
+  if constexpr (std::invocable<Function, float>) {
+    return graft::detail::map_in_place<float>(call.runtime(), function, call.operand(0)).cast(dtype);
+  } else {
+    return graft::detail::map_in_place<float>(call.runtime(), function, call.operand(0), call.operand(1))
+        .cast(dtype);
+  }
 }
 
 /// Applies `function` to `Wrapping` integers, and wraps the result to its type.

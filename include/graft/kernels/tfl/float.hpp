@@ -105,8 +105,9 @@ inline Tensor run_convolution(const Call& call) {
   const Tensor& filter = call.operand(1);
   const Shape& grid = call.result_type().shape();
   const bool is_volume = image.rank() == 5;
-  return biased(call, graft::detail::convolve<float>(
-                          image, filter, is_volume ? WeightLayout::spatial_first : WeightLayout::output_first,
+  return biased(call, graft::detail::convolve(
+                          call.runtime(), image, filter,
+                          is_volume ? WeightLayout::spatial_first : WeightLayout::output_first,
                           window_of(call, image.shape(), grid, filter.shape(), is_volume ? 0 : 1), grid));
 }
 
@@ -114,25 +115,27 @@ inline Tensor run_depthwise_conv_2d(const Call& call) {
   const Tensor& image = call.operand(0);
   const Tensor& filter = call.operand(1);
   const Shape& grid = call.result_type().shape();
-  return biased(
-      call, graft::detail::convolve_depthwise<float>(
-                image, filter.reshaped({filter.dim(1), filter.dim(2), image.dim(3), grid[3] / image.dim(3)}),
-                window_of(call, image.shape(), grid, filter.shape(), 1), grid));
+  return biased(call,
+                graft::detail::convolve_depthwise(
+                    call.runtime(), image,
+                    filter.reshaped({filter.dim(1), filter.dim(2), image.dim(3), grid[3] / image.dim(3)}),
+                    window_of(call, image.shape(), grid, filter.shape(), 1), grid));
 }
 
 inline Tensor run_transpose_conv(const Call& call) {
   const Tensor& filter = call.operand(1);
   const Tensor& grid = call.operand(2);
   const Shape& image = call.result_type().shape();
-  return biased(call, graft::detail::convolve_transposed<float>(
-                          grid, filter, graft::detail::WeightLayout::output_first,
+  return biased(call, graft::detail::convolve_transposed(
+                          call.runtime(), grid, filter, graft::detail::WeightLayout::output_first,
                           window_of(call, image, grid.shape(), filter.shape(), 1), image));
 }
 
 inline Tensor run_fully_connected(const Call& call) {
   const Tensor& filter = call.operand(1);
   const Tensor rows = call.operand(0).reshaped({call.operand(0).size() / filter.dim(1), filter.dim(1)});
-  return biased(call, graft::detail::matmul<float>(rows, filter, true)).reshaped(call.result_type().shape());
+  return biased(call, graft::detail::matmul(call.runtime(), rows, filter, true))
+      .reshaped(call.result_type().shape());
 }
 
 template <const auto& Twin>

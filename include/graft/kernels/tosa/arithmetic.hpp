@@ -19,8 +19,8 @@ using Int = std::int64_t;
 /// result's type.
 template <std::invocable<float> Visit>
 Tensor compute(const Call& call, const Visit& visit) {
-  return (floats.contains(call.operand(0).dtype()) ? visit(float{}) : visit(Int{}))
-      .cast(call.result_type().dtype());
+  return loops::as_dense(floats.contains(call.operand(0).dtype()) ? visit(float{}) : visit(Int{}),
+                         call.result_type().dtype());
 }
 
 /// Integer arithmetic in one type. TOSA leaves overflow in i32 unpredictable, so that is an error, as it
@@ -37,7 +37,7 @@ class Checked {
 
   [[nodiscard]] Int low() const { return low_; }
   [[nodiscard]] Int high() const { return high_; }
-  [[nodiscard]] Int saturated(Int x) const { return std::clamp(x, low_, high_); }
+  [[nodiscard]] Int saturated(Int x) const { return loops::clamped(x, low_, high_); }
 
   [[nodiscard]] Int sum(Int x, Int y) const {
     const bool lost = __builtin_add_overflow(x, y, &x);
@@ -56,7 +56,7 @@ class Checked {
   }
 
   [[nodiscard]] Int checked(Int x, bool lost = false) const {
-    if (lost || saturated(x) != x) [[unlikely]] {
+    if (lost || x < low_ || x > high_) [[unlikely]] {
       if (byte_width(dtype_) >= byte_width(DType::i32)) {
         fail(Error::Kind::overflow, "the result overflows ", dtype_);
       }
@@ -93,7 +93,12 @@ class Extremum {
     }
   }
 
-  T operator()(T holder, T challenger) const { return beats(challenger, holder) ? challenger : holder; }
+  /// The winner, found without branches so that loops are vectorised.
+  T operator()(T holder, T challenger) const {
+    const T further = (Larger ? challenger > holder : challenger < holder) ? challenger : holder;
+    const T decisive = ignores_nan_ ? holder : challenger;
+    return loops::is_nan(decisive) ? challenger : further;
+  }
 
   /// What a search starts from.
   [[nodiscard]] T neutral(const Call& call) const {
@@ -122,13 +127,19 @@ struct Scale {
   /// With a multiplier of 32 bits. Double rounding first rounds, away from zero, at bit 31.
   [[nodiscard]] Int times32(Int x, bool double_round) const {
     check();
-    const Int bound = Int{1} << std::min<Int>(shift - 1, 31);
-    if (x < -bound || x >= bound) {
+    if (x < -bound32() || x >= bound32()) {
       fail(Error::Kind::overflow, x, " is too large to rescale with a shift of ", shift);
     }
-    const Int nudge = double_round && shift > 31 ? Int{1} << 30 : 0;
-    return rounding_shift((x * multiplier) + (x < 0 ? -nudge : nudge), shift);
+    return unchecked32(x, double_round);
   }
+
+  [[nodiscard]] Int unchecked32(Int x, bool double_round) const {
+    const Int nudge = shift > 31 ? Int{double_round} << 30 : 0;
+    return ((((x * multiplier) + (x < 0 ? -nudge : nudge)) >> (shift - 1)) + 1) >> 1;
+  }
+
+  /// Whether `times32` takes every number of up to this magnitude.
+  [[nodiscard]] bool takes(double peak) const { return is_valid() && peak < static_cast<double>(bound32()); }
 
   /// With a multiplier of 16 bits, on at most 48.
   [[nodiscard]] Int times16(Int x) const {
@@ -140,10 +151,10 @@ struct Scale {
   }
 
  private:
-  void check() const {
-    require(multiplier >= 0 && 2 <= shift && shift <= 62, "cannot rescale by ", multiplier,
-            " with a shift of ", shift);
-  }
+  [[nodiscard]] bool is_valid() const { return multiplier >= 0 && 2 <= shift && shift <= 62; }
+  [[nodiscard]] Int bound32() const { return Int{1} << std::min<Int>(shift - 1, 31); }
+
+  void check() const { require(is_valid(), "cannot rescale by ", multiplier, " with a shift of ", shift); }
 };
 
 /// The value of operand `i`, which is a zero point.

@@ -11,21 +11,31 @@
 
 namespace graft::tosa::detail {
 
+/// Only functions of floats are free of checks, and so may run in parallel.
+template <loops::Computed T, std::copy_constructible Function, std::same_as<Tensor>... Operands>
+Tensor map_as(const Call& call, const Function& function, const Operands&... operands) {
+  if constexpr (std::floating_point<T>) {
+    return loops::map_in_place<T>(call.runtime(), function, operands...);
+  } else {
+    return loops::map_elements<T>(function, operands...);
+  }
+}
+
 /// Maps the first operand, or the first two, with a function of either kind of number.
 template <std::size_t Count, std::copy_constructible Function>
 Tensor map_numbers(const Call& call, const Function& function) {
   return compute(call, [&]<loops::Computed T>(T) {
     if constexpr (Count == 1) {
-      return loops::map_elements<T>(function, call.operand(0));
+      return map_as<T>(call, function, call.operand(0));
     } else {
-      return loops::map_elements<T>(function, call.operand(0), call.operand(1));
+      return map_as<T>(call, function, call.operand(0), call.operand(1));
     }
   });
 }
 
 // Through pointers, so that ops which are rare or slow anyway share their loops.
 inline Tensor map_floats(const Call& call, float (*function)(float)) {
-  return loops::map_elements<float>(function, call.operand(0)).cast(call.result_type().dtype());
+  return map_as<float>(call, function, call.operand(0)).cast(call.result_type().dtype());
 }
 
 inline Tensor map_bits(const Call& call, Int (*function)(Int, Int)) {
@@ -81,7 +91,7 @@ inline Tensor run_pow(const Call& call) {
 template <bool Larger>
 Tensor run_extremum(const Call& call) {
   return compute(call, [&]<loops::Computed T>(T) {
-    return loops::map_elements<T>(Extremum<T, Larger>(call), call.operand(0), call.operand(1));
+    return map_as<T>(call, Extremum<T, Larger>(call), call.operand(0), call.operand(1));
   });
 }
 
@@ -145,9 +155,13 @@ inline Tensor run_clamp(const Call& call) {
     const auto low = convert<T>(call.attr<double>("min_val"));
     const auto high = convert<T>(call.attr<double>("max_val"));
     const bool ignores_nan = call.attr<Text>("nan_mode") == "IGNORE";
-    // `max` and `min` give their first argument if either is NaN.
-    const auto limit = [=](T x) { return std::min(ignores_nan ? std::max(low, x) : std::max(x, low), high); };
-    return loops::map_elements<T>(limit, call.operand(0));
+    const auto limit = [=](T x) {
+      const T raised = x < low ? low : x;
+      const T lowered = high < raised ? high : raised;
+      const T for_nan = ignores_nan ? low : x;
+      return loops::is_nan(x) ? for_nan : lowered;
+    };
+    return map_as<T>(call, limit, call.operand(0));
   });
 }
 
@@ -189,6 +203,14 @@ inline Int rescale_zero_point(const Call& call, std::size_t i, bool is_unsigned)
   return is_unsigned ? zero_point(call, i) & UINT8_MAX : zero_point(call, i);
 }
 
+/// Whether no check can fail in a rescaling by 32 bits of numbers up to `peak`. Its results stay near 2^30.
+inline bool rescales_safely(const Call& call, double peak) {
+  const Ints multipliers = call.operand(1).ints();
+  const Ints shifts = call.operand(2).ints();
+  return std::equal(multipliers.begin(), multipliers.end(), shifts.begin(), shifts.end(),
+                    [peak](Int multiplier, Int shift) { return Scale{multiplier, shift}.takes(peak); });
+}
+
 inline Tensor run_rescale(const Call& call) {
   const bool from_unsigned = call.attr<bool>("input_unsigned");
   const bool to_unsigned = call.attr<bool>("output_unsigned");
@@ -199,16 +221,25 @@ inline Tensor run_rescale(const Call& call) {
   const Int bits = bit_count(call.operand(0));
   const Checked output(call);
   const Checked wide(DType::i32, call.runtime());
-  const auto apply = [&](Int x, Int multiplier, Int shift) {
+  const auto apply = [=](Int x, Int multiplier, Int shift) {
     const Scale scale{multiplier, shift};
     const Int centred = (from_unsigned ? static_cast<Int>(zero_extended(x, bits)) : x) - input_zero;
     const Int scaled = wide.checked(scale32 ? scale.times32(centred, double_round) : scale.times16(centred));
     const Int moved = wide.sum(scaled, output_zero);
     return to_unsigned ? std::clamp<Int>(moved, 0, output.high() - output.low()) : output.saturated(moved);
   };
-  return loops::map_elements<Int>(apply, call.operand(0), call.operand(1), call.operand(2))
-      .cast(call.result_type().dtype())
-      .reshaped(call.result_type().shape());
+  // The usual case, in a loop without checks that is vectorised.
+  const auto apply_safely = [=](Int x, Int multiplier, Int shift) {
+    return output.saturated(Scale{multiplier, shift}.unchecked32(x - input_zero, double_round) + output_zero);
+  };
+  const Tensor input = loops::widen<Int>(call.operand(0));
+  const bool is_safe =
+      scale32 && !from_unsigned && !to_unsigned &&
+      rescales_safely(call, loops::peak_of(input) + std::fabs(static_cast<double>(input_zero)));
+  const Tensor scaled = is_safe ? loops::map_in_place<Int>(call.runtime(), apply_safely, input,
+                                                           call.operand(1), call.operand(2))
+                                : loops::map_elements<Int>(apply, input, call.operand(1), call.operand(2));
+  return loops::as_dense(scaled, call.result_type().dtype()).reshaped(call.result_type().shape());
 }
 
 inline Kernels elementwise_kernels() {
@@ -247,7 +278,7 @@ inline Kernels elementwise_kernels() {
       {floor, [](const Call& c) { return map_floats(c, [](float x) { return std::floor(x); }); }},
       {cos, [](const Call& c) { return map_floats(c, [](float x) { return std::cos(x); }); }},
       {sin, [](const Call& c) { return map_floats(c, [](float x) { return std::sin(x); }); }},
-      {exp, [](const Call& c) { return map_floats(c, [](float x) { return std::exp(x); }); }},
+      {exp, [](const Call& c) { return map_floats(c, [](float x) { return x < -128 ? 0 : std::exp(x); }); }},
       {log, [](const Call& c) { return map_floats(c, [](float x) { return std::log(x); }); }},
       {erf, [](const Call& c) { return map_floats(c, [](float x) { return std::erf(x); }); }},
       {tanh, [](const Call& c) { return map_floats(c, [](float x) { return std::tanh(x); }); }},

@@ -29,8 +29,8 @@ inline loops::Window window_of(const Call& call, const Ints& kernel, const Ints&
   return window;
 }
 
-template <loops::Computed T>
-Tensor convolve_without_bias(const Call& call) {
+/// The convolution, plus `bias` if there is one.
+inline Tensor sum_windows(const Call& call, const Tensor* bias) {
   const Tensor input = centred(call, 0, 3);
   const Tensor weight = centred(call, 1, 4);
   const Shape& shape = call.result_type().shape();
@@ -40,24 +40,32 @@ Tensor convolve_without_bias(const Call& call) {
     const Ints& added = call.attr<Ints>("out_pad");
     const loops::Window window =
         window_of(call, kernel, {1, 1}, {-added[0], -added[1], -added[2], -added[3]});
-    return loops::convolve_transposed<T>(input, weight, loops::WeightLayout::output_first, window, shape);
+    return loops::convolve_transposed(call.runtime(), input, weight, loops::WeightLayout::output_first,
+                                      window, shape);
   }
   const loops::Window window = window_of(call, kernel, call.attr<Ints>("dilation"), call.attr<Ints>("pad"));
   return call.op().is(depthwise_conv2d)
-             ? loops::convolve_depthwise<T>(input, weight, window, shape)
-             : loops::convolve<T>(input, weight, loops::WeightLayout::output_first, window, shape);
+             ? loops::convolve_depthwise(call.runtime(), input, weight, window, shape, bias)
+             : loops::convolve(call.runtime(), input, weight, loops::WeightLayout::output_first, window,
+                               shape, bias);
 }
 
 inline Tensor run_convolution(const Call& call) {
+  const Tensor& bias = call.operand(2);
+  if (floats.contains(bias.dtype()) && !call.op().is(transpose_conv2d) &&
+      bias.size() == call.result_type().dim(-1) && call.operand(0).size() != 0 &&
+      call.operand(1).size() != 0) {
+    return sum_windows(call, &bias).cast(call.result_type().dtype());
+  }
   return compute(call, [&]<loops::Computed T>(T) {
-    const auto biased = [math = Checked(call)](T sum, T bias) { return math.sum(sum, bias); };
-    return loops::map_elements<T>(biased, convolve_without_bias<T>(call), call.operand(2));
+    const auto biased = [math = Checked(call)](T sum, T offset) { return math.sum(sum, offset); };
+    return loops::map_elements<T>(biased, sum_windows(call, nullptr), bias);
   });
 }
 
 inline Tensor run_matmul(const Call& call) {
   return compute(call, [&]<loops::Computed T>(T) {
-    Tensor product = loops::matmul<T>(centred(call, 0, 2), centred(call, 1, 3));
+    Tensor product = loops::matmul(call.runtime(), centred(call, 0, 2), centred(call, 1, 3));
     if constexpr (std::integral<T>) {
       return loops::map_elements<T>([math = Checked(call)](T sum) { return math.checked(sum); }, product);
     } else {
@@ -73,8 +81,8 @@ inline loops::Window pool_window(const Call& call) {
 inline Tensor run_max_pool(const Call& call) {
   return compute(call, [&]<loops::Computed T>(T) {
     const Extremum<T, true> pick(call);
-    return loops::pool<T>(call.operand(0), pool_window(call), call.result_type().shape(), pick.neutral(call),
-                          pick);
+    return loops::pool<T>(call.runtime(), call.operand(0), pool_window(call), call.result_type().shape(),
+                          pick.neutral(call), pick);
   });
 }
 
@@ -90,16 +98,17 @@ inline Tensor run_avg_pool(const Call& call) {
   const Type& type = call.result_type();
   const Tensor input = centred(call, 0, 1);
   const Int output_zero = zero_point(call, 2);
-  const Tensor counts = loops::pool_counts(input.shape(), window, type.shape());
+  const Tensor counts = loops::pool_counts(call.runtime(), input.shape(), window, type.shape());
   if (floats.contains(type.dtype())) {
-    const Tensor sums = loops::pool<double>(input, window, type.shape(), 0, std::plus<>());
+    const Tensor sums = loops::pool<double>(call.runtime(), input, window, type.shape(), 0, std::plus<>());
     return loops::map_elements<double>(std::divides<>(), sums, counts).cast(type.dtype());
   }
   const auto total = [](Int sum, Int x) { return loops::multiply_add<Int>(sum, x, 1); };
   const auto average = [&, math = Checked(call)](Int sum, Int count) {
     return math.saturated(averaging_scale(count).times32(sum, false) + output_zero);
   };
-  return loops::map_elements<Int>(average, loops::pool<Int>(input, window, type.shape(), 0, total), counts)
+  return loops::map_elements<Int>(
+             average, loops::pool<Int>(call.runtime(), input, window, type.shape(), 0, total), counts)
       .cast(type.dtype());
 }
 

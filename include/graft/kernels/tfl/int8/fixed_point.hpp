@@ -20,7 +20,9 @@ constexpr Wide saturate(Wide x, int bits) { return std::clamp(x, -two_to(bits - 
 
 /// The low 32 bits of `x`. Sets `wrapped` if there were more.
 constexpr Wide wrap(Wide x, bool& wrapped) {
-  wrapped = wrapped || x != saturate(x, 32);
+  if (x != static_cast<std::int32_t>(x)) [[unlikely]] {
+    wrapped = true;
+  }
   return static_cast<std::int32_t>(x);
 }
 
@@ -34,7 +36,10 @@ constexpr Wide rounded_quotient(Wide x, Wide divisor) {
   return (x < 0 ? x - (divisor / 2) : x + (divisor / 2)) / divisor;
 }
 
-constexpr Wide shift_right(Wide x, int count) { return rounded_quotient(x, two_to(count)); }
+/// Likewise, for `x / 2^count`.
+constexpr Wide shift_right(Wide x, int count) {
+  return count == 0 ? x : (x + two_to(count - 1) + (x >> 63)) >> count;
+}
 
 /// A real factor as `fraction * 2^(exponent - 31)`.
 struct Multiplier {

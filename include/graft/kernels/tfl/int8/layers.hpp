@@ -26,21 +26,21 @@ inline const Tensor& symmetric_filter(const Call& call) {
 /// channel to the result's scale.
 inline Tensor finish_layer(const Call& call, const Tensor& input, const Tensor& sums) {
   const Levels levels(call);
-  std::vector<Multiplier> multipliers;
+  Ints fractions;
+  Ints exponents;
   for (const double scale : call.operand(1).type().quantization().scales()) {
-    multipliers.push_back(
-        Multiplier::nearest(double{scale_of(input)} * static_cast<float>(scale) / levels.scale()));
+    const auto nearest =
+        Multiplier::nearest(double{scale_of(input)} * static_cast<float>(scale) / levels.scale());
+    fractions.push_back(nearest.fraction);
+    exponents.push_back(nearest.exponent);
   }
-  const Ints bias = call.operands().back().ints();
   bool& wrapped = call.runtime().wrapped;
-  Tensor out = Tensor::uninitialized(sums.type());
-  const std::span<const Wide> from = sums.data<Wide>();
-  const std::span<Wide> to = out.mutable_data<Wide>();
-  for (std::size_t i = 0; i < from.size(); ++i) {
-    const Multiplier& multiplier = multipliers[i % multipliers.size()];
-    to[i] = levels.above_zero(multiplier.times(from[i] + bias[i % bias.size()], wrapped));
-  }
-  return levels.store(out);
+  const auto rescale = [levels, &wrapped](Wide sum, Wide fraction, Wide exponent) {
+    return levels.above_zero(Multiplier{fraction, static_cast<int>(exponent)}.times(sum, wrapped));
+  };
+  return levels.store(map_elements<Wide>(
+      rescale, map_elements<Wide>(std::plus<>{}, sums, call.operands().back()),
+      Tensor::of({std::ssize(fractions)}, fractions), Tensor::of({std::ssize(exponents)}, exponents)));
 }
 
 inline Tensor run_conv_2d(const Call& call) {
@@ -49,19 +49,20 @@ inline Tensor run_conv_2d(const Call& call) {
   const Shape& shape = call.result_type().shape();
   const auto window = window_of(call, input.shape(), shape, filter.shape(), 1);
   return finish_layer(call, input,
-                      graft::detail::convolve<Wide>(
-                          centred(input), filter, graft::detail::WeightLayout::output_first, window, shape));
+                      graft::detail::convolve(call.runtime(), centred(input), filter,
+                                              graft::detail::WeightLayout::output_first, window, shape));
 }
 
 inline Tensor run_depthwise_conv_2d(const Call& call) {
   const Tensor& input = call.operand(0);
-  const Tensor filter = symmetric_filter(call).cast(DType::i64);
+  const Tensor filter = symmetric_filter(call).with({});
   const Shape& shape = call.result_type().shape();
   const auto window = window_of(call, input.shape(), shape, filter.shape(), 1);
   const Wide repeats = filter.dim(3) / std::max<Wide>(input.dim(3), 1);
   const Tensor by_channel = filter.reshaped({filter.dim(1), filter.dim(2), input.dim(3), repeats});
-  return finish_layer(call, input,
-                      graft::detail::convolve_depthwise<Wide>(centred(input), by_channel, window, shape));
+  return finish_layer(
+      call, input,
+      graft::detail::convolve_depthwise(call.runtime(), centred(input), by_channel, window, shape));
 }
 
 inline Tensor run_transpose_conv(const Call& call) {
@@ -69,9 +70,10 @@ inline Tensor run_transpose_conv(const Call& call) {
   const Tensor& filter = symmetric_filter(call);
   const Shape& shape = call.result_type().shape();
   const auto window = window_of(call, shape, input.shape(), filter.shape(), 1);
-  return finish_layer(call, input,
-                      graft::detail::convolve_transposed<Wide>(
-                          centred(input), filter, graft::detail::WeightLayout::output_first, window, shape));
+  return finish_layer(
+      call, input,
+      graft::detail::convolve_transposed(call.runtime(), centred(input), filter,
+                                         graft::detail::WeightLayout::output_first, window, shape));
 }
 
 inline Tensor run_fully_connected(const Call& call) {
@@ -79,11 +81,12 @@ inline Tensor run_fully_connected(const Call& call) {
   const Tensor& filter = call.operand(1);
   const Tensor rows = centred(input).reshaped({input.size() / filter.dim(1), filter.dim(1)});
   if (filter.type().quantization().scales().size() > 1) {
-    return finish_layer(call, input, graft::detail::matmul<Wide>(rows, symmetric_filter(call), true));
+    return finish_layer(call, input,
+                        graft::detail::matmul(call.runtime(), rows, symmetric_filter(call), true));
   }
   // With one scale, TFLite honours the filter's zero point, and multiplies the scales in `float`.
   const Levels levels(call);
-  const Tensor sums = graft::detail::matmul<Wide>(rows, centred(filter), true);
+  const Tensor sums = graft::detail::matmul(call.runtime(), rows, centred(filter), true);
   return rescaled(call, levels, map_elements<Wide>(std::plus<>{}, sums, call.operand(2)),
                   Multiplier::nearest(double{scale_of(input) * scale_of(filter)} / levels.scale()));
 }
@@ -106,19 +109,20 @@ inline Tensor run_average_pool_2d(const Call& call) {
   const Levels levels(call);
   const Tensor& input = call.operand(0);
   const graft::detail::Window window = pool_window(call);
-  const Tensor sums = graft::detail::pool<Wide>(input, window, call.result_type().shape(), 0, std::plus<>{});
+  const Tensor sums =
+      graft::detail::pool<Wide>(call.runtime(), input, window, call.result_type().shape(), 0, std::plus<>{});
   if (sums.size() == 0) {
     return levels.store(sums);
   }
   const auto average = [&](Wide sum, Wide count) { return levels.clamp(rounded_quotient(sum, count)); };
-  return levels.store(
-      map_elements<Wide>(average, sums, graft::detail::pool_counts(input.shape(), window, sums.shape())));
+  return levels.store(map_elements<Wide>(
+      average, sums, graft::detail::pool_counts(call.runtime(), input.shape(), window, sums.shape())));
 }
 
 inline Tensor run_max_pool_2d(const Call& call) {
   const Levels levels(call);
   const auto larger = [&](Wide best, Wide level) { return std::max(best, levels.clamp(level)); };
-  return levels.store(graft::detail::pool<Wide>(call.operand(0), pool_window(call),
+  return levels.store(graft::detail::pool<Wide>(call.runtime(), call.operand(0), pool_window(call),
                                                 call.result_type().shape(), INT8_MIN, larger));
 }
 

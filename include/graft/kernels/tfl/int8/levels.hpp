@@ -60,7 +60,7 @@ class Levels {
     return above_zero(std::llround(std::clamp(steps, -512.0F, 512.0F)));
   }
 
-  [[nodiscard]] Wide clamp(Wide level) const { return std::clamp(level, low_, high_); }
+  [[nodiscard]] Wide clamp(Wide level) const { return graft::detail::clamped(level, low_, high_); }
 
   /// Keeps only the levels from the one nearest to `low` to the one nearest to `high`.
   void keep(float low, float high) {
@@ -70,7 +70,7 @@ class Levels {
 
   /// The result that holds `levels`.
   [[nodiscard]] Tensor store(const Tensor& levels) const {
-    return levels.cast(type_.dtype()).reshaped(type_.shape()).with(type_.quantization());
+    return graft::detail::as_dense(levels, type_.dtype()).reshaped(type_.shape()).with(type_.quantization());
   }
 
  private:
