@@ -13,3 +13,6 @@ target_link_libraries(bench_engine PRIVATE graft_prebuilt_rules bench_mlir bench
 # compile.py compiles these itself. The target tells clang-tidy and editors their flags.
 add_library(bench_compile OBJECT three_rules.cpp three_patterns.cpp pipeline.cpp)
 target_link_libraries(bench_compile PRIVATE graft::graft bench_mlir)
+
+add_executable(bench_kernels kernels.cpp ${PROJECT_SOURCE_DIR}/examples/graft/load.cpp)
+target_link_libraries(bench_kernels PRIVATE graft_prebuilt_kernels benchmark::benchmark)

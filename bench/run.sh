@@ -2,12 +2,15 @@
 # usage: bench/run.sh NAME [--runs N]
 #   engine    1,000,000 rewrites, beside MLIR 22's greedy and walk drivers
 #   convert   `graft lower` on three networks, beside TensorFlow 2.18's legalizer
+#   kernels   one inference of four networks, beside TensorFlow 2.18 and TOSA's reference model
 #   compile   g++ -O2 on 3 rules, on 200 and on the whole lowering, beside 3 MLIR patterns
 #   scale     `graft lower` on graphs of 10,000 to 1,000,000 ops, of several shapes and formats
 # GRAFT_BENCH_PYTHON names a Python that has TensorFlow 2.18, and GRAFT_BENCH_MODELS a folder that
 # tests/conformance/make_models.py has filled or will fill. By default both are made under build/bench.
+# GRAFT_BENCH_VWW names a case with the published visual wake words; by default one like it is made.
 set -euo pipefail
 models=${GRAFT_BENCH_MODELS:+$(realpath -m "$GRAFT_BENCH_MODELS")}
+vww=${GRAFT_BENCH_VWW:+$(realpath "$GRAFT_BENCH_VWW")}
 python=${GRAFT_BENCH_PYTHON:-}
 if [[ $python == */* ]]; then
   python=$(realpath -s "$python")
@@ -36,6 +39,24 @@ case ${1:-} in
     c++ -std=c++20 -O2 -Iinclude bench/floor.cpp -o build/bench/floor
     "$python" bench/convert.py build/graft build/bench/floor "${networks[@]/#/"$models/frozen/"}" "${@:2}"
     ;;
+  kernels)
+    install_packages "${build_packages[@]}" libbenchmark-dev
+    configure release -DGRAFT_BENCHMARKS=ON >&2
+    cmake --build --preset release --parallel "$cores" --target graft bench_kernels >&2
+    install_python build/judges/tosa tosa-tools==2026.11.0
+    if [[ -z $python ]]; then
+      install_python build/bench/venv tensorflow-cpu==2.18.0
+      python=build/bench/venv/bin/python
+    fi
+    models=${models:-build/bench/models}
+    networks=(MobileNetV2 ResNet50 transformer)
+    "$python" tests/conformance/make_models.py "$models" "${networks[@]}" >&2
+    if [[ -z $vww && ! -e build/bench/vww/case.json ]]; then
+      "$python" bench/kernels_vww.py build/bench/vww >&2
+    fi
+    "$python" bench/kernels.py build/graft build/bench/bench_kernels build/judges/tosa/bin/python \
+      "${networks[@]/#/"$models/frozen/"}" "${vww:-build/bench/vww}" "${@:2}"
+    ;;
   compile)
     install_packages "${build_packages[@]}" "${bench_packages[@]}" python3
     python3 bench/compile.py "${@:2}"
@@ -46,7 +67,7 @@ case ${1:-} in
     python3 bench/scale.py build/graft "${@:2}"
     ;;
   *)
-    sed -n '2,8s/^# //p' bench/run.sh >&2
+    sed -n '2,9s/^# //p' bench/run.sh >&2
     exit 2
     ;;
 esac

@@ -1,0 +1,60 @@
+// usage: bench_kernels MODEL INPUT.npy OUTPUT.npy THREADS [--benchmark_...]
+// Times one inference, and writes its result for kernels.py to check.
+#include <benchmark/benchmark.h>
+
+#include <cstdio>
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+#include "graft/io/npy.hpp"
+#include "graft/kernels/interpreter.hpp"
+#include "graft/rewrite/fold.hpp"
+#include "prebuilt/prebuilt.hpp"
+
+void command::report(const char* severity, std::string_view message) noexcept {
+  std::fprintf(stderr, "%s: %.*s\n", severity, static_cast<int>(message.size()), message.data());
+}
+
+namespace {
+
+void measure(const std::vector<std::string>& arguments) {
+  graft::require(arguments.size() == 4, "expected MODEL INPUT.npy OUTPUT.npy THREADS");
+  command::Options options;
+  options.model = arguments[0];
+  options.inputs = {arguments[1]};
+  graft::Graph graph = command::load(options).graph;
+  // TensorFlow, too, folds constants before the run that is timed.
+  graft::fold_constants(graph, prebuilt::kernels());
+
+  const graft::Tensors inputs{graft::read_npy(arguments[1])};
+  graft::Interpreter interpreter(prebuilt::kernels(), std::stoi(arguments[3]));
+  graft::Tensors results = interpreter.run(graph, inputs);
+  benchmark::RegisterBenchmark("inference",
+                               [&](benchmark::State& state) {
+                                 while (state.KeepRunning()) {
+                                   results = interpreter.run(graph, inputs);
+                                 }
+                               })
+      ->UseRealTime()
+      ->Unit(benchmark::kMillisecond);
+  benchmark::RunSpecifiedBenchmarks();
+
+  graft::OutputFile file(arguments[2]);
+  graft::write_npy(file, results.front());
+  file.commit();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  try {
+    measure({argv + 1, argv + argc});
+    return 0;
+  } catch (const std::exception& error) {
+    command::report("error", error.what());
+    return 1;
+  }
+}
