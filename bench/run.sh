@@ -19,6 +19,17 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 source examples/setup.sh
 export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$PWD/tests/conformance
 
+# Sets `python` and `networks`, the folders of the named ones.
+make_networks() {
+  if [[ -z $python ]]; then
+    install_python build/bench/venv tensorflow-cpu==2.18.0
+    python=build/bench/venv/bin/python
+  fi
+  models=${models:-build/bench/models}
+  "$python" tests/conformance/make_models.py "$models" "$@" >&2
+  networks=("${@/#/"$models/frozen/"}")
+}
+
 case ${1:-} in
   engine)
     install_packages "${build_packages[@]}" "${bench_packages[@]}"
@@ -28,34 +39,22 @@ case ${1:-} in
     ;;
   convert)
     build_command >&2
-    if [[ -z $python ]]; then
-      install_python build/bench/venv tensorflow-cpu==2.18.0
-      python=build/bench/venv/bin/python
-    fi
-    models=${models:-build/bench/models}
-    networks=(MobileNetV2 ResNet50 EfficientNetB0)
-    "$python" tests/conformance/make_models.py "$models" "${networks[@]}" >&2
+    make_networks MobileNetV2 ResNet50 EfficientNetB0
     mkdir -p build/bench
     c++ -std=c++20 -O2 -Iinclude bench/floor.cpp -o build/bench/floor
-    "$python" bench/convert.py build/graft build/bench/floor "${networks[@]/#/"$models/frozen/"}" "${@:2}"
+    "$python" bench/convert.py build/graft build/bench/floor "${networks[@]}" "${@:2}"
     ;;
   kernels)
     install_packages "${build_packages[@]}" libbenchmark-dev
     configure release -DGRAFT_BENCHMARKS=ON >&2
     cmake --build --preset release --parallel "$cores" --target graft bench_kernels >&2
     install_python build/judges/tosa tosa-tools==2026.11.0
-    if [[ -z $python ]]; then
-      install_python build/bench/venv tensorflow-cpu==2.18.0
-      python=build/bench/venv/bin/python
-    fi
-    models=${models:-build/bench/models}
-    networks=(MobileNetV2 ResNet50 transformer)
-    "$python" tests/conformance/make_models.py "$models" "${networks[@]}" >&2
+    make_networks MobileNetV2 ResNet50 transformer
     if [[ -z $vww && ! -e build/bench/vww/case.json ]]; then
       "$python" bench/kernels_vww.py build/bench/vww >&2
     fi
     "$python" bench/kernels.py build/graft build/bench/bench_kernels build/judges/tosa/bin/python \
-      "${networks[@]/#/"$models/frozen/"}" "${vww:-build/bench/vww}" "${@:2}"
+      "${networks[@]}" "${vww:-build/bench/vww}" "${@:2}"
     ;;
   compile)
     install_packages "${build_packages[@]}" "${bench_packages[@]}" python3
