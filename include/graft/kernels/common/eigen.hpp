@@ -20,12 +20,6 @@ namespace graft::detail::simd {
 using Packet = Eigen::internal::packet_traits<float>::type;
 inline constexpr std::int64_t lanes = Eigen::internal::packet_traits<float>::size;
 
-// g++ warns that a vector type loses its `may_alias` as a template's argument, which does no harm.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wignored-attributes"
-using Square = Eigen::internal::PacketBlock<Packet, lanes>;
-#pragma GCC diagnostic pop
-
 inline Packet repeat(float x) { return Eigen::internal::pset1<Packet>(x); }
 inline Packet load(const float* from) { return Eigen::internal::ploadu<Packet>(from); }
 inline void store(float* to, Packet x) { Eigen::internal::pstoreu(to, x); }
@@ -33,19 +27,5 @@ inline Packet add(Packet x, Packet y) { return Eigen::internal::padd(x, y); }
 
 /// `sum + x * y`, rounded once where the processor can.
 inline Packet multiply_add(Packet sum, Packet x, Packet y) { return Eigen::internal::pmadd(x, y, sum); }
-
-/// Transposes a square whose side is a packet.
-inline void transpose(const float* from, std::int64_t from_stride, float* to, std::int64_t to_stride) {
-  Square square;
-#pragma GCC unroll 16
-  for (std::int64_t i = 0; i < lanes; ++i) {
-    square.packet[i] = load(from + (i * from_stride));
-  }
-  Eigen::internal::ptranspose(square);
-#pragma GCC unroll 16
-  for (std::int64_t i = 0; i < lanes; ++i) {
-    store(to + (i * to_stride), square.packet[i]);
-  }
-}
 
 }  // namespace graft::detail::simd

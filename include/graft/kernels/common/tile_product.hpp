@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <utility>
 
 #include "graft/kernels/common/compute.hpp"
+#include "graft/kernels/common/copy.hpp"
 #include "graft/kernels/common/eigen.hpp"
 
 namespace graft::detail {
@@ -147,8 +149,10 @@ class FloatProduct {
       float* const to = packed(column);
       const std::int64_t columns = std::min(simd::lanes, p_.columns - column);
       std::int64_t k = 0;
-      for (; columns == simd::lanes && k + simd::lanes <= depth; k += simd::lanes) {
-        simd::transpose(from + k, across, to + (k * panel_width), panel_width);
+      for (; simd::lanes == lanes && columns == lanes && k + lanes <= depth; k += lanes) {
+        transpose_square(reinterpret_cast<const std::byte*>(from + k), 4 * across,
+                         reinterpret_cast<std::byte*>(to + (k * panel_width)), 4 * panel_width,
+                         std::make_integer_sequence<std::int64_t, lanes>());
       }
       for (; k < depth; ++k) {
         simd::store(to + (k * panel_width), simd::repeat(0));
