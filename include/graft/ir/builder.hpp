@@ -229,8 +229,8 @@ class Builder {
     return op;
   }
 
-  [[gnu::noinline]] Op add(std::uint16_t kind, std::span<const Value> operands, std::span<const Type> results,
-                           detail::Id extra) const {
+  [[nodiscard, gnu::noinline]] Op add(std::uint16_t kind, std::span<const Value> operands,
+                                      std::span<const Type> results, detail::Id extra) const {
     detail::Storage& storage = *storage_;
     const detail::Id id = storage.add_op(kind, extra, origin_);
     for (const Value operand : operands) {

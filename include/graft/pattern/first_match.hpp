@@ -44,10 +44,11 @@ class FirstMatch {
     Id use = graph_->ops[op].first_operand;
     const Id end = graph_->operand_end(op);
     for (const Node& child : node) {
-      if (child.form == Form::attribute ? !fits_attribute(child, op)
-                                        : use == end || !fits(child, graph_->uses[use++].value)) {
+      const bool is_operand = child.form != Form::attribute;
+      if (!(is_operand ? use != end && fits(child, graph_->uses[use].value) : fits_attribute(child, op))) {
         return false;
       }
+      use += is_operand ? 1 : 0;
     }
     return use == end;
   }
