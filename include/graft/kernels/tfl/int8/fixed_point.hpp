@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "graft/ir/error.hpp"
+#include "graft/kernels/common/compute.hpp"
 
 namespace graft::tfl::detail::int8 {
 
@@ -16,7 +17,9 @@ using Wide = std::int64_t;
 constexpr Wide two_to(int exponent) { return Wide{1} << exponent; }
 
 /// The nearest value that a signed integer of `bits` holds.
-constexpr Wide saturate(Wide x, int bits) { return std::clamp(x, -two_to(bits - 1), two_to(bits - 1) - 1); }
+constexpr Wide saturate(Wide x, int bits) {
+  return graft::detail::clamped(x, -two_to(bits - 1), two_to(bits - 1) - 1);
+}
 
 /// The low 32 bits of `x`. Sets `wrapped` if there were more.
 constexpr Wide wrap(Wide x, bool& wrapped) {
@@ -37,8 +40,9 @@ constexpr Wide rounded_quotient(Wide x, Wide divisor) {
 }
 
 /// Likewise, for `x / 2^count`.
-constexpr Wide shift_right(Wide x, int count) {
-  return count == 0 ? x : (x + two_to(count - 1) + (x >> 63)) >> count;
+constexpr Wide shift_right(Wide x, Wide count) {
+  const Wide halves = (x + (x >> 63)) >> (count - (count > 0 ? 1 : 0));
+  return count > 0 ? (halves + 1) >> 1 : x;
 }
 
 /// A real factor as `fraction * 2^(exponent - 31)`.
@@ -63,7 +67,14 @@ struct Multiplier {
   /// Rounds twice: after the fraction, and again after a shift to the right.
   [[nodiscard]] Wide times(Wide x, bool& wrapped) const {
     const Wide raised = wrap(wrap(x, wrapped) * two_to(std::max(exponent, 0)), wrapped);
-    return shift_right(times_fraction(raised, fraction), std::max(-exponent, 0));
+    return lowered(raised);
+  }
+
+  /// Likewise, where nothing can wrap. It has no branch, so loops over it are vectorised.
+  [[nodiscard]] Wide times(Wide x) const { return lowered(x << std::max<Wide>(exponent, 0)); }
+
+  [[nodiscard]] Wide lowered(Wide raised) const {
+    return shift_right(times_fraction(raised, fraction), std::max<Wide>(-Wide{exponent}, 0));
   }
 };
 

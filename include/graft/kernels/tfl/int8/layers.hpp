@@ -34,13 +34,24 @@ inline Tensor finish_layer(const Call& call, const Tensor& input, const Tensor& 
     fractions.push_back(nearest.fraction);
     exponents.push_back(nearest.exponent);
   }
-  bool& wrapped = call.runtime().wrapped;
-  const auto rescale = [levels, &wrapped](Wide sum, Wide fraction, Wide exponent) {
-    return levels.above_zero(Multiplier{fraction, static_cast<int>(exponent)}.times(sum, wrapped));
+  const Tensor totals = map_elements<Wide>(std::plus<>{}, sums, call.operands().back());
+  const Tensor by_fraction = Tensor::of({std::ssize(fractions)}, fractions);
+  const Tensor by_exponent = Tensor::of({std::ssize(exponents)}, exponents);
+  const double peak = graft::detail::peak_of(totals);
+  const auto cannot_wrap = [peak](Wide exponent) {
+    return peak < static_cast<double>(two_to(31) >> std::max<Wide>(exponent, 0));
   };
-  return levels.store(map_elements<Wide>(
-      rescale, map_elements<Wide>(std::plus<>{}, sums, call.operands().back()),
-      Tensor::of({std::ssize(fractions)}, fractions), Tensor::of({std::ssize(exponents)}, exponents)));
+  if (std::all_of(exponents.begin(), exponents.end(), cannot_wrap)) {
+    const auto rescale = [levels](Wide total, Wide fraction, Wide exponent) {
+      return levels.above_zero(Multiplier{fraction, static_cast<int>(exponent)}.times(total));
+    };
+    return levels.store(map_elements<Wide>(rescale, totals, by_fraction, by_exponent));
+  }
+  const auto rescale = [&](Wide total, Wide fraction, Wide exponent) {
+    return levels.above_zero(
+        Multiplier{fraction, static_cast<int>(exponent)}.times(total, call.runtime().wrapped));
+  };
+  return levels.store(map_elements<Wide>(rescale, totals, by_fraction, by_exponent));
 }
 
 inline Tensor run_conv_2d(const Call& call) {
