@@ -449,7 +449,10 @@ def floats(c: Catalogue) -> None:
             m.op("GELU", [x], None, options("Gelu", approximate=approximate))
 
 
-GROUPS = {"int8": [unary, boundaries, binary, layers, reductions, products, resizes, softmax, near_ties, layout], "tflite": [floats]}
+GROUPS = {
+    "int8": [unary, boundaries, binary, layers, reductions, products, resizes, softmax, near_ties, layout],
+    "tflite": [floats],
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

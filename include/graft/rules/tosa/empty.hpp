@@ -10,8 +10,7 @@ inline constexpr auto is_empty = function<"is_empty">([](const Type& type) { ret
 /// An op whose operands are all empty is then folded. The later rules are for the others, and for results
 /// too large to fold.
 inline constexpr auto empty_tensors = rule_table(
-    rule<"empty-result">(any_op(_, many(_)) >> filled(shape_of(result), 0, dtype_of(result)))
-        .when(is_empty(result)),
+    rule<"empty-result">(any_op(_, many(_)) >> zeros).when(is_empty(result)),
     rule<"drop-empty-from-concat">(tosa::concat(many(xs), y, many(ys), attr<"axis"> = axis) >>
                                    like(result)(xs, ys))
         .when(dim_of(y, axis) == 0 && length_of(xs) + length_of(ys) > 0),
