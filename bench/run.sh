@@ -5,6 +5,7 @@
 #   kernels   one inference of four networks, beside TensorFlow 2.18 and TOSA's reference model
 #   compile   g++ -O2 on 3 rules, on 200 and on the whole lowering, beside 3 MLIR patterns
 #   scale     `graft lower` on graphs of 10,000 to 1,000,000 ops, of several shapes and formats
+#   plot      draws the picture of docs/performance.md from that page's tables
 # GRAFT_BENCH_PYTHON names a Python that has TensorFlow 2.18, and GRAFT_BENCH_MODELS a folder that
 # tests/conformance/make_models.py has filled or will fill. By default both are made under build/bench.
 # GRAFT_BENCH_VWW names a case with the published visual wake words; by default one like it is made.
@@ -65,8 +66,12 @@ case ${1:-} in
     install_packages python3
     python3 bench/scale.py build/graft "${@:2}"
     ;;
+  plot)
+    install_python build/bench/plot matplotlib==3.11.2
+    build/bench/plot/bin/python bench/plot.py
+    ;;
   *)
-    sed -n '2,9s/^# //p' bench/run.sh >&2
+    sed -n '2,11s/^# //p' bench/run.sh >&2
     exit 2
     ;;
 esac
