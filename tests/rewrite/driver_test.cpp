@@ -349,3 +349,48 @@ TEST_CASE_FIXTURE(Bench, "a rule wakes when its op or its type first appears") {
                rule<"print-half">(toy::print(x) >> toy::abs(x)).when(is_half(x)));
   CHECK(after(rules, {toy::abs(at, sum(at, a)), scale(at, b)}) == "abs(a) | cast(abs(cast(b; f16)); f32)");
 }
+
+TEST_CASE_FIXTURE(Bench, "a rule fires once dead code is out of its way") {
+  const Value negated = neg(at, a);
+  scale(at, negated);
+  const RuleSet rules = rule_set(rule<"only-user">(toy::abs(neg(x).as(d)) >> toy::abs(x)).when(one_use(d)));
+  CHECK(after(rules, {toy::abs(at, negated)}) == "abs(a)");
+}
+
+TEST_CASE_FIXTURE(Bench, "a rule fires once folding has made its constant") {
+  const Kernels kernels = toy::kernels();
+  const RuleSet rules = rule_set(rule<"deep">(scale(sub(x, constant(c))) >> add(x, c)));
+  CHECK(after(rules, {scale(at, sub(at, a, neg(at, 2.0)))}, {.kernels = &kernels}) == "add(a, -2)");
+}
+
+TEST_CASE_FIXTURE(Bench, "a rule with two roots does not sleep through the making of its second") {
+  const RuleSet rules =
+      rule_set(rule<"sum">(sum(x) >> toy::abs(x)),
+               rule<"both">(roots(neg(x), toy::abs(x)) >> toy::copies(x, attr<"count"> = 2)));
+  at.set_results({neg(at, a), sum(at, a)});
+  CHECK(rewrite_once(graph, rules) == RuleCounts{{"both", 1}, {"sum", 1}});
+}
+
+TEST_CASE_FIXTURE(Bench, "a test of a type may throw for one that its rule never meets") {
+  constexpr auto is_wide = function<"is_wide">([](const Type& type) { return type.shape().at(1) > 4; });
+  const Value wide = at.argument(Type(DType::f32, {2, 5}), "wide");
+  CHECK(after(rule_set(expand_neg.when(is_wide(x))), {neg(at, a), neg(at, wide), n}) ==
+        "neg(a) | mul(wide, -1) | n");
+}
+
+namespace {
+
+void complete_with_region(Builder& builder, Draft& draft) {
+  Builder inner = builder.new_region();
+  inner.set_results({draft.operands[0]});
+  draft.regions.push_back(inner.region());
+}
+constexpr auto wrapped =
+    declare<"toy.wrapped">(operands<"x">, regions<1>, toy::infer_block, complete_with_region);
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Bench, "a region that a completion adds goes to no later op") {
+  CHECK(after(rule_set(rule<"wrap">(neg(x) >> wrapped(x))), {neg(at, a), neg(at, b)}) ==
+        "wrapped(a) | wrapped(b)");
+}

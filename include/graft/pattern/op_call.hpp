@@ -44,6 +44,7 @@ class OpCall {
     spec_ = &spec;
     draft_.operands.clear();
     draft_.attributes.clear();
+    draft_.regions.clear();
     literals_.clear();
   }
 

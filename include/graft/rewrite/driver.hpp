@@ -155,13 +155,14 @@ class Driver {
     }
   }
 
+  /// Returns whether the graph changed.
   bool sweep() {
     walk(graph_, [&](Op op) {
       if (reach_ > 1 || has_work(op) || op.is_dead()) {
         enqueue(op);
       }
     });
-    const std::size_t before = fired_;
+    const std::size_t before = fired_ + tidied_;
     while (!worklist_.empty()) {
       const Op op(&storage_, worklist_.back());
       worklist_.pop_back();
@@ -174,7 +175,7 @@ class Driver {
         revisit_users();
       }
     }
-    return fired_ != before;
+    return fired_ + tidied_ != before;
   }
 
   /// In a large graph, an op's neighbours are seldom in the cache. Each step fetches what the next one reads.
@@ -283,6 +284,7 @@ class Driver {
 
   void visit(Op op) {
     if (op.is_dead()) {
+      ++tidied_;
       erase(op);
       return;
     }
@@ -408,6 +410,7 @@ class Driver {
     if (!constants) {
       return false;
     }
+    ++tidied_;
     wake_rules();
     for (std::size_t i = 0; i < constants->size(); ++i) {
       replace(op.result(i), (*constants)[i]);
@@ -453,6 +456,7 @@ class Driver {
   Table<bool> queued_;
   std::size_t reach_ = 1;
   std::size_t fired_ = 0;
+  std::size_t tidied_ = 0;  // Ops that were folded or found dead, which can let a rule match too.
   std::size_t budget_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <exception>
 
 #include "graft/pattern/evaluator.hpp"
 #include "graft/pattern/rule_set.hpp"
@@ -12,7 +13,9 @@ namespace graft::detail {
 class Sieve {
  public:
   [[gnu::cold]] explicit Sieve(const Rule& rule) : left_(&rule.left()) {
-    if (rule.guards_begin() != rule.guards_end()) {
+    // A further root may be made while the first still awaits its visit, so such a rule must not sleep.
+    has_kinds_ = left_->form == Form::roots;
+    if (!has_kinds_ && rule.guards_begin() != rule.guards_end()) {
       type_test_ = type_test(*rule.guards_begin());
     }
     const Node* tested =
@@ -99,6 +102,8 @@ class Sieve {
       passes_.push_back(type_test_->function(nullptr, &type).as<bool>());
     } catch (const Error&) {
       passes_.push_back(false);
+    } catch (const std::exception&) {
+      passes_.push_back(true);  // The left side may never let the guard see this type.
     }
     has_type_ = has_type_ || passes_.back();
   }
