@@ -22,6 +22,7 @@ inline CheckResult check(const RuleSet& set, const CheckOptions& options = {}) {
   return check(set, tf::kernels() + tfl::kernels() + tosa::kernels(), options);
 }
 
+/// The same for one rule.
 inline CheckResult check(const Rule& single, const CheckOptions& options = {}) {
   return check(single, tf::kernels() + tfl::kernels() + tosa::kernels(), options);
 }

@@ -9,6 +9,7 @@
 
 namespace graft {
 
+/// Lowers TensorFlow's and TFLite's ops in place. Throws if any is left, unless the options say `partial`.
 inline LowerReport lower_to_tosa(Graph& graph, const LowerOptions& options = {}) {
   return lower_to_tosa(graph, rules::all(), tf::kernels() + tfl::kernels() + tosa::kernels(), options);
 }

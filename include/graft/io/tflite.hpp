@@ -54,7 +54,7 @@ inline Graph import_model(Model& model, const Dialect& dialect, const Selection&
   const Ports outputs = select_outputs({entry, signature, SignatureEntry::outputs, by_key}, selection);
   require(!outputs.empty(), "the model has no outputs");
 
-  Graph graph = Graph::empty(model.file_name());
+  Graph graph = Graph::without_functions(model.file_name());
   Builder builder(graph.add_function("main"));
   TensorIds inputs;
   Values arguments;

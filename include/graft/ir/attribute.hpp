@@ -13,17 +13,18 @@
 
 namespace graft {
 
+/// The type of a string attribute.
 using Text = std::string;
 
 /// Names a function of the graph.
 struct Symbol {
-  std::string name;
+  std::string name;  ///< Without the `@`.
   friend bool operator==(const Symbol&, const Symbol&) = default;
 };
 
 /// An attribute that graft only carries, in MLIR's syntax.
 struct Verbatim {
-  std::string text;
+  std::string text;  ///< As it stood in the file.
   friend bool operator==(const Verbatim&, const Verbatim&) = default;
 };
 
@@ -45,6 +46,7 @@ enum class Sort : std::uint8_t {
   any
 };
 
+/// For messages: "a list of integers".
 [[gnu::cold]] inline std::string to_string(Sort sort) {
   constexpr std::array<std::string_view, 14> names{
       "a boolean",       "an integer",       "a real number",  "text",       "a list of integers",
@@ -203,6 +205,7 @@ class Attribute {
   template <detail::AttributeSource T>
   Attribute(T value) : cell_(std::move(value)) {}
 
+  /// Which alternative it holds.
   [[nodiscard]] Sort sort() const { return cell_.sort; }
 
   /// The value if it is a `T`, else null.
@@ -228,6 +231,7 @@ class Attribute {
     return left.sort() == right.sort() && left.cell_.holds_same(right.cell_);
   }
 
+  /// For messages; text is quoted.
   friend std::string to_string(const std::same_as<Attribute> auto& attribute) { return attribute.text(); }
 
  private:
@@ -261,15 +265,16 @@ class Attribute {
   detail::Cell cell_;
 };
 
-/// The name need only live until the op is created: the graph keeps its own copy.
+/// An attribute of an op. The name need only live until the op is created: the graph keeps its own copy.
 struct NamedAttribute {
-  std::string_view name;
-  Attribute value;
+  std::string_view name;  ///< As declared, such as "axis".
+  Attribute value;        ///< Never empty.
   friend bool operator==(const NamedAttribute& left, const NamedAttribute& right) {
     return detail::same_name(left.name, right.name) && left.value == right.value;
   }
 };
 
+/// Those of one op.
 using Attributes = std::vector<NamedAttribute>;
 
 namespace detail {

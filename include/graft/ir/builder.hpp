@@ -11,9 +11,13 @@
 #include "graft/ir/signature.hpp"
 
 namespace graft {
+namespace detail {
+class Applier;
+}  // namespace detail
 
 /// An op about to be created.
 struct Draft {
+  /// As for `Builder::create`. Of two attributes with one name, the last counts.
   Values operands{};
   Attributes attributes{};
   std::vector<Region> regions{};
@@ -23,9 +27,11 @@ struct Draft {
 /// A call that throws adds no ill-typed op.
 class Builder {
  public:
+  /// Builds in a region, or in the graph's entry.
   explicit Builder(Region region) : storage_(region.storage()), origin_{region.id()} {}
   explicit Builder(Graph& graph) : Builder(graph.main()) {}
 
+  /// Where the ops go.
   [[nodiscard]] Region region() const { return {storage_, origin_.region}; }
 
   /// Gives the ops that follow this location. The node's name is copied; the op's name must outlive
@@ -36,22 +42,8 @@ class Builder {
     storage_->locations.push_back(location);
   }
 
-  /// Gives the ops that follow the location of `source`, and marks them as made by `rule`, which is a
-  /// number from `rule_number`.
-  void derive_from(Op source, std::uint16_t rule = 0) {
-    origin_ = storage_->origin_like(source.id(), origin_.region, rule);
-  }
-
-  /// The number by which this graph knows a rule's name.
-  [[nodiscard, gnu::noinline]] std::uint16_t rule_number(std::string_view name) const {
-    detail::Table<std::string_view>& rules = storage_->rules;
-    const std::size_t number = rules.find(name);
-    if (number == rules.size()) {
-      require(number <= UINT16_MAX, "too many rules have worked on one graph");
-      rules.push_back(storage_->strings.save(name));
-    }
-    return static_cast<std::uint16_t>(number);
-  }
+  /// Gives the ops that follow the location of `source`, and the rule that made it.
+  void derive_from(Op source) { origin_ = storage_->origin_like(source.id(), origin_.region, 0); }
 
   /// Appends an argument to the region.
   [[gnu::noinline]] Value argument(const Type& type, std::string_view name = {}) {
@@ -64,6 +56,7 @@ class Builder {
     return value;
   }
 
+  /// A new constant op, which shares the tensor's bytes.
   [[gnu::noinline]] Value constant(Tensor elements) {
     const Type type = elements.type();
     Attributes attributes;
@@ -147,6 +140,8 @@ class Builder {
   }
 
  private:
+  friend class detail::Applier;
+
   [[nodiscard]] detail::RegionRecord& record() const { return storage_->regions[origin_.region]; }
 
   void require_operands(std::span<const Value> operands) const {

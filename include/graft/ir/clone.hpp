@@ -18,8 +18,10 @@ class Cloner {
   /// If set, sees each op first, with its mapped operands, and may build values to stand for its results.
   std::function<std::optional<Values>(Builder&, Op, const Values&)> intercept;
 
+  /// Makes `to` stand for `from` in the ops that are copied next.
   void map(Value from, Value to) { mapped_.insert_or_assign(from.id(), to); }
 
+  /// What stands for each of these.
   [[nodiscard]] Values mapped(Values values) const {
     for (Value& value : values) {
       const auto found = mapped_.find(value.id());

@@ -13,6 +13,7 @@
 
 namespace graft {
 
+/// The type of a tensor's elements.
 enum class DType : std::uint8_t {
   boolean,
   i8,
@@ -44,10 +45,13 @@ constexpr std::size_t byte_width(DType dtype) {
 class DTypes {
  public:
   constexpr DTypes() = default;
+  /// The set of one.
   constexpr DTypes(DType dtype) : bits_(1U << static_cast<unsigned>(dtype)) {}
 
+  /// Whether `dtype` is a member.
   [[nodiscard]] constexpr bool contains(DType dtype) const { return (bits_ & DTypes(dtype).bits_) != 0; }
 
+  /// In the order of `DType`.
   [[nodiscard]] std::vector<DType> members() const {
     std::vector<DType> found;
     for (unsigned rest = bits_; rest != 0; rest &= rest - 1) {
@@ -56,6 +60,7 @@ class DTypes {
     return found;
   }
 
+  /// The number of members.
   [[nodiscard]] constexpr int size() const { return std::popcount(bits_); }
 
   /// The member at `index`, which must be below `size()`.
@@ -67,6 +72,7 @@ class DTypes {
     return static_cast<DType>(std::countr_zero(rest));
   }
 
+  /// The union.
   friend constexpr DTypes operator|(DTypes left, DTypes right);
 
   /// Such as "f16, f32 or f64".
@@ -83,12 +89,14 @@ class DTypes {
   unsigned bits_ = 0;
 };
 
+/// The union of sets or of single types.
 constexpr DTypes operator|(DTypes left, DTypes right) {
   left.bits_ |= right.bits_;
   return left;
 }
 constexpr DTypes operator|(DType left, DType right) { return DTypes(left) | DTypes(right); }
 
+/// The usual sets. None holds `index` or `opaque`.
 namespace dtypes {
 inline constexpr DTypes floats = DType::f16 | DType::f32 | DType::f64;
 inline constexpr DTypes signed_integers = DType::i8 | DType::i16 | DType::i32 | DType::i64;
@@ -100,7 +108,7 @@ inline constexpr DTypes all = numbers | DType::boolean;
 
 /// An IEEE binary16 number. It only converts: arithmetic happens in `float`.
 struct Half {
-  std::uint16_t bits = 0;
+  std::uint16_t bits = 0;  ///< Sign, exponent and mantissa.
 
   Half() = default;
 
@@ -119,6 +127,7 @@ struct Half {
     }
   }
 
+  /// Exact.
   explicit operator float() const {
     const int exponent = (bits >> 10) & 31;
     const int mantissa = bits & 1023;

@@ -16,6 +16,7 @@ namespace graft {
 /// What went wrong, and where. Visible, so that it can be caught across shared libraries.
 class [[gnu::visibility("default")]] Error : public std::runtime_error {
  public:
+  /// Whose fault it is.
   enum class Kind : std::uint8_t {
     invalid,      ///< The input is malformed or ill-typed.
     unsupported,  ///< The input is fine, but this step cannot handle it. A rule that throws it declines.
@@ -35,6 +36,7 @@ class [[gnu::visibility("default")]] Error : public std::runtime_error {
   [[gnu::noinline]] Error& operator=(const Error&) = default;
   [[gnu::noinline]] ~Error() override = default;
 
+  /// As given. `what()` is the place and then the cause.
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] const std::string& cause() const { return cause_; }
   [[nodiscard]] const std::string& place() const { return place_; }

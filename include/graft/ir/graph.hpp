@@ -18,7 +18,7 @@ class Graph {
   Graph() : Graph(std::make_unique<detail::Storage>()) { add_function("main"); }
 
   /// A graph with no function yet. `file` names the source in messages.
-  static Graph empty(std::string file = {}) {
+  static Graph without_functions(std::string file = {}) {
     Graph graph(std::make_unique<detail::Storage>());
     graph.storage_->file = std::move(file);
     return graph;
@@ -27,17 +27,20 @@ class Graph {
   /// An independent copy with the same ids. Constants share their bytes.
   [[nodiscard]] Graph clone() const { return Graph(std::make_unique<detail::Storage>(*storage_)); }
 
+  /// An empty function, for a `Builder` to fill.
   [[gnu::noinline]] Region add_function(std::string name) {
     storage_->functions.push_back(static_cast<detail::Id>(storage_->regions.size()));
     storage_->regions.emplace_back().name = std::move(name);
     return {storage_.get(), storage_->functions.back()};
   }
 
+  /// Erases it with all its ops. Nothing may call it.
   void erase_function(Region function) {
     storage_->erase_contents(function.id());
     storage_->functions.remove(function.id());
   }
 
+  /// In the order in which they were added.
   [[nodiscard]] std::vector<Region> functions() const {
     return detail::handles<Region>(storage_.get(), storage_->functions);
   }
@@ -68,6 +71,21 @@ class Graph {
 
   std::unique_ptr<detail::Storage> storage_;
 };
+
+/// Calls `visit` with each op of `region` in order, and with its nested ops before it.
+/// `visit` may erase or add ops; added ones are not visited.
+template <std::invocable<Op> Visit>
+void walk(Region region, Visit&& visit) {
+  for (const detail::Id id : detail::ordered_ids(region)) {
+    const Op op(region.storage(), id);
+    for (std::size_t i = 0; i < op.region_count(); ++i) {
+      walk(op.region(i), visit);
+    }
+    if (!op.is_erased()) {
+      visit(op);
+    }
+  }
+}
 
 /// Walks every function.
 template <std::invocable<Op> Visit>

@@ -53,6 +53,7 @@ class Value : public detail::Handle<Value> {
  public:
   using Handle::Handle;
 
+  /// Its type, and parts of that. `rank` declines if it is unranked.
   [[nodiscard]] const Type& type() const { return storage_->types[record().type]; }
   [[nodiscard]] DType dtype() const { return type().dtype(); }
   [[nodiscard]] std::int64_t rank() const { return type().rank(); }
@@ -76,6 +77,7 @@ class Value : public detail::Handle<Value> {
 
   /// The head of the list of uses; false if there are none.
   [[nodiscard]] Use first_use() const;
+  /// Being a result of the region counts as a use.
   [[nodiscard]] bool is_used() const { return record().first_use != detail::no_id; }
   [[nodiscard]] bool has_one_use() const {
     return is_used() && storage_->uses[record().first_use].next == detail::no_id;
@@ -83,12 +85,14 @@ class Value : public detail::Handle<Value> {
 
   /// Points every use at `other`, which must not depend on this value.
   void replace_uses(Value other) const;
+  /// Nothing is checked, and users are not inferred again.
   void set_type(const Type& type) const { record().type = storage_->intern(type); }
 
  private:
   [[nodiscard]] detail::ValueRecord& record() const { return storage_->values[id_]; }
 };
 
+/// Operands, results or arguments, in order.
 using Values = std::vector<Value>;
 
 namespace detail {
@@ -110,10 +114,12 @@ class Use : public detail::Handle<Use> {
 
   /// A `builtin::yield` if the value is a result of its region.
   [[nodiscard]] Op user() const;
+  /// The operand itself.
   [[nodiscard]] Value value() const { return {storage_, storage_->uses[id_].value}; }
   /// The next use of the same value; false after the last.
   [[nodiscard]] Use next() const { return {storage_, storage_->uses[id_].next}; }
 
+  /// Makes the user take another value here.
   void set(Value value) const {
     detail::require_operand(value, storage_);
     storage_->unlink(id_);
@@ -122,15 +128,19 @@ class Use : public detail::Handle<Use> {
   }
 };
 
+/// One operation. A default one is false.
 class Op : public detail::Handle<Op> {
  public:
   using Handle::Handle;
 
+  /// Its kind, and that kind's full name. `op.is(tf::Relu)` tests for one.
   [[nodiscard]] const OpSpec& spec() const { return *storage_->kinds[record().kind]; }
   [[nodiscard]] std::string_view name() const { return spec().name; }
   [[nodiscard]] bool is(const OpSpec& other) const { return spec().id == other.id; }
+  /// An erased op keeps its id, but has no attributes or regions, and uses nothing.
   [[nodiscard]] bool is_erased() const { return record().region == detail::no_id; }
 
+  /// Its operands. No index is checked.
   [[nodiscard]] std::size_t operand_count() const {
     return storage_->operand_end(id_) - record().first_operand;
   }
@@ -140,6 +150,7 @@ class Op : public detail::Handle<Op> {
   [[nodiscard]] Value operand(std::size_t index) const { return use(index).value(); }
   [[nodiscard]] Values operands() const { return collect(operand_count(), &Op::operand); }
 
+  /// Its results. No index is checked.
   [[nodiscard]] std::size_t result_count() const { return storage_->result_end(id_) - record().first_result; }
   [[nodiscard]] Value result(std::size_t index = 0) const {
     return {storage_, record().first_result + static_cast<detail::Id>(index)};
@@ -148,17 +159,20 @@ class Op : public detail::Handle<Op> {
 
   /// A declared op has all its attributes, defaults included, in the order of declaration.
   [[nodiscard]] const Attributes& attributes() const { return extra().attributes; }
+  /// The attribute of that name, which must be a `T`.
   template <AttributeType T>
   [[nodiscard]] const T& attr(std::string_view name) const {
     return detail::get_attribute(attributes(), name).get<T>();
   }
 
+  /// The regions that it holds, such as a loop's condition and body.
   [[nodiscard]] std::size_t region_count() const { return record().extra == 0 ? 0 : extra().regions.size(); }
   [[nodiscard]] Region region(std::size_t index) const;
   [[nodiscard]] std::vector<Region> regions() const;
   /// The region that holds this op.
   [[nodiscard]] Region parent() const;
 
+  /// Where in the source model it comes from.
   [[nodiscard]] Location location() const { return storage_->locations[record().location]; }
   /// The rule that made it; empty for an op of the source.
   [[nodiscard]] std::string_view made_by() const { return storage_->rules[record().rule]; }
@@ -227,14 +241,13 @@ class Region : public detail::Handle<Region> {
 
   /// The `builtin::yield` whose operands are the results; false until they are set.
   [[nodiscard]] Op yield() const { return {storage_, record().yield}; }
+  /// Empty until they are set.
   [[nodiscard]] Values results() const { return yield() ? yield().operands() : Values{}; }
   /// One for each result, possibly empty.
   [[nodiscard]] const std::vector<std::string>& result_names() const { return record().result_names; }
 
   /// The ops, each after those it depends on and otherwise oldest first. Linear in their number.
-  [[nodiscard]] std::vector<Op> ops() const { return detail::handles<Op>(storage_, op_ids()); }
-  /// The same as ids, which take a quarter of the memory.
-  [[nodiscard]] detail::Table<detail::Id> op_ids() const;
+  [[nodiscard]] std::vector<Op> ops() const;
 
   /// The values of enclosing regions that it uses, once for each use.
   [[nodiscard]] Values captures() const;
@@ -321,20 +334,25 @@ inline void for_each_dependency(Op op, Visit&& visit) {
   return out;
 }
 
-[[gnu::noinline]] inline detail::Table<detail::Id> Region::op_ids() const {
-  detail::Table<detail::Id> out;
-  detail::Table<bool> seen(record().ordered ? 0 : storage_->ops.size());
+namespace detail {
+
+/// `Region::ops` as ids, which take a quarter of the memory.
+[[gnu::noinline]] inline Table<Id> ordered_ids(Region region) {
+  Storage* const storage = region.storage();
+  const RegionRecord& record = storage->regions[region.id()];
+  Table<Id> out;
+  Table<bool> seen(record.ordered ? 0 : storage->ops.size());
   // A depth-first search on its own stack.
   struct Step {
-    detail::Id op;
+    Id op;
     bool ready;  // Whether the op's dependencies are done.
   };
-  detail::Table<Step> stack;
-  for (const detail::Id start : record().ops) {
-    if (Op(storage_, start).is_erased()) {
+  Table<Step> stack;
+  for (const Id start : record.ops) {
+    if (Op(storage, start).is_erased()) {
       continue;
     }
-    if (record().ordered) {
+    if (record.ordered) {
       out.push_back(start);
       continue;
     }
@@ -348,9 +366,9 @@ inline void for_each_dependency(Op op, Visit&& visit) {
         seen[id] = true;
         stack.push_back({id, true});
         const std::size_t first = stack.size();
-        detail::for_each_dependency(Op(storage_, id), [&](Value value) {
+        for_each_dependency(Op(storage, id), [&](Value value) {
           const Op producer = value.op();
-          if (!seen[producer.id()] && producer.parent() == *this && !producer.is(builtin::argument)) {
+          if (!seen[producer.id()] && producer.parent() == region && !producer.is(builtin::argument)) {
             stack.push_back({producer.id(), false});
           }
         });
@@ -361,19 +379,10 @@ inline void for_each_dependency(Op op, Visit&& visit) {
   return out;
 }
 
-/// Calls `visit` with each op of `region` in order, and with its nested ops before it.
-/// `visit` may erase or add ops; added ones are not visited.
-template <std::invocable<Op> Visit>
-void walk(Region region, Visit&& visit) {
-  for (const detail::Id id : region.op_ids()) {
-    const Op op(region.storage(), id);
-    for (std::size_t i = 0; i < op.region_count(); ++i) {
-      walk(op.region(i), visit);
-    }
-    if (!op.is_erased()) {
-      visit(op);
-    }
-  }
+}  // namespace detail
+
+inline std::vector<Op> Region::ops() const {
+  return detail::handles<Op>(storage_, detail::ordered_ids(*this));
 }
 
 }  // namespace graft

@@ -14,6 +14,9 @@ namespace graft {
 /// What a kernel may ask of whoever runs it.
 class Runtime {
  public:
+  /// Refers to a function of a task's number.
+  using Task = detail::FunctionRef<std::int64_t>;
+
   Runtime() = default;
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
@@ -26,8 +29,7 @@ class Runtime {
   /// Calls `task` with 0 to `count` - 1, perhaps on several threads; tasks must leave the runtime alone.
   /// `cost` is roughly the multiplications in one. Cut work up by its size only, so that results do not
   /// depend on the number of threads.
-  virtual void parallel_for(std::int64_t count, std::int64_t /*cost*/,
-                            detail::FunctionRef<std::int64_t> task) {
+  virtual void parallel_for(std::int64_t count, std::int64_t /*cost*/, Task task) {
     for (std::int64_t i = 0; i < count; ++i) {
       task(i);
     }
@@ -47,17 +49,21 @@ class Runtime {
 /// One evaluation of one op. Operands are dense, and inference has accepted them.
 class Call {
  public:
+  /// Everything given must outlive the call.
   Call(Op op, std::span<const Tensor> operands, std::span<const Type> results, Runtime& runtime)
       : op_(op), operands_(operands), results_(results), runtime_(&runtime) {}
 
+  /// The op, and the elements of its operands.
   [[nodiscard]] Op op() const { return op_; }
   [[nodiscard]] std::span<const Tensor> operands() const { return operands_; }
   [[nodiscard]] const Tensor& operand(std::size_t i) const { return operands_[i]; }
   /// Static, except for an op with regions.
   [[nodiscard]] const Type& result_type(std::size_t i = 0) const { return results_[i]; }
   [[nodiscard]] std::size_t result_count() const { return results_.size(); }
+  /// For threads, buffers and regions.
   [[nodiscard]] Runtime& runtime() const { return *runtime_; }
 
+  /// As `Op::attr`.
   template <AttributeType T>
   [[nodiscard]] const T& attr(std::string_view name) const {
     return op_.attr<T>(name);
@@ -72,10 +78,12 @@ class Call {
 
 /// An op and the function that computes its one result, or all of them.
 struct Kernel {
-  const OpSpec* op;
+  const OpSpec* op;  ///< Its declaration.
+  /// One of these two is set.
   Tensor (*one)(const Call&) = nullptr;
   Tensors (*many)(const Call&) = nullptr;
 
+  /// `{tf::Neg, run_neg}`, among the entries of `Kernels`.
   constexpr Kernel(const OpSpec& spec, Tensor (*compute)(const Call&)) : op(&spec), one(compute) {}
   constexpr Kernel(const OpSpec& spec, Tensors (*compute)(const Call&)) : op(&spec), many(compute) {}
 };
@@ -84,6 +92,7 @@ struct Kernel {
 class Kernels {
  public:
   Kernels() = default;
+  /// Of two kernels for one op, the last counts.
   [[gnu::noinline]] Kernels(std::initializer_list<Kernel> kernels) {
     for (const Kernel& kernel : kernels) {
       put(kernel);
@@ -108,6 +117,7 @@ class Kernels {
     return out;
   }
 
+  /// The kernels of both.
   [[gnu::noinline]] friend Kernels operator+(Kernels left, const Kernels& right) {
     for (const Kernel& kernel : right.table_) {
       left.put(kernel);

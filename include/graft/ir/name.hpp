@@ -6,17 +6,20 @@
 
 namespace graft {
 
+/// What the string literal in `rule<"name">` becomes.
 template <std::size_t N>
 struct Name {
-  char text[N]{};
+  char text[N]{};  ///< With the closing zero.
 
   constexpr Name() = default;
+  /// From a string literal.
   constexpr Name(const char (&literal)[N]) {
     for (std::size_t i = 0; i < N; ++i) {
       text[i] = literal[i];
     }
   }
 
+  /// Without the closing zero.
   [[nodiscard]] constexpr std::string_view view() const { return {text, N - 1}; }
 };
 

@@ -28,6 +28,7 @@ enum class Trait : std::uint8_t {
   loop = 32,        ///< Its regions take the operands, and then the results of the last region at each step.
 };
 
+/// The traits of both.
 constexpr Trait operator|(Trait left, Trait right) {
   return static_cast<Trait>(static_cast<unsigned>(left) | static_cast<unsigned>(right));
 }
@@ -79,6 +80,7 @@ struct Literal {
 
 }  // namespace detail
 
+/// What a declaration says of one attribute.
 struct AttributeSpec {
   /// Where the value comes from when it is not given.
   enum class Source : std::uint8_t {
@@ -89,6 +91,7 @@ struct AttributeSpec {
   /// MLIR text leaves out an attribute that the result types imply.
   enum class Implied : std::uint8_t { no, by_result_dtype, by_result_count, by_result_quantization };
 
+  /// As declared. `fallback` has a value if that is the `source`.
   std::string_view name;
   Sort sort = Sort::any;
   Source source = Source::none;
@@ -99,16 +102,11 @@ struct AttributeSpec {
 /// An op's operand names. One may end in `...` and stands for a list. Trailing ones may end in `?`:
 /// the builder fills those with zeros when they are left out.
 struct OperandList {
-  std::span<const std::string_view> names;
+  std::span<const std::string_view> names;  ///< With their suffixes.
 
-  [[nodiscard]] constexpr std::size_t count_ending(std::string_view suffix) const {
-    std::size_t count = 0;
-    for (const std::string_view name : names) {
-      count += name.ends_with(suffix) ? 1U : 0U;
-    }
-    return count;
-  }
+  /// Whether one is a list.
   [[nodiscard]] constexpr bool is_variadic() const { return count_ending("...") != 0; }
+  /// The number that may be left out.
   [[nodiscard]] constexpr std::size_t optional() const { return count_ending("?"); }
   /// The number that are neither a list nor optional.
   [[nodiscard]] constexpr std::size_t required() const {
@@ -128,19 +126,29 @@ struct OperandList {
     }
     return "?";
   }
+
+ private:
+  [[nodiscard]] constexpr std::size_t count_ending(std::string_view suffix) const {
+    std::size_t count = 0;
+    for (const std::string_view name : names) {
+      count += name.ends_with(suffix) ? 1U : 0U;
+    }
+    return count;
+  }
 };
 
 /// Everything known of a kind of op. `declare` makes these; an opaque op has one with only a name.
 struct OpSpec {
-  std::string_view name;
-  std::uint64_t id = 0;  ///< The hash of its name, because addresses differ between shared libraries.
-  Trait traits = Trait::none;
-  OperandList operands;
+  std::string_view name;       ///< With its dialect: "tf.Relu".
+  std::uint64_t id = 0;        ///< The hash of its name, because addresses differ between shared libraries.
+  Trait traits = Trait::none;  ///< Test them with `has`.
+  OperandList operands;        ///< Their names.
   std::size_t fixed_operands = 0;  ///< All but a list.
-  bool variadic = false;
+  bool variadic = false;           ///< Whether it takes a list.
+  /// Read these two through `attributes`.
   std::array<AttributeSpec, 10> attribute_table{};
   std::size_t attribute_count = 0;
-  std::size_t regions = 0;
+  std::size_t regions = 0;  ///< How many it holds.
   /// Inference for one result, or for any number. What it throws is the verifier's message.
   Type (*infer_one)(const Signature&) = nullptr;
   Types (*infer_many)(const Signature&) = nullptr;
@@ -159,12 +167,17 @@ struct OpSpec {
     return spec;
   }
 
+  /// False for an opaque or a builtin op.
   [[nodiscard]] bool is_declared() const { return infer_one != nullptr || infer_many != nullptr; }
+  /// Whether it has all of these traits.
   [[nodiscard]] constexpr bool has(Trait wanted) const { return (traits | wanted) == traits; }
+  /// The name up to its first dot.
   [[nodiscard]] constexpr std::string_view dialect() const { return name.substr(0, name.find('.')); }
+  /// In the order of declaration.
   [[nodiscard]] constexpr std::span<const AttributeSpec> attributes() const {
     return {attribute_table.data(), attribute_count};
   }
+  /// Null if it declares none of that name.
   [[nodiscard]] constexpr const AttributeSpec* find_attribute(std::string_view wanted) const {
     for (const AttributeSpec& attribute : attributes()) {
       if (detail::same_name(attribute.name, wanted)) {
@@ -175,8 +188,9 @@ struct OpSpec {
   }
 };
 
-/// The ops that every graph knows. One constant op serves all dialects; writers spell it as each needs.
+/// The ops that every graph knows.
 namespace builtin {
+/// One constant op serves all dialects; writers spell it as each needs.
 inline constexpr OpSpec constant = OpSpec::named("graft.constant", Trait::none);
 /// Defines one argument of a region.
 inline constexpr OpSpec argument = OpSpec::named("graft.argument");
@@ -205,6 +219,7 @@ class Dialect {
   /// In the order of declaration.
   [[nodiscard]] const std::vector<const OpSpec*>& ops() const { return ops_; }
 
+  /// The ops of both. Of two with one name, the left one counts.
   friend Dialect operator+(Dialect left, const Dialect& right) {
     left.add(right.ops_);
     return left;

@@ -50,7 +50,9 @@ class Quantization {
     held_ = detail::Shared::of(Held{std::move(scales), std::move(zero_points), axis, mixed});
   }
 
+  /// Whether it is none.
   [[nodiscard]] bool empty() const { return !held_; }
+  /// Whether it runs along an axis.
   [[nodiscard]] bool is_per_channel() const { return !empty() && held().axis != whole_tensor; }
 
   /// These three decline if it is empty. The axis is -1 unless it is per channel.
@@ -62,6 +64,7 @@ class Quantization {
   [[nodiscard]] double scale() const { return single().scales.front(); }
   [[nodiscard]] std::int64_t zero_point() const { return single().zero_points.front(); }
 
+  /// Equal ones have equal hashes.
   [[nodiscard]] std::size_t hash() const { return empty() ? 0 : held().hash; }
 
   friend bool operator==(const Quantization& left, const Quantization& right) {

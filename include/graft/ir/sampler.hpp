@@ -12,6 +12,7 @@ namespace graft {
 
 /// The closed range that a drawn operand's elements must lie in, as for indices.
 struct Range {
+  /// Both ends are included.
   double low;
   double high;
 };
@@ -47,8 +48,10 @@ class Sampler {
   /// The type that the op's user proposed for its result, if any.
   [[nodiscard]] virtual const Type* wanted() const = 0;
 
+  /// True once in `n` draws. Shrinking moves it towards false.
   bool one_in(std::int64_t n) { return integer(1, n) == n; }
 
+  /// One of these. Shrinking moves it towards the first.
   template <std::copyable T>
   T pick(std::initializer_list<T> choices) {
     return choices.begin()[integer(0, std::ssize(choices) - 1)];

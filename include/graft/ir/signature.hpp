@@ -25,7 +25,9 @@ class Signature {
             std::span<const Region> regions = {})
       : spec_(&spec), tensors_(operands), attributes_(&attributes), regions_(regions) {}
 
+  /// The op's declaration.
   [[nodiscard]] const OpSpec& spec() const { return *spec_; }
+  /// The operands, with lists laid out in a row.
   [[nodiscard]] std::size_t operand_count() const { return values_.size() + tensors_.size(); }
   [[nodiscard]] const Type& type(std::size_t i) const {
     return tensors_.empty() ? values_[i].type() : tensors_[i].type();
@@ -37,8 +39,10 @@ class Signature {
   [[nodiscard]] const Tensor* constant(std::size_t i) const {
     return tensors_.empty() ? values_[i].constant() : &tensors_[i];
   }
+  /// One that the op holds, with its results set.
   [[nodiscard]] Region region(std::size_t i) const { return regions_[i]; }
 
+  /// The attribute of that name, which must be a `T`. Defaults are filled in.
   template <AttributeType T>
   [[nodiscard]] const T& attr(std::string_view name) const {
     return detail::get_attribute(*attributes_, name).get<T>();
@@ -92,6 +96,9 @@ class Signature {
     return spec_->infer_one != nullptr ? Types{spec_->infer_one(*this)} : spec_->infer_many(*this);
   }
 
+ private:
+  friend class Builder;
+
   void check_counts() const {
     const std::size_t count = operand_count();
     require(spec_->variadic ? count >= spec_->fixed_operands : count == spec_->fixed_operands, "takes ",
@@ -100,7 +107,6 @@ class Signature {
             regions_.size());
   }
 
- private:
   [[nodiscard]] bool all(bool (Type::*holds)() const) const {
     for (std::size_t i = 0; i < operand_count(); ++i) {
       if (!(type(i).*holds)()) {
@@ -135,15 +141,20 @@ namespace detail {
   return *std::move(merged);
 }
 
+/// One type for each result that the op has.
+inline Types infer_results(Op op) {
+  Types inferred = infer(op);
+  require(inferred.size() == op.result_count(), "has ", op.result_count(), " results, not ", inferred.size());
+  return inferred;
+}
+
 /// Infers again, in case more is now known of the operands.
 inline void refine_types(Op op) {
   if (!op.spec().is_declared()) {
     return;
   }
   try {
-    const Types inferred = infer(op);
-    require(inferred.size() == op.result_count(), "has ", op.result_count(), " results, not ",
-            inferred.size());
+    const Types inferred = infer_results(op);
     for (std::size_t i = 0; i < inferred.size(); ++i) {
       if (inferred[i] != op.result(i).type()) {
         op.result(i).set_type(merge_result(i, op.result(i).type(), inferred[i]));

@@ -18,10 +18,10 @@ namespace graft {
 
 /// Where an op came from. Rewrites hand it on, so a lowered op still names its source node.
 struct Location {
-  std::string_view node;   ///< Its name in the model.
-  std::string_view op;     ///< What it was there, such as "tf.Relu".
-  std::uint32_t line = 0;  ///< In a text file, from 1.
-  std::uint32_t column = 0;
+  std::string_view node;     ///< Its name in the model.
+  std::string_view op;       ///< What it was there, such as "tf.Relu".
+  std::uint32_t line = 0;    ///< In a text file, from 1.
+  std::uint32_t column = 0;  ///< From 1.
 };
 
 namespace detail {
@@ -219,6 +219,16 @@ struct Storage {
     const Id id = free_extras.back();
     free_extras.pop_back();
     return id;
+  }
+
+  /// The number by which this graph knows a rule's name.
+  [[gnu::noinline]] std::uint16_t rule_number(std::string_view name) {
+    const std::size_t number = rules.find(name);
+    if (number == rules.size()) {
+      require(number <= UINT16_MAX, "too many rules have worked on one graph");
+      rules.push_back(strings.save(name));
+    }
+    return static_cast<std::uint16_t>(number);
   }
 
   /// For an op that `rule` makes of `source`. A location keeps the first kind of op that it had.

@@ -67,6 +67,7 @@ class Tensor {
     return out;
   }
 
+  /// Its static type, and parts of that. A negative axis counts from the back.
   [[nodiscard]] const Type& type() const { return type_; }
   [[nodiscard]] DType dtype() const { return type().dtype(); }
   [[nodiscard]] const Shape& shape() const { return type().shape(); }
@@ -111,6 +112,7 @@ class Tensor {
     const std::span<const T> elements = converted.data<T>();
     return {elements.begin(), elements.end()};
   }
+  /// Every element as an integer.
   [[nodiscard]] Ints ints() const { return to_vector<std::int64_t>(); }
 
   /// The same bytes in another shape of the same size.
@@ -235,7 +237,20 @@ class Tensor {
   bool splat_;
 };
 
+/// The inputs or the results of a run or a kernel.
 using Tensors = std::vector<Tensor>;
+
+namespace detail {
+
+[[gnu::cold]] inline std::string element_text(const Tensor& tensor, std::int64_t position) {
+  if (tensor.dtype() == DType::f64) {
+    return str(tensor.at<double>(position));
+  }
+  return dtypes::floats.contains(tensor.dtype()) ? str(tensor.at<float>(position))
+                                                 : str(tensor.at<std::int64_t>(position));
+}
+
+}  // namespace detail
 
 /// The type and the first few elements, for messages: `tensor<2xf32> [1, nan]`.
 [[gnu::cold]] inline std::string to_string(const Tensor& tensor) {
@@ -243,13 +258,7 @@ using Tensors = std::vector<Tensor>;
   std::string out = str(tensor.type(), " [");
   for (std::int64_t i = 0; i < std::min(tensor.size(), shown); ++i) {
     out += i == 0 ? "" : ", ";
-    if (tensor.dtype() == DType::f64) {
-      detail::append(out, tensor.at<double>(i));
-    } else if (dtypes::floats.contains(tensor.dtype())) {
-      detail::append(out, tensor.at<float>(i));
-    } else {
-      detail::append(out, tensor.at<std::int64_t>(i));
-    }
+    out += detail::element_text(tensor, i);
   }
   out += tensor.size() > shown ? ", ...]" : "]";
   return out;

@@ -15,7 +15,9 @@
 
 namespace graft {
 
+/// A list of integers, such as strides or axes.
 using Ints = std::vector<std::int64_t>;
+/// The size of each axis, outermost first.
 using Shape = Ints;
 
 /// The size of a dimension that is not known yet.
@@ -62,8 +64,10 @@ inline std::size_t normalize_axis(std::int64_t axis, std::int64_t rank) {
 /// The type of a value. It never changes, so copies share it.
 class Type {
  public:
+  /// A ranked tensor. Sizes may be `dynamic`.
   [[gnu::noinline]] Type(DType dtype, Shape shape) : Type(Facts{dtype, Form::ranked, std::move(shape)}) {}
 
+  /// A tensor of which only the element type is known.
   [[gnu::noinline]] static Type unranked(DType dtype) { return Type(Facts{dtype, Form::unranked}); }
 
   /// A tensor of an element type that graft only carries, spelt as in MLIR: `!tf_type.string`.
@@ -78,8 +82,10 @@ class Type {
 
   /// Of a quantised type, the integers that store it.
   [[nodiscard]] DType dtype() const { return facts().dtype; }
+  /// Empty unless it is quantised.
   [[nodiscard]] const Quantization& quantization() const { return facts().quantization; }
   [[nodiscard]] bool is_quantized() const { return !quantization().empty(); }
+  /// Each of these three implies the one before.
   [[nodiscard]] bool is_tensor() const { return facts().form != Form::foreign; }
   [[nodiscard]] bool is_ranked() const { return facts().form == Form::ranked; }
   [[nodiscard]] bool is_static() const { return size() != dynamic; }
@@ -95,6 +101,7 @@ class Type {
     return facts().shape;
   }
   [[nodiscard]] std::int64_t rank() const { return std::ssize(shape()); }
+  /// A negative axis counts from the back.
   [[nodiscard]] std::int64_t dim(std::int64_t axis) const { return shape()[normalize_axis(axis, rank())]; }
 
   /// The element type as MLIR spells it.
@@ -133,6 +140,7 @@ class Type {
     return is_ranked() ? Type(Facts{dtype(), Form::unranked, {}, facts().spelling, quantization()}) : *this;
   }
 
+  /// Equal types have equal hashes.
   [[nodiscard]] std::size_t hash() const { return facts().hash; }
 
   friend bool operator==(const Type& left, const Type& right) {
@@ -238,6 +246,7 @@ class Type {
   detail::Shared facts_;
 };
 
+/// Those of an op's results, in order.
 using Types = std::vector<Type>;
 
 }  // namespace graft

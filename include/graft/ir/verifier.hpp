@@ -13,9 +13,7 @@ inline void check_types(Op op) {
   if (const Tensor* elements = op.is(builtin::constant) ? op.result().constant() : nullptr) {
     merge_result(0, op.result().type(), elements->type());
   } else if (op.spec().is_declared()) {
-    const Types inferred = infer(op);
-    require(inferred.size() == op.result_count(), "has ", op.result_count(), " results, not ",
-            inferred.size());
+    const Types inferred = infer_results(op);
     for (std::size_t i = 0; i < inferred.size(); ++i) {
       merge_result(i, op.result(i).type(), inferred[i]);
     }

@@ -39,10 +39,12 @@ auto indexed(std::size_t count, Get get) {
 
 namespace views {
 
+/// As `Op::operands`, without a copy.
 inline auto operands(Op op) {
   return detail::indexed(op.operand_count(), [op](std::size_t i) { return op.operand(i); });
 }
 
+/// As `Op::results`, without a copy.
 inline auto results(Op op) {
   return detail::indexed(op.result_count(), [op](std::size_t i) { return op.result(i); });
 }

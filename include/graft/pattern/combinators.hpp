@@ -59,6 +59,7 @@ constexpr auto uniform(double value) {
 constexpr auto splat(double value) { return detail::uniform<"splat">(value); }
 /// As `splat`, but on the left each element may be off by a millionth of `value`, as when a model rounds it.
 constexpr auto about(double value) { return detail::uniform<"about">(value); }
+/// `splat(0)` and `splat(1)`.
 inline constexpr auto zeros = detail::uniform<"zeros">(0);
 inline constexpr auto ones = detail::uniform<"ones">(1);
 

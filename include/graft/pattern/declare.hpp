@@ -159,6 +159,7 @@ inline constexpr detail::AttributePart<N, Quantization, false> result_quantizati
 template <std::size_t Count>
 inline constexpr detail::RegionCount<Count> regions{};
 
+/// Declares an op, as the top of this file describes. Keep the result in an `inline constexpr` variable.
 template <Name N, Name... Operands, detail::DeclarationPart... Parts>
 constexpr auto declare(detail::OperandNames<Operands...> names, Parts... parts) {
   static_assert(((detail::InfersOne<Parts> || detail::InfersMany<Parts>)+... + 0) == 1,

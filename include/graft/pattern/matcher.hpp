@@ -7,26 +7,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <span>
-#include <string>
-#include <vector>
+#include <string_view>
 
+#include "graft/ir/function_ref.hpp"
 #include "graft/pattern/evaluator.hpp"
 #include "graft/pattern/rule_set.hpp"
 
 namespace graft::detail {
 
-/// The rest of a match. It refers to a callable that outlives it.
-class Next {
- public:
-  template <std::predicate F>
-  Next(const F& step) : step_(&step), call_([](const void* f) { return (*static_cast<const F*>(f))(); }) {}
-  bool operator()() const { return call_(step_); }
-
- private:
-  const void* step_;
-  bool (*call_)(const void*);
-};
+/// The rest of a match.
+using Next = CallableRef<bool>;
 
 /// Operand `index` of `user`, one of its attributes, or a root, which has no user.
 struct Site {

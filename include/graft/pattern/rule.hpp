@@ -19,6 +19,7 @@ enum class Assumption : std::uint8_t {
   moderate = 4,     ///< Floats are finite, and far from both ends of their type's range and precision.
 };
 
+/// Both assumptions.
 constexpr Assumption operator|(Assumption left, Assumption right) {
   return static_cast<Assumption>(static_cast<unsigned>(left) | static_cast<unsigned>(right));
 }
@@ -32,6 +33,7 @@ inline constexpr std::array<std::pair<Assumption, std::string_view>, 3> assumpti
      {Assumption::finite, "finite"},
      {Assumption::moderate, "moderate"}}};
 
+/// Their names, with commas between.
 inline std::string to_string(Assumption assumptions) {
   std::string out;
   for (const auto& [assumption, name] : assumption_names) {
@@ -44,11 +46,11 @@ inline std::string to_string(Assumption assumptions) {
 
 /// When a rule runs.
 struct RuleOptions {
-  int phase = 0;
-  int later_phases = 0;  ///< How far past `phase` it stays in force.
-  int priority = 0;
-  Assumption assumed = Assumption::none;
-  Assumption exact_if = Assumption::none;
+  int phase = 0;                           ///< The first in which it runs.
+  int later_phases = 0;                    ///< How far past `phase` it stays in force.
+  int priority = 0;                        ///< On one op, higher ones are tried first.
+  Assumption assumed = Assumption::none;   ///< What must be granted for it to run.
+  Assumption exact_if = Assumption::none;  ///< What it needs to be exact; it runs anyway.
 };
 
 /// What a rule's lambda reads its captures from: `m[x]`. Their types follow from the left side: a `Value`
@@ -56,8 +58,10 @@ struct RuleOptions {
 template <Name RuleName, detail::IsTerm Left>
 class Captures {
  public:
+  /// Only the engine makes one.
   explicit Captures(const detail::Datum* slots) : slots_(slots) {}
 
+  /// What the left side bound to the variable.
   template <Name N>
   auto operator[](Var<N> variable) const {
     constexpr Sort sort = detail::Scope(detail::scope_of<Left>).read(N.view());
@@ -158,10 +162,11 @@ constexpr detail::Identity<Left, Right> operator>>(Left left, Right right) {
 /// What `rule` returns: a checked rule, as a constant. Put it in a `rule_set` to use it.
 template <Name N, detail::IsTerm Left, std::size_t Size>
 struct TypedRule {
-  static constexpr auto name = N;
+  static constexpr auto name = N;  ///< As given to `rule`.
 
   /// The left side, the right side, then each guard.
   detail::PackedNode nodes[Size]{};
+  /// Set through the functions below.
   RuleOptions options{};
 
   /// Adds a guard: a term, or a lambda `[](auto m) { return ...; }`. All guards must hold.

@@ -8,82 +8,10 @@
 #include <vector>
 
 #include "graft/pattern/rule.hpp"
+#include "graft/pattern/rule_nodes.hpp"
 
 namespace graft {
 namespace detail {
-
-inline bool same_term(const Node& left, const Node& right) {
-  return std::equal(&left, &left + left.size, &right, &right + right.size, [](const Node& a, const Node& b) {
-    return a.form == b.form && a.size == b.size && a.name == b.name && a.function == b.function &&
-           a.op == b.op && a.literal.sort == b.literal.sort && a.literal.integer == b.literal.integer &&
-           a.literal.real == b.literal.real && a.literal.text == b.literal.text;
-  });
-}
-
-/// Gives each variable its slot, and one more slot to each op that the rule names twice.
-class SlotAssigner {
- public:
-  explicit SlotAssigner(Table<Node>& nodes) : nodes_(nodes) {
-    for (Node& node : nodes_) {
-      if (node.names_variable()) {
-        node.slot = slot_of(nodes_.view(), node.name);
-        count_ = std::max<std::size_t>(count_, node.slot + 1U);
-      }
-    }
-    const Node& left = nodes_.front();
-    Table<const Node*> picked;
-    for (const Node& node : left.subtree()) {
-      if (node.form == Form::pick) {
-        share(node.child(), picked);
-      }
-    }
-    Table<const Node*> built;
-    share_built(*left.end(), built);
-  }
-
-  [[nodiscard]] std::size_t count() const { return count_; }
-
- private:
-  [[gnu::noinline]] void share(const Node& op, Table<const Node*>& earlier) {
-    for (const Node* twin : earlier) {
-      if (same_term(*twin, op)) {
-        if (twin->slot == Node::no_slot) {
-          slot(*twin) = static_cast<std::uint16_t>(count_++);
-        }
-        slot(op) = twin->slot;
-        return;
-      }
-    }
-    earlier.push_back(&op);
-  }
-
-  /// A loop's body shares nothing with the outside, because its ops differ from step to step.
-  [[gnu::noinline]] void share_built(const Node& node, Table<const Node*>& earlier) {
-    if (node.form == Form::op || node.form == Form::like) {
-      share(node, earlier);
-    }
-    for (const Node& child : node) {
-      Table<const Node*> in_body;
-      const bool is_body = (node.form == Form::each || node.form == Form::fold) && child.end() == node.end();
-      share_built(child, is_body ? in_body : earlier);
-    }
-  }
-
-  std::uint16_t& slot(const Node& node) {
-    return nodes_[static_cast<std::size_t>(&node - nodes_.begin())].slot;
-  }
-
-  Table<Node>& nodes_;
-  std::size_t count_ = 1;
-};
-
-inline Table<Node> unpack(std::span<const PackedNode> table) {
-  Table<Node> nodes;
-  for (const PackedNode& packed : table) {
-    nodes.push_back(packed.unpacked());
-  }
-  return nodes;
-}
 
 template <class T>
 concept IsTypedRule = requires(const T& rule) {
@@ -95,23 +23,18 @@ concept IsTypedRule = requires(const T& rule) {
 }  // namespace detail
 
 /// Any rule. Cheap to copy.
-class Rule {
+class Rule : public detail::RuleNodes {
  public:
+  /// From what `rule` returns.
   template <detail::IsTypedRule Typed>
   Rule(const Typed& typed) : Rule(Typed::name.view(), typed.nodes, typed.options) {}
 
+  /// From the engine's own tables.
   [[gnu::noinline]] Rule(std::string_view name, std::span<const detail::Node> table, RuleOptions options)
-      : name_(name), options_(options) {
-    detail::Table<detail::Node> nodes(table.size());
-    std::copy(table.begin(), table.end(), nodes.begin());
-    slots_ = detail::SlotAssigner(nodes).count();
-    nodes_ = nodes.view();
-    owner_ = detail::Shared::of(std::move(nodes));
-  }
-
-  [[gnu::noinline]] Rule(std::string_view name, std::span<const detail::PackedNode> nodes,
+      : RuleNodes(table), name_(name), options_(options) {}
+  [[gnu::noinline]] Rule(std::string_view name, std::span<const detail::PackedNode> table,
                          RuleOptions options)
-      : Rule(name, detail::unpack(nodes).view(), options) {}
+      : Rule(name, detail::unpack(table).view(), options) {}
 
   // Out of line, or every set would repeat them.
   [[gnu::noinline]] Rule(const Rule&) = default;
@@ -120,6 +43,7 @@ class Rule {
   Rule& operator=(Rule&&) noexcept = default;
   [[gnu::noinline]] ~Rule() = default;
 
+  /// As it was written, or as `RuleSet::delayed` and `lasting` changed it.
   [[nodiscard]] std::string_view name() const { return name_; }
   [[nodiscard]] const RuleOptions& options() const { return options_; }
   /// The name that `RuleSet::named` gave it, if any.
@@ -127,45 +51,20 @@ class Rule {
 
   /// Whether a side or a guard is a lambda.
   [[nodiscard]] bool has_lambda() const {
-    return std::any_of(nodes_.begin(), nodes_.end(), [](const detail::Node& node) {
+    return std::any_of(nodes().begin(), nodes().end(), [](const detail::Node& node) {
       return node.form == detail::Form::lambda || (node.form == detail::Form::call && node.name == "where");
     });
   }
 
   /// Whether an op of this kind can be its first root.
-  [[nodiscard]] bool may_match(const OpSpec& spec) const { return may_match(left(), spec); }
-
-  // The table, for the matcher, the printer and `check`.
-  [[nodiscard]] const detail::Node& left() const { return nodes_.front(); }
-  [[nodiscard]] const detail::Node& right() const { return *left().end(); }
-  [[nodiscard]] detail::Node::Iterator guards_begin() const { return right().end(); }
-  [[nodiscard]] detail::Node::Iterator guards_end() const { return {nodes_.data() + nodes_.size()}; }
-  [[nodiscard]] std::size_t slot_count() const { return slots_; }
+  [[nodiscard]] bool may_match(const OpSpec& spec) const { return detail::may_match(left(), spec); }
 
  private:
   friend class RuleSet;
 
-  [[gnu::noinline]] static bool may_match(const detail::Node& root, const OpSpec& spec) {
-    if (root.form == detail::Form::op || root.form == detail::Form::family) {
-      return root.accepts(spec);
-    }
-    for (const detail::Node& child : root) {
-      if (may_match(child, spec)) {
-        return true;
-      }
-      if (root.form == detail::Form::roots) {
-        break;
-      }
-    }
-    return false;
-  }
-
   std::string_view name_;
   RuleOptions options_;
   std::string group_;
-  std::span<const detail::Node> nodes_;
-  detail::Shared owner_;  // Of `nodes_`.
-  std::size_t slots_ = 0;
 };
 
 /// Rules in order. Join sets with `+`. Names are unique.
@@ -173,6 +72,7 @@ class RuleSet {
  public:
   RuleSet() = default;
 
+  /// The rules, in order.
   [[nodiscard]] const Rule* begin() const { return rules_.begin(); }
   [[nodiscard]] const Rule* end() const { return rules_.end(); }
   [[nodiscard]] std::size_t size() const { return rules_.size(); }
@@ -187,6 +87,7 @@ class RuleSet {
     return nullptr;
   }
 
+  /// Appends a rule. Throws if its name is taken.
   [[gnu::noinline]] void add(Rule rule) {
     require(find(rule.name()) == nullptr, "two rules are called '", rule.name(), '\'');
     rules_.push_back(std::move(rule));
@@ -238,6 +139,7 @@ class RuleSet {
     return chosen;
   }
 
+  /// The left set's rules, then the right's. Throws if they share a name.
   [[gnu::noinline]] friend RuleSet operator+(RuleSet left, const RuleSet& right) {
     for (const Rule& rule : right) {
       left.add(rule);

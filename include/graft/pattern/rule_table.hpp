@@ -28,9 +28,11 @@ struct TableEntry {
 /// What `rule_table` returns. It converts to a `RuleSet`.
 template <std::size_t NodeCount, std::size_t RuleCount>
 struct RuleTable {
+  /// For the engine.
   detail::TableEntry entries[RuleCount];
   detail::PackedNode nodes[NodeCount];
 
+  /// The rules, in order.
   operator RuleSet() const { return detail::make_rule_set({entries, RuleCount}, nodes); }
 };
 

@@ -110,6 +110,7 @@ struct PackedTerm {
 /// Part of a rule. Made by calling ops, functions and combinators, and never named.
 template <detail::IsHead Head, detail::IsTerm... Children>
 struct Term : detail::PackedTerm<(Children::node_count + ... + 1)> {
+  /// For the compile-time checks.
   static constexpr detail::Form form = Head::node.form;
   static constexpr std::size_t node_count = (Children::node_count + ... + 1);
   static constexpr detail::Outline outline{&Head::node, node_count, {&Children::outline...}};
@@ -196,8 +197,10 @@ struct AttributeName {
 
 }  // namespace detail
 
+/// The type of `var<N>`.
 template <Name N>
 struct Var {
+  /// For the compile-time checks.
   static constexpr detail::Form form = detail::Form::variable;
   static constexpr std::size_t node_count = 1;
   static constexpr detail::Outline outline{&detail::Head<form, Sort::any, N>::node, 1, {}};
@@ -229,6 +232,7 @@ namespace vars {
 inline constexpr auto _ = detail::make_term<detail::Head<detail::Form::any, Sort::any, "_">>();
 /// The first result of the op being replaced, for guards and computed attributes.
 inline constexpr auto result = var<"result">;
+/// Names with no meaning of their own.
 inline constexpr auto x = var<"x">;
 inline constexpr auto y = var<"y">;
 inline constexpr auto z = var<"z">;

@@ -11,9 +11,13 @@ namespace graft {
 
 // ---- Guards
 
+/// Whether exactly one operand or result takes the value.
 inline constexpr auto one_use = function<"one_use">([](Value v) { return v.has_one_use(); });
+/// Whether a constant op defines it.
 inline constexpr auto is_constant = function<"is_constant">([](Value v) { return v.constant() != nullptr; });
+/// Whether every size is known.
 inline constexpr auto is_static = function<"is_static">([](const Type& type) { return type.is_static(); });
+/// Whether its elements are of that kind. A quantised value's are integers too.
 inline constexpr auto is_float =
     function<"is_float">([](const Type& type) { return dtypes::floats.contains(type.dtype()); });
 inline constexpr auto is_integer =
@@ -55,6 +59,7 @@ constexpr auto where(Capture capture, Predicate predicate) {
 
 // ---- Computed terms. Those that need a static shape or a rank decline without one.
 
+/// Parts of a value's type. Its size is its number of elements.
 inline constexpr auto dtype_of = function<"dtype_of">([](Value v) { return v.dtype(); });
 inline constexpr auto rank_of = function<"rank_of">([](Value v) { return v.rank(); });
 inline constexpr auto shape_of = function<"shape_of">([](Value v) -> Ints { return v.shape(); });

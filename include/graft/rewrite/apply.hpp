@@ -10,7 +10,7 @@ namespace graft {
 
 /// A rewrite that has been built and checked, just before it takes effect.
 struct Firing {
-  const Rule& rule;
+  const Rule& rule;                     ///< The one that fires.
   std::span<const Op> roots;            ///< The ops being replaced.
   std::span<const Value> replaced;      ///< Their results, but for trailing ones that nothing uses.
   std::span<const Value> replacements;  ///< One for each of those.
@@ -26,7 +26,7 @@ class Applier {
 
   /// Tries each match of the rule at `root` until one builds and `commit` returns true. All else is
   /// rolled back, on an exception too, so `commit` may only throw before it changes the graph. `number` is
-  /// the rule's from `Builder::rule_number`.
+  /// the rule's from `Storage::rule_number`.
   template <std::predicate<const Firing&> Commit>
   bool apply(const Rule& rule, std::uint16_t number, Op root, Commit&& commit) {
     refusal_.reset();
@@ -65,7 +65,7 @@ class Applier {
   [[gnu::noinline]] bool build(const Rule& rule, std::uint16_t number, std::size_t first_new) {
     const Op root = matcher_.roots().front();
     Builder builder(root.parent());
-    builder.derive_from(root, number);
+    builder.origin_ = root.storage()->origin_like(root.id(), root.parent().id(), number);
     try {
       workbench_.builder = &builder;
       given_.clear();

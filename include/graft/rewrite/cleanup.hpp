@@ -62,7 +62,7 @@ inline std::size_t hash_sample(const Tensor& tensor) {
 inline std::size_t hash_attribute(const Attribute& attribute) {
   const Tensor* elements = attribute.get_if<Tensor>();
   if (elements == nullptr) {
-    return std::hash<std::string>{}(to_string(attribute));
+    return attribute.hash();
   }
   return hash_sample(*elements) + (elements->is_uniform() ? 0 : hash_bytes(elements->bytes()));
 }

@@ -13,41 +13,11 @@
 #include "graft/rewrite/apply.hpp"
 #include "graft/rewrite/fold.hpp"
 #include "graft/rewrite/replay.hpp"
-#include "graft/rewrite/sieve.hpp"
+#include "graft/rewrite/schedule.hpp"
 
 namespace graft {
 
-namespace detail {
-
-/// A pointer to kernels that brings the code for folding with it, so that a host without any compiles none.
-class Folder {
- public:
-  Folder() = default;
-  Folder(const Kernels* kernels) : kernels_(kernels), fold_(&fold_op) {}
-  operator const Kernels*() const { return kernels_; }
-
-  /// A quick look that rules out most ops.
-  [[nodiscard]] bool may_fold(Op op) const { return kernels_ != nullptr && has_known_operands(op); }
-
-  /// `may_fold` must hold.
-  [[nodiscard]] std::optional<Values> fold(Op op) const { return fold_(op, *kernels_); }
-
- private:
-  [[gnu::noinline]] static bool has_known_operands(Op op) {
-    for (std::size_t i = 0; i < op.operand_count() && !op.spec().has(Trait::types_only); ++i) {
-      if (!op.operand(i).op().is(builtin::constant)) {
-        return false;
-      }
-    }
-    return op.spec().is_declared();
-  }
-
-  const Kernels* kernels_ = nullptr;
-  std::optional<Values> (*fold_)(Op, const Kernels&) = nullptr;
-};
-
-}  // namespace detail
-
+/// For `rewrite`, `rewrite_once` and `legalize`.
 struct RewriteOptions {
   /// A `const Kernels*`. If given, ops that rules make or uncover are folded to constants where they can be.
   detail::Folder kernels{};
@@ -67,25 +37,25 @@ using RuleCounts = std::map<std::string_view, std::size_t>;
 
 namespace detail {
 
+/// One run of `rewrite` or `rewrite_once`: a worklist of ops, and the bookkeeping after each change.
 class Driver {
  public:
   enum class Mode : std::uint8_t { one_pass, fixed_point };
 
   Driver(Graph& graph, const RuleSet& rules, const RewriteOptions& options, Mode mode)
-      : graph_(graph), storage_(*graph.main().storage()), options_(options), mode_(mode), applier_(graph) {
-    for (const Rule& rule : rules) {
-      if (covers(options.granted, rule.options().assumed)) {
-        add_by_priority(rule);
-      }
-    }
-  }
+      : graph_(graph),
+        storage_(*graph.main().storage()),
+        options_(options),
+        mode_(mode),
+        schedule_(storage_, rules, options.granted),
+        applier_(graph) {}
 
   RuleCounts run() {
-    while (advance_phase()) {
+    while (schedule_.advance_phase()) {
       run_phase();
     }
     RuleCounts counts;
-    for (const Entry& entry : entries_) {
+    for (const ScheduledRule& entry : schedule_.rules()) {
       if (entry.fired != 0) {
         counts.emplace(entry.rule->name(), entry.fired);
       }
@@ -94,52 +64,9 @@ class Driver {
   }
 
  private:
-  struct Entry {
-    const Rule* rule;
-    Sieve sieve{*rule};
-    std::uint16_t number = 0;
-    std::size_t fired = 0;
-    std::size_t last_fired = 0;
-    Replayer* replayer = nullptr;
-  };
-
-  void add_by_priority(const Rule& rule) {
-    std::size_t place = entries_.size();
-    entries_.push_back({&rule});
-    for (; place > 0 && entries_[place - 1].rule->options().priority < rule.options().priority; --place) {
-      std::swap(entries_[place], entries_[place - 1]);
-    }
-  }
-
-  /// Moves to the next phase in which a rule starts, if there is one.
-  bool advance_phase() {
-    std::optional<int> next;
-    for (Entry& entry : entries_) {
-      const int start = entry.rule->options().phase;
-      if ((!phase_ || start > *phase_) && (!next || start < *next)) {
-        next = start;
-      }
-      entry.last_fired = 0;
-    }
-    phase_ = next;
-    return next.has_value();
-  }
-
-  [[nodiscard]] bool is_in_force(const Rule& rule) const {
-    return rule.options().phase <= phase_ &&
-           phase_ <= std::int64_t{rule.options().phase} + rule.options().later_phases;
-  }
-
   void run_phase() {
     if (options_.before_phase) {
       options_.before_phase(graph_);
-    }
-    by_kind_.clear();
-    dormant_.clear();
-    for (Entry& entry : entries_) {
-      if (is_in_force(*entry.rule) && !entry.sieve.admits(storage_)) {
-        dormant_.push_back(&entry);
-      }
     }
     fired_ = 0;
     budget_ = options_.budget != 0 ? options_.budget
@@ -149,9 +76,7 @@ class Driver {
     // that, so only a whole sweep without a change proves a fixed point.
     while (!is_settled() && sweep() && mode_ == Mode::fixed_point) {
       // Most phases are done by now. One that is not would otherwise need a sweep for each step of a chain.
-      for (const Entry& entry : entries_) {
-        reach_ = std::max(reach_, is_in_force(*entry.rule) ? entry.rule->left().height() : 0);
-      }
+      reach_ = schedule_.reach();
     }
   }
 
@@ -189,13 +114,13 @@ class Driver {
 
   /// Whether no rule matches anywhere. It goes by the table, which is much quicker than working out an order.
   bool is_settled() {
-    wake_rules();
+    schedule_.wake_rules();
     for (Id id = 0; id < storage_.ops.size(); ++id) {
       const Op op(&storage_, id);
       if (op.is_erased()) {
         continue;
       }
-      for (Entry* entry : candidates(op)) {
+      for (ScheduledRule* entry : schedule_.candidates(op)) {
         if (entry->sieve.admits(op) && applier_.matches(*entry->rule, op)) {
           return false;
         }
@@ -207,7 +132,7 @@ class Driver {
     return true;
   }
 
-  bool has_work(Op op) { return !candidates(op).empty() || options_.kernels.may_fold(op); }
+  bool has_work(Op op) { return !schedule_.candidates(op).empty() || options_.kernels.may_fold(op); }
 
   [[nodiscard]] bool is_queued(Op op) const { return op.id() < queued_.size() && queued_[op.id()]; }
 
@@ -257,28 +182,8 @@ class Driver {
   /// Keeps the user unless its kind plainly has nothing to do.
   void note_user(Op user) {
     if (mode_ == Mode::fixed_point &&
-        (reach_ > 1 || options_.kernels != nullptr || !candidates(user).empty())) {
+        (reach_ > 1 || options_.kernels != nullptr || !schedule_.candidates(user).empty())) {
       users_.push_back(user);
-    }
-  }
-
-  /// The rules of this phase that can have `op` as their root.
-  const Table<Entry*>& candidates(Op op) {
-    const std::size_t kind = storage_.ops[op.id()].kind;
-    while (by_kind_.size() <= kind) [[unlikely]] {
-      index_next_kind();
-    }
-    return by_kind_[kind];
-  }
-
-  [[gnu::cold, gnu::noinline]] void index_next_kind() {
-    const OpSpec& spec = *storage_.kinds[by_kind_.size()];
-    by_kind_.grow_to(by_kind_.size() + 1);
-    for (Entry& entry : entries_) {
-      if (is_in_force(*entry.rule) && entry.rule->may_match(spec) && entry.sieve.admits(storage_)) {
-        entry.number = Builder(graph_).rule_number(entry.rule->name());
-        by_kind_.back().push_back(&entry);
-      }
     }
   }
 
@@ -292,7 +197,7 @@ class Driver {
       return;
     }
     // A view, because the table moves when a rule makes a new kind of op.
-    for (Entry* entry : candidates(op).view()) {
+    for (ScheduledRule* entry : schedule_.candidates(op).view()) {
       if ((entry->replayer != nullptr && replay(*entry, op)) ||
           (entry->sieve.admits(op) && apply(*entry, op))) {
         return;
@@ -300,7 +205,7 @@ class Driver {
     }
   }
 
-  [[gnu::noinline]] bool apply(Entry& entry, Op op) {
+  [[gnu::noinline]] bool apply(ScheduledRule& entry, Op op) {
     return applier_.apply(*entry.rule, entry.number, op, [&](const Firing& firing) {
       count(entry, op);
       if (options_.observer) {
@@ -314,7 +219,7 @@ class Driver {
   }
 
   /// A record only pays for a rule that keeps firing.
-  void remember(Entry& entry, const Firing& firing) {
+  void remember(ScheduledRule& entry, const Firing& firing) {
     if (entry.replayer != nullptr && !applier_.refusal() && firing.replacements.size() == 1) {
       entry.replayer->record(firing.roots.front(), firing.created, firing.replacements.front());
     } else if (entry.fired == 16 && Replayer::suits(*entry.rule)) {
@@ -322,7 +227,7 @@ class Driver {
     }
   }
 
-  bool replay(Entry& entry, Op op) {
+  bool replay(ScheduledRule& entry, Op op) {
     const Id first_new = static_cast<Id>(storage_.ops.size());
     const Value replacement(&storage_,
                             fired_ < budget_ ? entry.replayer->replay(op.id(), entry.number) : no_id);
@@ -344,23 +249,8 @@ class Driver {
     return true;
   }
 
-  /// Call this after building, and before queueing what was built.
-  [[gnu::noinline]] void wake_rules() {
-    const std::size_t variety = storage_.kinds.size() + storage_.types.size();
-    if (std::exchange(variety_, variety) == variety) {
-      return;
-    }
-    for (Entry*& entry : dormant_) {
-      if (entry->sieve.admits(storage_)) {
-        entry = nullptr;
-        by_kind_.clear();
-      }
-    }
-    dormant_.remove(nullptr);
-  }
-
   void take_effect(const Firing& firing) {
-    wake_rules();
+    schedule_.wake_rules();
     for (std::size_t i = 0; i < firing.replaced.size(); ++i) {
       replace(firing.replaced[i], firing.replacements[i]);
     }
@@ -411,7 +301,7 @@ class Driver {
       return false;
     }
     ++tidied_;
-    wake_rules();
+    schedule_.wake_rules();
     for (std::size_t i = 0; i < constants->size(); ++i) {
       replace(op.result(i), (*constants)[i]);
     }
@@ -419,7 +309,7 @@ class Driver {
     return true;
   }
 
-  void count(Entry& entry, Op op) {
+  void count(ScheduledRule& entry, Op op) {
     ++entry.fired;
     entry.last_fired = ++fired_;
     if (fired_ > budget_) [[unlikely]] {
@@ -430,7 +320,7 @@ class Driver {
   /// Names the rules that were still firing at the end.
   [[nodiscard, gnu::cold]] Error loop_error() const {
     std::string names;
-    for (const Entry& entry : entries_) {
+    for (const ScheduledRule& entry : schedule_.rules()) {
       if (entry.last_fired > budget_ - std::min<std::size_t>(budget_ / 2, 1000)) {
         names += str(names.empty() ? "'" : ", '", entry.rule->name(), '\'');
       }
@@ -443,14 +333,10 @@ class Driver {
   Storage& storage_;
   const RewriteOptions& options_;
   Mode mode_;
+  Schedule schedule_;
   Applier applier_;
   Eraser eraser_;
-  Table<Entry> entries_;
   PinnedTable<Replayer> replayers_;
-  std::optional<int> phase_;
-  Table<Table<Entry*>> by_kind_;
-  Table<Entry*> dormant_;
-  std::size_t variety_ = 0;  // How many kinds and types the graph had when those were last asked.
   Table<Id> worklist_;
   Table<Op> users_;
   Table<bool> queued_;

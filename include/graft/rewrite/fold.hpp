@@ -123,6 +123,33 @@ inline std::optional<Values> fold_op(Op op, const Kernels& kernels) {
   return constants;
 }
 
+/// A pointer to kernels that brings the code for folding with it, so that a host without any compiles none.
+class Folder {
+ public:
+  Folder() = default;
+  Folder(const Kernels* kernels) : kernels_(kernels), fold_(&fold_op) {}
+  operator const Kernels*() const { return kernels_; }
+
+  /// A quick look that rules out most ops.
+  [[nodiscard]] bool may_fold(Op op) const { return kernels_ != nullptr && has_constant_operands(op); }
+
+  /// `may_fold` must hold.
+  [[nodiscard]] std::optional<Values> fold(Op op) const { return fold_(op, *kernels_); }
+
+ private:
+  [[gnu::noinline]] static bool has_constant_operands(Op op) {
+    for (std::size_t i = 0; i < op.operand_count() && !op.spec().has(Trait::types_only); ++i) {
+      if (!op.operand(i).op().is(builtin::constant)) {
+        return false;
+      }
+    }
+    return op.spec().is_declared();
+  }
+
+  const Kernels* kernels_ = nullptr;
+  std::optional<Values> (*fold_)(Op, const Kernels&) = nullptr;
+};
+
 /// Tells a loop's regions what is known of its operands. Each carried value is taken to keep its first
 /// shape, which inference checks once the body is refined.
 inline void enter_loop(Op loop) {

@@ -18,8 +18,8 @@ using Legality = std::function<std::optional<std::string>(Op)>;
 
 /// An op that the target cannot take.
 struct Leftover {
-  std::string place;
-  std::string reason;
+  std::string place;   ///< As from `Op::place`.
+  std::string reason;  ///< The target's, then that of the rule that came closest.
 };
 
 namespace detail {

@@ -12,10 +12,11 @@ namespace graft {
 
 /// The rule that came closest, and what stopped it.
 struct NearMiss {
-  std::string_view rule;
-  std::string reason;
+  std::string_view rule;  ///< Its name.
+  std::string reason;     ///< The operand, attribute or guard that failed, or why it declined.
 };
 
+/// "rule 'name' came closest: reason".
 inline std::string to_string(const NearMiss& miss) {
   return str("rule '", miss.rule, "' came closest: ", miss.reason);
 }

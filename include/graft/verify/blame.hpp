@@ -20,14 +20,17 @@ namespace graft {
 
 /// The first source node that diverges.
 struct Blame {
+  /// As from `Op::place`.
   std::string place;
   /// Empty if no rule rewrote the node.
   std::string rule;
+  /// The worst difference, or the error in running.
   std::string reason;
   /// Whether the rule is wrong on the source's own values. If not, errors added up on the way here.
   bool is_rule_at_fault = false;
 };
 
+/// One sentence with the node, the rule and the reason.
 inline std::string to_string(const Blame& blame) {
   const std::string start = str("the first node that diverges is ", blame.place);
   if (blame.is_rule_at_fault) {

@@ -14,9 +14,11 @@
 
 namespace graft {
 
+/// For `check` and `check_in_parallel`.
 struct CheckOptions {
   /// How many rewritten graphs to compare for each rule.
   std::size_t trials = 200;
+  /// Another seed draws other graphs.
   std::uint64_t seed = 0;
   /// A rule that needs more draws than this for each trial fires too rarely, and fails.
   std::size_t draws_per_trial = 200;
@@ -24,11 +26,12 @@ struct CheckOptions {
 
 /// True if every rule passed. It prints itself, so `CHECK(check(rule))` shows the counterexample.
 struct CheckResult {
-  std::size_t rules = 0;
-  std::size_t compared = 0;
+  std::size_t rules = 0;     ///< How many were checked.
+  std::size_t compared = 0;  ///< How many trials agreed, over all rules.
   /// A report for each rule that failed.
   std::vector<std::string> failures;
 
+  /// Whether none failed.
   explicit operator bool() const { return failures.empty(); }
 
   /// The failures, then a line with the numbers of rules and of compared trials.
@@ -41,6 +44,7 @@ struct CheckResult {
                      result.failures.size(), " failed, ", result.compared, " trials compared");
   }
 
+  /// Writes `to_string(result)`.
   template <class Traits>
   friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
                                                       const CheckResult& result) {

@@ -33,16 +33,19 @@ constexpr double default_tolerance(DType dtype) {
   }
 }
 
+/// What `compare` found.
 struct Comparison {
   /// The largest error: relative as above for floats, absolute for integers. Infinite if the types differ,
   /// or a NaN or an infinity is out of place.
   double error = 0;
+  /// The largest that is allowed.
   double tolerance = 0;
   /// How many expected elements are finite. Agreement on none says little.
   std::int64_t finite = 0;
   /// The worst difference, in words. Empty if the tensors agree.
   std::string difference{};
 
+  /// Whether every element is within the tolerance.
   [[nodiscard]] bool agrees() const { return difference.empty(); }
 };
 
@@ -98,14 +101,6 @@ inline Ints coordinates_of(std::int64_t position, const Shape& shape) {
     position /= shape[axis];
   }
   return coordinates;
-}
-
-inline std::string element_text(const Tensor& tensor, std::int64_t position) {
-  if (tensor.dtype() == DType::f64) {
-    return str(tensor.at<double>(position));
-  }
-  return dtypes::floats.contains(tensor.dtype()) ? str(tensor.at<float>(position))
-                                                 : str(tensor.at<std::int64_t>(position));
 }
 
 /// `Wide` holds every element exactly.

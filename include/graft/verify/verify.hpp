@@ -13,17 +13,21 @@
 
 namespace graft {
 
+/// What `verify` found.
 struct Verification {
+  /// One result of the entry.
   struct Output {
-    std::string name;
-    Type type;
-    Comparison comparison;
+    std::string name;       ///< As from `output_names`.
+    Type type;              ///< In the source graph.
+    Comparison comparison;  ///< Of the lowered graph's result with the source's.
   };
 
+  /// In the order of the results.
   std::vector<Output> outputs;
   /// Why agreement on some output is weak evidence, if it is.
   std::vector<std::string> warnings;
 
+  /// Whether any output is outside its tolerance.
   [[nodiscard]] bool differs() const {
     return std::any_of(outputs.begin(), outputs.end(),
                        [](const Output& output) { return !output.comparison.agrees(); });

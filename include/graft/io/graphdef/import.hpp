@@ -202,7 +202,7 @@ class GraphImporter {
 inline Graph import_graph(const GraphDef& proto, const std::string& file_name, const Dialect& dialect,
                           const Selection& selection) {
   try {
-    Graph graph = Graph::empty(file_name);
+    Graph graph = Graph::without_functions(file_name);
     const std::optional<FunctionalGraph> functional = functionalize(proto, selection);
     GraphImporter(functional ? functional->proto : proto, dialect, selection)
         .import(Builder(graph.add_function("main")));

@@ -18,7 +18,10 @@ namespace detail::mlir {
 class FileParser {
  public:
   FileParser(std::string_view text, const std::string& file, const Dialect& dialect)
-      : in_(text, file), attributes_(in_), regions_(in_, attributes_, dialect), graph_(Graph::empty(file)) {}
+      : in_(text, file),
+        attributes_(in_),
+        regions_(in_, attributes_, dialect),
+        graph_(Graph::without_functions(file)) {}
 
   Graph parse() && {
     try {

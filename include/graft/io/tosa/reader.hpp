@@ -329,7 +329,7 @@ inline Graph parse_tosa(std::string_view bytes, const std::string& file_name, co
     format::check_version(file.root().table(format::root::version));
     format::Source source{file, dialect};
     format::index_blocks(file.root().tables(format::root::regions), source);
-    Graph graph = Graph::empty(file_name);
+    Graph graph = Graph::without_functions(file_name);
     format::BlockReader(source, Builder(graph.add_function("main")), 0).read(format::entry_name);
     return graph;
   } catch (const Error& error) {
