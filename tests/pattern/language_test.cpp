@@ -162,6 +162,21 @@ TEST_CASE_FIXTURE(Bench, "integer arithmetic declines where it would overflow") 
   CHECK(after(rules, {roll(at, a, attr<"axis"> = INT64_MIN)}) == "scale(a; 4)");
 }
 
+TEST_CASE_FIXTURE(Bench, "a computed number has an opposite, and an integer has a remainder") {
+  const auto on_axes = [&](const RuleSet& rules, std::int64_t first, std::int64_t second) {
+    return after(rules, {roll(at, a, attr<"axis"> = first), roll(at, a, attr<"axis"> = second)});
+  };
+  CHECK(on_axes(rule_set(rule<"opposite">(roll(x, attr<"axis"> = c) >> scale(x, attr<"by"> = -c % 4))), 7,
+                INT64_MIN) == "scale(a; -3) | roll(a; -9223372036854775808; 'wrap'; [1])");
+  CHECK(on_axes(rule_set(rule<"least">(roll(x, attr<"axis"> = c) >> scale(x, attr<"by"> = INT64_MIN % c))),
+                -1, 0) == "scale(a; 0) | roll(a; 0; 'wrap'; [1])");
+  const RuleSet on_reals = rule_set(rule<"remainder">(scale(x, attr<"by"> = c) >> add(x, c % 2)),
+                                    rule<"opposite">(scale(x, attr<"by"> = c) >> mul(x, -c)));
+  CHECK(after(on_reals, {scale(at, a, attr<"by"> = 2.5)}) == "mul(a, -2.5)");
+  CHECK(to_string(Rule(rule<"r">(roll(x, attr<"axis"> = c) >> mul(x, -(c + 1) % 2 - -(-c))))) ==
+        "toy::roll(x, attr<\"axis\"> = c) >> toy::mul(x, -(c + 1) % 2 - -(-c))");
+}
+
 TEST_CASE_FIXTURE(Bench, "integers that the result's type cannot hold are not wrapped") {
   const Value wide = at.argument(Type(DType::f32, {std::int64_t{1} << 32, 1}), "wide");
   CHECK(after(rule_set(rule<"shape">(toy::reshape(_, sum(_, toy::cast(x))) >> shape_of(x))),

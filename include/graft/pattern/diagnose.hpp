@@ -79,7 +79,7 @@ class Scope {
   };
 
   static constexpr bool is_arithmetic(char sign) {
-    return sign == '+' || sign == '-' || sign == '*' || sign == '/';
+    return sign == '+' || sign == '-' || sign == '*' || sign == '/' || sign == '%';
   }
 
   static constexpr Sort parameter(const Node& node, std::size_t index) {

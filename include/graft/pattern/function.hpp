@@ -77,9 +77,10 @@ struct Function {
 ///   constexpr auto is_square = function<"is_square">([](Value v) { return v.dim(0) == v.dim(1); });
 ///
 /// Parameters and the result may be `Value`, `Values`, `Op` (the one that defines a value) or any attribute
-/// type. A parameter may also be a `Type`, that of the value given; a rule whose first guard tests only a
-/// type costs nothing in a graph that has no such type. One that builds ops takes a `Builder&` first, and
-/// serves on the right side only. A function that throws an `Error` makes the rule decline, with that reason.
+/// type. A parameter may also be a `Type`, that of the value given. A first guard that tests only a type is
+/// asked once of every type in the graph, of any rank, and its rule costs nothing if none passes. One that
+/// builds ops takes a `Builder&` first, and serves on the right side only. A function that throws an `Error`
+/// makes the rule decline, with that reason.
 template <Name N, detail::PlainLambda F>
 constexpr detail::Function<N, F> function(F /*lambda*/) {
   return {};
@@ -105,6 +106,20 @@ struct Arithmetic {
   }
 };
 
+struct Remainder {
+  std::int64_t operator()(const Datum& left, const Datum& right) const {
+    if (!left.is_whole() || !right.is_whole() || right.as<std::int64_t>() == 0) {
+      decline("a remainder needs integers, and a divisor other than zero");
+    }
+    // The least integer's remainder by -1 would trap.
+    return right.as<std::int64_t>() == -1 ? 0 : left.as<std::int64_t>() % right.as<std::int64_t>();
+  }
+};
+
+struct Opposite {
+  Datum operator()(const Datum& number) const { return Arithmetic<std::multiplies<>>{}(-1, number); }
+};
+
 template <std::default_initializable Comparison>
 struct Ordering {
   bool operator()(double left, double right) const { return Comparison{}(left, right); }
@@ -121,8 +136,7 @@ struct Negation {
 
 }  // namespace detail
 
-// Guards compose with `&&`, `||` and `!`, which short-circuit. Numbers compare and compute as in C++;
-// `==` also takes lists, text, element types and values.
+/// Guards compose with `&&`, `||` and `!`, which short-circuit.
 template <class Left, class Right>
   requires detail::Operands<Left, Right>
 constexpr auto operator&&(Left left, Right right) {
@@ -137,6 +151,8 @@ template <detail::IsTerm Guard>
 constexpr auto operator!(Guard guard) {
   return function<"!">(detail::Negation{})(guard);
 }
+
+/// These two take numbers, lists, text, element types and values.
 template <class Left, class Right>
   requires detail::Operands<Left, Right>
 constexpr auto operator==(Left left, Right right) {
@@ -147,6 +163,8 @@ template <class Left, class Right>
 constexpr auto operator!=(Left left, Right right) {
   return function<"!=">(detail::Equality<false>{})(left, right);
 }
+
+/// Numbers compare as in C++.
 template <class Left, class Right>
   requires detail::Operands<Left, Right>
 constexpr auto operator<(Left left, Right right) {
@@ -167,6 +185,8 @@ template <class Left, class Right>
 constexpr auto operator>=(Left left, Right right) {
   return function<">=">(detail::Ordering<std::greater_equal<>>{})(left, right);
 }
+
+/// Single numbers compute as in C++, and build no op. Overflow declines, as does `%` on a real number.
 template <class Left, class Right>
   requires detail::Operands<Left, Right>
 constexpr auto operator+(Left left, Right right) {
@@ -186,6 +206,15 @@ template <class Left, class Right>
   requires detail::Operands<Left, Right>
 constexpr auto operator/(Left left, Right right) {
   return function<"/">(detail::Arithmetic<std::divides<>>{})(left, right);
+}
+template <class Left, class Right>
+  requires detail::Operands<Left, Right>
+constexpr auto operator%(Left left, Right right) {
+  return function<"%">(detail::Remainder{})(left, right);
+}
+template <detail::IsTerm Number>
+constexpr auto operator-(Number number) {
+  return function<"-">(detail::Opposite{})(number);
 }
 
 }  // namespace graft

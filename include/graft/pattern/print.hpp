@@ -30,7 +30,10 @@ inline std::string print_literal(const Literal& literal) {
 /// How tightly an operator binds; 0 for anything else.
 inline int precedence(const Node& node) {
   const std::array<std::string_view, 7> levels{
-      " || ", " && ", " == != ", " < <= > >= ", " + - ", " * / ", " ! "};
+      " || ", " && ", " == != ", " < <= > >= ", " + - ", " * / % ", " ! "};
+  if (node.name == "-" && node.parameters.size() == 1) {
+    return static_cast<int>(levels.size());
+  }
   for (std::size_t i = 0; i < levels.size() && !node.name.empty(); ++i) {
     if (levels[i].find(str(' ', node.name, ' ')) != std::string_view::npos) {
       return static_cast<int>(i) + 1;
@@ -58,9 +61,10 @@ inline std::string print_arguments(const Node& node, std::size_t skipped = 0) {
 inline std::string print_term(const Node& node) {
   const auto child = [&](std::size_t index) { return print_term(node.child(index)); };
   if (const int own = precedence(node); own != 0) {
-    const std::string first = print_operand(node.child(), own);
-    return node.name == "!" ? "!" + first
-                            : str(first, ' ', node.name, ' ', print_operand(node.child(1), own + 1));
+    if (node.parameters.size() == 1) {
+      return str(node.name, print_operand(node.child(), node.name == "-" ? own + 1 : own));
+    }
+    return str(print_operand(node.child(), own), ' ', node.name, ' ', print_operand(node.child(1), own + 1));
   }
   switch (node.form) {
     case Form::any: return "_";
