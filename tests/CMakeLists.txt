@@ -87,6 +87,10 @@ endforeach()
 add_library(fuzz_readers OBJECT EXCLUDE_FROM_ALL fuzz/readers.cpp)
 target_link_libraries(fuzz_readers PRIVATE graft::graft)
 
+foreach(name layers comments)
+  add_test(NAME structure_${name} COMMAND ${GRAFT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/structure/${name}.py)
+endforeach()
+
 add_subdirectory(errors)
 add_test(NAME docs_snippets COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/docs/snippets.cmake)
 
