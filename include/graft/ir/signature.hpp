@@ -61,7 +61,7 @@ class Signature {
   [[nodiscard]] bool is_static() const { return all(&Type::is_static); }
 
   /// Such as "operand 'filter'", for messages.
-  [[nodiscard, gnu::noinline]] std::string operand(std::size_t i) const {
+  [[nodiscard, gnu::noinline]] std::string describe_operand(std::size_t i) const {
     return str("operand '", spec_->operands.name(i, operand_count()), '\'');
   }
 
@@ -69,20 +69,21 @@ class Signature {
   [[gnu::noinline]] void require_dtype(std::size_t i, DTypes allowed) const {
     if (!allowed.contains(dtype(i))) {
       // The model is not at fault for a type that graft does not compute with.
-      fail(dtype(i) == DType::opaque ? Error::Kind::unsupported : Error::Kind::invalid, operand(i),
+      fail(dtype(i) == DType::opaque ? Error::Kind::unsupported : Error::Kind::invalid, describe_operand(i),
            " must be ", allowed, ", but is ", type(i).element());
     }
   }
   [[gnu::noinline]] void require_same_dtype(std::size_t i, std::size_t as) const {
     if (dtype(i) != dtype(as)) {
-      fail(operand(i), " is ", type(i).element(), ", but ", operand(as), " is ", type(as).element());
+      fail(describe_operand(i), " is ", type(i).element(), ", but ", describe_operand(as), " is ",
+           type(as).element());
     }
   }
   void require_rank(std::size_t i, std::int64_t rank) const { require_rank(i, rank, rank); }
   [[gnu::noinline]] void require_rank(std::size_t i, std::int64_t least, std::int64_t most) const {
     if (type(i).is_ranked() && (type(i).rank() < least || type(i).rank() > most)) {
       const bool low = type(i).rank() < least;
-      fail(operand(i), " must have rank ", least == most ? "" : (low ? "at least " : "at most "),
+      fail(describe_operand(i), " must have rank ", least == most ? "" : (low ? "at least " : "at most "),
            low ? least : most, ", but is ", type(i));
     }
   }

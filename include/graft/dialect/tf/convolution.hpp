@@ -79,9 +79,9 @@ inline Type infer_conv2d_backprop_input(const Signature& op) {
   if (!sizes) {
     return with_rank(op.type(2), 4);
   }
-  require(sizes->size() == 2 || sizes->size() == 4, op.operand(0), " must have 2 or 4 elements, but is ",
-          *sizes);
-  require(std::ranges::min(*sizes) >= 0, op.operand(0), " has a negative size: ", *sizes);
+  require(sizes->size() == 2 || sizes->size() == 4, op.describe_operand(0),
+          " must have 2 or 4 elements, but is ", *sizes);
+  require(std::ranges::min(*sizes) >= 0, op.describe_operand(0), " has a negative size: ", *sizes);
   Type image = op.type(2).with(
       sizes->size() == 4 ? *sizes : format.arrange(given[0], sizes->front(), sizes->back(), filter[2]));
   spatial_list(op, "strides", format);

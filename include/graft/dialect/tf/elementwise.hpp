@@ -17,7 +17,8 @@ inline Type broadcast_operands(const Signature& op, const Type& type) {
   for (std::size_t i = 1; i < op.operand_count(); ++i) {
     std::optional<Shape> wider = broadcast(shape, op.shape(i));
     if (!wider) {
-      fail(op.operand(i), " is ", op.type(i), ", which does not broadcast with ", op.type(0).with(shape));
+      fail(op.describe_operand(i), " is ", op.type(i), ", which does not broadcast with ",
+           op.type(0).with(shape));
     }
     shape = *std::move(wider);
   }

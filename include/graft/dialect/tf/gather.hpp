@@ -70,8 +70,8 @@ inline Type infer_gather_v2(const Signature& op) {
   }
   const std::int64_t rank = op.type(1).rank();
   const std::int64_t given = op.attr<std::int64_t>("batch_dims");
-  require(-rank <= given && given <= rank, "attribute 'batch_dims' is ", given, ", but ", op.operand(1),
-          " is ", op.type(1));
+  require(-rank <= given && given <= rank, "attribute 'batch_dims' is ", given, ", but ",
+          op.describe_operand(1), " is ", op.type(1));
   const std::int64_t batch = given < 0 ? given + rank : given;
   if (!axis) {
     return with_rank(op.type(0), op.type(0).rank() - 1 + rank - batch);
@@ -127,7 +127,7 @@ inline Type infer_one_hot(const Signature& op) {
   const std::int64_t axis = op.attr<std::int64_t>("axis");
   require(axis >= -1, "attribute 'axis' must be at least -1, but is ", axis);
   const std::optional<Ints> depth = known_ints(op, 1);
-  require(!depth || depth->front() >= 0, op.operand(1), " is negative");
+  require(!depth || depth->front() >= 0, op.describe_operand(1), " is negative");
   return op.type(0).is_ranked()
              ? op.type(2).with(with_new_axis(op.type(0), axis, depth ? depth->front() : dynamic).shape())
              : op.type(2).without_shape();
@@ -148,7 +148,8 @@ inline Type infer_band_part(const Signature& op) {
     op.require_rank(i, 0);
     const std::optional<Ints> count = known_ints(op, i);
     const std::int64_t size = op.type(0).is_ranked() ? op.type(0).dim(i == 1 ? -2 : -1) : dynamic;
-    require(!count || size == dynamic || count->front() <= size, op.operand(i), " must be at most ", size);
+    require(!count || size == dynamic || count->front() <= size, op.describe_operand(i), " must be at most ",
+            size);
   }
   return op.type(0);
 }

@@ -18,7 +18,7 @@ inline Type infer_resize_nearest(const Signature& op) {
   if (!size) {
     return op.type(0).with({image[0], dynamic, dynamic, image[3]});
   }
-  require(size->front() > 0 && size->back() > 0, op.operand(1), " must be positive, but is ", *size);
+  require(size->front() > 0 && size->back() > 0, op.describe_operand(1), " must be positive, but is ", *size);
   return op.type(0).with({image[0], size->front(), size->back(), image[3]});
 }
 

@@ -17,7 +17,7 @@ inline Type infer_transpose(const Signature& op) {
   named_axes(*order, input.rank());
   Shape shape;
   for (const std::int64_t axis : *order) {
-    require(axis >= 0, op.operand(1), " has a negative axis: ", *order);
+    require(axis >= 0, op.describe_operand(1), " has a negative axis: ", *order);
     shape.push_back(input.dim(axis));
   }
   return input.with(std::move(shape));
@@ -40,7 +40,7 @@ inline Type infer_pad(const Signature& op) {
   }
   Shape shape = (op.type(0).is_ranked() ? op.type(0) : with_rank(op.type(0), rank)).shape();
   for (std::size_t i = 0; i < amounts->size(); ++i) {
-    require((*amounts)[i] >= 0, op.operand(1), " has a negative amount: ", *amounts);
+    require((*amounts)[i] >= 0, op.describe_operand(1), " has a negative amount: ", *amounts);
     shape[i / 2] = add_sizes(shape[i / 2], (*amounts)[i]);
   }
   return op.type(0).with(std::move(shape));

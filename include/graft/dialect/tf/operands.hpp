@@ -23,8 +23,8 @@ inline std::optional<Ints> known_ints(const Signature& op, std::size_t i) {
   op.require_dtype(i, dtypes::indices);
   // Checked before reading, as a splat can be vast.
   if (op.type(i).size() > 2 * limits::rank) {
-    fail(Error::Kind::limit, op.operand(i), " is ", op.type(i), ", which is past the limit of ", limits::rank,
-         " axes");
+    fail(Error::Kind::limit, op.describe_operand(i), " is ", op.type(i), ", which is past the limit of ",
+         limits::rank, " axes");
   }
   return op.constant(i) != nullptr ? std::optional(op.constant(i)->ints()) : std::nullopt;
 }
@@ -32,7 +32,7 @@ inline std::optional<Ints> known_ints(const Signature& op, std::size_t i) {
 /// As `known_ints`, for a vector of `length` elements. Any length fits `dynamic`.
 inline std::optional<Ints> known_vector(const Signature& op, std::size_t i, std::int64_t length = dynamic) {
   op.require_rank(i, 1);
-  require(length == dynamic || !op.type(i).is_static() || op.type(i).size() == length, op.operand(i),
+  require(length == dynamic || !op.type(i).is_static() || op.type(i).size() == length, op.describe_operand(i),
           " must have ", length, " elements, but is ", op.type(i));
   return known_ints(op, i);
 }
@@ -99,7 +99,7 @@ inline Type shaped_by(const Signature& op, std::size_t i, const Type& type) {
     return with_rank(type, op.type(i).size());
   }
   for (const std::int64_t size : *sizes) {
-    require(size >= 0, op.operand(i), " has a negative size: ", *sizes);
+    require(size >= 0, op.describe_operand(i), " has a negative size: ", *sizes);
   }
   return type.with(*sizes);
 }
@@ -108,7 +108,7 @@ inline Type shaped_by(const Signature& op, std::size_t i, const Type& type) {
 inline Type merge_operand(const Signature& op, std::size_t i, const Type& so_far) {
   std::optional<Type> merged = merge(so_far, op.type(i));
   if (!merged) {
-    fail(op.operand(i), " is ", op.type(i), ", which does not fit ", so_far);
+    fail(op.describe_operand(i), " is ", op.type(i), ", which does not fit ", so_far);
   }
   return *std::move(merged);
 }

@@ -17,7 +17,7 @@ inline Type infer_tile(const Signature& op) {
   }
   Shape shape = input.shape();
   for (std::size_t i = 0; i < shape.size(); ++i) {
-    require((*multiples)[i] >= 0, op.operand(1), " has a negative count: ", *multiples);
+    require((*multiples)[i] >= 0, op.describe_operand(1), " has a negative count: ", *multiples);
     shape[i] = element_count({shape[i], (*multiples)[i]});
   }
   return input.with(std::move(shape));
@@ -147,10 +147,10 @@ Type infer_batched_blocks(const Signature& op) {
   op.require_rank(0, std::ssize(*block) + 1, limits::rank);
   Shape shape = op.shape(0);
   for (std::size_t i = 0; i < block->size(); ++i) {
-    require((*block)[i] >= 1, op.operand(1), " must be positive, but is ", *block);
+    require((*block)[i] >= 1, op.describe_operand(1), " must be positive, but is ", *block);
     const std::int64_t before = (*margins)[2 * i];
     const std::int64_t after = (*margins)[(2 * i) + 1];
-    require(before >= 0 && after >= 0, op.operand(2), " has a negative amount: ", *margins);
+    require(before >= 0 && after >= 0, op.describe_operand(2), " has a negative amount: ", *margins);
     shape[i + 1] =
         (ToBatch ? batched_size : unbatched_size)(shape[i + 1], (*block)[i], add_sizes(before, after));
   }

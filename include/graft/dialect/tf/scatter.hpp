@@ -10,11 +10,11 @@ inline Type infer_scatter_update(const Signature& op) {
   op.require_dtype(1, dtypes::indices);
   op.require_same_dtype(2, 0);
   if (op.type(1).is_ranked() && (op.type(1).rank() < 2 || op.type(1).dim(-1) == 0)) {
-    decline(op.operand(1), " is ", op.type(1), ", which is no list of coordinates");
+    decline(op.describe_operand(1), " is ", op.type(1), ", which is no list of coordinates");
   }
   // TensorFlow asks only that the sizes of the updates multiply to the right numbers.
   if (const Type picked = infer_gather_nd(op); !merge(picked, op.type(2))) {
-    decline(op.operand(2), " is ", op.type(2), ", but the indices pick ", picked);
+    decline(op.describe_operand(2), " is ", op.type(2), ", but the indices pick ", picked);
   }
   return op.type(0);
 }

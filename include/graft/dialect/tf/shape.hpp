@@ -95,8 +95,8 @@ inline void sample_squeeze(Sampler& draw) {
 
 inline Type infer_expand_dims(const Signature& op) {
   const Type& input = op.type(0);
-  require(!op.type(1).is_static() || op.type(1).size() == 1, op.operand(1), " must have 1 element, but is ",
-          op.type(1));
+  require(!op.type(1).is_static() || op.type(1).size() == 1, op.describe_operand(1),
+          " must have 1 element, but is ", op.type(1));
   const std::optional<Ints> axis = known_ints(op, 1);
   if (!input.is_ranked()) {
     return input;

@@ -40,8 +40,8 @@ inline Shape sizes_at_rank(const Signature& op, std::size_t i, std::int64_t rank
 inline std::int64_t agreed_size(const Signature& op, std::string_view what, std::size_t i, std::int64_t left,
                                 std::size_t j, std::int64_t right) {
   if (left != dynamic && right != dynamic && left != right) {
-    fail(op.operand(i), " is ", op.type(i), " and ", op.operand(j), " is ", op.type(j), ", so ", what,
-         " is both ", left, " and ", right);
+    fail(op.describe_operand(i), " is ", op.type(i), " and ", op.describe_operand(j), " is ", op.type(j),
+         ", so ", what, " is both ", left, " and ", right);
   }
   return left == dynamic ? right : left;
 }

@@ -37,7 +37,7 @@ inline void check_activation(const Signature& op) {
 inline void check_scheme(const Signature& op, std::size_t i) {
   const Type& type = op.type(i);
   if (type.is_quantized() && (type.dtype() != DType::i8 || type.quantization().is_per_channel())) {
-    decline(op.operand(i), " is ", type, ", but only int8 with one scale is supported there");
+    decline(op.describe_operand(i), " is ", type, ", but only int8 with one scale is supported there");
   }
 }
 
@@ -45,7 +45,7 @@ inline void check_scheme(const Signature& op, std::size_t i) {
 inline void check_plain(const Signature& op) {
   for (std::size_t i = 0; i < op.operand_count(); ++i) {
     if (op.type(i).is_quantized()) {
-      decline(op.operand(i), " is quantised, which is not supported for this op");
+      decline(op.describe_operand(i), " is quantised, which is not supported for this op");
     }
   }
 }

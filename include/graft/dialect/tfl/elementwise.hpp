@@ -69,7 +69,8 @@ inline void sample_prelu(Sampler& draw) {
 /// Fails unless operands `i` and `j` have one scale and zero point, so that their integers compare.
 inline void check_same_quantization(const Signature& op, std::size_t i, std::size_t j) {
   if (op.type(i).quantization() != op.type(j).quantization()) {
-    decline(op.operand(i), " and ", op.operand(j), " are quantised differently, which is not supported");
+    decline(op.describe_operand(i), " and ", op.describe_operand(j),
+            " are quantised differently, which is not supported");
   }
 }
 
@@ -120,7 +121,7 @@ inline Type infer_dequantize(const Signature& op) {
   if (op.type(0).is_quantized()) {
     check_quantized_bytes(op.type(0));
   }
-  require(op.type(0).is_quantized() || op.dtype(0) == DType::f16, op.operand(0),
+  require(op.type(0).is_quantized() || op.dtype(0) == DType::f16, op.describe_operand(0),
           " must be quantised or f16, but is ", op.type(0).element());
   return op.type(0).with(DType::f32);
 }

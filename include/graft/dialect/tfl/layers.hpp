@@ -45,7 +45,7 @@ inline Type layer_result(const Signature& op, std::size_t input, std::int64_t ax
   op.require_same_dtype(1, input);
   op.require_dtype(bias, weights.empty() ? DType::f32 : DType::i32);
   if (weights.is_per_channel() && weights.axis() != axis) {
-    decline(op.operand(1), " has a scale for each position of axis ", weights.axis(),
+    decline(op.describe_operand(1), " has a scale for each position of axis ", weights.axis(),
             ", but only the output channels may");
   }
   shape.back() = tfd::agreed_size(op, "the number of output channels", 1, shape.back(), bias,
@@ -65,7 +65,7 @@ inline Type infer_conv_2d(const Signature& op) {
 inline Type infer_depthwise_conv_2d(const Signature& op) {
   const Shape image = tfd::sizes_at_rank(op, 0, 4);
   const Shape filter = tfd::sizes_at_rank(op, 1, 4);
-  require(filter[0] == 1 || filter[0] == dynamic, op.operand(1),
+  require(filter[0] == 1 || filter[0] == dynamic, op.describe_operand(1),
           " must start with an axis of size 1, but is ", op.type(1));
   tfd::check_groups(image[3], 1, filter[3]);
   return layer_result(
@@ -103,7 +103,7 @@ inline Type infer_fully_connected(const Signature& op) {
   const Shape filter = tfd::sizes_at_rank(op, 1, 2);
   const Type& input = op.type(0);
   op.require_rank(0, 1, limits::rank);
-  require(filter[1] != 0, op.operand(1), " has empty rows");
+  require(filter[1] != 0, op.describe_operand(1), " has empty rows");
   if (!op.attr<bool>("keep_num_dims")) {
     const bool known = input.is_static() && filter[1] != dynamic;
     require(!known || input.size() % filter[1] == 0, "cannot cut ", input, " into rows of ", filter[1]);

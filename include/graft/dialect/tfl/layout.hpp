@@ -94,8 +94,8 @@ inline Type infer_gather(const Signature& op) {
   }
   const std::int64_t rank = op.type(1).rank();
   const std::int64_t batch = op.attr<std::int64_t>("batch_dims");
-  require(-rank <= batch && batch <= rank, "attribute 'batch_dims' is ", batch, ", but ", op.operand(1),
-          " is ", op.type(1));
+  require(-rank <= batch && batch <= rank, "attribute 'batch_dims' is ", batch, ", but ",
+          op.describe_operand(1), " is ", op.type(1));
   return tfd::gathered_type(op, normalize_axis(op.attr<std::int64_t>("axis"), op.type(0).rank()),
                             static_cast<std::size_t>(batch < 0 ? batch + rank : batch));
 }

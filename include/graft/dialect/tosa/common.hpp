@@ -51,7 +51,7 @@ inline void check_same_dtype(const Signature& op, std::size_t i, std::size_t as)
 /// Fails unless what is known of the operand's type agrees with `expected`.
 inline void check_type(const Signature& op, std::size_t i, const Type& expected) {
   if (op.type(i) != expected && !merge(op.type(i), expected)) {
-    fail(op.operand(i), " must be ", expected, ", but is ", op.type(i));
+    fail(op.describe_operand(i), " must be ", expected, ", but is ", op.type(i));
   }
 }
 
@@ -109,16 +109,16 @@ inline Ints shape_operand(const Signature& op, std::size_t i, std::int64_t lengt
   op.require_dtype(i, DType::index);
   op.require_rank(i, 1);
   if (op.constant(i) == nullptr) {
-    decline(op.operand(i), " must be constant");
+    decline(op.describe_operand(i), " must be constant");
   }
   require(op.type(i).size() <= 2 * limits::rank, "a shape cannot be as long as ", op.type(i));
   Ints elements = op.constant(i)->ints();
   if (length != dynamic && std::ssize(elements) != length) {
-    fail(op.operand(i), " must have ", length, " elements, but is ", elements);
+    fail(op.describe_operand(i), " must have ", length, " elements, but is ", elements);
   }
   for (const std::int64_t element : elements) {
     if (element < least || element > limits::elements) {
-      fail(op.operand(i), " is out of range: ", elements);
+      fail(op.describe_operand(i), " is out of range: ", elements);
     }
   }
   return elements;

@@ -25,7 +25,7 @@ inline Type infer_concat(const Signature& op) {
       size = std::exchange(shape[axis], dynamic);
       std::optional<Type> merged = merge(others, others.with(std::move(shape)));
       if (!merged) {
-        fail(op.operand(i), " must be ", others, ", but is ", op.type(i));
+        fail(op.describe_operand(i), " must be ", others, ", but is ", op.type(i));
       }
       others = *std::move(merged);
     }
