@@ -14,6 +14,7 @@
 #include "graft/io/saved_model.hpp"
 #include "graft/io/tflite.hpp"
 #include "graft/io/tosa/reader.hpp"
+#include "graft/ir/spelling.hpp"
 
 namespace graft {
 namespace detail {
@@ -22,11 +23,8 @@ inline std::size_t position_of(std::string_view role, const std::string& name,
                                const std::vector<std::string>& names) {
   const auto found = std::find(names.begin(), names.end(), name);
   if (found == names.end()) {
-    std::string known;
-    for (const std::string& other : names) {
-      known += str(known.empty() ? "" : ", ", quote(other));
-    }
-    fail("there is no ", role, ' ', quote(name), "; the model has ", known.empty() ? "none" : known);
+    fail("there is no ", role, ' ', quote(name), "; the model has ", list_names(names),
+         did_you_mean(name, names));
   }
   require(std::count(found, names.end(), name) == 1, "more than one ", role, " is called ", quote(name));
   return static_cast<std::size_t>(found - names.begin());

@@ -27,18 +27,12 @@ struct Binding {
   std::vector<std::string> output_keys{};
 };
 
-inline std::vector<std::string> keys_of(const Tensors& tensors) {
-  std::vector<std::string> keys;
-  for (const auto& [key, info] : tensors) {
-    keys.emplace_back(key);
-  }
-  return keys;
-}
-
 inline const TensorInfo& find_tensor(std::string_view role, const Tensors& tensors, std::string_view key) {
   const auto found = tensors.find(key);
   if (found == tensors.end()) {
-    fail("there is no ", role, ' ', quote(key), "; the signature has ", list_keys(tensors));
+    const std::vector<std::string> known = keys_of(tensors);
+    fail("there is no ", role, ' ', quote(key), "; the signature has ", list_names(known),
+         did_you_mean(key, known));
   }
   if (found->second.port.empty()) {
     decline(role, ' ', quote(key), " is a sparse or composite tensor");

@@ -3,12 +3,12 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <numeric>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "graft/ir/spelling.hpp"
 #include "graft/pattern/print.hpp"
 
 namespace graft {
@@ -101,36 +101,6 @@ inline std::string summarize_rules(const RuleSet& rules) {
 
 inline std::string group_title(const std::string& group) { return group.empty() ? "no group" : group; }
 
-/// The fewest letters to add, drop or change.
-inline std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), std::size_t{0});
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t k = 1; k < row.size(); ++k) {
-      const std::size_t best =
-          std::min({row[k] + 1, row[k - 1] + 1, diagonal + (letter == to[k - 1] ? 0U : 1U)});
-      diagonal = std::exchange(row[k], best);
-    }
-  }
-  return row.back();
-}
-
-inline void require_known(const std::string& name, const std::vector<std::string>& known) {
-  if (std::find(known.begin(), known.end(), name) != known.end()) {
-    return;
-  }
-  std::string hint;
-  std::size_t least = (name.size() / 2) + 1;
-  for (const std::string& candidate : known) {
-    if (const std::size_t distance = edit_distance(name, candidate); distance < least) {
-      least = distance;
-      hint = str("; did you mean '", candidate, "'?");
-    }
-  }
-  fail("no rule or group is called ", quote(name), hint);
-}
-
 }  // namespace detail
 
 /// The rules and groups that a person named, or all if there are no names. The error for an unknown name
@@ -141,7 +111,9 @@ inline RuleSet choose_rules(const RuleSet& rules, const std::vector<std::string>
     known.emplace_back(rule.name());
   }
   for (const std::string& name : names) {
-    detail::require_known(name, known);
+    if (std::find(known.begin(), known.end(), name) == known.end()) {
+      fail("no rule or group is called ", detail::quote(name), detail::did_you_mean(name, known));
+    }
   }
   return names.empty() ? rules : rules.select(names);
 }

@@ -11,6 +11,7 @@
 
 #include "graft/io/graphdef/functionalize.hpp"
 #include "graft/io/graphdef/library.hpp"
+#include "graft/ir/spelling.hpp"
 
 namespace graft::detail::graphdef {
 
@@ -49,7 +50,14 @@ class GraphImporter {
 
   [[nodiscard]] Port find(std::string_view role, std::string_view name) const {
     const Port port = topology_.find(name);
-    require(port.exists() && !port.is_control(), role, ' ', quote(name), " names no node of the graph");
+    if (!port.exists() || port.is_control()) {
+      std::vector<std::string> known;
+      known.reserve(topology_.size());
+      for (std::uint32_t id = 0; id < topology_.size(); ++id) {
+        known.emplace_back(topology_.node(id).name);
+      }
+      fail(role, ' ', quote(name), " names no node of the graph", did_you_mean(name, known));
+    }
     return port;
   }
 

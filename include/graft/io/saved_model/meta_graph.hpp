@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "graft/io/graphdef/decode.hpp"
+#include "graft/ir/spelling.hpp"
 
 namespace graft::detail::saved_model {
 
@@ -138,12 +139,13 @@ inline MetaGraph decode_saved_model(Fields field) {
 }
 
 template <std::copyable T>
-std::string list_keys(const std::map<std::string_view, T>& map) {
-  std::string keys;
+std::vector<std::string> keys_of(const std::map<std::string_view, T>& map) {
+  std::vector<std::string> keys;
+  keys.reserve(map.size());
   for (const auto& [key, value] : map) {
-    keys += str(keys.empty() ? "" : ", ", quote(key));
+    keys.emplace_back(key);
   }
-  return keys.empty() ? "none" : keys;
+  return keys;
 }
 
 /// The one that is wanted, or else "serving_default", or else the only one.
@@ -152,10 +154,11 @@ inline const Signature& choose_signature(const MetaGraph& meta, std::string_view
   if (found != meta.signatures.end()) {
     return found->second;
   }
-  const std::string known = list_keys(meta.signatures);
-  require(wanted.empty(), "there is no signature ", quote(wanted), "; the model has ", known);
+  const std::vector<std::string> known = keys_of(meta.signatures);
+  require(wanted.empty(), "there is no signature ", quote(wanted), "; the model has ", list_names(known),
+          did_you_mean(wanted, known));
   require(!meta.signatures.empty(), "the model has no signature, so its output nodes must be named");
-  require(meta.signatures.size() == 1, "a signature must be chosen; the model has ", known);
+  require(meta.signatures.size() == 1, "a signature must be chosen; the model has ", list_names(known));
   return meta.signatures.begin()->second;
 }
 

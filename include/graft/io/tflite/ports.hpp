@@ -10,6 +10,7 @@
 
 #include "graft/io/selection.hpp"
 #include "graft/io/tflite/model.hpp"
+#include "graft/ir/spelling.hpp"
 
 namespace graft::detail::tflite {
 
@@ -43,16 +44,16 @@ class SignatureEntry {
 
   /// The one with that key. Without a key, the first that runs the first subgraph, as TFLite does.
   SignatureEntry(const Model& model, const std::string& key) {
-    std::string known;
+    std::vector<std::string> known;
     for (const flat::Table& each : model.signatures()) {
       if (key.empty() ? each.scalar<std::uint32_t>(subgraph_slot) == 0 : each.string(key_slot) == key) {
         table_ = each;
         return;
       }
-      known += str(known.empty() ? "" : ", ", quote(each.string(key_slot)));
+      known.emplace_back(each.string(key_slot));
     }
-    require(key.empty(), "there is no signature ", quote(key), "; the model has ",
-            known.empty() ? "none" : known);
+    require(key.empty(), "there is no signature ", quote(key), "; the model has ", list_names(known),
+            did_you_mean(key, known));
   }
 
   [[nodiscard]] std::size_t subgraph() const { return table_.scalar<std::uint32_t>(subgraph_slot); }
@@ -108,17 +109,26 @@ class PortNames {
     const std::size_t count = inner_.count(name);
     require(count < 2, "more than one tensor is called ", quote(name));
     if (count == 0) {
-      std::string known;
-      for (const Port& port : own_) {
-        known += str(known.empty() ? "" : ", ", quote(port.name));
-      }
       fail("there is no tensor ", quote(name), "; the model's ", is_input_ ? "inputs" : "outputs", " are ",
-           known.empty() ? "none" : known);
+           list_names(names_of(own_)), did_you_mean(name, every_name()));
     }
     return inner_.find(name)->second;
   }
 
  private:
+  [[nodiscard]] std::vector<std::string> every_name() const {
+    std::vector<std::string> names;
+    names.reserve(named_.size() + graph_->tensors.size());
+    for (const auto& [name, id] : named_) {
+      names.push_back(name);
+    }
+    std::sort(names.begin(), names.end());  // A tie must not depend on hashes.
+    for (TensorId id = 0; id < graph_->tensors.size(); ++id) {
+      names.emplace_back(graph_->tensor(id).name());
+    }
+    return names;
+  }
+
   const Subgraph* graph_;
   bool is_input_;
   Ports own_;
