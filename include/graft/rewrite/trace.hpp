@@ -90,7 +90,7 @@ inline std::vector<std::string> explain_idle_rules(Graph& graph, const RuleSet& 
     if (const std::string closest = detail::closest_approach(graph, rule, granted); !closest.empty()) {
       out.push_back(str(start, "; it came closest at ", closest));
     } else if (std::find(named.begin(), named.end(), rule.name()) != named.end()) {
-      out.push_back(str(start, "; no op is left that could start ", detail::print_term(rule.left())));
+      out.push_back(str(start, "; no op is left that could start ", detail::print_briefly(rule.left())));
     }
   }
   return out;

@@ -23,9 +23,35 @@ inline std::string to_string(const NearMiss& miss) {
 
 namespace detail {
 
+/// `text` with dots for whatever is inside more than `depth` brackets.
+inline std::string cut_below(std::string_view text, int depth) {
+  std::string out;
+  int open = 0;
+  for (const char c : text) {
+    open -= c == ')' ? 1 : 0;
+    if (open <= depth) {
+      out += c == '(' && open == depth ? "(..." : std::string(1, c);
+    }
+    open += c == '(' ? 1 : 0;
+  }
+  return out;
+}
+
+/// As many levels of a pattern as fit into a sentence.
+inline std::string print_briefly(const Node& node) {
+  constexpr std::size_t width = 60;
+  std::string text = print_term(node);
+  for (int depth = 3; depth >= 0 && text.size() > width; --depth) {
+    text = cut_below(text, depth);
+  }
+  return text;
+}
+
 inline std::string describe(Value value) {
+  constexpr std::int64_t most_shown = 8;
   if (const Tensor* elements = value.constant()) {
-    return str("the constant ", *elements);
+    return elements->size() <= most_shown || elements->is_splat() ? str("the constant ", *elements)
+                                                                  : str("a constant ", elements->type());
   }
   if (value.op().is(builtin::argument)) {
     return "an input";
@@ -75,7 +101,7 @@ inline std::string describe(const Miss& miss) {
   const Site& site = miss.site;
   const std::string wanted = node.names_variable()         ? str("the same as ", node.name)
                              : node.form == Form::constant ? "a constant"
-                                                           : print_term(node);
+                                                           : print_briefly(node);
   switch (miss.kind) {
     case Miss::Kind::operand:
       return str(describe(site), " must be ", wanted, ", but is ", describe(site.value));
@@ -83,7 +109,7 @@ inline std::string describe(const Miss& miss) {
       return str(describe(site), " must be zero, but is ", describe(site.value));
     case Miss::Kind::operand_count:
       return str("the ", site.user.operand_count(), " operands of ", site.user.name(), " do not fit ",
-                 print_term(node));
+                 print_briefly(node));
     case Miss::Kind::root: return str("no op matches ", wanted);
     case Miss::Kind::guard: return describe_guard(node, miss.slots);
     case Miss::Kind::attribute: break;
