@@ -13,10 +13,6 @@
 #include "graft/rewrite/fold.hpp"
 #include "prebuilt/prebuilt.hpp"
 
-void command::report(const char* severity, std::string_view message) noexcept {
-  std::fprintf(stderr, "%s: %.*s\n", severity, static_cast<int>(message.size()), message.data());
-}
-
 namespace {
 
 void measure(const std::vector<std::string>& arguments) {

@@ -11,6 +11,7 @@
 
 #include "graft/ir/graph.hpp"
 #include "graft/pattern/rule.hpp"
+#include "terminal.hpp"
 
 namespace graft {
 class RuleSet;
@@ -40,10 +41,16 @@ struct Options {
   bool fold = false;
   bool check = false;
   bool markdown = false;
+  bool json = false;
 };
 
 /// The command line is at fault, and not the model. The exit status is 2.
 struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// `verify` has printed its findings, and they are bad. The exit status is 1.
+struct Disagreement : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
@@ -53,9 +60,10 @@ struct Model {
   std::vector<std::optional<graft::Tensor>> data;
 };
 
-/// Reads the model as `--input` and `--output` select it.
-/// If there is a `part`, it stands for the contents of the file.
-Model load(const Options& options, std::optional<std::string_view> part = std::nullopt);
+/// Reads the model as `--input` and `--output` select it. If there is a `part`, it stands for the contents of
+/// the file. `on_unsupported` is as in `graft::Selection`.
+Model load(const Options& options, std::optional<std::string_view> part = std::nullopt,
+           const std::function<void(const graft::Error&)>& on_unsupported = {});
 
 /// The rules and groups that the command line names, or all of them.
 graft::RuleSet chosen_rules(const Options& options);
@@ -66,11 +74,6 @@ using Observer = std::function<void(const graft::Firing&)>;
 void lower_graph(graft::Graph& graph, const Options& options);
 /// Lowers in place once more, for an observer. The user has seen the warnings.
 void lower_again(graft::Graph& graph, const Options& options, const Observer& observer);
-
-/// Writes to standard output, and throws if that fails.
-void print(std::string_view text);
-/// Writes "severity: message" to standard error.
-void report(const char* severity, std::string_view message) noexcept;
 
 // The subcommands. They fail by throwing.
 void lower(const Options& options);

@@ -1,6 +1,7 @@
 // From MODEL, --input and --output to a graph and its data.
 #include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
 
 #include "command.hpp"
@@ -66,22 +67,47 @@ Input parse_input(const std::string& text) {
   throw UsageError("--input '" + text + "' is none of NAME, NAME=1x224x224x3, NAME=FILE.npy and FILE.npy");
 }
 
+bool looks_like_destination(const std::string& name) {
+  return name.ends_with(".mlir") || name.ends_with(".tosa") || name.ends_with(".dot");
+}
+
+bool looks_like_shape(const std::string& name) { return parse_shape(name).has_value(); }
+
+/// If reading fails, this points out the flags that are easily misunderstood.
+graft::Graph read(const Options& options, std::optional<std::string_view> part,
+                  const graft::Selection& selection) {
+  const graft::Dialect dialect = graft::tf::dialect() + graft::tfl::dialect() + graft::tosa::dialect();
+  try {
+    return part ? graft::parse_model(*part, options.model, dialect, selection)
+                : graft::read_model(options.model, dialect, selection);
+  } catch (const graft::Error&) {
+    if (std::any_of(options.outputs.begin(), options.outputs.end(), looks_like_destination)) {
+      report("note", "--output names a result of the model; -o names the file to write");
+    }
+    if (std::any_of(options.inputs.begin(), options.inputs.end(), looks_like_shape)) {
+      report("note", "a shape follows its input's name, as in --input NAME=1x224x224x3");
+    }
+    throw;
+  }
+}
+
 }  // namespace
 
-Model load(const Options& options, std::optional<std::string_view> part) {
+Model load(const Options& options, std::optional<std::string_view> part,
+           const std::function<void(const graft::Error&)>& on_unsupported) {
+  const Progress progress("reading");
   graft::Selection selection{.outputs = options.outputs,
                              .function = options.function,
                              .note = [](const std::string& message) { report("note", message); },
-                             .signature = options.signature};
+                             .signature = options.signature,
+                             .on_unsupported = on_unsupported};
   std::vector<std::optional<graft::Tensor>> data;
   for (const std::string& text : options.inputs) {
     Input input = parse_input(text);
     selection.inputs.push_back(std::move(input.spec));
     data.push_back(std::move(input.data));
   }
-  const graft::Dialect dialect = graft::tf::dialect() + graft::tfl::dialect() + graft::tosa::dialect();
-  graft::Graph graph = part ? graft::parse_model(*part, options.model, dialect, selection)
-                            : graft::read_model(options.model, dialect, selection);
+  graft::Graph graph = read(options, part, selection);
   data.resize(graph.main().arguments().size());
   return {std::move(graph), std::move(data)};
 }

@@ -1,5 +1,7 @@
 // `graft lower` and `graft rewrite`, and `graft info`, which tries the same lowering.
+#include <algorithm>
 #include <cstdio>
+#include <set>
 
 #include "command.hpp"
 #include "graft/dialect/tosa/profiles.hpp"
@@ -11,18 +13,31 @@
 #include "graft/io/tosa.hpp"
 #include "graft/rewrite/trace.hpp"
 #include "graft/rules/pipeline.hpp"
+#include "json.hpp"
 #include "prebuilt/prebuilt.hpp"
 
 namespace command {
 namespace {
 
-Observer tracer(const Options& options) {
-  const auto trace = [](const graft::Firing& firing) { report("trace", to_string(firing)); };
-  return options.trace ? trace : Observer();
+/// Traces, or else keeps the count of rewrites on the terminal.
+Observer observe(const Options& options, const Progress& progress) {
+  if (options.trace) {
+    return [](const graft::Firing& firing) { report("trace", to_string(firing)); };
+  }
+  if (!is_interactive()) {
+    return {};
+  }
+  return [&progress, count = std::size_t{0}](const graft::Firing& /*firing*/) mutable {
+    constexpr std::size_t step = 500;
+    if (++count % step == 0) {
+      progress.show(graft::str(count, " rewrites"));
+    }
+  };
 }
 
 void show_counts(const graft::RuleCounts& counts, const Options& options) {
   if (options.counts) {
+    clear_progress();
     std::fputs(graft::tabulate(counts).c_str(), stderr);
   }
 }
@@ -50,7 +65,8 @@ void write(const graft::Graph& graph, const std::string& destination) {
   file.commit();
 }
 
-using Pass = std::function<void(graft::Graph&)>;
+/// Changes a graph, and gives the notes that follow the result.
+using Pass = std::function<std::vector<std::string>(graft::Graph&)>;
 
 /// A part that fails does not stop the others. Standard output gets those that worked, but a file all or
 /// none.
@@ -67,7 +83,7 @@ void convert_parts(const Options& options, const Pass& pass) {
     text += &part == parts.data() ? "" : graft::str(graft::mlir_split_marker, '\n');
     try {
       graft::Graph graph = load(options, part.in_place()).graph;
-      pass(graph);
+      report_notes(pass(graph));
       text += graft::to_mlir(graph);
     } catch (const graft::Error& error) {
       report("error", error.what());
@@ -86,44 +102,136 @@ void convert_parts(const Options& options, const Pass& pass) {
 
 /// Reads the model, changes it and writes it.
 void convert(const Options& options, const Pass& pass) {
+  for (const char* extension : {".pb", ".pbtxt", ".tflite", ".onnx"}) {
+    if (options.destination.ends_with(extension)) {
+      throw UsageError(
+          graft::str("graft writes no ", extension, " files; -o takes OUT.mlir, OUT.tosa or OUT.dot"));
+    }
+  }
   if (options.split) {
     convert_parts(options, pass);
     return;
   }
   graft::Graph graph = load(options).graph;
-  pass(graph);
+  const std::vector<std::string> notes = pass(graph);
   write(graph, options.destination);
+  report_notes(notes);
 }
 
-void rewrite_graph(graft::Graph& graph, const graft::RuleSet& chosen, const Options& options) {
+std::vector<std::string> rewrite_graph(graft::Graph& graph, const graft::RuleSet& chosen,
+                                       const Options& options) {
+  const Progress progress("rewriting");
   if (options.fold) {
     graft::fold_constants(graph, prebuilt::kernels());
   }
   const graft::RuleCounts counts = graft::rewrite(graph, chosen,
                                                   {.kernels = options.fold ? &prebuilt::kernels() : nullptr,
                                                    .granted = options.granted,
-                                                   .observer = tracer(options)});
+                                                   .observer = observe(options, progress)});
   show_counts(counts, options);
-  report_notes(graft::explain_idle_rules(graph, chosen, counts, options.granted, options.rules));
+  std::vector<std::string> notes =
+      graft::explain_idle_rules(graph, chosen, counts, options.granted, options.rules);
   if (options.why_not) {
-    report_notes(graft::explain_remaining_ops(graph, chosen, options.granted));
+    const std::vector<std::string> more = graft::explain_remaining_ops(graph, chosen, options.granted);
+    notes.insert(notes.end(), more.begin(), more.end());
   }
+  return notes;
+}
+
+using Leftovers = std::vector<graft::Leftover>;
+
+Leftovers run_lowering(graft::Graph& graph, const Options& options, bool partial) {
+  const Progress progress("lowering");
+  const graft::LowerReport lowered =
+      graft::lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels(),
+                           {.granted = options.granted,
+                            .partial = partial,
+                            .observer = observe(options, progress),
+                            .warn = [](const std::string& message) { report("warning", message); }});
+  show_counts(lowered.counts, options);
+  return lowered.leftovers;
+}
+
+/// Constants aside, as `info` counts them.
+std::size_t count_ops(const graft::Graph& graph) {
+  std::size_t count = 0;
+  graft::detail::for_each_op(graph,
+                             [&](graft::Op op) { count += op.is(graft::builtin::constant) ? 0U : 1U; });
+  return count;
+}
+
+std::string counted(std::size_t count, const char* noun) {
+  return graft::str(count, ' ', noun, count == 1 ? "" : "s");
+}
+
+std::string lower_and_sum_up(graft::Graph& graph, const Options& options) {
+  const std::size_t before = count_ops(graph);
+  const Leftovers leftovers = run_lowering(graph, options, options.partial);
+  for (const graft::Leftover& leftover : leftovers) {
+    report("warning", graft::str(leftover.place, " is not lowered: ", leftover.reason));
+  }
+  return graft::str("lowered ", counted(before, "op"), " to ", count_ops(graph),
+                    leftovers.empty()
+                        ? "; the result"
+                        : graft::str(", leaving ", counted(leftovers.size(), "node"), "; the lowered part"),
+                    " needs ", graft::tosa::requirements(graph));
+}
+
+/// What the reader passed over, and then whatever else stops the lowering.
+Leftovers find_obstacles(graft::Graph& graph, const graft::Summary& summary, Leftovers unread,
+                         const Options& options) {
+  // With an input of unknown size, a partial lowering would list every op. A whole one names the input.
+  const bool partial = std::all_of(summary.inputs.begin(), summary.inputs.end(),
+                                   [](const graft::Summary::Port& input) { return input.type.is_static(); });
+  std::set<std::string> listed;
+  for (const graft::Leftover& obstacle : unread) {
+    listed.insert(obstacle.place);
+  }
+  try {
+    for (const graft::Leftover& leftover : run_lowering(graph, options, partial)) {
+      if (!listed.contains(leftover.place)) {
+        unread.push_back(leftover);
+      }
+    }
+  } catch (const graft::Error& error) {
+    if (error.kind() != graft::Error::Kind::unsupported) {
+      throw;
+    }
+    unread.push_back({error.place(), error.cause()});
+  }
+  return unread;
+}
+
+std::string list_obstacles(const Leftovers& obstacles) {
+  std::string out = obstacles.empty() ? "every node can be lowered\n" : "cannot be lowered:\n";
+  for (const auto& [place, reason] : obstacles) {
+    out += graft::str("  ", place, place.empty() ? "" : ": ", reason, '\n');
+  }
+  return out;
+}
+
+std::string to_json(const graft::Summary& summary, const Leftovers& obstacles) {
+  const auto port = [](const graft::Summary::Port& each) {
+    return json::object(json::port(each.name, each.type));
+  };
+  const auto op = [](const graft::Summary::Count& each) {
+    return json::object({{"name", json::text(each.op)}, {"count", json::number(each.count)}});
+  };
+  const auto obstacle = [](const graft::Leftover& each) {
+    return json::object({{"place", json::text_or_null(each.place)}, {"reason", json::text(each.reason)}});
+  };
+  return json::document({{"inputs", json::array(summary.inputs, port)},
+                         {"outputs", json::array(summary.outputs, port)},
+                         {"constants", json::number(summary.constants)},
+                         {"constant_bytes", json::number(summary.constant_bytes)},
+                         {"ops", json::array(summary.ops, op)},
+                         {"lowerable", json::boolean(obstacles.empty())},
+                         {"obstacles", json::array(obstacles, obstacle)}});
 }
 
 }  // namespace
 
-void lower_graph(graft::Graph& graph, const Options& options) {
-  const graft::LowerReport lowered =
-      graft::lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels(),
-                           {.granted = options.granted,
-                            .partial = options.partial,
-                            .observer = tracer(options),
-                            .warn = [](const std::string& message) { report("warning", message); }});
-  show_counts(lowered.counts, options);
-  for (const graft::Leftover& leftover : lowered.leftovers) {
-    report("warning", graft::str(leftover.place, " is not lowered: ", leftover.reason));
-  }
-}
+void lower_graph(graft::Graph& graph, const Options& options) { run_lowering(graph, options, false); }
 
 void lower_again(graft::Graph& graph, const Options& options, const Observer& observer) {
   graft::lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels(),
@@ -131,30 +239,24 @@ void lower_again(graft::Graph& graph, const Options& options, const Observer& ob
 }
 
 void lower(const Options& options) {
-  convert(options, [&](graft::Graph& graph) {
-    lower_graph(graph, options);
-    report("note", graft::str(options.partial ? "the lowered part" : "the result", " needs ",
-                              graft::tosa::requirements(graph)));
-  });
+  convert(options, [&](graft::Graph& graph) { return std::vector{lower_and_sum_up(graph, options)}; });
 }
 
 void rewrite(const Options& options) {
   const graft::RuleSet chosen = chosen_rules(options);
-  convert(options, [&](graft::Graph& graph) { rewrite_graph(graph, chosen, options); });
+  convert(options, [&](graft::Graph& graph) { return rewrite_graph(graph, chosen, options); });
 }
 
 void info(const Options& options) {
-  graft::Graph graph = load(options).graph;
-  print(to_string(graft::summarize(graph)));
-  try {
-    lower_graph(graph, options);
-    print("every node can be lowered\n");
-  } catch (const graft::Error& error) {
-    if (error.kind() != graft::Error::Kind::unsupported) {
-      throw;
-    }
-    print(graft::str(error.what(), '\n'));
+  Leftovers unread;
+  const auto pass_over = [&](const graft::Error& error) { unread.push_back({error.place(), error.cause()}); };
+  graft::Graph graph = load(options, std::nullopt, pass_over).graph;
+  const graft::Summary summary = graft::summarize(graph);
+  if (!options.json) {
+    print(to_string(summary));
   }
+  const Leftovers obstacles = find_obstacles(graph, summary, std::move(unread), options);
+  print(options.json ? to_json(summary, obstacles) : list_obstacles(obstacles));
 }
 
 }  // namespace command

@@ -1,75 +1,46 @@
-// The `graft` command: its command line, its diagnostics and its exit status.
+// The `graft` command: from its command line to its exit status.
 #include <CLI/CLI.hpp>
 
 #include <charconv>
 #include <csignal>
 #include <cstdio>
-#include <cstdlib>
-#include <memory>
 #include <new>
-#ifdef __GLIBC__
-#include <malloc.h>
-#include <sys/mman.h>
-#include <unistd.h>
-#endif
 
 #include "command.hpp"
+#include "graft/ir/spelling.hpp"
+#include "heap.hpp"
+#include "help.hpp"
+#include "json.hpp"
 
 namespace command {
 namespace {
 
-/// Folding frees weights and makes others of the same size, so a third of a lowering's time would go into
-/// page faults. This keeps freed memory for reuse, and asks for huge pages. The heap is extended first,
-/// because only addresses that it has can be advised; they take no memory until they are used.
-void tune_heap() {
-#ifdef __GLIBC__
-  constexpr int ahead = 512 << 20;
-  constexpr int largest_block = 32 << 20;
-  mallopt(M_MXFAST, 0);
-  mallopt(M_MMAP_THRESHOLD, largest_block);
-  mallopt(M_TRIM_THRESHOLD, 2 * ahead);
-  void* start = sbrk(0);
-  mallopt(M_TOP_PAD, ahead);
-  void* volatile block = std::malloc(largest_block / 2);  // Volatile, or the compiler drops the call.
-  std::free(block);
-  mallopt(M_TOP_PAD, 1 << 17);
-  auto size = static_cast<std::size_t>(static_cast<char*>(sbrk(0)) - static_cast<char*>(start));
-  if (std::align(static_cast<std::size_t>(sysconf(_SC_PAGESIZE)), 1, start, size) != nullptr) {
-    madvise(start, size, MADV_HUGEPAGE);
-  }
-#endif
-}
+using graft::detail::did_you_mean;
+using graft::detail::list_names;
+using graft::detail::quote;
 
 enum Status : std::uint8_t { done = 0, failed = 1, misused = 2 };
 
-constexpr const char* footer = R"(Examples:
-  graft info model.pb
-  graft lower model.pb --input image=1x224x224x3 --output logits -o model.mlir
-  graft verify model.pb --seed 7
-  graft run model.mlir --input image.npy -o results
-  graft rewrite model.pb --rules simplify,relu --trace -o model.dot
-  graft rules --check
-
-Exit status: 0 done; 1 a bad model, one that cannot be lowered, or a failed check; 2 wrong usage.)";
-
 /// A subcommand that reads a model, and that calls `action` once the whole command line is parsed.
-CLI::App& add_subcommand(CLI::App& app, Options& options, const std::string& name,
-                         const std::string& description, void (*action)(const Options&)) {
-  CLI::App& sub = *app.add_subcommand(name, description);
-  sub.add_option("MODEL", options.model, "A SavedModel, a GraphDef, or MLIR text")
+CLI::App& add_subcommand(CLI::App& app, Options& options, const help::Page& page,
+                         void (*action)(const Options&)) {
+  CLI::App& sub = *app.add_subcommand(page.name, page.purpose);
+  sub.footer(graft::str(help::formats, "\n\n", page.examples));
+  sub.add_option("MODEL", options.model, "A file or a folder, in one of the formats below")
       ->required()
-      ->type_name("PATH");
+      ->type_name("");
   sub.add_option("--input", options.inputs,
                  "NAME, NAME=1x224x224x3, NAME=scalar, NAME=FILE.npy, or FILE.npy by position.\n"
-                 "Repeat it in the order of the arguments. Naming an inner node cuts the graph there")
+                 "Repeat it in the order of the arguments. An inner node cuts the graph there")
       ->type_name("INPUT")
       ->allow_extra_args(false);
   sub.add_option("--output", options.outputs,
-                 "A result, as NODE, NODE:1 or a signature's key. Repeatable; by default the model's own")
+                 "A result: NODE, NODE:1, a TFLite tensor or a signature's key.\n"
+                 "Repeatable; by default the model's own")
       ->type_name("NAME")
       ->allow_extra_args(false);
   sub.add_option("--signature", options.signature,
-                 "Of a SavedModel; by default serving_default or the only one")
+                 "Which signature of a SavedModel or a .tflite file to read")
       ->type_name("KEY");
   sub.add_option("--function", options.function, "In MLIR text, take only this function, as the entry")
       ->type_name("NAME");
@@ -83,19 +54,26 @@ void add_assume(CLI::App& sub, Options& options) {
   for (const auto& [assumption, name] : graft::assumption_names) {
     names.emplace_back(name);
   }
-  const auto grant = [&options](const std::vector<std::string>& given) {
-    for (const auto& [assumption, name] : graft::assumption_names) {
-      if (std::find(given.begin(), given.end(), name) != given.end()) {
-        options.granted = options.granted | assumption;
+  const auto grant = [&options, names](const std::vector<std::string>& given) {
+    for (const std::string& name : given) {
+      const auto found = std::find(names.begin(), names.end(), name);
+      if (found == names.end()) {
+        throw UsageError(graft::str("--assume takes ", list_names(names), ", not ", quote(name),
+                                    did_you_mean(name, names)));
       }
+      options.granted =
+          options.granted | graft::assumption_names[static_cast<std::size_t>(found - names.begin())].first;
     }
   };
-  sub.add_option_function<std::vector<std::string>>(
-         "--assume", grant, "Allow the rules that are only true under this. Repeatable")
+  sub.add_option_function<std::vector<std::string>>("--assume", grant,
+                                                    "Allow rules that need " + list_names(names))
       ->type_name("A,B")
       ->delimiter(',')
-      ->allow_extra_args(false)
-      ->check(CLI::IsMember(names));
+      ->allow_extra_args(false);
+}
+
+void add_json(CLI::App& sub, Options& options) {
+  sub.add_flag("--json", options.json, "Write one JSON object to standard output instead of text");
 }
 
 /// CLI11 would wrap a negative seed around, and take NaN for a tolerance.
@@ -129,7 +107,8 @@ void add_verify_options(CLI::App& sub, Options& options) {
          [&options](const std::string& text) {
            options.tolerance = parse_non_negative<double>("--tolerance", text);
          },
-         "For floats, relative to the element or its tensor's root mean square, whichever is larger")
+         "For floats; relative to the element or its tensor's root mean square,\n"
+         "whichever is larger. By default 1e-4 for f32 and 1e-2 for f16")
       ->type_name("X");
 }
 
@@ -137,9 +116,9 @@ std::string refuse_empty(const std::string& text) { return text.empty() ? "it is
 
 /// What `lower` and `rewrite` share.
 void add_rewrite_options(CLI::App& sub, Options& options) {
-  sub.add_option(
-         "-o", options.destination,
-         "Write here instead of to standard output; OUT.tosa is a flatbuffer, and OUT.dot is for Graphviz")
+  sub.add_option("-o", options.destination,
+                 "Write MLIR text here instead of to standard output.\n"
+                 "OUT.tosa is a TOSA flatbuffer, and OUT.dot a picture for Graphviz")
       ->type_name("OUT")
       ->check(refuse_empty);
   add_assume(sub, options);
@@ -149,7 +128,7 @@ void add_rewrite_options(CLI::App& sub, Options& options) {
 }
 
 void add_rewrite(CLI::App& app, Options& options) {
-  CLI::App& sub = add_subcommand(app, options, "rewrite", "Apply only the named rules to a model", rewrite);
+  CLI::App& sub = add_subcommand(app, options, help::rewrite, rewrite);
   sub.add_option("--rules", options.rules, "Rules or groups, as 'graft rules' lists them. Repeatable")
       ->type_name("A,B")
       ->delimiter(',')
@@ -162,7 +141,8 @@ void add_rewrite(CLI::App& app, Options& options) {
 }
 
 void add_rules(CLI::App& app, Options& options) {
-  CLI::App& sub = *app.add_subcommand("rules", "List the rules as they are written, or test them");
+  CLI::App& sub = *app.add_subcommand(help::rules.name, help::rules.purpose);
+  sub.footer(help::rules.examples);
   sub.add_option("NAME", options.rules, "Rules or groups; all by default")->type_name("")->delimiter(',');
   CLI::Option* check =
       sub.add_flag("--check", options.check, "Test each rule on random graphs, on all cores");
@@ -174,20 +154,20 @@ void add_rules(CLI::App& app, Options& options) {
       throw UsageError("--trials 0 would check nothing");
     }
   };
-  sub.add_option_function<std::string>("--trials", set_trials, "How many graphs to compare for each rule")
+  sub.add_option_function<std::string>("--trials", set_trials,
+                                       "How many graphs to compare for each rule; 200 by default")
       ->type_name("N")
       ->needs(check);
   sub.callback([&options] { rules(options); });
 }
 
 void add_subcommands(CLI::App& app, Options& options) {
-  CLI::App& lowering =
-      add_subcommand(app, options, "lower", "Lower a model to TOSA 1.0, as MLIR text", lower);
+  CLI::App& lowering = add_subcommand(app, options, help::lower, lower);
   add_rewrite_options(lowering, options);
   lowering.add_flag("--partial", options.partial, "Leave what cannot be lowered in place, and list it");
   add_rewrite(app, options);
 
-  CLI::App& running = add_subcommand(app, options, "run", "Run a model on .npy files", run);
+  CLI::App& running = add_subcommand(app, options, help::run, run);
   running.add_option("-o", options.destination, "Write the results to DIR/0.npy, DIR/1.npy, ...")
       ->type_name("DIR")
       ->check(refuse_empty)
@@ -203,24 +183,60 @@ void add_subcommands(CLI::App& app, Options& options) {
                                         "How many to use; 0, the default, is one for each core")
       ->type_name("N");
 
-  CLI::App& verifying =
-      add_subcommand(app, options, "verify", "Lower a model, run both graphs and compare", verify);
+  CLI::App& verifying = add_subcommand(app, options, help::verify, verify);
   add_verify_options(verifying, options);
   add_assume(verifying, options);
+  add_json(verifying, options);
 
-  add_assume(
-      add_subcommand(app, options, "info", "List inputs, outputs, ops, and what cannot be lowered", info),
-      options);
+  CLI::App& informing = add_subcommand(app, options, help::info, info);
+  add_assume(informing, options);
+  add_json(informing, options);
   add_rules(app, options);
 }
 
-void dispatch(int argc, char** argv) {
-  Options options;
-  CLI::App app("Rewrites tensor graphs, and lowers TensorFlow models to TOSA 1.0.", "graft");
-  app.footer(footer);
-  app.set_version_flag("--version", "graft " GRAFT_VERSION);
-  app.require_subcommand(0, 1);
-  add_subcommands(app, options);
+std::vector<std::string> flags_of(const CLI::App& app) {
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->nonpositional()) {
+      flags.push_back(option->get_name());
+    }
+  }
+  return flags;
+}
+
+std::vector<std::string> subcommands_of(const CLI::App& app) {
+  std::vector<std::string> names;
+  for (const CLI::App* sub : app.get_subcommands({})) {
+    names.push_back(sub->get_name());
+  }
+  return names;
+}
+
+/// Throws for the first word that the parser had no use for. It is often the cause of the parser's own error.
+void refuse_stray_word(const CLI::App& app) {
+  if (const std::vector<std::string> stray = app.remaining(); !stray.empty() && stray[0] != "--") {
+    const std::vector<std::string> names = subcommands_of(app);
+    const bool means_flag = stray[0].starts_with('-') || stray[0] == "help" || stray[0] == "version";
+    const std::string hint = did_you_mean(stray[0], means_flag ? flags_of(app) : names);
+    throw UsageError(
+        graft::str("expected one of ", list_names(names), ", but found ", quote(stray[0]), hint));
+  }
+  for (const CLI::App* sub : app.get_subcommands()) {
+    for (const std::string& word : sub->remaining()) {
+      if (!word.starts_with('-')) {
+        const bool writes = sub->get_option_no_throw("-o") != nullptr && sub->count("-o") == 0;
+        throw UsageError(graft::str(sub->get_name(), " takes one model, and has no use for ", quote(word),
+                                    writes ? "; say where to write with -o" : ""));
+      }
+      if (const std::string flag = word.substr(0, word.find('=')); flag != "--") {
+        throw UsageError(graft::str(sub->get_name(), " has no flag ", quote(flag),
+                                    flag.size() > 2 ? did_you_mean(flag, flags_of(*sub)) : ""));
+      }
+    }
+  }
+}
+
+void dispatch(CLI::App& app, int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {
@@ -230,42 +246,54 @@ void dispatch(int argc, char** argv) {
     print(graft::str(version.what(), '\n'));
     return;
   } catch (const CLI::ParseError& error) {
+    refuse_stray_word(app);
     throw UsageError(error.what());
   }
-  // Asking CLI11 for at least one would hide the name of a misspelt subcommand behind this message.
   if (app.get_subcommands().empty()) {
-    throw UsageError("a subcommand is required");
+    throw UsageError("a subcommand is required: one of " + list_names(subcommands_of(app)));
+  }
+}
+
+/// A script that asked for JSON gets it, whatever went wrong.
+Status report_failure(const Options& options, const char* message) {
+  if (options.json) {
+    std::fputs(json::document({{"error", json::text(message)}}).c_str(), stdout);
+  }
+  report("error", message);
+  return failed;
+}
+
+Status execute(int argc, char** argv) {
+  Options options;
+  CLI::App app(help::overview.purpose, help::overview.name);
+  app.footer(graft::str(help::formats, "\n\n", help::overview.examples));
+  app.set_version_flag("--version", "graft " GRAFT_VERSION);
+  app.require_subcommand(0, 1);
+  add_subcommands(app, options);
+  try {
+    dispatch(app, argc, argv);
+    return done;
+  } catch (const UsageError& error) {
+    const std::vector<CLI::App*> chosen = app.get_subcommands();
+    report("error", error.what());
+    report("note", graft::str("see 'graft ", chosen.empty() ? "" : chosen[0]->get_name() + ' ', "--help'"));
+    return misused;
+  } catch (const Disagreement& error) {
+    report("error", error.what());
+    return failed;
+  } catch (const std::bad_alloc&) {
+    return report_failure(options, "out of memory");
+  } catch (const std::exception& error) {
+    return report_failure(options, error.what());
   }
 }
 
 }  // namespace
-
-void print(std::string_view text) {
-  const bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size();
-  graft::require(written && std::fflush(stdout) == 0, "cannot write to standard output");
-}
-
-void report(const char* severity, std::string_view message) noexcept {
-  std::fprintf(stderr, "%s: %.*s\n", severity, static_cast<int>(message.size()), message.data());
-}
-
 }  // namespace command
 
 int main(int argc, char** argv) {
   // Past a limit on file size, the write should fail and be cleaned up, and not end the process.
   std::signal(SIGXFSZ, SIG_IGN);
   command::tune_heap();
-  try {
-    command::dispatch(argc, argv);
-    return command::done;
-  } catch (const command::UsageError& error) {
-    command::report("error", error.what());
-    command::report("note", "see 'graft --help'");
-    return command::misused;
-  } catch (const std::bad_alloc&) {
-    command::report("error", "out of memory");
-  } catch (const std::exception& error) {
-    command::report("error", error.what());
-  }
-  return command::failed;
+  return command::execute(argc, argv);
 }

@@ -21,9 +21,11 @@ void rules(const Options& options) {
     print(options.markdown ? graft::list_rules_as_markdown(chosen) : graft::list_rules(chosen));
     return;
   }
+  const Progress progress("checking");
   const graft::CheckResult result = graft::check_in_parallel(
       chosen, prebuilt::kernels(),
-      {.trials = options.trials.value_or(graft::CheckOptions().trials), .seed = options.seed});
+      {.trials = options.trials.value_or(graft::CheckOptions().trials), .seed = options.seed},
+      [&](std::size_t done) { progress.show(graft::str(done, " of ", chosen.size(), " rules")); });
   print(to_string(result) + '\n');
   graft::require(static_cast<bool>(result), "a rule failed its check");
 }

@@ -8,6 +8,7 @@
 #include "graft/verify/blame.hpp"
 #include "graft/verify/inputs.hpp"
 #include "graft/verify/verify.hpp"
+#include "json.hpp"
 #include "prebuilt/prebuilt.hpp"
 
 namespace command {
@@ -26,8 +27,9 @@ graft::Tensors given_inputs(const Model& model) {
   for (const std::optional<graft::Tensor>& data : model.data) {
     if (!data) {
       const std::string name = graft::input_names(model.graph.main())[inputs.size()];
-      throw UsageError("input " + graft::detail::quote(name) +
-                       " has no data; give it with --input NAME=FILE.npy");
+      throw UsageError(graft::str("input ", graft::detail::quote(name), " has no data; give a ",
+                                  model.graph.main().arguments()[inputs.size()].type(),
+                                  " with --input NAME=FILE.npy"));
     }
     inputs.push_back(*data);
   }
@@ -52,21 +54,70 @@ void write_results(const std::string& folder, const graft::Tensors& results) {
   }
 }
 
-/// Fails with `problem`, and with the node and the rule behind it if they can be found.
-[[noreturn]] void fail_with_blame(std::string_view problem, const graft::Graph& source,
-                                  const graft::Tensors& inputs, const Options& options) {
-  const auto pass = [&](graft::Graph& graph, const Observer& observer) {
-    lower_again(graph, options, observer);
-  };
-  const std::optional<graft::Blame> culprit =
-      graft::blame(source, pass, prebuilt::kernels(), inputs, options.tolerance);
-  graft::fail(problem, culprit ? "\n  " + to_string(*culprit) : "");
+struct Findings {
+  graft::Verification verification;
+  /// Empty if the graphs agree.
+  std::string problem;
+  std::optional<graft::Blame> blame;
+};
+
+Findings compare_graphs(const Model& model, const graft::Graph& lowered, const Options& options) {
+  const Progress progress("running both graphs");
+  const graft::Tensors inputs = graft::draw_inputs(model.graph, options.seed, model.data);
+  Findings found;
+  try {
+    found.verification = graft::verify(model.graph, lowered, prebuilt::kernels(), inputs, options.tolerance);
+    found.problem = found.verification.differs() ? "the lowered graph's results differ from the model's" : "";
+  } catch (const graft::Error& error) {
+    found.problem = error.what();
+  }
+  if (!found.problem.empty()) {
+    progress.show("looking for the cause");
+    const auto pass = [&](graft::Graph& graph, const Observer& observer) {
+      lower_again(graph, options, observer);
+    };
+    found.blame = graft::blame(model.graph, pass, prebuilt::kernels(), inputs, options.tolerance);
+  } else if (!found.verification.agrees()) {
+    found.problem = "no finite number was compared; give other inputs with --input NAME=FILE.npy";
+  }
+  return found;
+}
+
+std::string to_json(const graft::Verification::Output& output) {
+  const graft::Comparison& comparison = output.comparison;
+  json::Fields fields = json::port(output.name, output.type);
+  fields.insert(fields.end(), {{"agrees", json::boolean(comparison.agrees())},
+                               {"largest_error", json::number(comparison.error)},
+                               {"tolerance", json::number(comparison.tolerance)},
+                               {"finite", json::number(comparison.finite)},
+                               {"difference", json::text_or_null(comparison.difference)}});
+  return json::object(fields);
+}
+
+std::string to_json(const graft::Blame& blame) {
+  return json::object({{"place", json::text(blame.place)},
+                       {"rule", json::text_or_null(blame.rule)},
+                       {"rule_at_fault", json::boolean(blame.is_rule_at_fault)},
+                       {"reason", json::text(blame.reason)}});
+}
+
+std::string to_json(const Findings& found) {
+  json::Fields fields{{"agrees", json::boolean(found.problem.empty())},
+                      {"outputs", json::array(found.verification.outputs,
+                                              [](const auto& output) { return to_json(output); })},
+                      {"warnings", json::array(found.verification.warnings, json::text)},
+                      {"blame", found.blame ? to_json(*found.blame) : json::null}};
+  if (!found.problem.empty()) {
+    fields.emplace_back("error", json::text(found.problem));
+  }
+  return json::document(fields);
 }
 
 }  // namespace
 
 void run(const Options& options) {
   const Model model = load_to_run(options);
+  const Progress progress("running");
   write_results(options.destination,
                 graft::run(model.graph, prebuilt::kernels(), given_inputs(model), options.threads));
 }
@@ -75,22 +126,14 @@ void verify(const Options& options) {
   const Model model = load_to_run(options);
   graft::Graph lowered = model.graph.clone();
   lower_graph(lowered, options);
-  const graft::Tensors inputs = graft::draw_inputs(model.graph, options.seed, model.data);
-  graft::Verification result;
-  try {
-    result = graft::verify(model.graph, lowered, prebuilt::kernels(), inputs, options.tolerance);
-  } catch (const graft::Error& error) {
-    fail_with_blame(error.what(), model.graph, inputs, options);
-  }
-  print(to_string(result));
-  for (const std::string& warning : result.warnings) {
+  const Findings found = compare_graphs(model, lowered, options);
+  print(options.json ? to_json(found) : to_string(found.verification));
+  for (const std::string& warning : found.verification.warnings) {
     report("warning", warning);
   }
-  if (result.differs()) {
-    fail_with_blame("the lowered graph's results differ from the model's", model.graph, inputs, options);
+  if (!found.problem.empty()) {
+    throw Disagreement(found.problem + (found.blame ? "\n  " + to_string(*found.blame) : ""));
   }
-  graft::require(result.agrees(),
-                 "no finite number was compared; give other inputs with --input NAME=FILE.npy");
 }
 
 }  // namespace command

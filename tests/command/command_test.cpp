@@ -1,9 +1,13 @@
 // Runs the real binary through a shell, each test in a folder of its own.
 #include <doctest/doctest.h>
+#include <fcntl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
+#include <array>
 #include <cstdlib>
 #include <filesystem>
+#include <sstream>
 
 #include "graft/io/npy.hpp"
 #include "io/graphdef_writer.hpp"
@@ -29,6 +33,7 @@ class Folder {
                           node("sub", "Sub", {"in/x", "y"}) + node("relu", "Relu", {"in/x"}));
     graft::write_npy(at("x.npy"), Tensor::of<float>({2, 2}, {1, -2, 3, -4}));
     graft::write_npy(at("y.npy"), Tensor::of<float>({2}, {10, 20}));
+    std::filesystem::create_directory_symlink(GRAFT_SOURCE_DIR "/tests", at("tests"));
   }
   Folder(const Folder&) = delete;
   Folder& operator=(const Folder&) = delete;
@@ -52,13 +57,33 @@ class Folder {
     file.commit();
   }
 
-  /// `limits` are shell commands that come first.
-  [[nodiscard]] Outcome graft(const std::string& arguments, const std::string& limits = "true") const {
-    const std::string line =
-        limits + " && cd '" + path_ + "' && '" GRAFT_COMMAND "' >stdout 2>stderr " + arguments;
+  [[nodiscard]] Outcome shell(const std::string& commands) const {
+    const std::string line = "cd '" + path_ + "' && { " + commands + "\n} >stdout 2>stderr";
     const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor): as a user runs it
     REQUIRE(WIFEXITED(status));
     return {WEXITSTATUS(status), read("stdout"), read("stderr")};
+  }
+
+  /// `setup` is a shell command that comes first.
+  [[nodiscard]] Outcome graft(const std::string& arguments, const std::string& setup = "true") const {
+    return shell(setup + " && '" GRAFT_COMMAND "' " + arguments);
+  }
+
+  /// What a new pseudo-terminal is sent as standard error.
+  [[nodiscard]] doctest::String on_terminal(const std::string& arguments,
+                                            const std::string& variables) const {
+    const int terminal = ::posix_openpt(O_RDWR | O_NOCTTY);
+    REQUIRE((terminal >= 0 && ::grantpt(terminal) == 0 && ::unlockpt(terminal) == 0));
+    const Outcome outcome =
+        graft(arguments + " 2>" + ::ptsname(terminal), "unset NO_COLOR && export " + variables);
+    CHECK(outcome.out != Contains("\033"));
+    std::string shown;
+    std::array<char, 256> piece{};
+    for (ssize_t size = 0; (size = ::read(terminal, piece.data(), piece.size())) > 0;) {
+      shown.append(piece.data(), static_cast<std::size_t>(size));
+    }
+    ::close(terminal);
+    return shown.c_str();
   }
 
   /// Checks for the status, and for an error that has each of the `words`.
@@ -100,6 +125,50 @@ std::string function_of(const std::string& name, const std::string& op) {
          "\"(%x) : (tensor<2xf32>) -> tensor<2xf32>\n  return %0 : tensor<2xf32>\n}\n";
 }
 
+/// A command in the manual, and what it is said to print, if anything is said.
+struct Example {
+  std::string command;
+  std::optional<std::string> shown{};
+};
+
+/// The calls of graft in `console` blocks, and the `build/graft` lines of other blocks.
+std::vector<Example> examples_in(const std::string& page) {
+  std::istringstream lines(std::string(graft::MappedFile(GRAFT_SOURCE_DIR "/" + page).text()));
+  std::vector<Example> examples;
+  std::string fence;
+  bool is_output = false;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("```")) {
+      fence = fence.empty() ? line : "";
+      is_output = false;
+    } else if (fence == "```console" && line.starts_with("$ ")) {
+      is_output = line.starts_with("$ graft ") || line.starts_with("$ build/graft ");
+      if (is_output) {
+        examples.push_back({line.substr(2), ""});
+      }
+    } else if (is_output) {
+      *examples.back().shown += line + '\n';
+    } else if (!fence.empty() && line.starts_with("build/graft ")) {
+      examples.push_back({line});
+    }
+  }
+  return examples;
+}
+
+/// Three dots in `shown` stand for any text.
+bool fits(std::string_view shown, std::string_view text) {
+  const std::size_t dots = shown.find("...");
+  if (dots == std::string_view::npos || !text.starts_with(shown.substr(0, dots))) {
+    return shown == text;
+  }
+  for (std::size_t next = dots; next <= text.size(); ++next) {
+    if (fits(shown.substr(dots + 3), text.substr(next))) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 TEST_CASE_FIXTURE(Folder, "lower writes only TOSA to standard output, or the same to a file") {
@@ -109,7 +178,7 @@ TEST_CASE_FIXTURE(Folder, "lower writes only TOSA to standard output, or the sam
   CHECK(printed.out != Contains("tf."));
   CHECK(printed.err ==
         "note: input 'in/x' is tensor<?x2xf32>; taking a batch of 1\n"
-        "note: the result needs the profile PRO-FP\n");
+        "note: lowered 2 ops to 3; the result needs the profile PRO-FP\n");  // y needs a reshape.
   CHECK(graft("lower model.pb -o out.mlir").out == "");
   CHECK(read("out.mlir") == printed.out);
 }
@@ -118,7 +187,7 @@ TEST_CASE_FIXTURE(Folder, "--input pins shapes and cuts the graph, and --output 
   const Outcome pinned = graft("lower --input in/x:0=7x2 --output relu:0 model.pb");
   CHECK(pinned.out == Contains("tensor<7x2xf32>"));
   CHECK(pinned.out != Contains("tosa.sub"));
-  CHECK(pinned.err == "note: the result needs the profile PRO-FP\n");
+  CHECK(pinned.err == "note: lowered 1 op to 1; the result needs the profile PRO-FP\n");
   CHECK(graft("info model.pb --input sub=scalar --output sub").out ==
         Contains("inputs: 1\n  sub: tensor<f32>\n"));
 }
@@ -260,6 +329,7 @@ TEST_CASE_FIXTURE(Folder, "files that cannot be read or written, or do not fit, 
   refuses("lower model.pb --input gone.npy", 1, {"gone.npy: cannot read"});
   refuses("lower model.pb -o gone/out.mlir", 1, {"gone/out.mlir: cannot write"});
   refuses("lower model.pb >/dev/full", 1, {"cannot write"});
+  CHECK(read("stderr") != Contains("lowered"));
   refuses("info model.pb >/dev/full", 1, {"cannot write"});
   refuses("run model.pb --input x.npy --input y.npy -o x.npy", 1, {"x.npy: cannot create"});
   refuses("run model.pb --input y.npy --input x.npy -o new", 1, {"'in/x'", "shape [2]"});
@@ -268,7 +338,19 @@ TEST_CASE_FIXTURE(Folder, "files that cannot be read or written, or do not fit, 
 
 TEST_CASE_FIXTURE(Folder, "wrong usage gets status 2") {
   refuses("", 2, {"subcommand"});
-  refuses("lowr model.pb", 2, {"lowr"});
+  refuses("lowr model.pb", 2, {"'lowr'; did you mean 'lower'?", "see 'graft --help'"});
+  refuses("rnu model.pb", 2, {"did you mean 'run'?"});
+  refuses("help", 2, {"did you mean '--help'?"});
+  refuses("model.pb", 2, {"expected one of 'lower', "});
+  refuses("lower --ouput=sub model.pb", 2,
+          {"'--ouput'; did you mean '--output'?", "see 'graft lower --help'"});
+  refuses("rewrite model.pb --rule sub", 2, {"did you mean '--rules'?"});
+  refuses("lower model.pb out.mlir", 2, {"'out.mlir'; say where to write with -o"});
+  refuses("lower model.pb -o model.pb", 2, {"writes no .pb files"});
+  refuses("rewrite model.pb --rules sub -o new.tflite", 2, {"writes no .tflite files"});
+  refuses("lower model.pb --assume finit", 2, {"did you mean 'finite'?"});
+  refuses("run model.pb -o new --threads=-1", 2, {"--threads"});
+  refuses("run model.pb -o new --threads 1000000", 2, {"--threads can be at most"});
   refuses("lower", 2, {"MODEL"});
   refuses("lower model.pb --fast", 2, {"--fast"});
   refuses("lower model.pb --assume luck", 2, {"luck", "finite"});
@@ -295,6 +377,15 @@ TEST_CASE_FIXTURE(Folder, "help and the version go to standard output") {
   CHECK(help.status == 0);
   CHECK(help.out == Contains("Examples:"));
   CHECK(graft("verify --help").out == Contains("--seed"));
+  for (const std::string name : {"lower", "rewrite", "run", "verify", "info", "rules"}) {
+    INFO(name);
+    const Outcome page = graft(name + " --help");
+    CHECK(page.status == 0);
+    CHECK(page.out == Contains(("Examples:\n  graft " + name).c_str()));
+    for (const char* format : {"SavedModel", ".pb", ".pbtxt", ".tflite", ".mlir", ".tosa"}) {
+      CHECK((name == "rules" ? help : page).out == Contains(format));
+    }
+  }
   CHECK(graft("--version").out == "graft " GRAFT_VERSION "\n");
 }
 
@@ -303,6 +394,7 @@ TEST_CASE_FIXTURE(Folder, "--partial lists what is left, and its output reads ba
   const Outcome outcome = graft("lower odd.pb --partial -o part.mlir");
   CHECK(outcome.status == 0);
   CHECK(outcome.err == Contains("warning: node 'b' (tf.Mystery) is not lowered"));
+  CHECK(outcome.err == Contains("note: lowered 2 ops to 2, leaving 1 node; the lowered part needs"));
   CHECK(read("part.mlir") == Contains("tosa.tanh"));
   CHECK(read("part.mlir") == Contains("\"tf.Mystery\""));
   CHECK(graft("lower part.mlir --partial").out == read("part.mlir"));
@@ -344,6 +436,184 @@ TEST_CASE_FIXTURE(Folder, "a write that fails part way leaves the earlier file w
   CHECK(read("out/old.mlir") == "earlier");
   CHECK(std::distance(std::filesystem::directory_iterator(at("out")), {}) == 1);
   refuses("lower long.pb -o /dev/full", 1, {"/dev/full: cannot write the file"});
+}
+
+TEST_CASE_FIXTURE(Folder, "a misspelt name gets a suggestion in every format") {
+  refuses("info model.pb --output rleu", 1, {"did you mean 'relu'?"});
+  refuses("info model.pb --output RELU", 1, {"did you mean 'relu'?"});
+  refuses("info model.pb --input in_x", 1, {"did you mean 'in/x'?"});
+  refuses("lower model.pb --input 1x2", 1, {"a shape follows its input's name"});
+  refuses("lower model.pb --output out.mlir", 1, {"-o names the file to write"});
+  CHECK(read("stderr") != Contains("did you mean"));
+
+  write("deep.pb", placeholder("x", {2}) + node("model/dense/Softmax", "Softmax", {"x"}));
+  refuses("info deep.pb --output softmax", 1, {"did you mean 'model/dense/Softmax'?"});
+  write("text.pbtxt", "node { name: 'image' op: 'Placeholder' }");
+  refuses("info text.pbtxt --input imag", 1, {"did you mean 'image'?"});
+
+  for (const std::string file : {"out.mlir", "out.tosa"}) {
+    REQUIRE(graft("lower model.pb -o " + file).status == 0);
+    refuses("info " + file + " --input in/z", 1, {"did you mean 'in/x'?"});
+    refuses("info " + file + " --output rellu", 1, {"did you mean 'relu'?"});
+  }
+  refuses("info out.mlir --function mian", 1, {"did you mean 'main'?"});
+
+  refuses("info tests/fuzz/seeds/tflite/signatures.tflite --signature secnd", 1, {"did you mean 'second'?"});
+  refuses("info tests/fuzz/seeds/tflite/signatures.tflite --input first_x", 1, {"did you mean 'first_x:0'?"});
+  refuses("info tests/io/saved_models/tf2 --signature serving", 1, {"did you mean 'serving_default'?"});
+  refuses("info tests/io/saved_models/tf2 --output row", 1, {"did you mean 'rows'?"});
+}
+
+TEST_CASE_FIXTURE(Folder, "colour and progress are for a terminal only") {
+  const std::string arguments = "lower model.pb --input in/x=1x2";
+  const std::string summary = " lowered 2 ops to 3; the result needs the profile PRO-FP";
+  const doctest::String full = on_terminal(arguments, "TERM=xterm");
+  CHECK(full == Contains("\r\033[Klowering... \r\033[K"));
+  CHECK(full == Contains(("\033[1;36mnote:\033[0m" + summary).c_str()));
+  CHECK(on_terminal("info gone.pb --json", "TERM=xterm NO_COLOR=") == Contains("\033[1;31merror:\033[0m "));
+  CHECK(on_terminal("rules --check sub --trials 1", "TERM=xterm") == Contains("1 of 1 rules\r\033[K"));
+
+  const doctest::String plain = on_terminal(arguments, "TERM=xterm NO_COLOR=1");
+  CHECK(plain == Contains(("\r\033[Knote:" + summary).c_str()));
+  CHECK(plain != Contains("\033[1"));
+  CHECK(on_terminal(arguments, "TERM=dumb") == ("note:" + summary + "\r\n").c_str());
+  CHECK(graft(arguments, "export TERM=xterm").err == ("note:" + summary + "\n").c_str());
+}
+
+TEST_CASE_FIXTURE(Folder, "info --json gives types, counts and obstacles") {
+  write("odd.pb", placeholder("x", {2}) + node("odd", "Mystery", {"x"}, type_attr("T", dt_float)));
+  const Outcome odd = graft("info odd.pb --json");
+  CHECK(odd.status == 0);
+  CHECK(odd.out == Contains(R"("shape": null})"));
+  CHECK(odd.out ==
+        Contains("\"lowerable\": false,\n  \"obstacles\": [\n    {\"place\": \"node 'odd' (tf.Mystery)\""));
+
+  write("open.pb", placeholder("x", {2, -1}) + node("y", "Tanh", {"x"}));
+  const Outcome open = graft("info open.pb --json");
+  CHECK(open.out ==
+        Contains(R"({"name": "x", "type": "tensor<2x?xf32>", "dtype": "f32", "shape": [2, null]})"));
+  CHECK(open.out == Contains(R"({"place": null, "reason": "TOSA needs static shapes)"));
+
+  const Outcome gone = graft("info gone.pb --json");
+  CHECK(gone.status == 1);
+  CHECK(fits("{\n  \"error\": \"gone.pb: cannot read...\"\n}\n", gone.out.c_str()));
+}
+
+TEST_CASE_FIXTURE(Folder, "JSON is valid whatever a name holds") {
+  for (const auto& [name, written] : std::initializer_list<std::pair<std::string, std::string>>{
+           {"a\"b\\c", R"(a\"b\\c)"},
+           {std::string("\0\n\x1F\x7F", 4), R"(\u0000\u000a\u001f\u007f)"},
+           {"\u00E9\u20AC\U0010FFFF", "\u00E9\u20AC\U0010FFFF"},
+           {"\x80z\xFF", R"(\ufffdz\ufffd)"},
+           {"\xE2\x82z\xE2", R"(\ufffd\ufffdz\ufffd)"},                    // Cut short.
+           {"\xC0\xAF\xE0\x9F\xBF", R"(\ufffd\ufffd\ufffd\ufffd\ufffd)"},  // Overlong.
+           {"\xED\xA0\x80", R"(\ufffd\ufffd\ufffd)"},                      // A surrogate.
+           {"\xF4\x90\x80\x80", R"(\ufffd\ufffd\ufffd\ufffd)"},            // Past U+10FFFF.
+       }) {
+    write("names.pb", placeholder("x", {2}) + node(name, "Tanh", {"x"}));
+    const std::string field = R"({"name": ")" + written + R"(", "type")";
+    CHECK(graft("info names.pb --json").out == Contains(field.c_str()));
+    CHECK(graft("verify names.pb --json").out == Contains(field.c_str()));
+  }
+}
+
+TEST_CASE_FIXTURE(Folder, "verify --json gives one object, also when it fails") {
+  CHECK(graft("verify model.pb --output sub --json").out ==
+        R"({
+  "agrees": true,
+  "outputs": [
+    {"name": "sub", "type": "tensor<1x2xf32>", "dtype": "f32", "shape": [1, 2], "agrees": true, )"
+        R"("largest_error": 0, "tolerance": 1e-04, "finite": 2, "difference": null}
+  ],
+  "warnings": [],
+  "blame": null
+}
+)");
+  // The reciprocal of 1e-40 is past the range of f32, so the error is infinite.
+  write("div.pb", placeholder("a", {1}) + node("q", "RealDiv", {"a", "a"}));
+  graft::write_npy(at("tiny.npy"), Tensor::of<float>({1}, {1e-40F}));
+  refuses("verify div.pb --input tiny.npy --json", 1, {"results differ"});
+  CHECK(fits(R"json({
+  "agrees": false,
+  "outputs": [
+    {"name": "q", ..., "agrees": false, "largest_error": null, ..., "difference": "element [0] is inf, ..."}
+  ],
+  "warnings": [],
+  "blame": {"place": "node 'q' (tf.RealDiv)", "rule": "real-div", "rule_at_fault": true, "reason": "..."},
+  "error": "the lowered graph's results differ from the model's"
+}
+)json",
+             read("stdout").c_str()));
+
+  graft::write_npy(at("nan.npy"), Tensor::of<float>({1}, {NAN}));
+  refuses("verify div.pb --input nan.npy --json", 1, {"no finite number"});
+  CHECK(fits("{\n  \"agrees\": false,...\"finite\": 0,...\"output 'q' is NaN...", read("stdout").c_str()));
+}
+
+TEST_CASE_FIXTURE(Folder, "info reads on past a TFLite operator that is not supported") {
+  std::string model(graft::MappedFile(at("tests/fuzz/seeds/tflite/signatures.tflite")).text());
+  const std::size_t code = model.rfind(raw<std::int32_t>({41}));  // SUB, in the table of operator codes.
+  REQUIRE(code != std::string::npos);
+  model[code] = 44;
+  write("lstm.tflite", model);
+  const Outcome outcome = graft("info lstm.tflite");
+  CHECK(outcome.status == 0);
+  CHECK(fits(
+      "inputs: 2\n...ops: 2\n  tfl.add: 1\n  tfl.unidirectional_sequence_lstm: 1\ncannot be lowered:\n"
+      "  node 'PartitionedCall:...' (tfl.unidirectional_sequence_lstm): this operator is not supported\n",
+      outcome.out.c_str()));
+  refuses("lower lstm.tflite --partial", 1,
+          {"(UNIDIRECTIONAL_SEQUENCE_LSTM): this operator is not supported"});
+}
+
+TEST_CASE_FIXTURE(Folder, "a note shortens a long pattern") {
+  write("mul.mlir",
+        "func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {\n  %0 = \"tfl.mul\"(%x, %x) "
+        "{fused_activation_function = \"NONE\"} : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>\n"
+        "  return %0 : tensor<2xf32>\n}\n");
+  for (const std::string model : {"mul.mlir", "model.pb --input in/x=1x2"}) {
+    const Outcome outcome = graft("rewrite " + model + " --rules recognise-tanh-gelu");
+    CHECK(outcome.err == Contains("never fired"));
+    CHECK(outcome.err == Contains("(...)"));
+    CHECK(outcome.err.size() < 250);
+  }
+}
+
+TEST_CASE_FIXTURE(Folder, "run gives the same bits for any number of threads") {
+  constexpr std::int64_t size = 256;
+  std::vector<float> elements(size * size);
+  double corner = 0;
+  for (std::size_t i = 0; i < elements.size(); ++i) {
+    elements[i] = 1.0F / static_cast<float>(1 + (i % 97));
+  }
+  for (std::size_t k = 0; k < size; ++k) {
+    corner += static_cast<double>(elements[k]) * elements[k * size];
+  }
+  graft::write_npy(at("a.npy"), Tensor::of({size, size}, elements));
+  write("square.pb", placeholder("a", {size, size}) + node("p", "MatMul", {"a", "a"}));
+  for (const char* threads : {"1", "0", "2", "7"}) {
+    REQUIRE(graft(graft::str("run square.pb --input a.npy --threads ", threads, " -o ", threads)).status ==
+            0);
+    CHECK(floats(graft::str(threads, "/0.npy")) == floats("1/0.npy"));
+  }
+  CHECK(floats("1/0.npy")[0] == doctest::Approx(corner));
+}
+
+TEST_CASE_FIXTURE(Folder, "the commands in the README and the manual print what is shown") {
+  std::filesystem::create_directory_symlink(GRAFT_SOURCE_DIR "/examples", at("examples"));
+  std::filesystem::create_directory(at("build"));
+  std::filesystem::create_symlink(GRAFT_COMMAND, at("build/graft"));
+  for (const char* page : {"README.md", "docs/command-line.md"}) {
+    const std::vector<Example> examples = examples_in(page);
+    CHECK(!examples.empty());
+    for (const Example& example : examples) {
+      const Outcome outcome = shell("exec 2>&1; PATH=\"$PWD/build:$PATH\"; " + example.command);
+      INFO(example.command, " printed:\n", outcome.out);
+      const std::string shown = example.shown.value_or("...");
+      CHECK((outcome.status != 0) == (shown.find("error: ") != std::string::npos));
+      CHECK(fits(shown, outcome.out.c_str()));
+    }
+  }
 }
 
 // AddressSanitizer reserves terabytes of addresses, so it cannot start under the cap.

@@ -56,7 +56,7 @@ def op_names(source: Path) -> list[str]:
 
 def stated_targets(notes: str) -> list[str]:
     """What `graft lower` said that its result needs, as MLIR's options: two of them if either profile will do."""
-    stated = re.search(r"^note: the result needs (.*)", notes, re.MULTILINE)
+    stated = re.search(r"^note: lowered .*; the result needs (.*)", notes, re.MULTILINE)
     if stated is None:
         raise Failure("no note says which profiles the result needs")
     profiles = [f"pro_{name.lower()}" for name in re.findall(r"PRO-(\w+)", stated[1])]

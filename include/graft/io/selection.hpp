@@ -23,6 +23,7 @@ struct InputSpec {
   std::optional<DType> dtype{};
 };
 
+/// The part of a model to read. The default is the whole model, with its own inputs and outputs.
 struct Selection {
   /// The arguments in order. Inputs of the model that the results need and these leave out follow them.
   std::vector<InputSpec> inputs{};
@@ -36,7 +37,11 @@ struct Selection {
   /// Which signature to read. If empty: of a SavedModel, "serving_default" or the only one; of a TFLite
   /// model, its first subgraph.
   std::string signature{};
+  /// For looking at a TFLite model that cannot be read whole. If set, an operator that is not supported
+  /// becomes an opaque op instead of an error, and this is told why. The place is that of the op.
+  std::function<void(const Error&)> on_unsupported{};
 
+  /// Calls `note`, if there is one.
   void tell(const std::string& message) const {
     if (note) {
       note(message);

@@ -12,11 +12,14 @@
 
 namespace graft {
 
+/// What `graft info` shows of a model.
 struct Summary {
+  /// An input or an output.
   struct Port {
     std::string name;
     Type type;
   };
+  /// How many ops have one name.
   struct Count {
     std::string op;
     std::size_t count;

@@ -67,8 +67,9 @@ inline Graph import_model(Model& model, const Dialect& dialect, const Selection&
         stated.is_ranked() || input.shape ? input_type(selection, input, stated) : stated.with(Shape{});
     arguments.push_back(builder.argument(type, input.name));
   }
-  builder.set_results(Importer(model, entry, dialect, builder).import(inputs, arguments, tensors_of(outputs)),
-                      names_of(outputs));
+  builder.set_results(
+      Importer(model, entry, dialect, selection, builder).import(inputs, arguments, tensors_of(outputs)),
+      names_of(outputs));
   return graph;
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "graft/io/implied.hpp"
+#include "graft/io/selection.hpp"
 #include "graft/io/tflite/model.hpp"
 #include "graft/ir/builder.hpp"
 
@@ -88,11 +89,12 @@ inline Attributes attributes_of(const OpSpec& spec, const Options* kind, const f
 /// Imports one subgraph into one region.
 class Importer {
  public:
-  Importer(Model& model, const Subgraph& graph, const Dialect& dialect, Builder builder,
-           std::int64_t depth = 0)
+  Importer(Model& model, const Subgraph& graph, const Dialect& dialect, const Selection& selection,
+           Builder builder, std::int64_t depth = 0)
       : model_(&model),
         graph_(&graph),
         dialect_(&dialect),
+        selection_(&selection),
         builder_(builder),
         depth_(depth),
         values_(graph.tensors.size()) {}
@@ -112,7 +114,9 @@ class Importer {
         import_or_note(op, wanted);
       }
     }
-    refuse_noted();
+    if (!selection_->on_unsupported) {
+      refuse_noted();
+    }
     return values(outputs);
   }
 
@@ -129,13 +133,33 @@ class Importer {
       if (kinds_.emplace(op.table.scalar<std::uint32_t>(Operator::code_slot), error.cause()).second) {
         refusals_.push_back(error);
       }
-      stand_in_for(op, wanted);
+      stand_in_for(op, wanted, error);
     }
   }
 
-  void stand_in_for(const Operator& op, const std::vector<bool>& wanted) {
+  /// The op's name in the dialect, as far as the file gives one.
+  [[nodiscard]] std::string stand_in_name(const Operator& op) const {
     try {
-      const Op made = builder_.create_opaque("tfl.refused", {}, stated_types(op.outputs));
+      return op_name(model_->builtin(op));
+    } catch (const Error&) {
+      return "tfl.custom";
+    }
+  }
+
+  void stand_in_for(const Operator& op, const std::vector<bool>& wanted, const Error& refusal) {
+    try {
+      Values operands;
+      for (const TensorId id : op.inputs) {
+        if (id != no_tensor && values_[id]) {
+          operands.push_back(values_[id]);
+        }
+      }
+      const std::string_view name = builder_.opaque_spec(stand_in_name(op)).name;
+      builder_.locate({.node = graph_->tensor(op.outputs.front()).name(), .op = name});
+      const Op made = builder_.create_opaque(name, operands, stated_types(op.outputs));
+      if (selection_->on_unsupported) {
+        selection_->on_unsupported(Error(refusal.kind(), refusal.cause(), made.place()));
+      }
       for (std::size_t i = 0; i < op.outputs.size(); ++i) {
         if (wanted[op.outputs[i]]) {
           values_[op.outputs[i]] = made.result(i);
@@ -282,6 +306,7 @@ class Importer {
     for (std::size_t i = 0; i < stated.size(); ++i) {
       const Type inferred = op.result(i).type();
       if (inferred.dtype() == stated[i].dtype() && inferred.quantization() != stated[i].quantization()) {
+        op.erase();
         decline("result ", i, " is said to be ", stated[i],
                 ", but this operator cannot requantise: it gives ", inferred);
       }
@@ -339,7 +364,7 @@ class Importer {
     for (std::size_t i = 0; role != Role::branch && i < callee.inputs.size(); ++i) {
       arguments.push_back(inner.argument(callee.tensor(callee.inputs[i]).stated_type()));
     }
-    const Values results = Importer(*model_, callee, *dialect_, inner, depth_ + 1)
+    const Values results = Importer(*model_, callee, *dialect_, *selection_, inner, depth_ + 1)
                                .import(callee.inputs, arguments, callee.outputs);
     inner.set_results(role == Role::condition ? Values{scalar_condition(inner, results)} : results);
     return inner.region();
@@ -348,6 +373,7 @@ class Importer {
   Model* model_;
   const Subgraph* graph_;
   const Dialect* dialect_;
+  const Selection* selection_;
   Builder builder_;
   std::int64_t depth_;
   Values values_;  // By tensor.
