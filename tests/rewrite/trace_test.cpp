@@ -148,3 +148,35 @@ TEST_CASE("a long rule breaks between its clauses, then inside the fewest bracke
         " f(x)\n >> g(h(x, x),\n      h(x, x))\n when p(x)\n");
   CHECK(detail::wrap_rule("unbreakable(x) >> x", "", 5) == "unbreakable(x)\n>> x\n");
 }
+
+TEST_CASE_FIXTURE(Bench, "the default budget goes by the ops that are left, not by those that were erased") {
+  at.set_results({neg(at, a)});
+  for (int i = 0; i < 10; ++i) {
+    neg(at, b).op().erase();
+  }
+  // 10,000, and 200 each for the op and its operand.
+  CHECK(text(message_of([&] { rewrite(graph, rule_set(rule<"grow">(neg(x) >> neg(scale(x))))); })) ==
+        Contains("after 10400 rewrites"));
+}
+
+TEST_CASE_FIXTURE(Bench, "a picture puts a region in a box, and leads its results to the op that holds it") {
+  Builder inner = at.new_region();
+  inner.set_results({neg(inner, a)});
+  const Op holder = at.create(toy::block, Values{b}, {}, std::array{inner.region()});
+  at.set_results(holder.results());
+  const std::string picture = to_dot(graph);
+  const std::size_t box = picture.find("label=\"toy.block region 0\"");
+  CHECK(box < picture.find("toy.neg"));
+  CHECK(picture.find("toy.neg") < picture.find("  }\n", box));
+  CHECK(text(picture) == Contains(str("-> op", holder.id(), " [style=dashed]").c_str()));
+}
+
+TEST_CASE_FIXTURE(Bench, "of several guards the one that fails is named, and a wrong constant is shown") {
+  at.set_results({mul(at, a, 2)});
+  const auto reason = [&](const RuleSet& rules) {
+    return text(to_string(why_not(graph, rules, graph.main().results()[0].op()).value_or(NearMiss{})));
+  };
+  CHECK(reason(rule_set(rule<"both">(mul(x, y) >> x).when(is_float(x) && is_integer(y)))) ==
+        Contains("the guard is_integer(y) does not hold"));
+  CHECK(reason(rule_set(rule<"unit">(mul(x, 1) >> x))) == Contains("but is the constant"));
+}

@@ -69,8 +69,7 @@ class Driver {
       options_.before_phase(graph_);
     }
     fired_ = 0;
-    budget_ = options_.budget != 0 ? options_.budget
-                                   : 10'000 + (200 * (storage_.ops.size() + storage_.uses.size()));
+    budget_ = options_.budget;
     reach_ = 1;
     // The worklist revisits the neighbours of a change. A deep pattern or a guard can see further than
     // that, so only a whole sweep without a change proves a fixed point.
@@ -82,11 +81,14 @@ class Driver {
 
   /// Returns whether the graph changed.
   bool sweep() {
+    std::size_t size = 0;  // The tables would count erased ops too.
     walk(graph_, [&](Op op) {
+      size += 1 + op.operand_count();
       if (reach_ > 1 || has_work(op) || op.is_dead()) {
         enqueue(op);
       }
     });
+    budget_ = budget_ != 0 ? budget_ : 10'000 + (200 * size);
     const std::size_t before = fired_ + tidied_;
     while (!worklist_.empty()) {
       const Op op(&storage_, worklist_.back());
