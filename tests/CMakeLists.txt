@@ -94,22 +94,26 @@ endforeach()
 add_subdirectory(errors)
 add_test(NAME docs_snippets COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/docs/snippets.cmake)
 
-# Builds and runs package/, a project of its own, with the given options.
-function(add_consumer_test name)
-  add_test(NAME ${name}
-           COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${CMAKE_CURRENT_SOURCE_DIR}/package ${name}
-                   --build-generator ${CMAKE_GENERATOR} --build-options -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
-                   ${ARGN} --test-command consumer)
-  set_tests_properties(${name} PROPERTIES LABELS package)
+# Each builds and runs package/, a host project, outside the checkout. They are slow, so they share the variations
+# between them, and start first.
+function(add_package_test way)
+  add_test(NAME package_${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run.sh ${way} ${ARGN})
+  cmake_path(GET CMAKE_COMMAND PARENT_PATH tools)
+  set_tests_properties(package_${way} PROPERTIES LABELS package COST 100
+                       ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CMAKE_GENERATOR=${CMAKE_GENERATOR}"
+                       ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${tools})
 endfunction()
 
-add_consumer_test(package_fetched -DGRAFT_CHECKOUT=${PROJECT_SOURCE_DIR})
+add_package_test(installed -DCMAKE_CXX_STANDARD=20)
+add_package_test(archive -DCMAKE_CXX_STANDARD=23 -DBUILD_SHARED_LIBS=ON)
+add_package_test(fetched -DCMAKE_CXX_FLAGS=-fno-rtti -DBUILD_SHARED_LIBS=ON)
+add_package_test(dsl)
 if(GRAFT_INSTALL)
   set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
   add_test(NAME package_install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
+  add_test(NAME package_command COMMAND ${prefix}/${CMAKE_INSTALL_BINDIR}/graft --version)
   add_test(NAME package_remove COMMAND ${CMAKE_COMMAND} -E rm -rf ${prefix})
-  add_consumer_test(package_found -DCMAKE_PREFIX_PATH=${prefix})
   set_tests_properties(package_install PROPERTIES FIXTURES_SETUP installed LABELS package)
+  set_tests_properties(package_command PROPERTIES FIXTURES_REQUIRED installed LABELS package)
   set_tests_properties(package_remove PROPERTIES FIXTURES_CLEANUP installed LABELS package)
-  set_tests_properties(package_found PROPERTIES FIXTURES_REQUIRED installed)
 endif()

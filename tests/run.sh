@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 source examples/setup.sh
 
-install_packages "${build_packages[@]}" "${judge_packages[@]}"
+install_packages "${build_packages[@]}" "${test_packages[@]}"
 configure release -DBUILD_TESTING=ON "$@"
 cmake --build --preset release --parallel "$cores"
 ctest --preset release --parallel "$cores"

@@ -1,4 +1,4 @@
-# Fails unless each ```cpp block of each Markdown file is, up to indentation, whole lines of a C++ source.
+# Fails unless each ```cpp or ```cmake block of each Markdown file is, up to indentation, whole lines of a source.
 cmake_minimum_required(VERSION 3.25)
 cmake_path(SET root NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../..)
 
@@ -13,7 +13,7 @@ set(code "")
 foreach(folder bench docs examples include tests)
   file(GLOB_RECURSE found ${root}${folder}/*.md)
   list(APPEND pages ${found})
-  file(GLOB_RECURSE sources ${root}${folder}/*.[ch]pp)
+  file(GLOB_RECURSE sources ${root}${folder}/*.[ch]pp ${root}${folder}/CMakeLists.txt)
   foreach(source IN LISTS sources)
     read_unindented(${source} text)
     string(APPEND code "${text}")
@@ -23,7 +23,7 @@ endforeach()
 set(count 0)
 foreach(page IN LISTS pages)
   read_unindented(${page} rest)
-  while(rest MATCHES "\n```(cpp|c\\+\\+)(\n.*)")
+  while(rest MATCHES "\n```(cpp|c\\+\\+|cmake)(\n.*)")
     string(FIND "${CMAKE_MATCH_2}" "```" end)
     string(SUBSTRING "${CMAKE_MATCH_2}" 0 ${end} snippet)
     string(SUBSTRING "${CMAKE_MATCH_2}" ${end} -1 rest)
