@@ -155,6 +155,19 @@ TEST_CASE("a map writes only over a result that nothing else holds") {
   CHECK(second == counting({10'000}, DType::f32));
 }
 
+TEST_CASE("a buffer is not spare while a view shares it, nor as a splat") {
+  Interpreter runtime(Kernels{});
+  Tensor block = map_in_place<float>(runtime, std::negate<>{}, counting({10'000}, DType::f32));
+  {
+    const Tensor view = block.reshaped({100, 100});
+    CHECK_FALSE(runtime.is_spare(block));
+    CHECK_FALSE(runtime.is_spare(view));
+  }
+  CHECK(runtime.is_spare(block));
+  block = block.repeated({1'000'000});
+  CHECK_FALSE(runtime.is_spare(block));
+}
+
 TEST_CASE_TEMPLATE("matrix products cross their tiles", T, float, double, int64_t) {
   constexpr DType dtype = dtype_for<T>;
   Runtime runtime;

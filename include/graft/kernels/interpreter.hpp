@@ -131,6 +131,7 @@ class Interpreter : public Runtime {
     return results;
   }
 
+  /// These three are for kernels; see `Runtime`.
   void parallel_for(std::int64_t count, std::int64_t cost, detail::FunctionRef<std::int64_t> task) override {
     constexpr std::int64_t worth_sharing = std::int64_t{1} << 19;
     if (count > 1 && cost > worth_sharing / count) {

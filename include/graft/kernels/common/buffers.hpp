@@ -30,11 +30,12 @@ class Buffers {
     return Tensor::view(type, block->bytes);
   }
 
-  /// Whether `tensor` is the only one in its block.
+  /// Whether `tensor` is the only one in its block, and stores every element there.
   [[nodiscard]] bool is_alone(const Tensor& tensor) const {
-    return std::any_of(blocks_.begin(), blocks_.end(), [start = tensor.bytes().data()](const Block& block) {
-      return block.bytes.get() == start && block.bytes.use_count() == 2;
-    });
+    return !tensor.is_splat() &&
+           std::any_of(blocks_.begin(), blocks_.end(), [start = tensor.bytes().data()](const Block& block) {
+             return block.bytes.get() == start && block.bytes.use_count() == 2;
+           });
   }
 
  private:

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graft/dialect/tf/control.hpp"
-#include "graft/ir/kernel.hpp"
+#include "graft/kernels/common/loop.hpp"
 
 namespace graft::tf::detail {
 
@@ -14,16 +14,7 @@ inline Tensors run_if_region(const Call& call) {
   return call.runtime().run(call.op().region(is_true(call.operand(0)) ? 0 : 1), {});
 }
 
-inline Tensors run_while_region(const Call& call) {
-  Tensors carried(call.operands().begin(), call.operands().end());
-  for (std::int64_t step = 0; is_true(call.runtime().run(call.op().region(0), carried).front()); ++step) {
-    if (step == limits::loop_steps) {
-      fail(Error::Kind::limit, "the loop is past the limit of ", limits::loop_steps, " steps");
-    }
-    carried = call.runtime().run(call.op().region(1), std::move(carried));
-  }
-  return carried;
-}
+inline Tensors run_while_region(const Call& call) { return graft::detail::run_loop(call, is_true); }
 
 inline Kernels control_kernels() { return {{IfRegion, run_if_region}, {WhileRegion, run_while_region}}; }
 
