@@ -29,6 +29,8 @@ constexpr auto as_result(Term auto value) { return tosa::reshape(value, shape_of
 
 constexpr auto cast_to(Term auto value, Term auto dtype) { return tosa::cast(value, attr<"to"> = dtype); }
 
+constexpr auto as_i32(Term auto value) { return cast_to(value, DType::i32); }
+
 constexpr auto transposed(Term auto value, Term auto perms) {
   return tosa::transpose(value, attr<"perms"> = perms);
 }
@@ -36,6 +38,10 @@ constexpr auto transposed(Term auto value, Term auto perms) {
 constexpr auto clamped(Term auto value, Term auto low, Term auto high) {
   return tosa::clamp(value, attr<"min_val"> = low, attr<"max_val"> = high);
 }
+
+/// An integer of fewer than 32 bits.
+inline constexpr auto is_short = function<"is_short">(
+    [](const Type& type) { return (DType::i8 | DType::u8 | DType::i16).contains(type.dtype()); });
 
 /// Whether an op gives the same static type when its operands are `before`, `operand` and `after`.
 inline constexpr auto keeps_its_type =
@@ -57,6 +63,17 @@ inline constexpr auto per_axis =
 /// `length` elements from `start` along one axis.
 constexpr auto slice_along(Term auto value, Term auto index, Term auto start, Term auto length) {
   return tosa::slice(value, per_axis(value, index, start, 0), with_item(shape_of(value), index, length));
+}
+
+/// A value's shape as three sizes: all before an axis, the axis, and all after it.
+inline constexpr auto around_axis = function<"around_axis">([](Value v, std::int64_t index) {
+  const Shape& shape = v.shape();
+  const auto at = shape.begin() + static_cast<std::ptrdiff_t>(normalize_axis(index, v.rank()));
+  return Ints{element_count({shape.begin(), at}), *at, element_count({at + 1, shape.end()})};
+});
+
+constexpr auto viewed_around(Term auto value, Term auto index) {
+  return tosa::reshape(value, around_axis(value, index));
 }
 
 /// A vector as a tensor of the rank of `like`, lying along one axis.

@@ -16,7 +16,9 @@
 
 namespace graft {
 
+/// How `lower_to_tosa` runs.
 struct LowerOptions {
+  /// What the rules marked `assuming` may take for true.
   Assumption granted = Assumption::none;
   /// Leave what cannot be lowered in place, and list it, instead of throwing.
   bool partial = false;
@@ -26,7 +28,9 @@ struct LowerOptions {
   std::function<void(const std::string&)> warn{};
 };
 
+/// What `lower_to_tosa` did.
 struct LowerReport {
+  /// How often each rule fired.
   RuleCounts counts;
   /// Empty unless the lowering was partial.
   std::vector<Leftover> leftovers;

@@ -11,20 +11,21 @@ namespace graft::tosa {
 
 /// The limits of level 8K.
 namespace level {
-inline constexpr std::int64_t rank = 6;
-inline constexpr std::int64_t kernel = 8192;  ///< Also bounds strides and padding.
-inline constexpr std::int64_t scale = 256;
-inline constexpr std::int64_t tensor_bytes = INT32_MAX;
-inline constexpr std::size_t list_length = 64;
+inline constexpr std::int64_t rank = 6;                  ///< Of any tensor.
+inline constexpr std::int64_t kernel = 8192;             ///< Also bounds strides and padding.
+inline constexpr std::int64_t scale = 256;               ///< The factor by which `resize` may enlarge.
+inline constexpr std::int64_t tensor_bytes = INT32_MAX;  ///< Of any tensor.
+inline constexpr std::size_t list_length = 64;           ///< Tensors in a list of operands or results.
 inline constexpr std::int64_t nesting = 6;  ///< Regions within each other, the function included.
-/// The specification allows 6, but MLIR 22 holds the length of `pad`'s padding, twice the rank, to that
-/// limit.
-inline constexpr std::int64_t padded_rank = 3;
 }  // namespace level
 
 namespace detail {
 
 using Objection = std::optional<std::string>;
+
+/// The specification allows 6, but MLIR 22 holds the length of `pad`'s padding, twice the rank, to that
+/// limit.
+inline constexpr std::int64_t padded_rank = 3;
 
 inline constexpr DTypes legal_integers = DType::i8 | DType::i16 | DType::i32;
 inline constexpr DTypes legal_dtypes = legal_integers | floats | booleans;
@@ -70,8 +71,6 @@ inline Objection object_to_types(Op op) {
   return std::nullopt;
 }
 
-}  // namespace detail
-
 /// The element types that an op's first operand may have, where inference accepts more.
 inline DTypes legal_inputs(Op op) {
   using namespace detail;
@@ -86,8 +85,6 @@ inline DTypes legal_inputs(Op op) {
   }
   return op.is(reduce_product) ? floats : legal_dtypes;
 }
-
-namespace detail {
 
 inline Objection object_to_dtypes(Op op) {
   const DType from = op.operand(0).dtype();
@@ -107,8 +104,8 @@ inline Objection object_to_dtypes(Op op) {
   if (is_any(op, pad, slice, tile, transpose) && op.operand(0).rank() == 0) {
     return str(op.name(), " takes no scalar");
   }
-  if (op.is(pad) && op.operand(0).rank() > level::padded_rank) {
-    return str("MLIR takes no tosa.pad above rank ", level::padded_rank, " at level 8K");
+  if (op.is(pad) && op.operand(0).rank() > padded_rank) {
+    return str("MLIR takes no tosa.pad above rank ", padded_rank, " at level 8K");
   }
   return std::nullopt;
 }

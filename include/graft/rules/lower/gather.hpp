@@ -19,8 +19,6 @@ constexpr auto size_from(Term auto value, Term auto first) {
   return size_between(value, first, rank_of(value));
 }
 
-constexpr auto as_index(Term auto value) { return cast_to(value, DType::i32); }
-
 /// 0 to `count` - 1, as a constant of an element type.
 constexpr auto counting(Term auto count, Term auto dtype) { return cast_to(range_of(0, count), dtype); }
 
@@ -39,7 +37,7 @@ constexpr auto swap_gathered(Term auto value, Term auto left, Term auto right) {
 inline constexpr auto gathered_rows =
     tosa::gather(tosa::reshape(swap_gathered(x, gather_outer, dim_of(x, axis)),
                                ints(gather_batch, dim_of(x, axis), gather_outer* gather_inner)),
-                 tosa::reshape(as_index(y), ints(gather_batch, gather_picked)));
+                 tosa::reshape(as_i32(y), ints(gather_batch, gather_picked)));
 
 // GatherNd's indices are coordinates along the leading axes of `x`. Merging those axes makes them rows.
 inline constexpr auto coordinate_count = dim_of(y, -1);
@@ -48,7 +46,7 @@ inline constexpr auto rows_of_table =
 inline constexpr auto row_strides =
     each(i.in(range_of(0, coordinate_count)), size_between(x, i + 1, coordinate_count));
 inline constexpr auto row_numbers =
-    tosa::reduce_sum(tosa::mul(as_index(y), row_strides), attr<"axis"> = rank_of(y) - 1);
+    tosa::reduce_sum(tosa::mul(as_i32(y), row_strides), attr<"axis"> = rank_of(y) - 1);
 
 /// tosa.scatter must not write a row twice, where TensorFlow keeps the last update.
 inline constexpr auto never_repeats = function<"never_repeats">([](Value coordinates) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graft/rules/lower/layout.hpp"
+#include "graft/rules/lower/reduce.hpp"
 
 namespace graft::rules::detail {
 
@@ -17,10 +18,9 @@ inline constexpr auto channel_axis =
 constexpr auto per_channel(Term auto vector) { return lying_along(vector, x, channel_axis(order)); }
 
 inline constexpr auto with_order = attr<"data_format"> = order;
-inline constexpr auto last_axis = attr<"axis"> = rank_of(x) - 1;
 
 /// Taking the largest logit away first keeps `exp` from overflowing.
-inline constexpr auto shifted_exp = tosa::exp(tosa::sub(x, tosa::reduce_max(x, last_axis)));
+inline constexpr auto shifted_exp = tosa::exp(below_peak);
 
 inline constexpr auto momentum = var<"momentum">;
 

@@ -33,7 +33,8 @@ inline constexpr auto mirrored_around =
          tosa::concat(z, mirrored(z, dim_of(z, axis) - skipped_edge - amount_after, amount_after),
                       attr<"axis"> = axis));
 
-/// The parts of `whole` along an axis that have the sizes of an op's results.
+/// The parts of `whole` along an axis that have the sizes of an op's results. An `each` has no running
+/// total, so it would take quadratic time to find where they start.
 inline Values slice_into_results(Builder& b, Op op, Value whole, std::size_t index) {
   Values parts;
   Ints start(whole.shape().size(), 0);

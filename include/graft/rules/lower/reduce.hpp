@@ -42,24 +42,21 @@ inline constexpr auto empty_total = function<"empty_total">([](Op op) {
   return Tensor::splat(scalar, op.is(tf::Mean) && !whole ? not_a_number : one_or_zero);
 });
 
-/// TensorFlow sums at 64 bits. Here each element is divided first, and the remainders are summed apart;
-/// their sum fits for up to 46340 elements, and for more if the plain sum of magnitudes does.
-inline constexpr auto mean_of_integers = [](Builder& b, auto m) {
-  const DType dtype = m[x].dtype();
-  const Value wide = byte_width(dtype) < 4 ? tosa::cast(b, m[x], attr<"to"> = DType::i32) : m[x];
-  const std::int64_t count = wide.size() / m.op().result().size();
-  const auto sum = [&](Value v) { return tf::Sum(b, v, m.value(axes), attr<"keep_dims"> = m[keep]); };
-  const Value rests = sum(tf::Mod(b, wide, count));
-  const Value whole = tosa::add(b, sum(tosa::intdiv(b, wide, count)), tosa::intdiv(b, rests, count));
-  // What is left takes one off the magnitude if it has the other sign.
-  const Value sign = tf::Sign(b, whole);
-  const Value opposed = tosa::greater(b, 0, tosa::mul(b, sign, tf::Mod(b, rests, count)));
-  return tf::Cast(b, tosa::sub(b, whole, tosa::select(b, opposed, sign, 0)), attr<"DstT"> = dtype);
-};
+// TensorFlow sums integers at 64 bits for a mean. Here each element is divided first, and the remainders are
+// summed apart; their sum fits for up to 46340 elements, and for more if the plain sum of magnitudes does.
+constexpr auto summed(Term auto value) { return tf::Sum(value, axes, attrs_of(result)); }
+inline constexpr auto wide_terms = if_else(is_short(x), as_i32(x), x);
+inline constexpr auto mean_rests = summed(tf::Mod(wide_terms, reduced_count));
+inline constexpr auto rough_mean =
+    tosa::add(summed(tosa::intdiv(wide_terms, reduced_count)), tosa::intdiv(mean_rests, reduced_count));
+/// What is left takes one off the magnitude if it has the other sign.
+inline constexpr auto mean_excess =
+    tosa::select(tosa::greater(0, tosa::mul(tf::Sign(rough_mean), tf::Mod(mean_rests, reduced_count))),
+                 tf::Sign(rough_mean), 0);
 
 inline constexpr auto has_elements = size_of(x) > 0;
-inline constexpr auto along_rows = attr<"axis"> = rank_of(x) - 1;
-inline constexpr auto below_peak = tosa::sub(x, tosa::reduce_max(x, along_rows));
+inline constexpr auto last_axis = attr<"axis"> = rank_of(x) - 1;
+inline constexpr auto below_peak = tosa::sub(x, tosa::reduce_max(x, last_axis));
 
 inline constexpr auto reductions = rule_table(
     rule<"reduce-nothing">(one_of(tf::Sum, tf::Mean, tf::Prod, tf::Max, tf::Min, tf::All, tf::Any)(x, _) >>
@@ -80,7 +77,8 @@ inline constexpr auto reductions = rule_table(
     rule<"any">(tf::Any(x, constant(axes)) >> reduced(tosa::reduce_any)).when(has_elements),
     rule<"mean">(tf::Mean(x, constant(axes)) >> tosa::mul(reduced(tosa::reduce_sum), 1.0 / reduced_count))
         .when(has_elements&& is_single(x)),
-    rule<"integer-mean">(tf::Mean(x, constant(axes), attr<"keep_dims"> = keep) >> mean_of_integers)
+    rule<"integer-mean">(tf::Mean(x, constant(axes)) >>
+                         tf::Cast(tosa::sub(rough_mean, mean_excess), attr<"DstT"> = dtype_of(x)))
         .when(has_elements&& is_integer(x))
         .exact_if(Assumption::no_overflow),
 
@@ -88,7 +86,7 @@ inline constexpr auto reductions = rule_table(
         .when(is_single(x)),
     // The logarithm of Softmax would be -infinity wherever that underflows.
     rule<"log-softmax">(tf::LogSoftmax(x) >>
-                        tosa::sub(below_peak, tosa::log(tosa::reduce_sum(tosa::exp(below_peak), along_rows))))
+                        tosa::sub(below_peak, tosa::log(tosa::reduce_sum(tosa::exp(below_peak), last_axis))))
         .when(is_single(x)),
 
     rule<"arg-max">(tf::ArgMax(x, constant(axis)) >> first_largest(at_least_lowest(x))).when(is_float(x)),

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "graft/rules/lower/gather.hpp"
+#include "graft/rules/lower/strided_slice.hpp"
 
 namespace graft::rules::detail {
 
@@ -33,7 +34,7 @@ inline constexpr auto packed_item = function<"packed_item">(
 
 /// Entry `i` of the bounds `p`, as a vector of one index.
 inline constexpr auto run_time_start =
-    as_index(if_else(is_packed(p), tf::ExpandDims(packed_item(p, i), 0), tf::Slice(p, ints(i), ints(1))));
+    as_i32(if_else(is_packed(p), tf::ExpandDims(packed_item(p, i), 0), tf::Slice(p, ints(i), ints(1))));
 
 /// The axes along which a Slice's start is not known. One that takes a whole axis can only start at 0.
 inline constexpr auto moving_axes = function<"moving_axes">([](Value input, Value begin, const Ints& sizes) {
@@ -49,11 +50,6 @@ inline constexpr auto moving_axes = function<"moving_axes">([](Value input, Valu
   }
   return moving;
 });
-
-inline bool has_mask_bit(Op op, std::string_view mask, std::int64_t entry) {
-  return ((static_cast<std::uint64_t>(op.attr<std::int64_t>(mask)) >> static_cast<std::uint64_t>(entry)) &
-          1U) != 0;
-}
 
 /// The entries of a StridedSlice that pick one position, which is not known.
 inline constexpr auto moving_entries = function<"moving_entries">([](Op op) {

@@ -10,6 +10,11 @@
 
 namespace graft::rules::detail {
 
+inline bool has_mask_bit(Op op, std::string_view mask, std::int64_t entry) {
+  return ((static_cast<std::uint64_t>(op.attr<std::int64_t>(mask)) >> static_cast<std::uint64_t>(entry)) &
+          1U) != 0;
+}
+
 /// The elements taken from one axis, lowest first, and whether they are wanted in reverse.
 struct AxisCut {
   std::int64_t first;
@@ -49,7 +54,7 @@ class SliceSpec {
   [[nodiscard]] Ints list(std::size_t operand) const { return op_.operand(operand).constant()->ints(); }
 
   [[nodiscard]] bool bit(std::string_view mask, std::size_t entry) const {
-    return ((static_cast<std::uint64_t>(op_.attr<std::int64_t>(mask)) >> entry) & 1U) != 0;
+    return has_mask_bit(op_, mask, static_cast<std::int64_t>(entry));
   }
 
   [[nodiscard]] AxisCut cut(std::size_t entry, std::int64_t size) const {
@@ -80,39 +85,59 @@ class SliceSpec {
   Ints strides_;
 };
 
-/// Keeps every `step`th element along an axis. It works on a view of rank 3, so no rank grows.
-inline Value keep_every(Builder& b, Value input, std::size_t index, const AxisCut& cut) {
-  Shape shape = input.shape();
-  const auto after = shape.begin() + static_cast<std::ptrdiff_t>(index) + 1;
-  const std::int64_t inner = std::accumulate(after, shape.end(), std::int64_t{1}, std::multiplies{});
-  const std::int64_t outer = input.size() / (shape[index] * inner);
-  const Value rows = tosa::reshape(b, input, Ints{outer, shape[index], inner});
-  const Value padded = tosa::pad(b, rows, Ints{0, 0, 0, cut.step - 1, 0, 0});
-  const Value groups = tosa::reshape(b, padded, Ints{outer * cut.count, cut.step, inner});
-  shape[index] = cut.count;
-  return tosa::reshape(b, tosa::slice(b, groups, Ints{0, 0, 0}, Ints{outer * cut.count, 1, inner}), shape);
+/// One integer for each axis of the input.
+inline Ints for_each_cut(Op op, std::int64_t (*measure)(const AxisCut&)) {
+  Ints out;
+  for (const AxisCut& cut : SliceSpec(op).cuts()) {
+    out.push_back(measure(cut));
+  }
+  return out;
 }
 
-inline Value lower_strided_slice(Builder& b, Op op) {
-  const std::vector<AxisCut> cuts = SliceSpec(op).cuts();
-  Ints start;
-  Ints extent;
-  for (const AxisCut& cut : cuts) {
-    start.push_back(cut.first);
-    extent.push_back(((cut.count - 1) * cut.step) + 1);
+/// The axes of the input whose cuts pass a test.
+inline Ints axes_cut(Op op, bool (*passes)(const AxisCut&)) {
+  Ints out;
+  std::int64_t k = 0;
+  for (const AxisCut& cut : SliceSpec(op).cuts()) {
+    out.insert(out.end(), passes(cut) ? 1 : 0, k++);
   }
-  Value value = cuts.empty() ? op.operand(0) : tosa::slice(b, op.operand(0), start, extent);
-  for (std::size_t k = 0; k < cuts.size(); ++k) {
-    value = cuts[k].step > 1 ? keep_every(b, value, k, cuts[k]) : value;
-    value = cuts[k].reversed ? tosa::reverse(b, value, attr<"axis"> = k) : value;
-  }
-  return tosa::reshape(b, value, op.result().shape());
+  return out;
 }
 
-inline constexpr auto strided_slices = rule_table(
-    rule<"strided-slice">(tf::StridedSlice(x, constant(_), constant(_), constant(_)) >> [](Builder& b,
-                                                                                           auto m) {
-      return lower_strided_slice(b, m.op());
-    }).when(size_of(result) > 0));
+inline constexpr auto cut_starts = function<"cut_starts">(
+    [](Op op) { return for_each_cut(op, [](const AxisCut& cut) { return cut.first; }); });
+inline constexpr auto cut_steps = function<"cut_steps">(
+    [](Op op) { return for_each_cut(op, [](const AxisCut& cut) { return cut.step; }); });
+/// From the first element that is taken to the last.
+inline constexpr auto cut_spans = function<"cut_spans">([](Op op) {
+  return for_each_cut(op, [](const AxisCut& cut) { return ((cut.count - 1) * cut.step) + 1; });
+});
+inline constexpr auto stepped_axes = function<"stepped_axes">(
+    [](Op op) { return axes_cut(op, [](const AxisCut& cut) { return cut.step > 1; }); });
+inline constexpr auto reversed_axes = function<"reversed_axes">(
+    [](Op op) { return axes_cut(op, [](const AxisCut& cut) { return cut.reversed; }); });
+
+/// Every `step`th element of `y` along `axis`: the first of each group, once the last is padded to a whole
+/// one. It works on views of rank 3, so no rank grows.
+constexpr auto thinned(Term auto step) {
+  const auto count = (dim_of(y, axis) + step - 1) / step;
+  const auto rows = item_of(around_axis(y, axis), 0) * count;
+  const auto inner = item_of(around_axis(y, axis), 2);
+  const auto groups = tosa::reshape(tosa::pad(viewed_around(y, axis), ints(0, 0, 0, step - 1, 0, 0)),
+                                    ints(rows, step, inner));
+  return tosa::reshape(tosa::slice(groups, ints(0, 0, 0), ints(rows, 1, inner)),
+                       with_item(shape_of(y), axis, count));
+}
+
+inline constexpr auto spanned_box =
+    if_else(rank_of(x) == 0, x, tosa::slice(x, cut_starts(result), cut_spans(result)));
+inline constexpr auto taken_elements =
+    fold(y.from(spanned_box), axis.in(stepped_axes(result)), thinned(item_of(cut_steps(result), axis)));
+
+inline constexpr auto strided_slices =
+    rule_table(rule<"strided-slice">(tf::StridedSlice(x, constant(_), constant(_), constant(_)) >>
+                                     as_result(fold(z.from(taken_elements), i.in(reversed_axes(result)),
+                                                    tosa::reverse(z, attr<"axis"> = i))))
+                   .when(size_of(result) > 0));
 
 }  // namespace graft::rules::detail

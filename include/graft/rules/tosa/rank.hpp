@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "graft/dialect/tosa/validate.hpp"
-#include "graft/rules/tosa/views.hpp"
+#include "graft/rules/common.hpp"
 
 namespace graft::rules::detail {
 
@@ -95,6 +95,22 @@ inline constexpr auto around_moving_axis =
       return view;
     });
 
+/// Gives a value the shape of `y`, but with `axis` as long as in the one being replaced.
+constexpr auto with_axis_of_result(Term auto value) {
+  return tosa::reshape(value, with_item(shape_of(y), axis, dim_of(result, axis)));
+}
+
+/// The axes along which two values of one rank differ in size.
+inline constexpr auto changed_axes = function<"changed_axes">([](Value before, Value after) {
+  Ints changed;
+  for (std::int64_t k = 0; k < before.rank(); ++k) {
+    if (before.dim(k) != after.dim(k)) {
+      changed.push_back(k);
+    }
+  }
+  return changed;
+});
+
 /// `x` changed one axis at a time, by an op on `viewed_around(y, axis)`.
 constexpr auto axis_by_axis(Term auto step) {
   return fold(y.from(x), axis.in(changed_axes(x, result)), with_axis_of_result(step));
@@ -130,7 +146,7 @@ inline constexpr auto high_ranks = rule_table(
         tosa::pad(x, constant(p), c) >>
         axis_by_axis(tosa::pad(viewed_around(y, axis),
                                ints(0, 0, item_of(p, 2 * axis), item_of(p, (2 * axis) + 1), 0, 0), c)))
-        .when(rank_of(x) > tosa::level::padded_rank),
+        .when(rank_of(x) > tosa::detail::padded_rank),
 
     rule<"merge-transposed-axes">(
         tosa::transpose(x, attr<"perms"> = p) >>

@@ -5,13 +5,12 @@
 #include <algorithm>
 
 #include "graft/dialect/tosa/validate.hpp"
-#include "graft/rules/tosa/views.hpp"
+#include "graft/rules/common.hpp"
 
 namespace graft::rules::detail {
 
 constexpr auto as_i8(Term auto value) { return cast_to(value, DType::i8); }
 constexpr auto as_i16(Term auto value) { return cast_to(value, DType::i16); }
-constexpr auto as_i32(Term auto value) { return cast_to(value, DType::i32); }
 /// Casting an integer down keeps its low bits, which is how TensorFlow's narrow types wrap.
 constexpr auto cast_back(Term auto value) { return cast_to(value, dtype_of(result)); }
 
@@ -21,12 +20,9 @@ inline constexpr auto is_i8_or_i16 = function<"is_i8_or_i16">(
 inline constexpr auto is_i32_or_i64 = function<"is_i32_or_i64">(
     [](const Type& type) { return type.dtype() == DType::i32 || type.dtype() == DType::i64; });
 
-inline constexpr auto is_short = function<"is_short">(
-    [](const Type& type) { return (DType::i8 | DType::u8 | DType::i16).contains(type.dtype()); });
-
 /// Whether TOSA allows the elements of an op's first operand there.
-inline constexpr auto takes_its_input =
-    function<"takes_its_input">([](Op op) { return tosa::legal_inputs(op).contains(op.operand(0).dtype()); });
+inline constexpr auto takes_its_input = function<"takes_its_input">(
+    [](Op op) { return tosa::detail::legal_inputs(op).contains(op.operand(0).dtype()); });
 
 inline constexpr auto narrow_integers =
     rule_table(rule<"widen-unary">(
@@ -64,33 +60,6 @@ inline constexpr auto missing_casts = rule_table(
                           like(result)(x, as_i32(i), ys))
         .when(!is_i32_or_i64(i)));
 
-/// For each of `rows`, the positions that a pool's windows cover along an axis, window by window. Padding
-/// stands for the nearest element, which is in the window anyway.
-inline constexpr auto window_positions =
-    function<"window_positions">([](Op pool, std::int64_t index, std::int64_t rows) {
-      const auto k = static_cast<std::size_t>(index - 1);
-      const std::int64_t span = pool.attr<Ints>("kernel")[k];
-      const std::int64_t count = element_count({pool.result().dim(index), span});
-      const std::int64_t last = pool.operand(0).dim(index) - 1;
-      Tensor positions = Tensor::uninitialized(Type(DType::i32, {rows, count}));
-      std::int64_t at = 0;
-      for (std::int32_t& position : positions.mutable_data<std::int32_t>()) {
-        const std::int64_t start = (at / span * pool.attr<Ints>("stride")[k]) - pool.attr<Ints>("pad")[2 * k];
-        position = static_cast<std::int32_t>(std::clamp<std::int64_t>(start + (at % span), 0, last));
-        at = (at + 1) % count;
-      }
-      return positions;
-    });
-
-/// `y` under the max pool being replaced, whose kernel is `p`, along `axis` alone.
-constexpr auto pooled_along_axis() {
-  const auto rows = item_of(around_axis(y, axis), 0);
-  const auto gathered = tosa::gather(viewed_around(y, axis), window_positions(result, axis, rows));
-  const auto windows = tosa::reshape(
-      gathered, ints(rows * dim_of(result, axis), item_of(p, axis - 1), item_of(around_axis(y, axis), 2)));
-  return with_axis_of_result(tosa::reduce_max(windows, attr<"axis"> = 1));
-}
-
 /// `x` with the two halves of `axis` multiplied, and then the odd element, if there is one.
 constexpr auto halves_multiplied() {
   const auto half = dim_of(x, axis) / 2;
@@ -107,9 +76,6 @@ inline constexpr auto wide_integers = rule_table(
     rule<"argmax-of-matches">(tosa::argmax(x) >>
                               like(result)(as_i8(tosa::equal(x, tosa::reduce_max(x, attrs_of(result))))))
         .when(is_i32_or_i64(x)),
-    rule<"max-pool-by-gathering">(tosa::max_pool2d(x, attr<"kernel"> = p) >>
-                                  fold(y.from(x), axis.in(ints(1, 2)), pooled_along_axis()))
-        .when(is_i32_or_i64(x) && size_of(x) > 0),
     rule<"product-by-halves">(tosa::reduce_product(x, attr<"axis"> = axis) >>
                               like(result)(halves_multiplied()))
         .when(is_integer(x) && dim_of(x, axis) > 1),
