@@ -11,6 +11,8 @@
 #include <vector>
 
 #include "graft/dialect/tf.hpp"
+#include "graft/dialect/tfl.hpp"
+#include "graft/dialect/tosa.hpp"
 #include "prebuilt/prebuilt.hpp"
 #include "support/op_draw.hpp"
 
@@ -324,6 +326,14 @@ TEST_CASE("ill-typed ops are refused, with the cause") {
   refuses("zero", tf::StridedSlice, {x, ints({0}), ints({1}), ints({0})});
   refuses("out of range", tf::StridedSlice, {x, ints({2}), ints({3}), ints({1})}, {{"shrink_axis_mask", 1}});
   refuses("not a multiple", tf::DepthToSpace, {f32({1, 2, 2, 6})}, {{"block_size", 2}});
+}
+
+TEST_CASE("every op with a kernel is listed in its dialect") {
+  const Dialect listed = tf::dialect() + tfl::dialect() + tosa::dialect();
+  for (const OpSpec* spec : prebuilt::kernels().ops()) {
+    CHECK_MESSAGE(listed.find(spec->name) != nullptr, "add ", std::string(spec->name),
+                  " to the list at the foot of the file that declares it");
+  }
 }
 
 TEST_CASE("every op's draws run, and knowing less of the operands never contradicts the results") {

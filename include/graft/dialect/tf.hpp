@@ -24,7 +24,7 @@ inline Dialect dialect() {
   return detail::elementwise_ops() + detail::math_ops() + detail::fake_quant_ops() + detail::reduce_ops() +
          detail::shape_ops() + detail::layout_ops() + detail::slice_ops() + detail::generating_ops() +
          detail::rearranging_ops() + detail::gather_ops() + detail::layer_ops() + detail::control_ops() +
-         Dialect(TensorScatterUpdate);
+         detail::scatter_ops();
 }
 
 }  // namespace graft::tf

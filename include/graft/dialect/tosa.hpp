@@ -15,14 +15,8 @@ namespace graft::tosa {
 
 /// Every TOSA op, for readers.
 inline Dialect dialect() {
-  return Dialect(ceil, cos, exp, floor, log, reciprocal, rsqrt, sin, erf, sigmoid, tanh, abs, bitwise_not,
-                 clz, logical_not, identity, negate, clamp, cast, table, rescale, add, sub, pow, bitwise_and,
-                 bitwise_or, bitwise_xor, logical_and, logical_or, logical_xor, maximum, minimum, equal,
-                 greater, greater_equal, logical_left_shift, logical_right_shift, arithmetic_right_shift,
-                 intdiv, mul, select, reduce_all, reduce_any, reduce_sum, reduce_product, reduce_max,
-                 reduce_min, argmax, reshape, concat, pad, reverse, slice, tile, transpose, gather, scatter,
-                 conv2d, conv3d, depthwise_conv2d, transpose_conv2d, avg_pool2d, max_pool2d, matmul, resize,
-                 cond_if, while_loop);
+  return detail::unary_ops() + detail::binary_ops() + detail::reduce_ops() + detail::layout_ops() +
+         detail::nn_ops() + detail::control_ops();
 }
 
 }  // namespace graft::tosa

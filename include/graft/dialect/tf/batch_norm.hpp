@@ -84,4 +84,9 @@ inline constexpr auto FusedBatchNormV2 = detail::declare_batch_norm<"tf.FusedBat
 /// Also takes an `x` of rank 5, and has a sixth result, which is a scalar 0.
 inline constexpr auto FusedBatchNormV3 = detail::declare_batch_norm<"tf.FusedBatchNormV3", 3>();
 
+namespace detail {
+
+inline Dialect batch_norm_ops() { return Dialect(FusedBatchNorm, FusedBatchNormV2, FusedBatchNormV3); }
+
+}  // namespace detail
 }  // namespace graft::tf

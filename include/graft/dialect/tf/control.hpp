@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "graft/dialect/branches.hpp"
 #include "graft/dialect/tf/operands.hpp"
 
 namespace graft::tf {
@@ -13,32 +14,12 @@ inline bool may_be_same(const Type& left, const Type& right) {
   return (left.dtype() == DType::opaque && right.dtype() == DType::opaque) || merge(left, right).has_value();
 }
 
-/// What holds of a value that has one type or the other.
-inline Type common_type(const Type& left, const Type& right) {
-  require(left.dtype() == right.dtype(), "the branches give ", left, " and ", right);
-  if (!left.is_ranked() || !right.is_ranked() || left.rank() != right.rank()) {
-    return left.without_shape();
-  }
-  Shape shape = left.shape();
-  for (std::size_t i = 0; i < shape.size(); ++i) {
-    shape[i] = shape[i] == right.shape()[i] ? shape[i] : dynamic;
-  }
-  return left.with(std::move(shape));
-}
-
 inline Types infer_if_region(const Signature& op) {
   op.require_dtype(0, dtypes::all);
   require(op.region(0).arguments().empty() && op.region(1).arguments().empty(),
           "a branch takes no arguments");
-  const Values if_true = op.region(0).results();
-  const Values if_false = op.region(1).results();
-  require(if_true.size() == if_false.size(), "the branches give ", if_true.size(), " and ", if_false.size(),
-          " results");
-  Types types;
-  for (std::size_t i = 0; i < if_true.size(); ++i) {
-    types.push_back(common_type(if_true[i].type(), if_false[i].type()));
-  }
-  return types;
+  return graft::detail::branch_results(
+      op, [](const Type& left, const Type& right) { return left.dtype() == right.dtype(); });
 }
 
 /// TensorFlow's MLIR may list the condition's arguments after its result.

@@ -297,4 +297,11 @@ inline constexpr auto MaxPoolV2 = declare<"tf.MaxPoolV2">(
     operands<"input", "ksize", "strides">, attribute<"padding", Text>, attribute<"data_format", Text>("NHWC"),
     detail::infer_max_pool_v2, detail::sample_max_pool_v2);
 
+namespace detail {
+
+inline Dialect convolution_ops() {
+  return Dialect(Conv2D, DepthwiseConv2dNative, Conv2DBackpropInput, Conv3D, AvgPool, MaxPool, MaxPoolV2);
+}
+
+}  // namespace detail
 }  // namespace graft::tf

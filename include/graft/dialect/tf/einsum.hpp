@@ -178,4 +178,9 @@ inline void sample_einsum(Sampler& draw) {
 inline constexpr auto Einsum = declare<"tf.Einsum">(operands<"inputs...">, attribute<"equation", Text>,
                                                     detail::infer_einsum, detail::sample_einsum);
 
+namespace detail {
+
+inline Dialect einsum_ops() { return Dialect(Einsum); }
+
+}  // namespace detail
 }  // namespace graft::tf

@@ -152,11 +152,13 @@ constexpr auto identity() {
 
 }  // namespace detail
 
+/// These give their operands back.
 inline constexpr auto Identity = detail::identity<"tf.Identity">();
 inline constexpr auto StopGradient = detail::identity<"tf.StopGradient">();
 inline constexpr auto IdentityN =
     declare<"tf.IdentityN">(operands<"input...">, detail::infer_identity_n, detail::sample_identity_n);
 
+/// Arithmetic, with NumPy's broadcasting. Integers wrap.
 inline constexpr auto Add = detail::binary<"tf.Add", dtypes::numbers>(Trait::commutative);
 inline constexpr auto AddV2 = detail::binary<"tf.AddV2", dtypes::numbers>(Trait::commutative);
 inline constexpr auto Sub = detail::binary<"tf.Sub", dtypes::numbers>();
@@ -170,22 +172,26 @@ inline constexpr auto SquaredDifference =
 inline constexpr auto AddN =
     declare<"tf.AddN">(operands<"inputs...">, Trait::elementwise, detail::infer_add_n, detail::sample_add_n);
 
+/// Functions of each element.
 inline constexpr auto Square = detail::unary<"tf.Square", dtypes::numbers>();
 inline constexpr auto Neg = detail::unary<"tf.Neg", detail::signed_numbers>();
 inline constexpr auto Abs = detail::unary<"tf.Abs", detail::signed_numbers>();
 inline constexpr auto Floor = detail::unary<"tf.Floor", dtypes::floats>();
 /// Ties go to the even neighbour. Integers are refused: TensorFlow 2.18's kernel turns them all into zero.
 inline constexpr auto Round = detail::unary<"tf.Round", dtypes::floats>();
+/// Functions of each float.
 inline constexpr auto Exp = detail::unary<"tf.Exp", dtypes::floats>();
 inline constexpr auto Log = detail::unary<"tf.Log", dtypes::floats>();
 inline constexpr auto Sqrt = detail::unary<"tf.Sqrt", dtypes::floats>();
 inline constexpr auto Rsqrt = detail::unary<"tf.Rsqrt", dtypes::floats>();
 inline constexpr auto Reciprocal = detail::unary<"tf.Reciprocal", dtypes::floats>();
 
+/// Activations.
 inline constexpr auto Sigmoid = detail::unary<"tf.Sigmoid", dtypes::floats>();
 inline constexpr auto Tanh = detail::unary<"tf.Tanh", dtypes::floats>();
 inline constexpr auto Relu = detail::unary<"tf.Relu", dtypes::numbers, "features">();
 inline constexpr auto Relu6 = detail::unary<"tf.Relu6", dtypes::numbers, "features">();
+/// `alpha` times what is negative.
 inline constexpr auto LeakyRelu =
     detail::unary<"tf.LeakyRelu", dtypes::floats, "features">(attribute<"alpha", double>(0.2F));
 
@@ -194,6 +200,7 @@ inline constexpr auto Cast =
     declare<"tf.Cast">(operands<"x">, result_dtype<"DstT">, attribute<"Truncate", bool>(false),
                        Trait::elementwise, detail::infer_cast, detail::sample_cast);
 
+/// Comparisons, which broadcast and give booleans.
 inline constexpr auto Equal = detail::equality<"tf.Equal">();
 inline constexpr auto NotEqual = detail::equality<"tf.NotEqual">();
 inline constexpr auto Less = detail::ordering<"tf.Less">();
@@ -201,9 +208,11 @@ inline constexpr auto LessEqual = detail::ordering<"tf.LessEqual">();
 inline constexpr auto Greater = detail::ordering<"tf.Greater">();
 inline constexpr auto GreaterEqual = detail::ordering<"tf.GreaterEqual">();
 
+/// Logic on booleans. The binary ops broadcast.
 inline constexpr auto LogicalAnd = detail::binary<"tf.LogicalAnd", detail::booleans>(Trait::commutative);
 inline constexpr auto LogicalOr = detail::binary<"tf.LogicalOr", detail::booleans>(Trait::commutative);
 inline constexpr auto LogicalNot = detail::unary<"tf.LogicalNot", detail::booleans>();
+/// `t` where the condition holds, and else `e`. All three broadcast.
 inline constexpr auto SelectV2 = declare<"tf.SelectV2">(operands<"condition", "t", "e">, Trait::elementwise,
                                                         detail::infer_select, detail::sample_select);
 

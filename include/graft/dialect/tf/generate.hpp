@@ -122,16 +122,20 @@ inline void sample_ensure_shape(Sampler& draw) {
 
 }  // namespace detail
 
+/// The number of axes, as a scalar.
 inline constexpr auto Rank =
     declare<"tf.Rank">(operands<"input">, Trait::types_only, detail::infer_rank, detail::sample_one_tensor);
 
+/// The number of elements, as a scalar.
 inline constexpr auto Size = declare<"tf.Size">(operands<"input">, result_dtype<"out_type">(DType::i32),
                                                 Trait::types_only, detail::infer_size, detail::sample_shape);
 
+/// The shape of each operand.
 inline constexpr auto ShapeN =
     declare<"tf.ShapeN">(operands<"input...">, result_dtype<"out_type">(DType::i32), Trait::types_only,
                          detail::infer_shape_n, detail::sample_shape_n);
 
+/// Zeros, or ones, of the type of `x`.
 inline constexpr auto ZerosLike =
     declare<"tf.ZerosLike">(operands<"x">, Trait::types_only, detail::infer_like, detail::sample_one_tensor);
 inline constexpr auto OnesLike =

@@ -57,6 +57,7 @@ inline void sample_lrn(Sampler& draw) {
 /// The result is f32, whatever the image is.
 inline constexpr auto ResizeBilinear =
     detail::declare_resize<"tf.ResizeBilinear">(detail::infer_resize_bilinear);
+/// Keeps the element type.
 inline constexpr auto ResizeNearestNeighbor =
     detail::declare_resize<"tf.ResizeNearestNeighbor">(detail::infer_resize_nearest);
 
@@ -65,4 +66,9 @@ inline constexpr auto LRN = declare<"tf.LRN">(
     operands<"input">, attribute<"depth_radius", std::int64_t>(5), attribute<"bias", double>(1.0),
     attribute<"alpha", double>(1.0), attribute<"beta", double>(0.5), detail::infer_lrn, detail::sample_lrn);
 
+namespace detail {
+
+inline Dialect image_ops() { return Dialect(ResizeBilinear, ResizeNearestNeighbor, LRN); }
+
+}  // namespace detail
 }  // namespace graft::tf

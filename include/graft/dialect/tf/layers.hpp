@@ -146,9 +146,8 @@ inline constexpr auto Softmax =
 namespace detail {
 
 inline Dialect layer_ops() {
-  return Dialect(Conv2D, DepthwiseConv2dNative, Conv2DBackpropInput, Conv3D, AvgPool, MaxPool, MaxPoolV2,
-                 ResizeBilinear, ResizeNearestNeighbor, LRN, MatMul, BatchMatMul, BatchMatMulV2,
-                 BatchMatMulV3, Einsum, BiasAdd, FusedBatchNorm, FusedBatchNormV2, FusedBatchNormV3, Softmax);
+  return convolution_ops() + image_ops() + einsum_ops() + batch_norm_ops() +
+         Dialect(MatMul, BatchMatMul, BatchMatMulV2, BatchMatMulV3, BiasAdd, Softmax);
 }
 
 }  // namespace detail

@@ -204,22 +204,28 @@ inline constexpr auto Transpose =
 /// `paddings` has a row for each axis: the amounts before and after.
 inline constexpr auto Pad =
     declare<"tf.Pad">(operands<"input", "paddings">, detail::infer_pad, detail::sample_pad);
+/// `Pad`, with a scalar in place of zero.
 inline constexpr auto PadV2 = declare<"tf.PadV2">(operands<"input", "paddings", "constant_values">,
                                                   detail::infer_pad, detail::sample_pad_v2);
 
+/// Joins tensors along an axis that they have.
 inline constexpr auto ConcatV2 =
     declare<"tf.ConcatV2">(operands<"values...", "axis">, detail::infer_concat, detail::sample_concat);
 
+/// Stacks tensors along a new axis.
 inline constexpr auto Pack = declare<"tf.Pack">(operands<"values...">, attribute<"axis", std::int64_t>(0),
                                                 detail::infer_pack, detail::sample_pack);
 
+/// Each slice along an axis, without that axis.
 inline constexpr auto Unpack =
     declare<"tf.Unpack">(operands<"value">, result_count<"num">, attribute<"axis", std::int64_t>(0),
                          detail::infer_unpack, detail::sample_unpack);
 
+/// Cuts an axis into equal parts.
 inline constexpr auto Split = declare<"tf.Split">(operands<"split_dim", "value">, result_count<"num_split">,
                                                   detail::infer_split, detail::sample_split);
 
+/// These trade channels for square blocks of pixels, and back.
 inline constexpr auto DepthToSpace = detail::block_rearrangement<"tf.DepthToSpace", true>();
 inline constexpr auto SpaceToDepth = detail::block_rearrangement<"tf.SpaceToDepth", false>();
 

@@ -118,6 +118,7 @@ constexpr auto gradient() {
 
 }  // namespace detail
 
+/// These two give their operand back.
 inline constexpr auto Snapshot = detail::identity<"tf.Snapshot">();
 inline constexpr auto PreventGradient =
     declare<"tf.PreventGradient">(operands<"input">, attribute<"message", Text>(""), Trait::elementwise,
@@ -128,6 +129,7 @@ inline constexpr auto Assert = declare<"tf.Assert">(
 
 /// Truncates the quotient of integers, and not that of floats.
 inline constexpr auto Div = detail::division<"tf.Div">();
+/// These round every quotient: towards zero, and down.
 inline constexpr auto TruncateDiv = detail::division<"tf.TruncateDiv">();
 inline constexpr auto FloorDiv = detail::division<"tf.FloorDiv">();
 /// The remainders of `Mod` and `TruncateMod` have the dividend's sign, and that of `FloorMod` the divisor's.
@@ -142,6 +144,7 @@ inline constexpr auto Pow =
     declare<"tf.Pow">(operands<"x", "y">, Trait::elementwise, detail::infer_binary<detail::signed_numbers>,
                       detail::sample_power);
 
+/// Operations on the bits of integers.
 inline constexpr auto Invert = detail::unary<"tf.Invert", dtypes::integers>();
 inline constexpr auto BitwiseAnd = detail::binary<"tf.BitwiseAnd", dtypes::integers>(Trait::commutative);
 inline constexpr auto BitwiseOr = detail::binary<"tf.BitwiseOr", dtypes::integers>(Trait::commutative);
@@ -150,6 +153,7 @@ inline constexpr auto BitwiseXor = detail::binary<"tf.BitwiseXor", dtypes::integ
 inline constexpr auto LeftShift = detail::binary<"tf.LeftShift", dtypes::integers>();
 inline constexpr auto RightShift = detail::binary<"tf.RightShift", dtypes::integers>();
 
+/// Functions of each element.
 inline constexpr auto Ceil = detail::unary<"tf.Ceil", dtypes::floats>();
 inline constexpr auto Rint = detail::unary<"tf.Rint", dtypes::floats>();
 inline constexpr auto Sign = detail::unary<"tf.Sign", detail::signed_numbers>();
@@ -160,11 +164,13 @@ inline constexpr auto Erfc = detail::unary<"tf.Erfc", dtypes::floats>();
 inline constexpr auto Expm1 = detail::unary<"tf.Expm1", dtypes::floats>();
 inline constexpr auto Log1p = detail::unary<"tf.Log1p", dtypes::floats>();
 
+/// Smooth activations.
 inline constexpr auto Elu = detail::unary<"tf.Elu", dtypes::floats, "features">();
 inline constexpr auto Selu = detail::unary<"tf.Selu", dtypes::floats, "features">();
 inline constexpr auto Softplus = detail::unary<"tf.Softplus", dtypes::floats, "features">();
 inline constexpr auto Softsign = detail::unary<"tf.Softsign", dtypes::floats, "features">();
 
+/// The gradients of activations. Their operands do not broadcast.
 inline constexpr auto SigmoidGrad = detail::gradient<"tf.SigmoidGrad", dtypes::floats, "y", "dy">();
 inline constexpr auto TanhGrad = detail::gradient<"tf.TanhGrad", dtypes::floats, "y", "dy">();
 inline constexpr auto ReluGrad = detail::gradient<"tf.ReluGrad", dtypes::numbers>();
@@ -172,9 +178,11 @@ inline constexpr auto Relu6Grad = detail::gradient<"tf.Relu6Grad", dtypes::numbe
 inline constexpr auto SoftplusGrad = detail::gradient<"tf.SoftplusGrad", dtypes::floats>();
 inline constexpr auto SoftsignGrad = detail::gradient<"tf.SoftsignGrad", dtypes::floats>();
 
+/// Tests of each float.
 inline constexpr auto IsNan = detail::float_test<"tf.IsNan">();
 inline constexpr auto IsInf = detail::float_test<"tf.IsInf">();
 inline constexpr auto IsFinite = detail::float_test<"tf.IsFinite">();
+/// Whether the operands, which have one shape, are less than `tolerance` apart.
 inline constexpr auto ApproximateEqual =
     declare<"tf.ApproximateEqual">(operands<"x", "y">, attribute<"tolerance", double>(1e-5F),
                                    detail::infer_approximate_equal, detail::sample_alike<dtypes::floats>);

@@ -201,9 +201,11 @@ inline void sample_batch_to_space(Sampler& draw) {
 
 }  // namespace detail
 
+/// Repeats the whole tensor along each axis.
 inline constexpr auto Tile =
     declare<"tf.Tile">(operands<"input", "multiples">, detail::infer_tile, detail::sample_tile);
 
+/// Reverses each of the axes listed.
 inline constexpr auto ReverseV2 =
     declare<"tf.ReverseV2">(operands<"tensor", "axis">, detail::infer_reverse, detail::sample_reverse);
 
@@ -222,6 +224,7 @@ inline constexpr auto SpaceToBatchND =
     declare<"tf.SpaceToBatchND">(operands<"input", "block_shape", "paddings">,
                                  detail::infer_batched_blocks<true>, detail::sample_space_to_batch);
 
+/// Undoes `SpaceToBatchND`, and crops where that pads.
 inline constexpr auto BatchToSpaceND =
     declare<"tf.BatchToSpaceND">(operands<"input", "block_shape", "crops">,
                                  detail::infer_batched_blocks<false>, detail::sample_batch_to_space);

@@ -130,9 +130,11 @@ constexpr auto arg_reduction() {
 
 }  // namespace detail
 
+/// Reductions along the axes listed, which stay with size 1 if `keep_dims`.
 inline constexpr auto Sum = detail::reduction<"tf.Sum", dtypes::numbers>();
 /// The mean of integers is truncated towards zero.
 inline constexpr auto Mean = detail::reduction<"tf.Mean", dtypes::numbers>();
+/// More reductions, as `Sum` is.
 inline constexpr auto Max = detail::reduction<"tf.Max", dtypes::numbers>();
 inline constexpr auto Min = detail::reduction<"tf.Min", dtypes::numbers>();
 inline constexpr auto Prod = detail::reduction<"tf.Prod", dtypes::numbers>();
@@ -150,6 +152,7 @@ inline constexpr auto Cumprod = detail::scan<"tf.Cumprod">();
 /// Half the sum of all the squares.
 inline constexpr auto L2Loss =
     declare<"tf.L2Loss">(operands<"t">, detail::infer_l2_loss, detail::sample_float_rows);
+/// Along the last axis.
 inline constexpr auto LogSoftmax =
     declare<"tf.LogSoftmax">(operands<"logits">, detail::infer_log_softmax, detail::sample_float_rows);
 

@@ -36,4 +36,9 @@ inline void sample_scatter_update(Sampler& draw) {
 inline constexpr auto TensorScatterUpdate = declare<"tf.TensorScatterUpdate">(
     operands<"tensor", "indices", "updates">, detail::infer_scatter_update, detail::sample_scatter_update);
 
+namespace detail {
+
+inline Dialect scatter_ops() { return Dialect(TensorScatterUpdate); }
+
+}  // namespace detail
 }  // namespace graft::tf

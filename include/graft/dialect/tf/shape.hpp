@@ -166,15 +166,19 @@ inline constexpr auto Squeeze =
     declare<"tf.Squeeze">(operands<"input">, attribute<"squeeze_dims", Ints>(default_ints<>),
                           detail::infer_squeeze, detail::sample_squeeze);
 
+/// Inserts an axis of size 1.
 inline constexpr auto ExpandDims =
     declare<"tf.ExpandDims">(operands<"input", "dim">, detail::infer_expand_dims, detail::sample_expand_dims);
 
+/// Repeats the input as broadcasting does.
 inline constexpr auto BroadcastTo = declare<"tf.BroadcastTo">(
     operands<"input", "shape">, detail::infer_broadcast_to, detail::sample_broadcast_to);
 
+/// A tensor of the shape `dims`, with one scalar throughout.
 inline constexpr auto Fill =
     declare<"tf.Fill">(operands<"dims", "value">, detail::infer_fill, detail::sample_fill);
 
+/// The sizes of the axes, as a vector.
 inline constexpr auto Shape =
     declare<"tf.Shape">(operands<"input">, result_dtype<"out_type">(DType::i32), Trait::types_only,
                         detail::infer_shape, detail::sample_shape);

@@ -191,6 +191,7 @@ constexpr auto extreme() {
 
 }  // namespace detail
 
+/// Arithmetic that broadcasts, and may have a fused activation.
 inline constexpr auto add = detail::arithmetic<"tfl.add", false>(Trait::commutative);
 inline constexpr auto sub = detail::arithmetic<"tfl.sub", false>(Trait::none);
 inline constexpr auto mul = detail::arithmetic<"tfl.mul", true>(Trait::commutative);
@@ -198,6 +199,7 @@ inline constexpr auto mul = detail::arithmetic<"tfl.mul", true>(Trait::commutati
 inline constexpr auto div =
     declare<"tfl.div">(operands<"lhs", "rhs">, detail::fused_activation, Trait::elementwise,
                        detail::plain<tf::detail::infer_division>, detail::sample_div);
+/// Arithmetic that broadcasts, on plain numbers only.
 inline constexpr auto floor_div = detail::division<"tfl.floor_div">();
 inline constexpr auto floor_mod = detail::division<"tfl.floor_mod">();
 inline constexpr auto pow = detail::binary<"tfl.pow", detail::numbers>(
@@ -207,10 +209,12 @@ inline constexpr auto squared_difference =
 /// Quantised operands must have one scale and zero point.
 inline constexpr auto maximum = detail::extreme<"tfl.maximum">();
 inline constexpr auto minimum = detail::extreme<"tfl.minimum">();
+/// The sum of operands that have one shape.
 inline constexpr auto add_n =
     declare<"tfl.add_n">(operands<"inputs...">, Trait::elementwise, detail::plain<tf::detail::infer_add_n>,
                          detail::sample_plain<tf::detail::sample_add_n, detail::numbers>);
 
+/// Activations. All but `elu` also take int8.
 inline constexpr auto relu = detail::activation<"tfl.relu", detail::numbers>();
 inline constexpr auto relu6 = detail::activation<"tfl.relu6", detail::numbers>();
 inline constexpr auto relu_n1_to_1 = detail::activation<"tfl.relu_n1_to_1", detail::numbers>();
@@ -222,14 +226,17 @@ inline constexpr auto logistic =
     detail::activation<"tfl.logistic", detail::reals>(detail::sample_fixed_range<256, -128>);
 inline constexpr auto tanh =
     detail::activation<"tfl.tanh", detail::reals>(detail::sample_fixed_range<128, 0>);
+/// `alpha`, which broadcasts, times what is negative.
 inline constexpr auto prelu =
     declare<"tfl.prelu">(operands<"input", "alpha">, detail::new_quantization, Trait::elementwise,
                          detail::infer_arithmetic<detail::reals>, detail::sample_prelu);
+/// For f32 only.
 inline constexpr auto elu = detail::unary<"tfl.elu", detail::reals>();
 /// With `approximate`, the form with tanh in place of erf.
 inline constexpr auto gelu =
     detail::activation<"tfl.gelu", detail::reals>(attribute<"approximate", bool>(false));
 
+/// Functions of each plain number.
 inline constexpr auto abs = detail::unary<"tfl.abs", detail::numbers>();
 inline constexpr auto neg = detail::unary<"tfl.neg", detail::numbers>();
 inline constexpr auto sign = detail::unary<"tfl.sign", detail::numbers>();
@@ -238,6 +245,7 @@ inline constexpr auto ceil = detail::unary<"tfl.ceil", detail::reals>();
 inline constexpr auto floor = detail::unary<"tfl.floor", detail::reals>();
 /// Ties go to the even neighbour.
 inline constexpr auto round = detail::unary<"tfl.round", detail::reals>();
+/// Functions of each float.
 inline constexpr auto exp = detail::unary<"tfl.exp", detail::reals>();
 inline constexpr auto log = detail::unary<"tfl.log", detail::reals>();
 inline constexpr auto sqrt = detail::unary<"tfl.sqrt", detail::reals>();
@@ -245,6 +253,7 @@ inline constexpr auto rsqrt = detail::unary<"tfl.rsqrt", detail::reals>();
 inline constexpr auto sin = detail::unary<"tfl.sin", detail::reals>();
 inline constexpr auto cos = detail::unary<"tfl.cos", detail::reals>();
 
+/// Comparisons and logic, which broadcast and give booleans.
 inline constexpr auto equal = detail::comparison<"tfl.equal", detail::comparables>(Trait::commutative);
 inline constexpr auto not_equal =
     detail::comparison<"tfl.not_equal", detail::comparables>(Trait::commutative);
@@ -259,10 +268,12 @@ inline constexpr auto logical_not = detail::unary<"tfl.logical_not", detail::boo
 inline constexpr auto select =
     declare<"tfl.select">(operands<"condition", "x", "y">, detail::plain<tf::detail::infer_row_select>,
                           detail::sample_plain<tf::detail::sample_row_select, detail::comparables>);
+/// `x` where the condition holds, and else `y`. All three broadcast.
 inline constexpr auto select_v2 = declare<"tfl.select_v2">(
     operands<"condition", "x", "y">, Trait::elementwise, detail::plain<tf::detail::infer_select>,
     detail::sample_plain<tf::detail::sample_select, detail::comparables>);
 
+/// Converts plain numbers as `tf::Cast` does.
 inline constexpr auto cast = declare<"tfl.cast">(operands<"input">, result_dtype<"output_type">,
                                                  Trait::elementwise, detail::infer_cast, detail::sample_cast);
 /// To int8 or uint8, from f32 or from either of those.

@@ -294,6 +294,7 @@ inline constexpr auto transpose_conv =
 
 /// Padding does not count towards the average.
 inline constexpr auto average_pool_2d = detail::pool<"tfl.average_pool_2d">();
+/// Padding is never the largest element.
 inline constexpr auto max_pool_2d = detail::pool<"tfl.max_pool_2d">();
 
 /// The filter is `[outputs, inputs]`. The input is cut into rows of that length, and the result is a matrix
@@ -304,6 +305,7 @@ inline constexpr auto fully_connected = declare<"tfl.fully_connected">(
     attribute<"asymmetric_quantize_inputs", bool>(false), detail::new_quantization,
     detail::infer_fully_connected, detail::sample_fully_connected);
 
+/// Multiplies the matrices in the last two axes. The other axes broadcast.
 inline constexpr auto batch_matmul = declare<"tfl.batch_matmul">(
     operands<"x", "y">, attribute<"adj_x", bool>(false), attribute<"adj_y", bool>(false),
     attribute<"asymmetric_quantize_inputs", bool>(false), detail::new_quantization,

@@ -147,6 +147,7 @@ constexpr auto resize(Type (*infer)(const Signature&), void (*sample)(Sampler&))
 }  // namespace detail
 
 // clang-format off
+/// These move elements as TensorFlow's ops of like names do, and keep their quantisation.
 inline constexpr auto reshape =
     detail::same_as_tf<"tfl.reshape", tf::detail::infer_reshape, tf::detail::sample_reshape, "input", "shape">();
 inline constexpr auto squeeze =
@@ -167,6 +168,7 @@ inline constexpr auto reverse_v2 =
 /// Pads with zero, which for a quantised input is its zero point.
 inline constexpr auto pad =
     detail::same_as_tf<"tfl.pad", tf::detail::infer_pad, tf::detail::sample_pad, "input", "padding">();
+/// As TensorFlow's `PadV2` and `MirrorPad`.
 inline constexpr auto padv2 = detail::same_as_tf<
     "tfl.padv2", detail::infer_padv2, tf::detail::sample_pad_v2, "input", "padding", "constant_values">();
 inline constexpr auto mirror_pad = detail::same_as_tf<
@@ -176,6 +178,7 @@ inline constexpr auto mirror_pad = detail::same_as_tf<
 inline constexpr auto space_to_batch_nd = detail::same_as_tf<
     "tfl.space_to_batch_nd", tf::detail::infer_batched_blocks<true>, tf::detail::sample_space_to_batch, "input",
     "block_shape", "paddings">();
+/// Undoes `space_to_batch_nd`.
 inline constexpr auto batch_to_space_nd = detail::same_as_tf<
     "tfl.batch_to_space_nd", tf::detail::infer_batched_blocks<false>, tf::detail::sample_batch_to_space, "input",
     "block_shape", "indices">();
@@ -183,6 +186,7 @@ inline constexpr auto batch_to_space_nd = detail::same_as_tf<
 inline constexpr auto pack =
     detail::same_as_tf<"tfl.pack", tf::detail::infer_pack, tf::detail::sample_pack, "values...">(
         attribute<"axis", std::int64_t>(0), attribute<"values_count", std::int64_t>(0));
+/// As TensorFlow's ops of like names.
 inline constexpr auto unpack =
     detail::same_as_tf<"tfl.unpack", tf::detail::infer_unpack, tf::detail::sample_unpack, "input">(
         result_count<"num">, attribute<"axis", std::int64_t>(0));
@@ -195,6 +199,7 @@ inline constexpr auto shape =
         result_dtype<"out_type">(DType::i32), Trait::types_only);
 // clang-format on
 
+/// As TensorFlow's `StridedSlice`, `Split` and `SplitV`.
 inline constexpr auto strided_slice = declare<"tfl.strided_slice">(
     operands<"input", "begin", "end", "strides">, attribute<"begin_mask", std::int64_t>(0),
     attribute<"end_mask", std::int64_t>(0), attribute<"ellipsis_mask", std::int64_t>(0),
@@ -210,6 +215,7 @@ inline constexpr auto split_v = declare<"tfl.split_v">(
 inline constexpr auto concatenation = declare<"tfl.concatenation">(
     operands<"values...">, attribute<"axis", std::int64_t>, detail::fused_activation,
     detail::new_quantization, detail::infer_concatenation, detail::sample_moving<detail::draw_concatenation>);
+/// `tf::GatherV2`, with the axis as an attribute.
 inline constexpr auto gather =
     declare<"tfl.gather">(operands<"params", "indices">, attribute<"axis", std::int64_t>(0),
                           attribute<"batch_dims", std::int64_t>(0), detail::infer_gather,
@@ -218,15 +224,18 @@ inline constexpr auto gather =
 inline constexpr auto embedding_lookup =
     declare<"tfl.embedding_lookup">(operands<"lookup", "value">, detail::infer_embedding_lookup,
                                     detail::sample_moving<detail::draw_embedding_lookup>);
+/// These trade square blocks of pixels for channels, and back.
 inline constexpr auto space_to_depth = detail::block_rearrangement<"tfl.space_to_depth", false>();
 inline constexpr auto depth_to_space = detail::block_rearrangement<"tfl.depth_to_space", true>();
 
+/// These resize images whose channels come last.
 inline constexpr auto resize_nearest_neighbor = detail::resize<"tfl.resize_nearest_neighbor">(
     detail::moving<tf::detail::infer_resize_nearest>,
     detail::sample_moving<tf::detail::sample_resize, detail::reals>);
 inline constexpr auto resize_bilinear = detail::resize<"tfl.resize_bilinear">(
     detail::infer_resize_bilinear, detail::sample_moving<tf::detail::sample_resize, detail::reals>);
 
+/// As TensorFlow's `OneHot`, `Range` and `ZerosLike`.
 inline constexpr auto one_hot =
     declare<"tfl.one_hot">(operands<"indices", "depth", "on_value", "off_value">,
                            attribute<"axis", std::int64_t>(-1), detail::plain<tf::detail::infer_one_hot>,

@@ -68,6 +68,7 @@ constexpr auto arg_reduction() {
 
 }  // namespace detail
 
+/// Reductions along the axes listed, which stay with size 1 if `keep_dims`.
 inline constexpr auto mean =
     declare<"tfl.mean">(operands<"input", "axis">, attribute<"keep_dims", bool>(false),
                         detail::new_quantization, detail::infer_mean, detail::sample_mean);
@@ -77,9 +78,11 @@ inline constexpr auto reduce_all = detail::reduction<"tfl.reduce_all", detail::b
 inline constexpr auto reduce_any = detail::reduction<"tfl.reduce_any", detail::booleans>();
 inline constexpr auto reduce_max = detail::extreme_reduction<"tfl.reduce_max">();
 inline constexpr auto reduce_min = detail::extreme_reduction<"tfl.reduce_min">();
+/// The position of the first extreme along an axis.
 inline constexpr auto arg_max = detail::arg_reduction<"tfl.arg_max">();
 inline constexpr auto arg_min = detail::arg_reduction<"tfl.arg_min">();
 
+/// Running sums, as in `tf::Cumsum`.
 inline constexpr auto cumsum = declare<"tfl.cumsum">(
     operands<"input", "axis">, attribute<"exclusive", bool>(false), attribute<"reverse", bool>(false),
     detail::plain<tf::detail::infer_scan>, detail::sample_plain<tf::detail::sample_scan, detail::numbers>);
@@ -88,6 +91,7 @@ inline constexpr auto cumsum = declare<"tfl.cumsum">(
 inline constexpr auto softmax =
     declare<"tfl.softmax">(operands<"input">, attribute<"beta", double>(1.0), detail::new_quantization,
                            detail::infer_softmax, detail::sample_softmax);
+/// Along the last axis.
 inline constexpr auto log_softmax =
     declare<"tfl.log_softmax">(operands<"input">, detail::plain<tf::detail::infer_log_softmax>,
                                detail::sample_plain<tf::detail::sample_float_rows, detail::reals>);

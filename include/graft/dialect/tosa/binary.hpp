@@ -127,6 +127,7 @@ constexpr auto binary(Trait traits = Trait::none) {
 
 }  // namespace detail
 
+/// Arithmetic, bit operations and logic. Operands broadcast, and the builder aligns their ranks.
 inline constexpr auto add = detail::binary<"tosa.add", detail::numbers>(Trait::commutative);
 inline constexpr auto sub = detail::binary<"tosa.sub", detail::numbers>();
 inline constexpr auto bitwise_and = detail::binary<"tosa.bitwise_and", detail::integers>(Trait::commutative);
@@ -136,11 +137,13 @@ inline constexpr auto logical_and = detail::binary<"tosa.logical_and", detail::b
 inline constexpr auto logical_or = detail::binary<"tosa.logical_or", detail::booleans>(Trait::commutative);
 inline constexpr auto logical_xor = detail::binary<"tosa.logical_xor", detail::booleans>(Trait::commutative);
 
+/// `nan_mode` says whether NaN wins or is ignored.
 inline constexpr auto maximum = detail::broadcasting<"tosa.maximum">(
     detail::nan_mode, Trait::commutative, detail::infer_extremum, detail::sample_extremum);
 inline constexpr auto minimum = detail::broadcasting<"tosa.minimum">(
     detail::nan_mode, Trait::commutative, detail::infer_extremum, detail::sample_extremum);
 
+/// Comparisons, which give booleans.
 inline constexpr auto equal = detail::broadcasting<"tosa.equal">(Trait::commutative, detail::infer_comparison,
                                                                  &detail::sample_binary<detail::numbers>);
 inline constexpr auto greater =
@@ -148,6 +151,7 @@ inline constexpr auto greater =
 inline constexpr auto greater_equal = detail::broadcasting<"tosa.greater_equal">(
     detail::infer_comparison, &detail::sample_binary<detail::numbers>);
 
+/// Shifts, by less than the width. The arithmetic one may round.
 inline constexpr auto logical_left_shift = detail::broadcasting<"tosa.logical_left_shift">(
     &detail::infer_binary<detail::integers>, detail::sample_shift);
 inline constexpr auto logical_right_shift = detail::broadcasting<"tosa.logical_right_shift">(
@@ -173,4 +177,13 @@ inline constexpr auto select =
     declare<"tosa.select">(operands<"input1", "input2", "input3">, Trait::elementwise, detail::infer_select,
                            &detail::align_ranks<3>, detail::sample_select);
 
+namespace detail {
+
+inline Dialect binary_ops() {
+  return Dialect(add, sub, bitwise_and, bitwise_or, bitwise_xor, logical_and, logical_or, logical_xor,
+                 maximum, minimum, equal, greater, greater_equal, logical_left_shift, logical_right_shift,
+                 arithmetic_right_shift, pow, intdiv, mul, select);
+}
+
+}  // namespace detail
 }  // namespace graft::tosa

@@ -1,6 +1,7 @@
 // TOSA's branches and loops, from its `controlflow` extension.
 #pragma once
 
+#include "graft/dialect/branches.hpp"
 #include "graft/dialect/tosa/common.hpp"
 
 namespace graft::tosa {
@@ -21,33 +22,14 @@ inline void check_passed(const Signature& op, std::size_t first, const Values& v
   }
 }
 
-/// What holds of a value that has either type.
-inline Type either_type(const Type& left, const Type& right) {
-  require(merge(left, right).has_value(), "the branches give ", left, " and ", right);
-  if (!left.is_ranked() || !right.is_ranked()) {
-    return left.without_shape();
-  }
-  Shape shape = left.shape();
-  for (std::size_t i = 0; i < shape.size(); ++i) {
-    shape[i] = std::min(shape[i], right.shape()[i]);
-  }
-  return left.with(std::move(shape));
-}
-
 inline Types infer_cond_if(const Signature& op) {
   check_condition(op.type(0));
   check_passed(op, 1, op.region(0).arguments(), " arguments");
   check_passed(op, 1, op.region(1).arguments(), " arguments");
-  const Values if_true = op.region(0).results();
-  const Values if_false = op.region(1).results();
-  require(if_true.size() == if_false.size(), "the branches give ", if_true.size(), " and ", if_false.size(),
-          " results");
-  Types types;
-  for (std::size_t i = 0; i < if_true.size(); ++i) {
-    refuse_f64(if_true[i].dtype());
-    types.push_back(either_type(if_true[i].type(), if_false[i].type()));
-  }
-  return types;
+  return graft::detail::branch_results(op, [](const Type& left, const Type& right) {
+    refuse_f64(left.dtype());
+    return merge(left, right).has_value();
+  });
 }
 
 inline Types infer_while_loop(const Signature& op) {
@@ -75,4 +57,9 @@ inline constexpr auto cond_if =
 inline constexpr auto while_loop =
     declare<"tosa.while_loop">(operands<"input_list...">, regions<2>, detail::infer_while_loop);
 
+namespace detail {
+
+inline Dialect control_ops() { return Dialect(cond_if, while_loop); }
+
+}  // namespace detail
 }  // namespace graft::tosa

@@ -198,6 +198,7 @@ inline void sample_scatter(Sampler& sampler) {
 
 }  // namespace detail
 
+/// Joins tensors along an axis that they have.
 inline constexpr auto concat = declare<"tosa.concat">(operands<"input1...">, detail::axis_attribute,
                                                       detail::infer_concat, detail::sample_concat);
 
@@ -205,15 +206,19 @@ inline constexpr auto concat = declare<"tosa.concat">(operands<"input1...">, det
 inline constexpr auto pad = declare<"tosa.pad">(operands<"input1", "padding", "pad_const?">,
                                                 detail::infer_pad, detail::complete_pad, detail::sample_pad);
 
+/// Reverses one axis.
 inline constexpr auto reverse = declare<"tosa.reverse">(operands<"input1">, detail::axis_attribute,
                                                         detail::infer_reverse, detail::sample_reverse);
 
+/// `size` elements from `start`, along each axis.
 inline constexpr auto slice = declare<"tosa.slice">(operands<"input1", "start", "size">, detail::infer_slice,
                                                     &detail::complete_shapes<1, 2>, detail::sample_slice);
 
+/// Repeats the whole tensor along each axis.
 inline constexpr auto tile = declare<"tosa.tile">(operands<"input1", "multiples">, detail::infer_tile,
                                                   &detail::complete_shapes<1>, detail::sample_tile);
 
+/// Axis `i` of the result is axis `perms[i]` of the input.
 inline constexpr auto transpose = declare<"tosa.transpose">(
     operands<"input1">, attribute<"perms", Ints>, detail::infer_transpose, detail::sample_transpose);
 
@@ -225,4 +230,11 @@ inline constexpr auto gather =
 inline constexpr auto scatter = declare<"tosa.scatter">(operands<"values_in", "indices", "input">,
                                                         detail::infer_scatter, detail::sample_scatter);
 
+namespace detail {
+
+inline Dialect layout_ops() {
+  return Dialect(reshape, concat, pad, reverse, slice, tile, transpose, gather, scatter);
+}
+
+}  // namespace detail
 }  // namespace graft::tosa

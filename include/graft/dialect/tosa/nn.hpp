@@ -333,6 +333,7 @@ inline constexpr auto avg_pool2d =
                                detail::stride_attribute, detail::pad_attribute, detail::acc_type,
                                detail::infer_avg_pool, detail::complete_avg_pool, detail::sample_avg_pool);
 
+/// Padding is never the largest element.
 inline constexpr auto max_pool2d = declare<"tosa.max_pool2d">(
     operands<"input">, attribute<"kernel", Ints>, detail::stride_attribute, detail::pad_attribute,
     detail::nan_mode, detail::infer_max_pool, detail::sample_max_pool);
@@ -348,4 +349,11 @@ inline constexpr auto resize =
     declare<"tosa.resize">(operands<"input", "scale", "offset", "border">, attribute<"mode", Text>,
                            detail::infer_resize, &detail::complete_shapes<1, 3>, detail::sample_resize);
 
+namespace detail {
+
+inline Dialect nn_ops() {
+  return Dialect(conv2d, conv3d, depthwise_conv2d, transpose_conv2d, avg_pool2d, max_pool2d, matmul, resize);
+}
+
+}  // namespace detail
 }  // namespace graft::tosa

@@ -10,14 +10,14 @@
 
 namespace graft::tosa {
 
-/// If neither profile is set, either will do.
+/// TOSA's profiles and extensions, each set if it is needed. If neither profile is, either will do.
 struct Requirements {
-  bool pro_int = false;
-  bool pro_fp = false;
-  bool int16 = false;
-  bool doubleround = false;
-  bool inexactround = false;
-  bool controlflow = false;
+  bool pro_int = false;       ///< PRO-INT
+  bool pro_fp = false;        ///< PRO-FP
+  bool int16 = false;         ///< EXT-INT16
+  bool doubleround = false;   ///< EXT-DOUBLEROUND
+  bool inexactround = false;  ///< EXT-INEXACTROUND
+  bool controlflow = false;   ///< EXT-CONTROLFLOW
 
   friend bool operator==(const Requirements&, const Requirements&) = default;
 };

@@ -74,4 +74,11 @@ inline constexpr auto reduce_min = detail::extremum_reduction<"tosa.reduce_min">
 inline constexpr auto argmax = declare<"tosa.argmax">(
     operands<"input">, detail::axis_attribute, detail::nan_mode, detail::infer_argmax, detail::sample_argmax);
 
+namespace detail {
+
+inline Dialect reduce_ops() {
+  return Dialect(reduce_all, reduce_any, reduce_sum, reduce_product, reduce_max, reduce_min, argmax);
+}
+
+}  // namespace detail
 }  // namespace graft::tosa

@@ -162,6 +162,7 @@ inline void sample_rescale(Sampler& sampler) {
 
 }  // namespace detail
 
+/// Functions of each element, whose type they keep.
 inline constexpr auto ceil = detail::unary<"tosa.ceil", detail::floats>;
 inline constexpr auto cos = detail::unary<"tosa.cos", detail::floats>;
 inline constexpr auto exp = detail::unary<"tosa.exp", detail::floats>;
@@ -184,6 +185,7 @@ inline constexpr auto negate =
     declare<"tosa.negate">(operands<"input1", "input1_zp?", "output_zp?">, Trait::elementwise,
                            detail::infer_negate, detail::complete_zero_points, detail::sample_negate);
 
+/// Holds elements between two bounds. The builder takes infinity for the end of any type.
 inline constexpr auto clamp = declare<"tosa.clamp">(
     operands<"input">, attribute<"min_val", double>, attribute<"max_val", double>, detail::nan_mode,
     Trait::elementwise, detail::infer_clamp, detail::complete_clamp, detail::sample_clamp);
@@ -196,10 +198,19 @@ inline constexpr auto cast = declare<"tosa.cast">(operands<"input">, result_dtyp
 inline constexpr auto table =
     declare<"tosa.table">(operands<"input1", "table">, detail::infer_table, detail::sample_table);
 
+/// Multiplies integers by `multiplier / 2^shift`, between two zero points, and saturates.
 inline constexpr auto rescale = declare<"tosa.rescale">(
     operands<"input", "multiplier", "shift", "input_zp?", "output_zp?">, attribute<"scale32", bool>(true),
     attribute<"rounding_mode", Text>("SINGLE_ROUND"), attribute<"per_channel", bool>(false),
     attribute<"input_unsigned", bool>(false), attribute<"output_unsigned", bool>(false), result_dtype<"to">,
     detail::infer_rescale, detail::complete_rescale, detail::sample_rescale);
 
+namespace detail {
+
+inline Dialect unary_ops() {
+  return Dialect(ceil, cos, exp, floor, log, reciprocal, rsqrt, sin, erf, sigmoid, tanh, abs, bitwise_not,
+                 clz, logical_not, identity, negate, clamp, cast, table, rescale);
+}
+
+}  // namespace detail
 }  // namespace graft::tosa
