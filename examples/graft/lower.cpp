@@ -7,7 +7,7 @@
 #include "graft/dialect/tosa/profiles.hpp"
 #include "graft/io/dot.hpp"
 #include "graft/io/file.hpp"
-#include "graft/io/mlir/printer.hpp"
+#include "graft/io/mlir.hpp"
 #include "graft/io/mlir/split.hpp"
 #include "graft/io/summary.hpp"
 #include "graft/io/tosa.hpp"
@@ -53,16 +53,11 @@ bool is_standard_output(const std::string& destination) { return destination.emp
 void write(const graft::Graph& graph, const std::string& destination) {
   if (destination.ends_with(".tosa")) {
     graft::write_tosa(destination, graph);
-    return;
-  }
-  graft::OutputFile file(is_standard_output(destination) ? "/dev/stdout" : destination);
-  if (destination.ends_with(".dot")) {
-    file.write(graft::to_dot(graph));
+  } else if (destination.ends_with(".dot")) {
+    graft::write_dot(destination, graph);
   } else {
-    file.reserve(graft::least_mlir_size(graph));
-    graft::print_mlir(graph, [&file](std::string_view piece) { file.write(piece); });
+    graft::write_mlir(is_standard_output(destination) ? "/dev/stdout" : destination, graph);
   }
-  file.commit();
 }
 
 /// Changes a graph, and gives the notes that follow the result.

@@ -180,8 +180,8 @@ TEST_CASE("constants keep every bit") {
     CHECK(text.size() % 4096 == 0);
     text += piece;
   });
-  CHECK(least_mlir_size(graph) <= text.size());
-  CHECK(least_mlir_size(graph) > text.size() / 2);
+  CHECK(detail::mlir::least_size(graph) <= text.size());
+  CHECK(detail::mlir::least_size(graph) > text.size() / 2);
   const Graph read = parse(text);
   results = read.main().results();
   for (std::size_t i = 0; i < all.size(); ++i) {

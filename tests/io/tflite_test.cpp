@@ -594,3 +594,8 @@ func.func @main(%x: tensor<i1>) -> tensor<i1> {
   CHECK(op_names(graph).front() == "tfl.no_value");
   CHECK(to_mlir(parse(to_mlir(graph))) == to_mlir(graph));
 }
+
+TEST_CASE("a file is read by its path") {
+  const std::string path = GRAFT_SOURCE_DIR "/tests/fuzz/seeds/tflite/int8.tflite";
+  CHECK(to_mlir(read_tflite(path, tfl::dialect())) == to_mlir(read_model(path, tfl::dialect())));
+}

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "graft/io/file.hpp"
 #include "graft/ir/graph.hpp"
 
 namespace graft {
@@ -158,5 +159,12 @@ class DotWriter {
 
 /// The graph in Graphviz's language, with a legend of the rules that made its ops.
 inline std::string to_dot(const Graph& graph) { return detail::DotWriter().run(graph); }
+
+/// Writes what `to_dot` gives. A failure leaves an existing file as it was.
+inline void write_dot(const std::string& path, const Graph& graph) {
+  OutputFile file(path);
+  file.write(to_dot(graph));
+  file.commit();
+}
 
 }  // namespace graft

@@ -97,6 +97,7 @@ inline std::string follow_links(const std::string& path) {
 /// A file's contents: mapped if it is a regular file, and read to its end if it is a pipe.
 class MappedFile {
  public:
+  /// Throws if the file cannot be read.
   explicit MappedFile(const std::string& path) {
     const detail::Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     struct stat status{};
@@ -112,6 +113,7 @@ class MappedFile {
   [[nodiscard]] std::string_view text() const {
     return mapping_ ? std::string_view(mapping_.get(), mapping_.get_deleter().size) : copy_;
   }
+  /// The same, as bytes.
   [[nodiscard]] std::span<const std::byte> bytes() const { return std::as_bytes(std::span(text())); }
 
  private:
@@ -146,6 +148,7 @@ class MappedFile {
 /// A symbolic link stays and its target is replaced. Devices, pipes and /dev/stdout are written in place.
 class OutputFile {
  public:
+  /// Throws if the file cannot be written.
   explicit OutputFile(std::string path) : path_(std::move(path)), target_(detail::follow_links(path_)) {
     struct stat status{};
     if (const int open_already = detail::descriptor_named(target_); open_already >= 0) {

@@ -1,7 +1,8 @@
-// MLIR text: `print_mlir` and `to_mlir` write it, and `parse_mlir` and `read_mlir` read it.
+// MLIR text: `to_mlir`, `print_mlir` and `write_mlir` write it, and `parse_mlir` and `read_mlir` read it.
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "graft/io/file.hpp"
 #include "graft/io/mlir/parser.hpp"
@@ -12,6 +13,14 @@ namespace graft {
 /// Reads a file of MLIR text, as `parse_mlir` does.
 inline Graph read_mlir(const std::string& path, const Dialect& dialect) {
   return parse_mlir(MappedFile(path).text(), path, dialect);
+}
+
+/// Writes what `to_mlir` gives. A failure leaves an existing file as it was.
+inline void write_mlir(const std::string& path, const Graph& graph) {
+  OutputFile file(path);
+  file.reserve(detail::mlir::least_size(graph));
+  print_mlir(graph, [&file](std::string_view piece) { file.write(piece); });
+  file.commit();
 }
 
 }  // namespace graft

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/io/file.hpp"
 #include "graft/io/tflite/import.hpp"
 #include "graft/io/tflite/ports.hpp"
 
@@ -88,6 +89,11 @@ inline Graph parse_tflite(std::string_view bytes, const std::string& file_name, 
   } catch (const Error& error) {
     throw error.at(file_name);
   }
+}
+
+/// Reads a `.tflite` file, as `parse_tflite` does.
+inline Graph read_tflite(const std::string& path, const Dialect& dialect, const Selection& selection = {}) {
+  return parse_tflite(MappedFile(path).text(), path, dialect, selection);
 }
 
 }  // namespace graft

@@ -329,21 +329,21 @@ class Printer {
   bool has_tfl_ops_ = false;
 };
 
+/// A lower bound on the size of the graph's MLIR text, and a close one if most of it is weights.
+inline std::size_t least_size(const Graph& graph) {
+  std::size_t size = 0;
+  for_each_op(graph, [&size](Op op) {
+    size += op.is(builtin::constant) ? Writer::hex_digits(*op.result().constant()) : 0;
+  });
+  return size;
+}
+
 }  // namespace detail::mlir
 
 /// Hands the graph's MLIR text to `sink` piece by piece, so that large weights are never held twice.
 /// The entry function is called `@main`.
 inline void print_mlir(const Graph& graph, const std::function<void(std::string_view)>& sink) {
   detail::mlir::Printer(graph, sink).print();
-}
-
-/// A lower bound on the size of the graph's MLIR text, and a close one if most of it is weights.
-inline std::size_t least_mlir_size(const Graph& graph) {
-  std::size_t size = 0;
-  detail::for_each_op(graph, [&size](Op op) {
-    size += op.is(builtin::constant) ? detail::mlir::Writer::hex_digits(*op.result().constant()) : 0;
-  });
-  return size;
 }
 
 /// The graph's MLIR text.

@@ -16,8 +16,8 @@ inline constexpr std::string_view mlir_split_marker = "// -----";
 
 /// A stretch of a file between two markers.
 struct MlirPart {
-  std::string_view text;
-  std::size_t lines_before = 0;
+  std::string_view text;         ///< A view of the file.
+  std::size_t lines_before = 0;  ///< In the file.
 
   /// The text after as many empty lines as it had before it, so that errors have the file's line numbers.
   [[nodiscard]] std::string in_place() const { return std::string(lines_before, '\n').append(text); }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "graft/io/flatbuffer.hpp"
+#include "graft/io/implied.hpp"
 #include "graft/io/tosa/layout.hpp"
 #include "graft/ir/builder.hpp"
 
@@ -263,14 +264,10 @@ class BlockReader {
     for (const std::string_view name : step.outputs) {
       stated.push_back(type_of(name));
     }
+    draft.attributes = implied_attributes(*spec, stated);
     const auto kind = step.stored.scalar<std::uint8_t>(operation::attribute_type);
     require(kind == code || (kind == 0 && row.fields().empty()), "has the attributes of another operator");
     read_attributes(kind == 0 ? flat::Table() : step.stored.table(operation::attribute), row, *spec, draft);
-    for (const AttributeSpec& declared : spec->attributes()) {
-      if (declared.implied == AttributeSpec::Implied::by_result_dtype && !stated.empty()) {
-        draft.attributes.push_back({declared.name, stated.front().dtype()});
-      }
-    }
     return builder_.create(*spec, draft.operands, std::move(draft.attributes), draft.regions, &stated);
   }
 
