@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 INCLUDE = Path(__file__).resolve().parents[2] / "include" / "graft"
-CHECKED = ("*.hpp", "ir/**/*.hpp", "pattern/**/*.hpp", "rewrite/**/*.hpp", "verify/**/*.hpp")
+CHECKED = ("**/*.hpp",)
 
 TYPE = re.compile(r"(template <.*> )?(class|struct) [^(]*\{$")
 NO_NEW_NAME = re.compile(

@@ -166,6 +166,7 @@ class OutputFile {
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
+  /// Removes what was not committed.
   ~OutputFile() {
     if (!temporary_.empty()) {
       ::unlink(temporary_.c_str());

@@ -16,17 +16,17 @@ namespace graft {
 struct Summary {
   /// An input or an output.
   struct Port {
-    std::string name;
-    Type type;
+    std::string name;  ///< As a selection spells it.
+    Type type;         ///< It may not be static.
   };
   /// How many ops have one name.
   struct Count {
-    std::string op;
-    std::size_t count;
+    std::string op;     ///< Its full name, such as "tf.Relu".
+    std::size_t count;  ///< In the whole graph.
   };
 
-  std::vector<Port> inputs;
-  std::vector<Port> outputs;
+  std::vector<Port> inputs;   ///< In the order of the arguments.
+  std::vector<Port> outputs;  ///< In the order of the results.
   /// Of all functions and regions, the most frequent first. Constants are counted apart.
   std::vector<Count> ops;
   std::size_t constants = 0;

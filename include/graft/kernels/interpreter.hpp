@@ -131,7 +131,7 @@ class Interpreter : public Runtime {
     return results;
   }
 
-  /// These three are for kernels; see `Runtime`.
+  /// Uses the threads where the work is worth sharing.
   void parallel_for(std::int64_t count, std::int64_t cost, detail::FunctionRef<std::int64_t> task) override {
     constexpr std::int64_t worth_sharing = std::int64_t{1} << 19;
     if (count > 1 && cost > worth_sharing / count) {
@@ -141,8 +141,10 @@ class Interpreter : public Runtime {
     }
   }
 
+  /// Reuses a buffer where one is free.
   Tensor allocate(const Type& type) override { return buffers_.allocate(type); }
 
+  /// Only a tensor from `allocate` can be, so a constant is never written over.
   [[nodiscard]] bool is_spare(const Tensor& operand) const override { return buffers_.is_alone(operand); }
 
  private:
