@@ -146,8 +146,8 @@ inline constexpr auto Softmax =
 namespace detail {
 
 inline Dialect layer_ops() {
-  return convolution_ops() + image_ops() + einsum_ops() + batch_norm_ops() +
-         Dialect(MatMul, BatchMatMul, BatchMatMulV2, BatchMatMulV3, BiasAdd, Softmax);
+  return convolution_ops() + image_ops() + Dialect(MatMul, BatchMatMul, BatchMatMulV2, BatchMatMulV3) +
+         einsum_ops() + Dialect(BiasAdd) + batch_norm_ops() + Dialect(Softmax);
 }
 
 }  // namespace detail
