@@ -3,13 +3,13 @@
 
 #include "graft/io/graphdef.hpp"
 #include "graft/io/mlir/printer.hpp"
-#include "graft/lower_tensorflow.hpp"
+#include "graft/lower_tf.hpp"
 
 int main(int argc, char** argv) {
   if (argc != 2) {
     return 2;
   }
   graft::Graph graph = graft::read_graphdef(argv[1], graft::tf::dialect());
-  graft::lower_tensorflow(graph);
+  graft::lower_tf_to_tosa(graph);
   std::fputs(graft::to_mlir(graph).c_str(), stdout);
 }

@@ -10,7 +10,7 @@
 #include "graft/io/tosa.hpp"
 #include "graft/ir/views.hpp"
 #include "graft/lower.hpp"
-#include "graft/lower_tensorflow.hpp"
+#include "graft/lower_tf.hpp"
 #include "graft/rewrite/trace.hpp"
 #include "graft/rules/listing.hpp"
 #include "graft/verify.hpp"

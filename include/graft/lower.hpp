@@ -4,14 +4,14 @@
 #include "graft/kernels/tf.hpp"
 #include "graft/kernels/tfl.hpp"
 #include "graft/kernels/tosa.hpp"
-#include "graft/rules/all.hpp"
+#include "graft/rules/lowering.hpp"
 #include "graft/rules/pipeline.hpp"
 
 namespace graft {
 
 /// Lowers TensorFlow's and TFLite's ops in place. Throws if any is left, unless the options say `partial`.
 inline LowerReport lower_to_tosa(Graph& graph, const LowerOptions& options = {}) {
-  return lower_to_tosa(graph, rules::all(), tf::kernels() + tfl::kernels() + tosa::kernels(), options);
+  return lower_to_tosa(graph, rules::lowering(), tf::kernels() + tfl::kernels() + tosa::kernels(), options);
 }
 
 }  // namespace graft

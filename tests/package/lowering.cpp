@@ -1,5 +1,5 @@
 // The one file that compiles graft's rules and kernels.
-#include <graft/lower_tensorflow.hpp>
+#include <graft/lower_tf.hpp>
 
 #include "host.hpp"
 
@@ -9,6 +9,6 @@ const graft::Kernels& host::kernels() {
 }
 
 graft::RuleCounts host::lower(graft::Graph& graph, const graft::RuleSet& own) {
-  static const graft::RuleSet shipped = graft::rules::tensorflow();
+  static const graft::RuleSet shipped = graft::rules::tf_lowering();
   return graft::lower_to_tosa(graph, own + shipped, kernels()).counts;
 }

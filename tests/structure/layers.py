@@ -86,7 +86,7 @@ def check_planted(texts):
         ("ir/type.hpp", '#include "../pattern/node.hpp"', "ir/type.hpp may not include ../pattern/node.hpp"),
         ("ir/graph.hpp", "#include <range/v3/all.hpp>", "ir/graph.hpp may not include range/v3/all.hpp"),
         ("rewrite/fold.hpp", "#include <boost/hana/any.hpp>", "rewrite/fold.hpp may not include boost/hana/any.hpp"),
-        ("rules/all.hpp", "#include <Eigen/Core>", "rules/all.hpp may not include Eigen/Core"),
+        ("rules/lowering.hpp", "#include <Eigen/Core>", "rules/lowering.hpp may not include Eigen/Core"),
         ("io/tosa.hpp", "#include <protozero/types.hpp>", "io/tosa.hpp may not include protozero/types.hpp"),
         ("io/graphdef.hpp", '#include "graft/io/flatbuffer.hpp"', "io/graphdef.hpp may not bring in flatbuffers"),
         ("dsl.hpp", '#include "graft/kernels/tf.hpp"', "dsl.hpp may not bring in Eigen"),

@@ -1,14 +1,14 @@
-#include "graft/rules/all.hpp"
+#include "graft/rules/lowering.hpp"
 
-#include "graft/rules/tfl/optimise.hpp"
+#include "graft/rules/tfl_optimizations.hpp"
 #include "prebuilt.hpp"
 
 const graft::RuleSet& prebuilt::rules() {
-  static const graft::RuleSet all = graft::rules::all();
+  static const graft::RuleSet all = graft::rules::lowering();
   return all;
 }
 
 const graft::RuleSet& prebuilt::every_rule() {
-  static const graft::RuleSet every = graft::rules::tfl_optimisations() + rules();
+  static const graft::RuleSet every = graft::rules::tfl_optimizations() + rules();
   return every;
 }

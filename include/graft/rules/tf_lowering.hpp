@@ -37,8 +37,8 @@ namespace phase {
 inline constexpr int tflite = 5;     ///< TFLite to TensorFlow, and its int8 arithmetic to TOSA.
 inline constexpr int simplify = 10;  ///< TensorFlow to simpler TensorFlow.
 inline constexpr int lower = 20;     ///< TensorFlow to TOSA.
-inline constexpr int optimise = 30;  ///< TOSA to less TOSA.
-inline constexpr int legalise = 40;  ///< TOSA to the TOSA that the profiles and the level allow.
+inline constexpr int optimize = 30;  ///< TOSA to less TOSA.
+inline constexpr int legalize = 40;  ///< TOSA to the TOSA that the profiles and the level allow.
 }  // namespace phase
 
 namespace detail {
@@ -55,7 +55,7 @@ inline RuleSet join(std::initializer_list<RuleSet> sets) {
 
 /// The groups are named after their phases. Of two more, `tidy` cleans up during the last two, and `empty`
 /// removes empty tensors during all.
-inline RuleSet tensorflow() {
+inline RuleSet tf_lowering() {
   using namespace detail;  // NOLINT(google-build-using-namespace)
   const RuleSet on_elements = join({half_precision,
                                     arithmetic,
@@ -90,18 +90,18 @@ inline RuleSet tensorflow() {
   const RuleSet simpler = join({simplify, rejoined_parts, dilations, on_moving_slices});
 
   const RuleSet lower = on_elements + on_axes + on_layout + on_layers;
-  const RuleSet optimise = join({neutral_arithmetic, clamps, transposes, nested_slices, fusions});
+  const RuleSet optimize = join({neutral_arithmetic, clamps, transposes, nested_slices, fusions});
 
-  const RuleSet legalise = join({narrow_integers, missing_casts, wide_integers, level_limits, high_ranks});
+  const RuleSet legalize = join({narrow_integers, missing_casts, wide_integers, level_limits, high_ranks});
 
   return RuleSet(empty_tensors)
              .named("empty")
              .delayed(phase::simplify)
-             .lasting(phase::legalise - phase::simplify) +
+             .lasting(phase::legalize - phase::simplify) +
          simpler.named("simplify").delayed(phase::simplify) + lower.named("lower").delayed(phase::lower) +
-         RuleSet(tidy).named("tidy").delayed(phase::optimise).lasting(phase::legalise - phase::optimise) +
-         optimise.named("optimise").delayed(phase::optimise) +
-         legalise.named("legalise").delayed(phase::legalise);
+         RuleSet(tidy).named("tidy").delayed(phase::optimize).lasting(phase::legalize - phase::optimize) +
+         optimize.named("optimize").delayed(phase::optimize) +
+         legalize.named("legalize").delayed(phase::legalize);
 }
 
 }  // namespace graft::rules

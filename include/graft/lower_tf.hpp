@@ -5,13 +5,13 @@
 #include "graft/kernels/tf.hpp"
 #include "graft/kernels/tosa.hpp"
 #include "graft/rules/pipeline.hpp"
-#include "graft/rules/tensorflow.hpp"
+#include "graft/rules/tf_lowering.hpp"
 
 namespace graft {
 
 /// As `lower_to_tosa`, for a graph without TFLite's ops.
-inline LowerReport lower_tensorflow(Graph& graph, const LowerOptions& options = {}) {
-  return lower_to_tosa(graph, rules::tensorflow(), tf::kernels() + tosa::kernels(), options);
+inline LowerReport lower_tf_to_tosa(Graph& graph, const LowerOptions& options = {}) {
+  return lower_to_tosa(graph, rules::tf_lowering(), tf::kernels() + tosa::kernels(), options);
 }
 
 }  // namespace graft

@@ -71,7 +71,7 @@ inline constexpr auto gelus = rule_table(
 }  // namespace detail::tflite
 
 /// The group "tfl".
-inline RuleSet tfl_optimisations() {
+inline RuleSet tfl_optimizations() {
   return (RuleSet(detail::tflite::gelus) + detail::tflite::removals + detail::tflite::fusions).named("tfl");
 }
 
