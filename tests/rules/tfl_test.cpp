@@ -58,6 +58,15 @@ struct Model {
     return before;
   }
 
+  /// Why it neither runs nor lowers.
+  void refuses(Value result, const char* when_run, const char* when_lowered) {
+    b.set_results({result});
+    CHECK_THROWS_WITH(graft::run(graph, prebuilt::kernels(), {Tensor::splat(x.type(), 1)}),
+                      doctest::Contains(when_run));
+    CHECK_THROWS_WITH(lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels()),
+                      doctest::Contains(when_lowered));
+  }
+
   Value half_x_times(Value gate) { return tfl::mul(b, tfl::mul(b, 0.5, x), gate); }
   Value erf_gate(double factor = 0.70710678) { return tfl::add(b, 1.0, tf::Erf(b, tfl::mul(b, x, factor))); }
   Value tanh_gate(Value cube, double slope = 0.7978845608) {
@@ -245,4 +254,79 @@ TEST_CASE("forms that are not supported are declined by name") {
   CHECK_THROWS_WITH(tfl::strided_slice(m.b, stored, Ints{2}, Ints{3}, Ints{1}, attr<"begin_mask"> = 1,
                                        attr<"shrink_axis_mask"> = 1),
                     doctest::Contains("must begin at 0"));
+}
+
+TEST_CASE("each channel is dequantised with its own scale and zero point") {
+  const Quantization by_row({0.5, 4}, {1, -2}, 0);
+  Model m(Type(DType::i8, {2, 2}).with(by_row));
+  CHECK(m.run(tfl::dequantize(m.b, m.x), Tensor::of<std::int8_t>({2, 2}, {3, -5, 3, -5}).with(by_row)) ==
+        std::vector<double>{1, -3, 20, -12});
+}
+
+TEST_CASE("a factor whose 31 bits round up to a power of two is that power") {
+  // The scales make (1 - 2^-23) * (1 + 2^-23) = 1 - 2^-46.
+  Model m(int8(1 - 0x1p-23, 0, {1, 1, 3, 1}));
+  const Value y =
+      tfl::conv_2d(m.b, m.x, Tensor::splat(int8(1 + 0x1p-23, 0, {1, 1, 1, 1}), 1),
+                   Tensor::of<std::int32_t>({1}, {0}), attr<"padding"> = "VALID", stored_as(int8(1, 0)));
+  CHECK(m.run(y, Tensor::of<std::int8_t>({1, 1, 3, 1}, {-128, 1, 127}).with(m.x.type().quantization())) ==
+        std::vector<double>{-128, 1, 127});
+}
+
+TEST_CASE("scales and zero points that TFLite cannot compute with neither run nor lower") {
+  Model m(int8(1, 0, {1, 1, 1, 1}));
+  const auto convolved = [&](const Type& weights, const Type& result) {
+    return tfl::conv_2d(m.b, m.x, Tensor::splat(weights.with(m.x.shape()), 1),
+                        Tensor::of<std::int32_t>({1}, {0}), attr<"padding"> = "VALID", stored_as(result));
+  };
+  SUBCASE("weights with a zero point") {
+    m.refuses(convolved(int8(1, 3), int8(1, 0)), "zero point other than 0", "must be 0");
+  }
+  SUBCASE("a factor past 2^31") {
+    m.refuses(convolved(int8(1, 0), int8(0x1p-40, 0)), "too large", "could overflow");
+  }
+  SUBCASE("another result of softmax") {
+    m.refuses(tfl::softmax(m.b, m.x, stored_as(int8(0.5, 0))), "scale 1/256", "scale 1/256");
+  }
+  SUBCASE("a tiny beta") {
+    m.refuses(tfl::softmax(m.b, m.x, attr<"beta"> = 0x1p-30, stored_as(int8(0x1p-8, -128))), "beta times",
+              "beta times");
+  }
+  SUBCASE("a hard swish with a far finer result") {
+    m.refuses(tfl::hard_swish(m.b, m.x, stored_as(int8(0x1p-8, 0))), "128 times", "128 times");
+  }
+  SUBCASE("a scale without a reciprocal") {
+    m.refuses(tfl::logistic(m.b, m.x, stored_as(int8(0x1p-140, 0))), "out of float's range", "no reciprocal");
+  }
+}
+
+TEST_CASE("an int8 layer whose sum is past 32 bits says that it wrapped") {
+  Model m(int8(1, 0, {1, 1, 1, 1}));
+  m.b.set_results(
+      {tfl::conv_2d(m.b, m.x, Tensor::splat(m.x.type(), 1), Tensor::of<std::int32_t>({1}, {INT32_MAX}),
+                    attr<"padding"> = "VALID", stored_as(int8(0x1p30, 0)))});
+  Interpreter interpreter(prebuilt::kernels());
+  CHECK(interpreter.run(m.graph, {Tensor::splat(m.x.type(), 0)}).front().ints() == Ints{2});
+  CHECK(!interpreter.wrapped);
+  CHECK(interpreter.run(m.graph, {Tensor::splat(m.x.type(), 1)}).front().ints() == Ints{-2});
+  CHECK(interpreter.wrapped);
+}
+
+TEST_CASE("scales along the wrong axis, and options without a lowering, are declined") {
+  using doctest::Contains;
+  Model m(int8(1, 0, {1, 2}));
+  const Quantization by_column({1, 2}, {0, 0}, 1);
+  const Tensor weights = Tensor::splat(int8(1, 0, {2, 2}), 1);
+  const Tensor bias = Tensor::of<std::int32_t>({2}, {0, 0});
+  CHECK_THROWS_WITH(tfl::fully_connected(m.b, m.x, weights.with(by_column), bias),
+                    Contains("only the output channels"));
+  CHECK_THROWS_WITH(tfl::fully_connected(m.b, m.x, weights, bias, attr<"quantization"> = by_column),
+                    Contains("a scale for each channel"));
+  CHECK_THROWS_WITH(
+      tfl::fully_connected(m.b, m.x, weights, bias, attr<"weights_format"> = "SHUFFLED4x16INT8"),
+      Contains("weights format"));
+  CHECK_THROWS_WITH(tfl::concatenation(m.b, Values{m.x, m.x}, attr<"axis"> = 0, fused = "RELU"),
+                    Contains("with an activation"));
+  CHECK_THROWS_WITH(tfl::strided_slice(m.b, m.x, Ints{0}, Ints{1}, Ints{1}, attr<"offset"> = true),
+                    Contains("'offset'"));
 }

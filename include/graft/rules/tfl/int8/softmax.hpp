@@ -94,11 +94,15 @@ inline constexpr auto counts_256ths = function<"counts_256ths">([](Value v) {
 inline constexpr auto beta = var<"beta">;
 
 inline constexpr auto softmax = rule_table(
-    rule<"int8-softmax">(tfl::softmax(x, attr<"beta"> = beta) >> [](Builder& b, auto m) {
-      const Value logits = quant::scast(b, m[x]);
-      const double step = static_cast<float>(m[beta]) * wide_scale(m[x]);
-      return quant::scast(
-          b, probabilities(b, logits, step), attr<"quantization"> = m.op().result().type().quantization());
-    }).when(on_int8 && counts_256ths(result)));
+    rule<"int8-softmax">(tfl::softmax(x, attr<"beta"> = beta) >>
+                         [](Builder& b, auto m) {
+                           const Value logits = quant::scast(b, m[x]);
+                           const double step = static_cast<float>(m[beta]) * wide_scale(m[x]);
+                           return quant::scast(b,
+                                               probabilities(b, logits, step),
+                                               attr<"quantization"> = m.op().result().type().quantization());
+                         })
+        .when(on_int8)
+        .when(counts_256ths(result)));
 
 }  // namespace graft::rules::detail::int8
