@@ -259,4 +259,27 @@ TEST_CASE("a function library is decoded") {
             decoded.nodes.at(0).op, ' ', decoded.returns.at(0).source) == "f a r Neg n:y:0");
 }
 
+TEST_CASE("lists of every kind, and functions, are carried as MLIR spells them") {
+  const Bytes list = varint(3, -7) + varint(5, 1) + field(9, field(1, "g"));
+  const Bytes attrs = attr_field("list", field(1, list)) + attr_field("f", field(10, field(1, "h"))) +
+                      attr_field("open", field(9, "T"));
+  const Graph graph = parse(x() + node("u", "Custom", {"x"}, attrs));
+  const Op op = graph.main().ops().at(0);
+  CHECK(op.attr<Verbatim>("list").text == R"([-7, true, @"g"])");
+  CHECK(op.attr<Symbol>("f").name == "h");
+  CHECK(op.attr<Verbatim>("open").text == R"(#tf_type.placeholder<"T">)");
+}
+
+TEST_CASE("attributes and frames that are nested past the limit are refused") {
+  Bytes value;
+  Bytes frames = placeholder("0", {1});
+  for (std::int64_t i = 1; i <= limits::nesting + 2; ++i) {
+    value = field(10, field(2, field(1, "f") + field(2, value)));
+    frames += node(str(i), "Enter", {str(i - 1)}, attr_field("frame_name", field(2, str("loop", i))));
+  }
+  CHECK_THROWS_WITH(parse(node("u", "Custom", {}, attr_field("f", value))),
+                    Contains("attributes are nested past"));
+  CHECK_THROWS_WITH(parse(frames), Contains("loops and conditions are nested past"));
+}
+
 }  // namespace

@@ -407,3 +407,52 @@ TEST_CASE("quantised types are read per tensor and per channel, and checked") {
                     doctest::Contains("zero point 128"));
   CHECK_THROWS_WITH(type_of("tensor<3x!quant.uniform<u8:f32, 0.0>>"), doctest::Contains("must be positive"));
 }
+
+TEST_CASE("rarer spellings of attributes mean what they do in MLIR") {
+  const Graph graph = parse(str("module @net {", body(R"(
+    "my.op"() {a = [1, -2], b = 1 : i1, c = "q\n\t\"\\"} : () -> ()
+    %y = "tf.Squeeze"(%x) {squeeze_dims = dense<> : tensor<0xi64>} : (tensor<2xf32>) -> tensor<2xf32>
+    %z = "tf.LeakyRelu"(%x) {alpha = 0.1 : f64} : (tensor<2xf32>) -> tensor<2xf32>)"),
+                                '}'));
+  for (const Graph& read : {graph.clone(), parse(to_mlir(graph))}) {
+    const std::vector<Op> ops = read.main().ops();
+    CHECK(ops.at(0).attr<Ints>("a") == Ints{1, -2});
+    CHECK(ops.at(0).attr<bool>("b"));
+    CHECK(ops.at(0).attr<Text>("c") == "q\n\t\"\\");
+    CHECK(ops.at(1).is(tf::Squeeze));
+    CHECK(ops.at(2).attr<double>("alpha") == 0.1);
+  }
+}
+
+TEST_CASE("a saved model's paths name its arguments, and a generic function may have no body") {
+  const Graph graph = parse(R"(
+    "func.func"() <{function_type = () -> (), sym_name = "elsewhere", sym_visibility = "private"}> ({}) : () -> ()
+    func.func @main(%x: tensor<f32> {tf_saved_model.index_path = ["image"]}) { return })");
+  CHECK(graph.functions().size() == 1);
+  CHECK(graph.main().arguments().at(0).op().location().node == "image");
+}
+
+TEST_CASE("types that graft does not compute with are carried") {
+  for (const char* type : {"tensor<2x!quant.uniform<i8:f16, 1.0>>", "tensor<2x!quant.uniform<i4:f32, 1.0>>",
+                           "tensor<2x!quant.uniform<i8:f32:{0:1}, {1.0, 2.0}>>", "(i32) -> i32"}) {
+    const std::string printed = reprint(str("func.func @main(%x: ", std::string_view(type), ") { return }"));
+    CHECK(text_of(printed) == doctest::Contains(type));
+  }
+}
+
+TEST_CASE("malformed functions, aliases and attributes are refused with their cause") {
+  using doctest::Contains;
+  CHECK(message(body(R"("a.b"() {1 = 2} : () -> ())")) == Contains("the name of an attribute"));
+  CHECK(message(body(R"("a.b"() {k = -x} : () -> ())")) == Contains("expected a number"));
+  CHECK(message(body(R"("a.b"()[^next] : () -> ())")) == Contains("branches between blocks"));
+  CHECK(message(body(R"("a.b"(%x) : () -> ())")) == Contains("1 operands, but types for 0"));
+  CHECK(message("module attributes 1 {}") == Contains("expected '{'"));
+  CHECK(message("#a = 1\n#a = 2\n" + body("")) == Contains("alias '#a' is defined twice"));
+  CHECK(message(R"("func.func"() ({}) : () -> ())") == Contains("needs 'sym_name'"));
+  CHECK(
+      message(
+          R"("func.func"() ({ "func.return"() : () -> () }) {sym_name = "f", function_type = (i1) -> ()} : () -> ())") ==
+      Contains("the arguments differ"));
+  CHECK(message(body("%c = arith.constant dense_resource<w> : tensor<1xi8>") +
+                R"({-# dialect_resources: {builtin: {w: "07"}} #-})") == Contains("must be in hexadecimal"));
+}

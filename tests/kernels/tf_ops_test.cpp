@@ -406,3 +406,25 @@ TEST_CASE("a scan keeps NaN from the elements before it") {
   gives(floats({1, 3, no_number, no_number}), tf::Cumsum, given);
   gives(floats({no_number, no_number, 4, 1}), tf::Cumprod, given, {{"exclusive", true}, {"reverse", true}});
 }
+
+TEST_CASE("an assertion runs only if its condition holds") {
+  CHECK(evaluate(tf::Assert, {bools({1}).reshaped({})}).results.empty());
+  CHECK_THROWS_WITH(evaluate(tf::Assert, {bools({0}).reshaped({})}),
+                    doctest::Contains("the assertion fails"));
+  refuses("must be a scalar", tf::Assert, {bools({1, 1})});
+}
+
+TEST_CASE("a product over an empty axis is zeros") {
+  gives(floats({0, 0}), tf::Einsum, {counting({2, 0}).cast(DType::f32), floats({})},
+        {{"equation", "ij,j->i"}});
+}
+
+TEST_CASE("indices, ellipses, ranges and formats that do not fit are refused") {
+  refuses("no list of coordinates", tf::TensorScatterUpdate, {f32({4}), i32({1}), f32({})});
+  refuses("but the indices pick", tf::TensorScatterUpdate, {f32({4, 3}), i32({2, 1}), f32({3, 2})});
+  refuses("do not broadcast", tf::Einsum, {f32({2, 4}), f32({3, 4})}, {{"equation", "...i,...i->..."}});
+  refuses("past the limit", tf::Range,
+          {floats({0}).reshaped({}), floats({1e30F}).reshaped({}), floats({1}).reshaped({})});
+  refuses("NHWC or NCHW", tf::DepthToSpace, {f32({1, 1, 1, 4})},
+          {{"block_size", 2}, {"data_format", "NCHW_VECT_C"}});
+}

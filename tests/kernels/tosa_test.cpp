@@ -332,3 +332,50 @@ TEST_CASE("every sampler draws well-typed ops, which the kernels can run") {
     CHECK((ran >= 20 || spec->regions != 0));
   }
 }
+
+TEST_CASE("rescaling keeps to the specification's ranges") {
+  const auto scaling = [](double multiplier, double shift, double x = 1) {
+    return Tensors{list(i32, {x}), list(i32, {multiplier}), list(i8, {shift})};
+  };
+  // The value must lie within 2^(shift - 1).
+  gives(list(i32, {-8}), tosa::rescale, scaling(16, 4, -8), {{"to", i32}});
+  throws(Error::Kind::overflow, "too large", tosa::rescale, scaling(16, 4, 8), {{"to", i32}});
+  // The bits of -32768 stand for the zero point 32768, and those of -1 for 65535.
+  gives(list(i16, {32767, -32768}), tosa::rescale,
+        {list(i16, {-1, 0}), list(i32, {1 << 30}), list(i8, {30}), list(i16, {-32768})},
+        {{"to", i16}, {"input_unsigned", true}});
+
+  CHECK(objection(tosa::rescale, scaling(1, 62), {{"to", i8}}) == "legal");
+  for (const Tensors& bad : {scaling(-1, 30), scaling(1, 1), scaling(1, 63)}) {
+    CHECK(objection(tosa::rescale, bad, {{"to", i8}}) == Contains("cannot rescale"));
+  }
+  CHECK(objection(tosa::rescale, scaling(1, 30), {{"to", i8}, {"rounding_mode", "INEXACT_ROUND"}}) ==
+        Contains("inexactround"));
+  refuses("no rounding mode", tosa::rescale, scaling(1, 30), {{"to", i8}, {"rounding_mode", "UP"}});
+}
+
+TEST_CASE("resizing and windows keep to the specification's limits") {
+  const auto stretching = [](std::int64_t width, double up, double down) {
+    return Tensors{ones(f32, {1, 1, width, 1}), list(i32, {1, 1, up, down}), list(i32, {0, 0}),
+                   list(i32, {0, 0})};
+  };
+  const Attributes bilinear{{"mode", "BILINEAR"}};
+  CHECK(objection(tosa::resize, stretching(2, 256, 1), bilinear) == "legal");
+  CHECK(objection(tosa::resize, stretching(2, 257, 1), bilinear) == Contains("limit of 256"));
+  throws(Error::Kind::unsupported, "cannot resize", tosa::resize, stretching(2, 2049, 2049), bilinear);
+  throws(Error::Kind::unsupported, "cannot resize", tosa::resize, stretching(17, 1, 16), bilinear);
+  throws(Error::Kind::unsupported, "below 16384", tosa::resize, stretching(16384, 1, 1), bilinear);
+  refuses("BILINEAR or", tosa::resize, stretching(2, 1, 1), {{"mode", "CUBIC"}});
+
+  const auto dilated = [](std::int64_t dilation) {
+    return objection(tosa::conv2d, {ones(f32, {1, 1, 5000, 1}), row(f32, {1, 1}), list(f32, {0})},
+                     window(0, 0, 1, {{"dilation", Ints{1, dilation}}}));
+  };
+  CHECK(dilated(4096) == "legal");
+  CHECK(dilated(4097) == Contains("dilated kernel of 8194"));
+}
+
+TEST_CASE("operands that have a fixed type or length are checked") {
+  refuses("must be tensor<256xi8>", tosa::table, {ones(i8, {1}), ones(i8, {255})});
+  refuses("must have 2 elements", tosa::tile, {ones(f32, {1, 1}), list(i32, {2})});
+}

@@ -270,3 +270,28 @@ func.func @main(%n: !n, %x: tensor<2x2xf32>) -> !v {
   check_gives(text, {integer(3), Tensor::of<float>({2, 2}, {1, 2, 3, 4})},
               Tensor::of<float>({2, 2}, {1, 3, 2, 4}));
 }
+
+TEST_CASE("a function names the outputs of TensorFlow's ops that have several") {
+  const auto picking = [](const std::string& op, const std::string& output) {
+    return calls("f") + define("f", {"a"}, step("n", op, {"a"}), {"n:" + output});
+  };
+  CHECK(parse(picking("Unique", "y:0")).main().results().at(0).index() == 0);
+  CHECK(parse(picking("Unique", "idx:0")).main().results().at(0).index() == 1);
+  CHECK(refusal(picking("Unique", "count:0")) == doctest::Contains("has no output 'count'"));
+  CHECK(refusal(picking("Neg", "y")) == doctest::Contains("is a whole list"));
+  CHECK(refusal(calls("f") + define("f", {"a"}, step("n", "Mystery", {"a"}), {"n:p:0", "n:q:0"})) ==
+        doctest::Contains("whose outputs are not known"));
+
+  // The mean of the batch is the second output.
+  const Bytes norm = step("n", "FusedBatchNormV3", {"image", "a", "a", "a", "a"});
+  const Bytes model = placeholder("image", {1, 1, 2, 1}) + placeholder("x", {1}) +
+                      node("y", "f", {"image", "x"}) + define("f", {"image", "a"}, norm, {"n:batch_mean:0"});
+  check_gives(model, {floats({2, 6}).reshaped({1, 1, 2, 1}), floats({1})}, floats({4}));
+}
+
+TEST_CASE("a branch that would have to pass f64 is refused") {
+  const Bytes model =
+      placeholder("c", {}, dt_bool) + placeholder("x", {2}, dt_double) + unary_functions() +
+      node("y", "If", {"c", "x"}, names("then_branch", "negate") + names("else_branch", "same"));
+  CHECK(refusal(model) == doctest::Contains("TOSA cannot pass tensor<2xf64> to or from a region"));
+}

@@ -285,6 +285,10 @@ TEST_CASE_FIXTURE(Model, "graphs past level 8K are brought within it") {
   SUBCASE("a concat of more than 64 times 64") {
     CHECK(verified({tosa::concat(b, Values(4100, input({2})), attr<"axis"> = 0)}).count(tosa::concat) > 1);
   }
+  SUBCASE("a convolution whose window is too wide") {
+    CHECK(verified({conv(input({1, 1, 8194, 1}), weights({1, 8193, 1, 1}))})
+              .counts.contains("conv2d-as-matmul"));
+  }
   SUBCASE("a product over an empty axis, too large to fold") {
     const Value none = tf::Slice(b, input({300, 1}), Ints{0, 0}, Ints{300, 0});
     verified({tf::MatMul(b, none, none, attr<"transpose_b"> = true)});
@@ -300,4 +304,25 @@ TEST_CASE("a whole quotient survives rounding and casting") {
   const Tensors results = run(lower(m.graph).graph, prebuilt::kernels(), m.inputs);
   CHECK(results[0].ints() == Ints{1, 2, 3});
   CHECK(results[1].ints() == Ints{255, 510, 765});
+}
+
+TEST_CASE_FIXTURE(Model, "forms that TOSA cannot express are refused with the reason") {
+  std::string listed;
+  std::string_view reason;
+  SUBCASE("inputs of unknown size") {
+    const Value rows = b.argument(Type(DType::f32, {dynamic, 2}), "rows");
+    listed = refusal({tf::AddV2(b, rows, b.argument(Type::unranked(DType::f32), "any"))});
+    reason = "input 'rows' is tensor<?x2xf32>, and input 'any' is tensor<*xf32>";
+  }
+  SUBCASE("a negative power of an integer") {
+    listed = refusal({tf::Pow(b, input({2}, DType::i32), -1)});
+    reason = "negative power -1";
+  }
+  SUBCASE("a slice whose length is an input") {
+    const Value end = input({1}, DType::i32);
+    listed = refusal(
+        {tf::Sum(b, tf::StridedSlice(b, input({5}), end, end, Tensor::of<std::int32_t>({1}, {1})), 0)});
+    reason = "depends on bound 0";
+  }
+  CHECK_MESSAGE(has(listed, reason), listed);
 }

@@ -10,6 +10,7 @@
 #include "graft/dialect/tf.hpp"
 #include "graft/dialect/tosa.hpp"
 #include "graft/dsl.hpp"
+#include "graft/kernels/common/copy.hpp"
 #include "prebuilt/prebuilt.hpp"
 
 using namespace graft;
@@ -20,6 +21,20 @@ namespace {
 constexpr auto slope = var<"slope">;
 constexpr auto first = var<"first">;
 constexpr auto second = var<"second">;
+
+// A host's op, which has no sampler.
+Type infer_broadcast(const Signature& op) {
+  op.require_dtype(0, DType::i32);
+  op.require_same_dtype(1, 0);
+  const std::optional<Shape> shape = broadcast(op.shape(0), op.shape(1));
+  require(shape.has_value(), "the shapes do not broadcast");
+  return op.type(0).with(shape.value_or(Shape{}));
+}
+constexpr auto left_of = declare<"host.left_of">(operands<"x", "y">, Trait::elementwise, infer_broadcast);
+
+Tensor run_left_of(const Call& call) {
+  return detail::broadcast_to(call.operand(0), call.result_type().shape());
+}
 
 std::string report(const Rule& rule, std::uint64_t seed = 0) {
   return to_string(check(rule, prebuilt::kernels(), {.seed = seed}));
@@ -217,4 +232,17 @@ TEST_CASE("a set's result counts its rules, and prints its failures in an assert
   const std::string printed = doctest::toString(checked).c_str();
   contains(printed, "rule 'wrong' is wrong");
   contains(printed, "2 rules checked, 1 failed");
+}
+
+TEST_CASE("an elementwise op without a sampler gets operands that broadcast") {
+  const Kernels kernels = prebuilt::kernels() + Kernels{{left_of, run_left_of}};
+  constexpr auto drop = rule<"drop">(left_of(x, y) >> x);
+  CHECK(check(drop.when(shape_of(x) == shape_of(result)), kernels));
+  contains(to_string(check(drop, kernels)), "rule 'drop' is wrong");
+}
+
+TEST_CASE("a pattern may pick a later result, or spell out a list") {
+  passes(rule<"second-row">(tf::Neg(tf::Neg(tf::Unpack(x)[1].as(y))) >> y));
+  passes(rule<"same-order">(tf::Transpose(x, ints(0, 1)) >> x));
+  caught(rule<"other-order">(tf::Transpose(x, ints(1, 0)) >> x), "");
 }

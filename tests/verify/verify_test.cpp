@@ -183,3 +183,14 @@ TEST_CASE("drawn indices cover the axis that TensorFlow's op picks from, and sta
           return tf::Slice(b, table, tf::Slice(b, x, Ints{0}, Ints{3}), Ints{10, 2, 20});
         }) == std::pair(0.0, 3.0));
 }
+
+TEST_CASE("exponents and shifts are small, through a concatenation too, and narrow types are filled") {
+  const auto exponent = [](Builder& b, Value x) {
+    return tf::Pow(b, zeros(b, {}, DType::i32), tosa::concat(b, Values{x, x}, attr<"axis"> = 0));
+  };
+  CHECK(drawn_range(graph_of(integers, exponent)) == std::pair(0.0, 7.0));
+  const auto same = [](Builder& /*builder*/, Value x) { return x; };
+  CHECK(drawn_range(graph_of(Type(DType::boolean, {400}), same)) == std::pair(0.0, 1.0));
+  CHECK(drawn_range(graph_of(Type(DType::u8, {8000}), same)) == std::pair(0.0, 255.0));
+  CHECK(drawn_range(graph_of(Type(DType::i16, {400}), same)) == std::pair(-8.0, 8.0));
+}

@@ -1,6 +1,7 @@
 """Writes frames.pb, for frames_test.cpp: TensorFlow 1's loops and conditions, and lists of both kinds.
 
 Every case takes `x` and `n`. The constants `x/K` and `n/K` are inputs, and `CASE/K` is what TensorFlow gave.
+One case is also written alone: with frames in alone.pb, and with a library of functions in functions.pbtxt.
 """
 
 from pathlib import Path
@@ -51,6 +52,39 @@ def asserted(x, n):
         return x + 1
 
 
+def two_exits(x, n):
+    """The counter is an i64, which is narrowed inside the loop too."""
+    count, total = tf.while_loop(lambda i, _: i < tf.cast(n, tf.int64), lambda i, t: (i + 2, t * x), (np.int64(0), x))
+    return total + tf.cast(count, tf.float32)
+
+
+def two_merges(x, n):
+    def both():
+        square = x * x
+        return square + 1, square * 3
+
+    first, second = tf.cond(n > 0, both, lambda: (-x, x + 2))
+    return first - second
+
+
+def branch_waits(x, n):
+    outside = tf.tanh(x)
+
+    def waiting():
+        with tf.control_dependencies([outside]):
+            return x * 5
+
+    return tf.cond(n > 1, waiting, lambda: x - 5)
+
+
+def merge_waits(x, n):
+    """As TensorFlow's optimisers leave a condition."""
+    if_false, if_true = tf.raw_ops.Switch(data=x, pred=n > 0)
+    results = [if_false * 2, if_true + 1]
+    with tf.control_dependencies([-if_true, if_false.op, tf.tanh(x)]):
+        return tf.raw_ops.Merge(inputs=results, name="waiting")[0]
+
+
 def array_scan(x, n):
     return tf.scan(lambda total, row: tf.tanh(total + row), x) + tf.cast(n, tf.float32)
 
@@ -94,13 +128,24 @@ def lone_switch(x, n):
 
 
 CASES = [nested_loops, nested_conditions, one_predicate_twice, condition_in_loop, loop_in_condition, asserted]
+CASES += [two_exits, two_merges, branch_waits, merge_waits]
 CASES += [array_scan, array_of_integers, array_scatter, list_partly_written]
 REFUSED = [array_of_any_size, array_that_grows, array_of_two_shapes, lone_switch]
 
 
+def inputs():
+    return tf.placeholder(tf.float32, [4, 3], "x"), tf.placeholder(tf.int32, [], "n")
+
+
+def alone(case):
+    with tf.Graph().as_default() as graph:
+        tf.identity(case(*inputs()), case.__name__)
+    return graph.as_graph_def()
+
+
 def main():
     tf.disable_v2_behavior()
-    x, n = tf.placeholder(tf.float32, [4, 3], "x"), tf.placeholder(tf.int32, [], "n")
+    x, n = inputs()
     results = {case.__name__: tf.identity(case(x, n), case.__name__) for case in CASES}
     for case in REFUSED:
         tf.identity(case(x, n), case.__name__)
@@ -111,6 +156,9 @@ def main():
         for name, value in {"x": data, "n": count, **values}.items():
             tf.constant(value, name=f"{name}/{k}")
     Path(__file__).with_name("frames.pb").write_bytes(tf.get_default_graph().as_graph_def().SerializeToString())
+    Path(__file__).with_name("alone.pb").write_bytes(alone(condition_in_loop).SerializeToString())
+    tf.enable_control_flow_v2()
+    Path(__file__).with_name("functions.pbtxt").write_text(str(alone(condition_in_loop)))
 
 
 if __name__ == "__main__":
