@@ -54,8 +54,6 @@ struct Frame {
   std::uint32_t side = Port::none;
   /// A loop's Merge nodes, one for each variable.
   std::vector<std::uint32_t> variables{};
-
-  [[nodiscard]] bool is_branch() const { return side != Port::none; }
 };
 
 /// Declines, with the node's name, unless the nodes form properly nested loops and conditions.
