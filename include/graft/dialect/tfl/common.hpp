@@ -166,4 +166,10 @@ void sample_moving(Sampler& draw) {
   Sample(borrowed);
 }
 
+/// The elements of `type`, or int8 ones with a scale of their own, in a shape that broadcasts with it.
+inline Type draw_partner(Sampler& draw, const Type& type) {
+  const Type other = type.with(draw.related(type.shape()));
+  return type.is_quantized() ? other.with(draw_quantization(draw, type.quantization().scale())) : other;
+}
+
 }  // namespace graft::tfl::detail

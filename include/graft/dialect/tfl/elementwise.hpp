@@ -39,12 +39,6 @@ Type infer_arithmetic(const Signature& op) {
   return requantized(op, tfd::broadcast_operands(op, op.type(0)));
 }
 
-/// The elements of `type`, or int8 ones with a scale of their own, in a shape that broadcasts with it.
-inline Type draw_partner(Sampler& draw, const Type& type) {
-  const Type other = type.with(draw.related(type.shape()));
-  return type.is_quantized() ? other.with(draw_quantization(draw, type.quantization().scale())) : other;
-}
-
 template <bool Multiplies>
 void sample_arithmetic(Sampler& draw) {
   const std::size_t first = draw.is_free(0) && (!draw.is_free(1) || draw.one_in(3)) ? 1 : 0;
