@@ -34,6 +34,7 @@ struct Options {
   std::vector<std::string> rules;
   std::optional<std::size_t> trials;
   bool partial = false;
+  bool generic = false;
   bool split = false;
   bool trace = false;
   bool counts = false;
@@ -64,6 +65,12 @@ struct Model {
 /// the file. `on_unsupported` is as in `graft::Selection`.
 Model load(const Options& options, std::optional<std::string_view> part = std::nullopt,
            const std::function<void(const graft::Error&)>& on_unsupported = {});
+
+/// Changes a graph, and gives the notes that follow the result.
+using Change = std::function<std::vector<std::string>(graft::Graph&)>;
+
+/// Reads the model, changes it and writes it.
+void convert(const Options& options, const Change& change);
 
 /// The rules and groups that the command line names, or all of them.
 graft::RuleSet chosen_rules(const Options& options);

@@ -121,6 +121,7 @@ void add_rewrite_options(CLI::App& sub, Options& options) {
                  "OUT.tosa is a TOSA flatbuffer, and OUT.dot a picture for Graphviz")
       ->type_name("OUT")
       ->check(refuse_empty);
+  sub.add_flag("--generic", options.generic, "Write MLIR's generic form, which every version reads");
   add_assume(sub, options);
   sub.add_flag("--split-input-file", options.split, "Treat each part between '// -----' lines as a file");
   sub.add_flag("--trace", options.trace, "Show each firing: its rule, its node, the ops replaced and made");

@@ -223,7 +223,8 @@ TEST_CASE("sets are joined and selected by name") {
   CHECK(all.select({"group"}).size() == 2);
   CHECK(all.select({"c", "a"}).begin()->name() == "a");
   CHECK(toy::message_of([&] { return all.select({"d"}); }) == "no rule or set is called 'd'");
-  CHECK(toy::message_of([&] { return all + first; }) == "two rules are called 'a'");
+  CHECK(toy::message_of([&] { return all + first; }) ==
+        "two rules are called 'a'; to put one in the other's place, use RuleSet::replace");
 }
 
 TEST_CASE("a list outside an op's operands is a mistake") {

@@ -13,8 +13,10 @@ LAYERS = {
     "rewrite": {"ir", "pattern"},
     "dialect": {"ir", "pattern"},
     "rules": {"ir", "pattern", "rewrite", "dialect"},
+    "targets": {"ir", "pattern", "rewrite", "dialect", "rules"},
+    "passes": {"ir", "pattern", "rewrite", "dialect", "rules", "targets"},
     "kernels": {"ir", "dialect"},
-    "verify": {"ir", "pattern", "rewrite", "dialect", "rules", "kernels"},
+    "verify": {"ir", "pattern", "rewrite", "dialect", "rules", "passes", "kernels"},
     "io": {"ir", "dialect"},
 }
 
@@ -68,9 +70,18 @@ def libraries_reached(header, included_by):
     return {library_of(name) for name in seen} - {None}
 
 
+def only_forwards(text):
+    """Such a header keeps a released path working, and belongs to no layer."""
+    return text.startswith("// Moved") and all(not line or line.startswith(("//", "#pragma once", '#include "graft/')) for line in text.splitlines())
+
+
 def violations(texts):
     included_by = {header: includes(text) for header, text in texts.items()}
+    forwarders = {"graft/" + header for header, text in texts.items() if "/" in header and only_forwards(text)}
     for header, names in included_by.items():
+        if "graft/" + header in forwarders:
+            continue
+        yield from (f"{header} may not include {name}, which only forwards" for name in names if name in forwarders)
         if "/" in header and header.split("/")[0] not in LAYERS:
             yield f"{header} is in no layer"
         yield from (f"{header} may not include {name}" for name in names if not may_include(header, name))

@@ -42,8 +42,13 @@ class Builder {
     storage_->locations.push_back(location);
   }
 
-  /// Gives the ops that follow the location of `source`, and the rule that made it.
-  void derive_from(Op source) { origin_ = storage_->origin_like(source.id(), origin_.region, 0); }
+  /// Gives the ops that follow the location of `source`, and the rule that made it. If `source` lies in this
+  /// region and is then erased, their effects happen when its own did.
+  void derive_from(Op source) {
+    const detail::Id seat = origin_.seat;
+    origin_ = storage_->origin_like(source.id(), origin_.region, 0);
+    origin_.seat = source.parent() == region() ? origin_.seat : seat;
+  }
 
   /// Appends an argument to the region.
   [[gnu::noinline]] Value argument(const Type& type, std::string_view name = {}) {
@@ -88,6 +93,7 @@ class Builder {
   [[nodiscard]] Builder new_region() const {
     Builder inner = *this;
     inner.origin_.region = static_cast<detail::Id>(storage_->regions.size());
+    inner.origin_.seat = detail::no_id;
     storage_->regions.emplace_back();
     return inner;
   }
@@ -221,6 +227,9 @@ class Builder {
       storage_->regions[nested.id()].holders.push_back(op.id());
     }
     record().ops.push_back(op.id());
+    if (origin_.seat != detail::no_id && storage_->may_have_effects(kind)) [[unlikely]] {
+      storage_->add_heir(origin_.seat, op.id());
+    }
     return op;
   }
 

@@ -1,4 +1,4 @@
-// Copies the ops of a region to another place in the same graph, as inlining does.
+// The one way to take ops to another region, as inlining does. They are copied in the order of their effects.
 #pragma once
 
 #include <functional>
@@ -104,5 +104,28 @@ class Cloner {
 inline Values inline_region(const Builder& builder, Region region, const Values& arguments = {}) {
   return Cloner().inline_region(builder, region, arguments);
 }
+
+namespace detail {
+
+/// Builds what is to replace an op. Effects built here, also by inlining, keep the op's turn among the
+/// others.
+inline Builder builder_at(Op op) {
+  Builder builder(op.parent());
+  builder.derive_from(op);
+  return builder;
+}
+
+inline void replace_all(const Values& old, const Values& replacements) {
+  for (std::size_t i = 0; i < old.size(); ++i) {
+    old[i].replace_uses(replacements[i]);
+  }
+}
+
+inline void replace_op(Op op, const Values& replacements) {
+  replace_all(op.results(), replacements);
+  op.erase();
+}
+
+}  // namespace detail
 
 }  // namespace graft

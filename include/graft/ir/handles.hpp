@@ -246,7 +246,8 @@ class Region : public detail::Handle<Region> {
   /// One for each result, possibly empty.
   [[nodiscard]] const std::vector<std::string>& result_names() const { return record().result_names; }
 
-  /// The ops, each after those it depends on and otherwise oldest first. Linear in their number.
+  /// The ops, each after those it depends on and otherwise oldest first. One that may have effects is as old
+  /// as the op that it replaced. Linear in their number.
   [[nodiscard]] std::vector<Op> ops() const;
 
   /// The values of enclosing regions that it uses, once for each use.
@@ -336,44 +337,92 @@ inline void for_each_dependency(Op op, Visit&& visit) {
 
 namespace detail {
 
-/// `Region::ops` as ids, which take a quarter of the memory.
-[[gnu::noinline]] inline Table<Id> ordered_ids(Region region) {
-  Storage* const storage = region.storage();
-  const RegionRecord& record = storage->regions[region.id()];
-  Table<Id> out;
-  Table<bool> seen(record.ordered ? 0 : storage->ops.size());
-  // A depth-first search on its own stack.
+/// Orders a region's ops by a depth-first search, on its own stack.
+class OpSorter {
+ public:
+  explicit OpSorter(Region region) : region_(region), storage_(region.storage()) {}
+
+  Table<Id> run() {
+    const Table<Id>& ops = storage_->regions[region_.id()].ops;
+    // A table by id would make each of many small regions as costly as the whole graph.
+    first_ = ops.empty() ? 0 : ops.front();
+    if (!ops.empty() && ops.back() - first_ < 64 * ops.size()) {
+      seen_.grow_to(ops.back() - first_ + 1);
+    }
+    for (const Id start : ops) {
+      stack_.push_back({start, false});
+      while (!stack_.empty()) {
+        step();
+      }
+    }
+    return std::move(out_);
+  }
+
+ private:
   struct Step {
     Id op;
     bool ready;  // Whether the op's dependencies are done.
   };
-  Table<Step> stack;
-  for (const Id start : record.ops) {
-    if (Op(storage, start).is_erased()) {
-      continue;
+
+  void step() {
+    const auto [id, ready] = stack_.back();
+    stack_.pop_back();
+    if (ready) {
+      out_.push_back(id);
+    } else if (Op(storage_, id).is_erased()) {
+      push_heirs(id);
+    } else if (mark(id)) {
+      stack_.push_back({id, true});
+      const std::size_t first = stack_.size();
+      for_each_dependency(Op(storage_, id), [&](Value value) {
+        if (const Op producer = value.op(); producer.parent() == region_ && !producer.is(builtin::argument)) {
+          stack_.push_back({producer.id(), false});
+        }
+      });
+      std::reverse(stack_.begin() + first, stack_.end());
     }
-    if (record.ordered) {
-      out.push_back(start);
-      continue;
-    }
-    stack.push_back({start, false});
-    while (!stack.empty()) {
-      const auto [id, ready] = stack.back();
-      stack.pop_back();
-      if (ready) {
-        out.push_back(id);
-      } else if (!seen[id]) {
-        seen[id] = true;
-        stack.push_back({id, true});
-        const std::size_t first = stack.size();
-        for_each_dependency(Op(storage, id), [&](Value value) {
-          const Op producer = value.op();
-          if (!seen[producer.id()] && producer.parent() == region && !producer.is(builtin::argument)) {
-            stack.push_back({producer.id(), false});
-          }
-        });
-        std::reverse(stack.begin() + first, stack.end());
+  }
+
+  void push_heirs(Id erased) {
+    const Table<Succession>& successions = storage_->successions;
+    if (erased < successions.size() && successions[erased].last_heir != no_id && mark(erased)) {
+      for (Id heir = successions[erased].last_heir; heir != no_id; heir = successions[heir].elder) {
+        stack_.push_back({heir, false});
       }
+    }
+  }
+
+  /// Returns whether the op is new.
+  bool mark(Id id) {
+    if (!seen_.empty()) {
+      return !std::exchange(seen_[id - first_], true);
+    }
+    const bool is_new = scattered_.find(id, [id](Id other) { return other == id; }) == no_id;
+    if (is_new) {
+      scattered_.add(id, id);
+    }
+    return is_new;
+  }
+
+  Region region_;
+  Storage* storage_;
+  Id first_ = 0;
+  Table<bool> seen_;  // From `first_` on, if the region's ids lie close together.
+  HashIndex scattered_;
+  Table<Step> stack_;
+  Table<Id> out_;
+};
+
+/// `Region::ops` as ids, which take a quarter of the memory.
+[[gnu::noinline]] inline Table<Id> ordered_ids(Region region) {
+  const RegionRecord& record = region.storage()->regions[region.id()];
+  if (!record.ordered) {
+    return OpSorter(region).run();
+  }
+  Table<Id> out;
+  for (const Id id : record.ops) {
+    if (!Op(region.storage(), id).is_erased()) {
+      out.push_back(id);
     }
   }
   return out;

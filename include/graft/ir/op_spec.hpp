@@ -18,14 +18,19 @@ class Signature;
 struct Draft;
 
 /// Facts about an op that the engine and patterns rely on. They combine with `|`.
-enum class Trait : std::uint8_t {
+enum class Trait : std::uint16_t {
   none = 0,
   commutative = 1,  ///< The first two operands may swap.
   elementwise = 2,  ///< Each result element depends only on the broadcast operands at its position.
-  effectful = 4,    ///< Never folded, merged or dropped as dead. Other declared ops are pure.
+  effectful = 4,    ///< Never folded, merged, dropped or reordered. Other declared ops are pure.
   types_only = 8,   ///< The results depend on the operands' types alone, so static shapes fold it.
   branch = 16,      ///< Runs its first region if the first operand is true, else its second, on the others.
   loop = 32,        ///< Its regions take the operands, and then the results of the last region at each step.
+  copies = 64,      ///< Its results are its operands.
+  signless = 128,   ///< It gives the same bits whether its integers have a sign or not.
+  grows = 256,      ///< An integer result may need more bits than the operands do.
+  counts_bits = 512,  ///< Its result depends on how wide the integers are, even if all values are small.
+  shifts = 1024,      ///< The second operand is a number of bits to shift by.
 };
 
 /// The traits of both.

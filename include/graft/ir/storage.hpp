@@ -41,6 +41,13 @@ struct Origin {
   Id region;
   Id location = 0;
   std::uint16_t rule = 0;
+  Id seat = no_id;  // An op of the region whose turn among the effects the new op takes, once that is erased.
+};
+
+/// The ops that take an op's turn among the effects, as a list from the newest back.
+struct Succession {
+  Id last_heir = no_id;
+  Id elder = no_id;  // In the list that this op is on.
 };
 
 struct ValueRecord {
@@ -116,6 +123,8 @@ struct Storage {
   PinnedTable<ExtraRecord> extras;
   PinnedTable<RegionRecord> regions;
   PinnedTable<Type> types;
+  Table<Succession> successions;      // By op. It ends at the last that has or is an heir.
+  Table<std::uint64_t> custom_kinds;  // The ids of a host's ops that are written as `tosa.custom`.
   Table<Id> free_extras;
   Table<Id> functions;
   Table<Location> locations{1};
@@ -237,7 +246,18 @@ struct Storage {
     if (record.location != 0 && locations[record.location].op.empty()) {
       locations[record.location].op = kinds[record.kind]->name;
     }
-    return {region, record.location, rule != 0 ? rule : record.rule};
+    const bool has_turn = record.region == region && may_have_effects(record.kind);
+    return {region, record.location, rule != 0 ? rule : record.rule, has_turn ? source : no_id};
+  }
+
+  [[nodiscard]] bool may_have_effects(std::uint16_t kind) const {
+    return kinds[kind]->has(Trait::effectful) || kinds[kind]->regions != 0;
+  }
+
+  [[gnu::cold, gnu::noinline]] void add_heir(Id seat, Id heir) {
+    successions.grow_to(heir + 1);
+    successions[heir].elder = std::exchange(successions[seat].last_heir, heir);
+    regions[ops[heir].region].ordered = false;
   }
 
   /// Starts an op. Its operands and results must follow before the next one starts.

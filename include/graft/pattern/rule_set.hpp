@@ -20,6 +20,9 @@ concept IsTypedRule = requires(const T& rule) {
   rule.options;
 };
 
+/// Who wrote a rule. A pipeline warns only of a host's rules, and runs a workaround only for its own target.
+enum class Provenance : std::uint8_t { host, shipped, workaround };
+
 }  // namespace detail
 
 /// Any rule. Cheap to copy.
@@ -49,6 +52,9 @@ class Rule : public detail::RuleNodes {
   /// The name that `RuleSet::named` gave it, if any.
   [[nodiscard]] const std::string& group() const { return group_; }
 
+  /// For pipelines.
+  [[nodiscard]] detail::Provenance provenance() const { return provenance_; }
+
   /// Whether a side or a guard is a lambda.
   [[nodiscard]] bool has_lambda() const {
     return std::any_of(nodes().begin(), nodes().end(), [](const detail::Node& node) {
@@ -65,6 +71,7 @@ class Rule : public detail::RuleNodes {
   std::string_view name_;
   RuleOptions options_;
   std::string group_;
+  detail::Provenance provenance_ = detail::Provenance::host;
 };
 
 /// Rules in order. Join sets with `+`. Names are unique.
@@ -89,7 +96,8 @@ class RuleSet {
 
   /// Appends a rule. Throws if its name is taken.
   [[gnu::noinline]] void add(Rule rule) {
-    require(find(rule.name()) == nullptr, "two rules are called '", rule.name(), '\'');
+    require(find(rule.name()) == nullptr, "two rules are called '", rule.name(),
+            "'; to put one in the other's place, use RuleSet::replace");
     rules_.push_back(std::move(rule));
   }
 
@@ -120,23 +128,59 @@ class RuleSet {
     return grouped;
   }
 
+  /// For graft's own sets.
+  [[nodiscard, gnu::noinline]] RuleSet written_as(detail::Provenance provenance) const {
+    RuleSet marked = *this;
+    for (Rule& rule : marked.rules_) {
+      rule.provenance_ = provenance;
+    }
+    return marked;
+  }
+
   /// The rules and groups of these names, in this set's order. An unknown name is an error.
   [[nodiscard]] RuleSet select(const std::vector<std::string>& names) const {
-    const auto is_called = [](const Rule& rule, const std::string& name) {
-      return rule.name() == name || rule.group() == name;
-    };
     for (const std::string& name : names) {
-      require(std::any_of(begin(), end(), [&](const Rule& rule) { return is_called(rule, name); }),
-              "no rule or set is called ", detail::quote(name));
+      require_known(name);
     }
-    RuleSet chosen;
+    return those([&](const Rule& rule) {
+      return std::any_of(names.begin(), names.end(),
+                         [&](const std::string& name) { return is_called(rule, name); });
+    });
+  }
+
+  /// All but the rule or the group of this name. An unknown name is an error.
+  [[nodiscard]] RuleSet without(std::string_view name) const {
+    require_known(name);
+    return those([&](const Rule& rule) { return !is_called(rule, name); });
+  }
+
+  /// The same set with others in place of the rule of this name, which they may take over. They get its
+  /// position and group, and their phases and priorities count from its own.
+  [[nodiscard]] RuleSet replace(std::string_view name, const RuleSet& others) const {
+    const Rule* old = find(name);
+    require(old != nullptr, "no rule is called ", detail::quote(name));
+    RuleSet edited;
     for (const Rule& rule : rules_) {
-      if (std::any_of(names.begin(), names.end(),
-                      [&](const std::string& name) { return is_called(rule, name); })) {
-        chosen.rules_.push_back(rule);
+      if (&rule != old) {
+        edited.add(rule);
+        continue;
+      }
+      for (Rule heir : others) {
+        heir.group_ = old->group_;
+        heir.options_.phase += old->options_.phase;
+        heir.options_.priority += old->options_.priority;
+        heir.options_.later_phases = std::max(heir.options_.later_phases, old->options_.later_phases);
+        edited.add(std::move(heir));
       }
     }
-    return chosen;
+    return edited;
+  }
+
+  /// The same for one rule.
+  [[nodiscard]] RuleSet replace(std::string_view name, Rule other) const {
+    RuleSet one;
+    one.add(std::move(other));
+    return replace(name, one);
   }
 
   /// The left set's rules, then the right's. Throws if they share a name.
@@ -148,6 +192,26 @@ class RuleSet {
   }
 
  private:
+  static bool is_called(const Rule& rule, std::string_view name) {
+    return rule.name() == name || rule.group() == name;
+  }
+
+  void require_known(std::string_view name) const {
+    require(std::any_of(begin(), end(), [&](const Rule& rule) { return is_called(rule, name); }),
+            "no rule or set is called ", detail::quote(name));
+  }
+
+  template <std::predicate<const Rule&> Wanted>
+  [[nodiscard]] RuleSet those(const Wanted& is_wanted) const {
+    RuleSet chosen;
+    for (const Rule& rule : rules_) {
+      if (is_wanted(rule)) {
+        chosen.rules_.push_back(rule);
+      }
+    }
+    return chosen;
+  }
+
   detail::Table<Rule> rules_;
 };
 

@@ -178,8 +178,27 @@ class Applier {
       const Id id = value.op().id();
       if (!feeds_every_root(value) && seen.find(id, [&](Id other) { return other == id; }) == no_id) {
         seen.add(id, id);
+        refuse_overtaking(value.op());
         for_each_dependency(value.op(), [&](Value operand) { pending.push_back(operand); });
       }
+    }
+  }
+
+  /// The first root's users will now wait for all that the later roots need. An effect among that must not
+  /// pass another on its way forward.
+  void refuse_overtaking(Op needed) const {
+    if (needed.is(builtin::argument) || needed.is_pure()) {
+      return;
+    }
+    bool is_past_root = false;
+    bool is_past_effect = false;
+    for (const Id id : ordered_ids(needed.parent())) {
+      const Op op(needed.storage(), id);
+      if (op == needed && is_past_effect) {
+        decline("the right side would change the order of effects");
+      }
+      is_past_effect = is_past_effect || (is_past_root && !op.is_pure());
+      is_past_root = is_past_root || std::ranges::find(matcher_.roots(), op) != matcher_.roots().end();
     }
   }
 

@@ -37,17 +37,35 @@ using RuleCounts = std::map<std::string_view, std::size_t>;
 
 namespace detail {
 
+/// Has a say in each rewrite of a pipeline. Under one, no op changes its kind in place, so the ops come out
+/// in the same order with an observer and without.
+class Referee {
+ public:
+  Referee() = default;
+  Referee(const Referee&) = delete;
+  Referee& operator=(const Referee&) = delete;
+  virtual ~Referee() = default;
+
+  /// If not, it may not be asked about that rule.
+  [[nodiscard]] virtual bool watches(const Rule& rule) const = 0;
+  virtual bool permits(const Firing& firing) = 0;
+  /// The rule matched, but its right side could not be built.
+  virtual void declined(const Rule& rule, Op root, const Error& why) = 0;
+};
+
 /// One run of `rewrite` or `rewrite_once`: a worklist of ops, and the bookkeeping after each change.
 class Driver {
  public:
   enum class Mode : std::uint8_t { one_pass, fixed_point };
 
-  Driver(Graph& graph, const RuleSet& rules, const RewriteOptions& options, Mode mode)
+  Driver(Graph& graph, const RuleSet& rules, const RewriteOptions& options, Mode mode, Phases phases = {},
+         Referee* referee = nullptr)
       : graph_(graph),
         storage_(*graph.main().storage()),
         options_(options),
         mode_(mode),
-        schedule_(storage_, rules, options.granted),
+        referee_(referee),
+        schedule_(storage_, rules, options.granted, phases),
         applier_(graph) {}
 
   RuleCounts run() {
@@ -208,7 +226,10 @@ class Driver {
   }
 
   [[gnu::noinline]] bool apply(ScheduledRule& entry, Op op) {
-    return applier_.apply(*entry.rule, entry.number, op, [&](const Firing& firing) {
+    const bool fired = applier_.apply(*entry.rule, entry.number, op, [&](const Firing& firing) {
+      if (referee_ != nullptr && !referee_->permits(firing)) {
+        return false;
+      }
       count(entry, op);
       if (options_.observer) {
         options_.observer(firing);
@@ -218,14 +239,19 @@ class Driver {
       take_effect(firing);
       return true;
     });
+    if (const std::optional<Error>& why = applier_.refusal(); !fired && why && referee_ != nullptr) {
+      referee_->declined(*entry.rule, op, *why);
+    }
+    return fired;
   }
 
   /// A record only pays for a rule that keeps firing.
   void remember(ScheduledRule& entry, const Firing& firing) {
     if (entry.replayer != nullptr && !applier_.refusal() && firing.replacements.size() == 1) {
       entry.replayer->record(firing.roots.front(), firing.created, firing.replacements.front());
-    } else if (entry.fired == 16 && Replayer::suits(*entry.rule)) {
-      entry.replayer = &replayers_.emplace_back(Replayer(*entry.rule, storage_));
+    } else if (entry.fired == 16 && Replayer::suits(*entry.rule) &&
+               (referee_ == nullptr || !referee_->watches(*entry.rule))) {
+      entry.replayer = &replayers_.emplace_back(Replayer(*entry.rule, storage_, referee_ == nullptr));
     }
   }
 
@@ -335,6 +361,7 @@ class Driver {
   Storage& storage_;
   const RewriteOptions& options_;
   Mode mode_;
+  Referee* referee_;
   Schedule schedule_;
   Applier applier_;
   Eraser eraser_;

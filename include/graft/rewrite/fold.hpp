@@ -114,8 +114,7 @@ inline std::optional<Values> fold_op(Op op, const Kernels& kernels) {
     return std::nullopt;
   }
   count_growth(op, *results);
-  Builder builder(op.parent());
-  builder.derive_from(op);
+  Builder builder = builder_at(op);
   Values constants;
   for (Tensor& elements : *results) {
     constants.push_back(builder.constant(std::move(elements)));
@@ -185,7 +184,7 @@ inline std::optional<Values> refine_or_fold(Op op, const Kernels& kernels, Erase
   if (const Region taken = taken_branch(op)) {
     fold_region(taken, kernels, eraser);
     const Values operands = op.operands();
-    return inline_region(Builder(op.parent()), taken, {operands.begin() + 1, operands.end()});
+    return inline_region(builder_at(op), taken, {operands.begin() + 1, operands.end()});
   }
   if (op.spec().has(Trait::loop)) {
     enter_loop(op);

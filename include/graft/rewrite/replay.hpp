@@ -24,8 +24,8 @@ class Replayer {
     return true;
   }
 
-  [[gnu::cold]] Replayer(const Rule& rule, Storage& graph)
-      : graph_(&graph), match_(rule, graph), is_flat_(is_flat(rule.left())) {
+  [[gnu::cold]] Replayer(const Rule& rule, Storage& graph, bool in_place)
+      : graph_(&graph), match_(rule, graph), may_recast_(in_place && is_flat(rule.left())) {
     for (const Node& node : rule.right().subtree()) {
       if (node.form == Form::variable && inputs_.find(node.slot) == inputs_.size()) {
         inputs_.push_back(node.slot);
@@ -72,7 +72,7 @@ class Replayer {
     }
     values_.grow_to(inputs_.size() + recipe.zeros.size() + recipe.steps.size());
     recipe.key = key_;
-    recipe.keeps_operands = created.size() == 1 && created[0].result() == replacement && is_flat_ &&
+    recipe.keeps_operands = created.size() == 1 && created[0].result() == replacement && may_recast_ &&
                             replacement.type() == root.result().type() &&
                             created[0].operands() == root.operands() &&
                             root.operand_count() == inputs_.size();
@@ -177,7 +177,8 @@ class Replayer {
     };
     for (const Op op : created) {
       const OpRecord& made = graph_->ops[op.id()];
-      if (op.result_count() != 1 || (made.extra != 0 && !graph_->extras[made.extra].is_shared)) {
+      if (op.result_count() != 1 || !op.is_pure() ||
+          (made.extra != 0 && !graph_->extras[made.extra].is_shared)) {
         return false;
       }
       for (std::size_t i = 0; i < op.operand_count(); ++i) {
@@ -194,7 +195,7 @@ class Replayer {
 
   Storage* graph_;
   FirstMatch match_;
-  bool is_flat_;                 // Whether the left side is one op on variables.
+  bool may_recast_;              // Only if the left side is one op on variables.
   Table<std::uint16_t> inputs_;  // The slots that the right side reads.
   Table<Recipe> recipes_;
   HashIndex index_;

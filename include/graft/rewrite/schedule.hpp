@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <climits>
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -22,13 +23,24 @@ struct ScheduledRule {
   Replayer* replayer = nullptr;
 };
 
+/// From the first to the last, both included.
+struct Phases {
+  int first = INT_MIN;
+  int last = INT_MAX;
+
+  [[nodiscard]] bool overlaps(const RuleOptions& rule) const {
+    return rule.phase <= last && std::int64_t{rule.phase} + rule.later_phases >= first;
+  }
+};
+
 /// Steps through the phases, and indexes the rules of each by the kind of their root. A rule that the graph
 /// gives no chance sleeps outside the index.
 class Schedule {
  public:
-  Schedule(Storage& graph, const RuleSet& rules, Assumption granted) : graph_(graph) {
+  Schedule(Storage& graph, const RuleSet& rules, Assumption granted, Phases phases)
+      : graph_(graph), first_phase_(phases.first) {
     for (const Rule& rule : rules) {
-      if (covers(granted, rule.options().assumed)) {
+      if (covers(granted, rule.options().assumed) && phases.overlaps(rule.options())) {
         add_by_priority(rule);
       }
     }
@@ -40,7 +52,7 @@ class Schedule {
   bool advance_phase() {
     std::optional<int> next;
     for (ScheduledRule& entry : rules_) {
-      const int start = entry.rule->options().phase;
+      const int start = std::max(entry.rule->options().phase, first_phase_);
       if ((!phase_ || start > *phase_) && (!next || start < *next)) {
         next = start;
       }
@@ -100,8 +112,7 @@ class Schedule {
   }
 
   [[nodiscard]] bool is_in_force(const Rule& rule) const {
-    return rule.options().phase <= phase_ &&
-           phase_ <= std::int64_t{rule.options().phase} + rule.options().later_phases;
+    return phase_ && Phases{*phase_, *phase_}.overlaps(rule.options());
   }
 
   [[gnu::cold, gnu::noinline]] void index_next_kind() {
@@ -116,6 +127,7 @@ class Schedule {
   }
 
   Storage& graph_;
+  int first_phase_;
   Table<ScheduledRule> rules_;
   std::optional<int> phase_;
   Table<Table<ScheduledRule*>> by_kind_;

@@ -109,7 +109,7 @@ inline void lower_control_op(Op op) {
   Values operands = op.operands();
   const Values captured = computed_captures(op);
   operands.insert(operands.end(), captured.begin(), captured.end());
-  Builder builder = builder_beside(op);
+  Builder builder = builder_at(op);
   std::vector<Region> regions;
   for (const Region region : op.regions()) {
     Builder inner = builder.new_region();

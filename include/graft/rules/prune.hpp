@@ -26,12 +26,6 @@ inline std::vector<Op> control_flow_of(const Graph& graph) {
   return found;
 }
 
-inline Builder builder_beside(Op op) {
-  Builder builder(op.parent());
-  builder.derive_from(op);
-  return builder;
-}
-
 inline Values kept_of(const Values& values, const std::vector<bool>& kept) {
   Values out;
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -40,12 +34,6 @@ inline Values kept_of(const Values& values, const std::vector<bool>& kept) {
     }
   }
   return out;
-}
-
-inline void replace_all(const Values& old, const Values& replacements) {
-  for (std::size_t i = 0; i < old.size(); ++i) {
-    old[i].replace_uses(replacements[i]);
-  }
 }
 
 /// Lets everything use the first value of what a loop hands on unchanged.
@@ -111,7 +99,7 @@ inline std::vector<bool> live_carried(Op loop) {
 /// Replaces a branch or a loop by one with fewer results. What only the others needed is left dead.
 inline void keep_results(Op op, const std::vector<bool>& kept) {
   const bool loops = op.is(tf::WhileRegion);
-  Builder builder = builder_beside(op);
+  Builder builder = builder_at(op);
   std::vector<Region> regions;
   for (const Region region : op.regions()) {
     Builder inner = builder.new_region();

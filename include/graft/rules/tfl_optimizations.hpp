@@ -72,7 +72,9 @@ inline constexpr auto gelus = rule_table(
 
 /// The group "tfl".
 inline RuleSet tfl_optimizations() {
-  return (RuleSet(detail::tflite::gelus) + detail::tflite::removals + detail::tflite::fusions).named("tfl");
+  return (RuleSet(detail::tflite::gelus) + detail::tflite::removals + detail::tflite::fusions)
+      .named("tfl")
+      .written_as(graft::detail::Provenance::shipped);
 }
 
 }  // namespace graft::rules

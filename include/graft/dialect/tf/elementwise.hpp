@@ -147,7 +147,8 @@ constexpr auto equality() {
 /// An op that hands on its operand, whatever the type.
 template <Name N>
 constexpr auto identity() {
-  return declare<N>(operands<"input">, Trait::elementwise, infer_identity, sample_unary<dtypes::all>);
+  return declare<N>(operands<"input">, Trait::elementwise | Trait::copies, infer_identity,
+                    sample_unary<dtypes::all>);
 }
 
 }  // namespace detail
@@ -155,8 +156,8 @@ constexpr auto identity() {
 /// These give their operands back.
 inline constexpr auto Identity = detail::identity<"tf.Identity">();
 inline constexpr auto StopGradient = detail::identity<"tf.StopGradient">();
-inline constexpr auto IdentityN =
-    declare<"tf.IdentityN">(operands<"input...">, detail::infer_identity_n, detail::sample_identity_n);
+inline constexpr auto IdentityN = declare<"tf.IdentityN">(
+    operands<"input...">, Trait::copies, detail::infer_identity_n, detail::sample_identity_n);
 
 /// Arithmetic, with NumPy's broadcasting. Integers wrap.
 inline constexpr auto Add = detail::binary<"tf.Add", dtypes::numbers>(Trait::commutative);

@@ -120,9 +120,9 @@ constexpr auto gradient() {
 
 /// These two give their operand back.
 inline constexpr auto Snapshot = detail::identity<"tf.Snapshot">();
-inline constexpr auto PreventGradient =
-    declare<"tf.PreventGradient">(operands<"input">, attribute<"message", Text>(""), Trait::elementwise,
-                                  detail::infer_identity, detail::sample_unary<dtypes::all>);
+inline constexpr auto PreventGradient = declare<"tf.PreventGradient">(
+    operands<"input">, attribute<"message", Text>(""), Trait::elementwise | Trait::copies,
+    detail::infer_identity, detail::sample_unary<dtypes::all>);
 /// TOSA cannot stop a run, so this counts as pure: with no results it is dead code, and lowering drops it.
 inline constexpr auto Assert = declare<"tf.Assert">(
     operands<"condition", "data...">, attribute<"summarize", std::int64_t>(3), detail::infer_assert);

@@ -128,11 +128,14 @@ constexpr auto binary(Trait traits = Trait::none) {
 }  // namespace detail
 
 /// Arithmetic, bit operations and logic. Operands broadcast, and the builder aligns their ranks.
-inline constexpr auto add = detail::binary<"tosa.add", detail::numbers>(Trait::commutative);
-inline constexpr auto sub = detail::binary<"tosa.sub", detail::numbers>();
-inline constexpr auto bitwise_and = detail::binary<"tosa.bitwise_and", detail::integers>(Trait::commutative);
-inline constexpr auto bitwise_or = detail::binary<"tosa.bitwise_or", detail::integers>(Trait::commutative);
-inline constexpr auto bitwise_xor = detail::binary<"tosa.bitwise_xor", detail::integers>(Trait::commutative);
+inline constexpr auto add = detail::binary<"tosa.add", detail::numbers>(Trait::commutative | Trait::grows);
+inline constexpr auto sub = detail::binary<"tosa.sub", detail::numbers>(Trait::grows);
+inline constexpr auto bitwise_and =
+    detail::binary<"tosa.bitwise_and", detail::integers>(Trait::commutative | Trait::signless);
+inline constexpr auto bitwise_or =
+    detail::binary<"tosa.bitwise_or", detail::integers>(Trait::commutative | Trait::signless);
+inline constexpr auto bitwise_xor =
+    detail::binary<"tosa.bitwise_xor", detail::integers>(Trait::commutative | Trait::signless);
 inline constexpr auto logical_and = detail::binary<"tosa.logical_and", detail::booleans>(Trait::commutative);
 inline constexpr auto logical_or = detail::binary<"tosa.logical_or", detail::booleans>(Trait::commutative);
 inline constexpr auto logical_xor = detail::binary<"tosa.logical_xor", detail::booleans>(Trait::commutative);
@@ -153,11 +156,14 @@ inline constexpr auto greater_equal = detail::broadcasting<"tosa.greater_equal">
 
 /// Shifts, by less than the width. The arithmetic one may round.
 inline constexpr auto logical_left_shift = detail::broadcasting<"tosa.logical_left_shift">(
-    &detail::infer_binary<detail::integers>, detail::sample_shift);
+    Trait::shifts | Trait::signless | Trait::grows, &detail::infer_binary<detail::integers>,
+    detail::sample_shift);
 inline constexpr auto logical_right_shift = detail::broadcasting<"tosa.logical_right_shift">(
-    &detail::infer_binary<detail::integers>, detail::sample_shift);
+    Trait::shifts | Trait::signless | Trait::counts_bits, &detail::infer_binary<detail::integers>,
+    detail::sample_shift);
 inline constexpr auto arithmetic_right_shift = detail::broadcasting<"tosa.arithmetic_right_shift">(
-    attribute<"round", bool>(false), &detail::infer_binary<detail::integers>, detail::sample_shift);
+    attribute<"round", bool>(false), Trait::shifts, &detail::infer_binary<detail::integers>,
+    detail::sample_shift);
 
 /// Only defined for finite operands, and a base that is positive or is zero under a positive exponent.
 inline constexpr auto pow =
@@ -165,17 +171,18 @@ inline constexpr auto pow =
 
 /// Rounds towards zero.
 inline constexpr auto intdiv =
-    detail::broadcasting<"tosa.intdiv">(detail::infer_intdiv, detail::sample_intdiv);
+    detail::broadcasting<"tosa.intdiv">(Trait::grows, detail::infer_intdiv, detail::sample_intdiv);
 
 /// The result has the operands' type and wraps, unless `to` widens i8 or i16 to i32 as TOSA does.
-inline constexpr auto mul = declare<"tosa.mul">(
-    operands<"input1", "input2", "shift?">, result_dtype<"to">(completed),
-    Trait::elementwise | Trait::commutative, detail::infer_mul, detail::complete_mul, detail::sample_mul);
+inline constexpr auto mul =
+    declare<"tosa.mul">(operands<"input1", "input2", "shift?">, result_dtype<"to">(completed),
+                        Trait::elementwise | Trait::commutative | Trait::grows, detail::infer_mul,
+                        detail::complete_mul, detail::sample_mul);
 
 /// The condition comes first.
 inline constexpr auto select =
-    declare<"tosa.select">(operands<"input1", "input2", "input3">, Trait::elementwise, detail::infer_select,
-                           &detail::align_ranks<3>, detail::sample_select);
+    declare<"tosa.select">(operands<"input1", "input2", "input3">, Trait::elementwise | Trait::signless,
+                           detail::infer_select, &detail::align_ranks<3>, detail::sample_select);
 
 namespace detail {
 

@@ -192,8 +192,9 @@ inline void sample_reshape(Sampler& sampler) {
 namespace graft::tosa {
 
 /// Declared here because the completions of other ops build it. No size may be -1.
-inline constexpr auto reshape = declare<"tosa.reshape">(operands<"input1", "shape">, detail::infer_reshape,
-                                                        &detail::complete_shapes<1>, detail::sample_reshape);
+inline constexpr auto reshape =
+    declare<"tosa.reshape">(operands<"input1", "shape">, Trait::signless, detail::infer_reshape,
+                            &detail::complete_shapes<1>, detail::sample_reshape);
 
 namespace detail {
 

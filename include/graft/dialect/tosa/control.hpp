@@ -50,12 +50,12 @@ inline Types infer_while_loop(const Signature& op) {
 }  // namespace detail
 
 /// The regions are the branches for true and for false. Each takes `input_list` as its arguments.
-inline constexpr auto cond_if =
-    declare<"tosa.cond_if">(operands<"condition", "input_list...">, regions<2>, detail::infer_cond_if);
+inline constexpr auto cond_if = declare<"tosa.cond_if">(operands<"condition", "input_list...">, regions<2>,
+                                                        Trait::signless, detail::infer_cond_if);
 
 /// The regions are the condition and the body.
-inline constexpr auto while_loop =
-    declare<"tosa.while_loop">(operands<"input_list...">, regions<2>, detail::infer_while_loop);
+inline constexpr auto while_loop = declare<"tosa.while_loop">(operands<"input_list...">, regions<2>,
+                                                              Trait::signless, detail::infer_while_loop);
 
 namespace detail {
 

@@ -52,9 +52,9 @@ inline void sample_reduce_extremum(Sampler& sampler) {
   sample_nan_mode(sampler);
 }
 
-template <Name N, const DTypes& Allowed>
+template <Name N, const DTypes& Allowed, Trait Traits = Trait::none>
 inline constexpr auto reduction =
-    declare<N>(operands<"input">, axis_attribute, &infer_reduce<Allowed>, &sample_reduce<Allowed>);
+    declare<N>(operands<"input">, axis_attribute, Traits, &infer_reduce<Allowed>, &sample_reduce<Allowed>);
 
 template <Name N>
 inline constexpr auto extremum_reduction =
@@ -65,8 +65,9 @@ inline constexpr auto extremum_reduction =
 /// These keep the axis, with size 1.
 inline constexpr auto reduce_all = detail::reduction<"tosa.reduce_all", detail::booleans>;
 inline constexpr auto reduce_any = detail::reduction<"tosa.reduce_any", detail::booleans>;
-inline constexpr auto reduce_sum = detail::reduction<"tosa.reduce_sum", detail::numbers>;
-inline constexpr auto reduce_product = detail::reduction<"tosa.reduce_product", detail::numbers>;
+inline constexpr auto reduce_sum = detail::reduction<"tosa.reduce_sum", detail::numbers, Trait::grows>;
+inline constexpr auto reduce_product =
+    detail::reduction<"tosa.reduce_product", detail::numbers, Trait::grows>;
 inline constexpr auto reduce_max = detail::extremum_reduction<"tosa.reduce_max">;
 inline constexpr auto reduce_min = detail::extremum_reduction<"tosa.reduce_min">;
 

@@ -17,9 +17,9 @@ void sample_unary(Sampler& sampler) {
   sampler.operand(0, Type(sampler.dtype(Allowed), sample_shape(sampler)));
 }
 
-template <Name N, const DTypes& Allowed, Name Operand = "input1">
+template <Name N, const DTypes& Allowed, Name Operand = "input1", Trait Traits = Trait::none>
 inline constexpr auto unary =
-    declare<N>(operands<Operand>, Trait::elementwise, &infer_unary<Allowed>, &sample_unary<Allowed>);
+    declare<N>(operands<Operand>, Trait::elementwise | Traits, &infer_unary<Allowed>, &sample_unary<Allowed>);
 
 inline Type infer_negate(const Signature& op) {
   check_dtype(op, 0, numbers);
@@ -174,15 +174,17 @@ inline constexpr auto sin = detail::unary<"tosa.sin", detail::floats>;
 inline constexpr auto erf = detail::unary<"tosa.erf", detail::floats, "input">;
 inline constexpr auto sigmoid = detail::unary<"tosa.sigmoid", detail::floats, "input">;
 inline constexpr auto tanh = detail::unary<"tosa.tanh", detail::floats, "input">;
-inline constexpr auto abs = detail::unary<"tosa.abs", detail::numbers>;
-inline constexpr auto bitwise_not = detail::unary<"tosa.bitwise_not", detail::integers>;
-inline constexpr auto clz = detail::unary<"tosa.clz", detail::integers>;
+inline constexpr auto abs = detail::unary<"tosa.abs", detail::numbers, "input1", Trait::grows>;
+inline constexpr auto bitwise_not =
+    detail::unary<"tosa.bitwise_not", detail::integers, "input1", Trait::signless>;
+inline constexpr auto clz = detail::unary<"tosa.clz", detail::integers, "input1", Trait::counts_bits>;
 inline constexpr auto logical_not = detail::unary<"tosa.logical_not", detail::booleans>;
-inline constexpr auto identity = detail::unary<"tosa.identity", detail::anything>;
+inline constexpr auto identity =
+    detail::unary<"tosa.identity", detail::anything, "input1", Trait::copies | Trait::signless>;
 
 /// Saturates in i8 and i16.
 inline constexpr auto negate =
-    declare<"tosa.negate">(operands<"input1", "input1_zp?", "output_zp?">, Trait::elementwise,
+    declare<"tosa.negate">(operands<"input1", "input1_zp?", "output_zp?">, Trait::elementwise | Trait::grows,
                            detail::infer_negate, detail::complete_zero_points, detail::sample_negate);
 
 /// Holds elements between two bounds. The builder takes infinity for the end of any type.
@@ -203,7 +205,7 @@ inline constexpr auto rescale = declare<"tosa.rescale">(
     operands<"input", "multiplier", "shift", "input_zp?", "output_zp?">, attribute<"scale32", bool>(true),
     attribute<"rounding_mode", Text>("SINGLE_ROUND"), attribute<"per_channel", bool>(false),
     attribute<"input_unsigned", bool>(false), attribute<"output_unsigned", bool>(false), result_dtype<"to">,
-    detail::infer_rescale, detail::complete_rescale, detail::sample_rescale);
+    Trait::counts_bits, detail::infer_rescale, detail::complete_rescale, detail::sample_rescale);
 
 namespace detail {
 
