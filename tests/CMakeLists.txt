@@ -38,13 +38,14 @@ foreach(source IN LISTS sources)
   if(source MATCHES "^(docs/|kernels/|rules/|verify/|io/saved_model)")
     target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:graft_prebuilt_kernels>)
   endif()
+  # These run the command as a user does.
+  if(source MATCHES "^command/")
+    add_dependencies(${name} graft)
+    target_compile_definitions(${name} PRIVATE GRAFT_COMMAND="$<TARGET_FILE:graft>" GRAFT_VERSION="${PROJECT_VERSION}")
+  endif()
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-# This one runs the command as a user does.
-add_dependencies(command_command_test graft)
-target_compile_definitions(command_command_test PRIVATE GRAFT_COMMAND="$<TARGET_FILE:graft>"
-                                                        GRAFT_VERSION="${PROJECT_VERSION}")
 add_test(NAME rules_check COMMAND graft rules --check)
 
 # The recorded cases, through MLIR's validator and compiler as well as graft's own kernels. Debian's NumPy

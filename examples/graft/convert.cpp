@@ -69,7 +69,7 @@ void convert(const Options& options, const Change& change) {
     }
   }
   if (options.split) {
-    convert_parts(options, pass);
+    convert_parts(options, change);
     return;
   }
   graft::Graph graph = load(options).graph;

@@ -1,129 +1,20 @@
-// Runs the real binary through a shell, each test in a folder of its own.
-#include <doctest/doctest.h>
-#include <fcntl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <array>
-#include <cstdlib>
-#include <filesystem>
+// The subcommands, their flags and their messages.
 #include <sstream>
 
-#include "graft/io/npy.hpp"
-#include "io/graphdef_writer.hpp"
+#include "command/folder.hpp"
 
+using namespace command_test;
 using namespace graphdef_writer;
 using doctest::Contains;
 using graft::Tensor;
 
 namespace {
 
-struct Outcome {
-  int status;
-  doctest::String out;
-  doctest::String err;
-};
-
-/// Holds `model.pb`, which gives x - y and relu(x), and a file for each of its inputs.
-class Folder {
- public:
-  Folder() : path_((std::filesystem::temp_directory_path() / "graft-XXXXXX").string()) {
-    REQUIRE(::mkdtemp(path_.data()) != nullptr);
-    write("model.pb", placeholder("in/x", {-1, 2}) + placeholder("y", {2}) +
-                          node("sub", "Sub", {"in/x", "y"}) + node("relu", "Relu", {"in/x"}));
-    graft::write_npy(at("x.npy"), Tensor::of<float>({2, 2}, {1, -2, 3, -4}));
-    graft::write_npy(at("y.npy"), Tensor::of<float>({2}, {10, 20}));
-    std::filesystem::create_directory_symlink(GRAFT_SOURCE_DIR "/tests", at("tests"));
-  }
-  Folder(const Folder&) = delete;
-  Folder& operator=(const Folder&) = delete;
-  ~Folder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  [[nodiscard]] std::string at(const std::string& name) const { return path_ + '/' + name; }
-  [[nodiscard]] bool has(const std::string& name) const { return std::filesystem::exists(at(name)); }
-  [[nodiscard]] doctest::String read(const std::string& name) const {
-    return std::string(graft::MappedFile(at(name)).text()).c_str();
-  }
-  [[nodiscard]] std::vector<float> floats(const std::string& name) const {
-    return graft::read_npy(at(name)).to_vector<float>();
-  }
-
-  void write(const std::string& name, std::string_view bytes) const {
-    graft::OutputFile file(at(name));
-    file.write(bytes);
-    file.commit();
-  }
-
-  [[nodiscard]] Outcome shell(const std::string& commands) const {
-    const std::string line = "cd '" + path_ + "' && { " + commands + "\n} >stdout 2>stderr";
-    const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor): as a user runs it
-    REQUIRE(WIFEXITED(status));
-    return {WEXITSTATUS(status), read("stdout"), read("stderr")};
-  }
-
-  /// `setup` is a shell command that comes first.
-  [[nodiscard]] Outcome graft(const std::string& arguments, const std::string& setup = "true") const {
-    return shell(setup + " && '" GRAFT_COMMAND "' " + arguments);
-  }
-
-  /// What a new pseudo-terminal is sent as standard error.
-  [[nodiscard]] doctest::String on_terminal(const std::string& arguments,
-                                            const std::string& variables) const {
-    const int terminal = ::posix_openpt(O_RDWR | O_NOCTTY);
-    REQUIRE((terminal >= 0 && ::grantpt(terminal) == 0 && ::unlockpt(terminal) == 0));
-    const Outcome outcome =
-        graft(arguments + " 2>" + ::ptsname(terminal), "unset NO_COLOR && export " + variables);
-    CHECK(outcome.out != Contains("\033"));
-    std::string shown;
-    std::array<char, 256> piece{};
-    for (ssize_t size = 0; (size = ::read(terminal, piece.data(), piece.size())) > 0;) {
-      shown.append(piece.data(), static_cast<std::size_t>(size));
-    }
-    ::close(terminal);
-    return shown.c_str();
-  }
-
-  /// Checks for the status, and for an error that has each of the `words`.
-  void refuses(const std::string& arguments, int status, std::initializer_list<const char*> words) const {
-    INFO(arguments);
-    const Outcome outcome = graft(arguments);
-    CHECK(outcome.status == status);
-    CHECK(outcome.err == Contains("error: "));
-    for (const char* word : words) {
-      CHECK(outcome.err == Contains(word));
-    }
-  }
-
-  void refuses_model(const Bytes& model, const char* place, const char* cause) const {
-    write("bad.pb", model);
-    write("old.mlir", "earlier");
-    for (const char* arguments : {"lower bad.pb -o new.mlir", "lower bad.pb -o old.mlir", "lower bad.pb",
-                                  "run bad.pb -o new", "verify bad.pb", "info bad.pb"}) {
-      refuses(arguments, 1, {place, cause});
-      CHECK(read("stdout") == "");
-    }
-    CHECK(!has("new.mlir"));
-    CHECK(!has("new"));
-    CHECK(read("old.mlir") == "earlier");
-  }
-
- private:
-  std::string path_;
-};
-
 #if defined(__SANITIZE_ADDRESS__)
 constexpr bool is_sanitized = true;
 #else
 constexpr bool is_sanitized = false;
 #endif
-
-std::string function_of(const std::string& name, const std::string& op) {
-  return "func.func @" + name + "(%x: tensor<2xf32>) -> tensor<2xf32> {\n  %0 = \"" + op +
-         "\"(%x) : (tensor<2xf32>) -> tensor<2xf32>\n  return %0 : tensor<2xf32>\n}\n";
-}
 
 /// A command in the manual, and what it is said to print, if anything is said.
 struct Example {
@@ -324,18 +215,6 @@ TEST_CASE_FIXTURE(Folder, "a bad model gets status 1, its cause and place, and n
   refuses_model("", "bad.pb", "empty");
 }
 
-TEST_CASE_FIXTURE(Folder, "files that cannot be read or written, or do not fit, get status 1") {
-  refuses("lower gone.pb", 1, {"gone.pb: cannot read"});
-  refuses("lower model.pb --input gone.npy", 1, {"gone.npy: cannot read"});
-  refuses("lower model.pb -o gone/out.mlir", 1, {"gone/out.mlir: cannot write"});
-  refuses("lower model.pb >/dev/full", 1, {"cannot write"});
-  CHECK(read("stderr") != Contains("lowered"));
-  refuses("info model.pb >/dev/full", 1, {"cannot write"});
-  refuses("run model.pb --input x.npy --input y.npy -o x.npy", 1, {"x.npy: cannot create"});
-  refuses("run model.pb --input y.npy --input x.npy -o new", 1, {"'in/x'", "shape [2]"});
-  CHECK(!has("new"));
-}
-
 TEST_CASE_FIXTURE(Folder, "wrong usage gets status 2") {
   refuses("", 2, {"subcommand"});
   refuses("lowr model.pb", 2, {"'lowr'; did you mean 'lower'?", "see 'graft --help'"});
@@ -409,33 +288,6 @@ TEST_CASE_FIXTURE(Folder, "each function is lowered, unless --function picks one
   CHECK(one.out != Contains("tanh"));
   CHECK(one.out == Contains("tosa.abs"));
   refuses("lower model.pb --function second", 1, {"only in MLIR text"});
-}
-
-TEST_CASE_FIXTURE(Folder, "--split-input-file goes on after a part that fails") {
-  write("a.mlir", function_of("f", "tf.Tanh"));
-  write("b.mlir", function_of("f", "tf.Abs"));
-  write("good.mlir", function_of("f", "tf.Tanh") + "// -----\n" + function_of("f", "tf.Abs"));
-  CHECK(graft("lower good.mlir --split-input-file").out ==
-        graft("lower a.mlir").out + "// -----\n" + graft("lower b.mlir").out);
-
-  write("bad.mlir", "// -----\noops\n// -----\n" + function_of("f", "tf.Abs"));
-  refuses("lower bad.mlir --split-input-file", 1, {"bad.mlir:2:1", "1 of 2 parts failed"});
-  CHECK(read("stdout") == Contains("tosa.abs"));
-  refuses("lower bad.mlir --split-input-file -o out.mlir", 1, {});
-  CHECK(!has("out.mlir"));
-}
-
-TEST_CASE_FIXTURE(Folder, "a write that fails part way leaves the earlier file whole, and no other") {
-  const std::string name(4000, 'n');
-  write("long.pb", placeholder(name, {2}) + node("y", "Tanh", {name}));
-  std::filesystem::create_directory(at("out"));
-  write("out/old.mlir", "earlier");
-  const Outcome outcome = graft("lower long.pb -o out/old.mlir", "ulimit -f 1");
-  CHECK(outcome.status == 1);
-  CHECK(outcome.err == Contains("out/old.mlir: cannot write the file"));
-  CHECK(read("out/old.mlir") == "earlier");
-  CHECK(std::distance(std::filesystem::directory_iterator(at("out")), {}) == 1);
-  refuses("lower long.pb -o /dev/full", 1, {"/dev/full: cannot write the file"});
 }
 
 TEST_CASE_FIXTURE(Folder, "a misspelt name gets a suggestion in every format") {
