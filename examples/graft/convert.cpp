@@ -17,13 +17,18 @@ void report_notes(const std::vector<std::string>& notes) {
 
 bool is_standard_output(const std::string& destination) { return destination.empty() || destination == "-"; }
 
-void write(const graft::Graph& graph, const std::string& destination) {
+graft::MlirForm form_of(const Options& options) {
+  return options.generic ? graft::MlirForm::generic : graft::MlirForm::custom;
+}
+
+void write(const graft::Graph& graph, const Options& options) {
+  const std::string& destination = options.destination;
   if (destination.ends_with(".tosa")) {
     graft::write_tosa(destination, graph);
   } else if (destination.ends_with(".dot")) {
     graft::write_dot(destination, graph);
   } else {
-    graft::write_mlir(is_standard_output(destination) ? "/dev/stdout" : destination, graph);
+    graft::write_mlir(is_standard_output(destination) ? "/dev/stdout" : destination, graph, form_of(options));
   }
 }
 
@@ -43,7 +48,7 @@ void convert_parts(const Options& options, const Change& change) {
     try {
       graft::Graph graph = load(options, part.in_place()).graph;
       report_notes(change(graph));
-      text += graft::to_mlir(graph);
+      text += graft::to_mlir(graph, form_of(options));
     } catch (const graft::Error& error) {
       report("error", error.what());
       ++failures;
@@ -74,7 +79,7 @@ void convert(const Options& options, const Change& change) {
   }
   graft::Graph graph = load(options).graph;
   const std::vector<std::string> notes = change(graph);
-  write(graph, options.destination);
+  write(graph, options);
   report_notes(notes);
 }
 

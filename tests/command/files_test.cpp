@@ -43,3 +43,22 @@ TEST_CASE_FIXTURE(Folder, "a write that fails part way leaves the earlier file w
   CHECK(std::distance(std::filesystem::directory_iterator(at("out")), {}) == 1);
   refuses("lower long.pb -o /dev/full", 1, {"/dev/full: cannot write the file"});
 }
+
+TEST_CASE_FIXTURE(Folder, "--generic changes the form of text, and of nothing else") {
+  write("a.mlir", function_of("f", "tf.Tanh"));
+  for (const char* arguments :
+       {"lower a.mlir", "lower a.mlir --split-input-file", "rewrite a.mlir --rules lower"}) {
+    CHECK(graft(arguments).out == Contains("= tosa.tanh %arg0 :"));
+    CHECK(graft(graft::str(arguments, " --generic")).out == Contains("= \"tosa.tanh\"(%arg0) :"));
+  }
+  CHECK(graft("lower a.mlir -o a.tosa").status == 0);
+  CHECK(graft("lower a.mlir --generic -o b.tosa").status == 0);
+  CHECK(shell("cmp a.tosa b.tosa").status == 0);
+}
+
+TEST_CASE_FIXTURE(Folder, "a tosa.custom is listed, and carried from either format to the other") {
+  CHECK(graft("info tests/fuzz/seeds/tosa/custom.tosa").out == Contains("tosa.custom: 1"));
+  CHECK(graft("rewrite tests/fuzz/seeds/mlir/custom.mlir --rules sub -o a.tosa").status == 0);
+  CHECK(graft("rewrite a.tosa --rules sub").out ==
+        Contains("beta = 0.5 : f32\", operator_name = \"softmax\""));
+}

@@ -16,10 +16,10 @@ inline Graph read_mlir(const std::string& path, const Dialect& dialect) {
 }
 
 /// Writes what `to_mlir` gives. A failure leaves an existing file as it was.
-inline void write_mlir(const std::string& path, const Graph& graph) {
+inline void write_mlir(const std::string& path, const Graph& graph, MlirForm form = MlirForm::custom) {
   OutputFile file(path);
   file.reserve(detail::mlir::least_size(graph));
-  print_mlir(graph, [&file](std::string_view piece) { file.write(piece); });
+  print_mlir(graph, [&file](std::string_view piece) { file.write(piece); }, form);
   file.commit();
 }
 

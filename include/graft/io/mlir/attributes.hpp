@@ -32,6 +32,7 @@ struct Parsed {
   std::optional<Attribute> value;  ///< What it means, if the IR can hold that.
   bool is_usual = false;           ///< Whether the printer would write `value` as this same attribute.
   bool is_type = false;            ///< A type, or a list of types.
+  bool is_untyped = false;         ///< Integers whose type the op's own syntax implies, as in `axis(1)`.
   std::int64_t depth = 0;
   Entries entries;
   std::optional<Type> type;  ///< Of a number or of elements.
@@ -55,6 +56,11 @@ inline std::string find_text(const Entries& entries, std::string_view name) {
   const Parsed* found = find_entry(entries, name);
   const Text* text = found == nullptr ? nullptr : found->get_if<Text>();
   return text == nullptr ? "" : *text;
+}
+
+/// The attribute as it was written.
+inline Verbatim verbatim(Source& in, const Parsed& parsed) {
+  return {parsed.span.end == 0 ? "unit" : in.spell(parsed.span)};
 }
 
 /// Runs `step`, and points its errors at `offset` unless they know better.
@@ -133,17 +139,7 @@ class AttributeParser {
       const Token key = in_.take();
       entries.push_back({in_.unquote(key), key.offset, in_.accept("=") ? attribute() : unit_});
     });
-    std::vector<std::pair<std::string_view, std::size_t>> keys;
-    keys.reserve(entries.size());
-    for (const Entry& entry : entries) {
-      keys.emplace_back(entry.name, entry.offset);
-    }
-    std::sort(keys.begin(), keys.end());
-    for (std::size_t i = 1; i < keys.size(); ++i) {
-      if (keys[i].first == keys[i - 1].first) {
-        in_.error(keys[i].second, str("attribute ", quote(keys[i].first), " is given twice"));
-      }
-    }
+    require_distinct(entries);
   }
 
   /// The same, for the forms in which the word `attributes` leads it.
@@ -154,6 +150,25 @@ class AttributeParser {
       }
       dictionary(entries);
     }
+  }
+
+  /// Adds each `name(attribute)` and `name<ENUMERATOR>` that is next: LLVM 24's form of TOSA's attributes.
+  void clauses(Entries& entries) {
+    while (in_.at(Token::Kind::word)) {
+      const Token key = in_.take();
+      const bool is_enumerator = in_.accept("<");
+      if (!is_enumerator && !in_.accept("(")) {
+        in_.error(key.offset, str("expected ':' or an attribute, but found ", quote(key.text)));
+      }
+      Parsed parsed = *attribute();
+      const bool has_integers = parsed.get_if<std::int64_t>() != nullptr || parsed.get_if<Ints>() != nullptr;
+      const std::string_view text = in_.text().substr(key.offset, in_.taken_end() - key.offset);
+      parsed.is_untyped = has_integers && text.find(':') == std::string_view::npos;
+      in_.expect(is_enumerator ? ">" : ")");
+      entries.push_back(
+          {std::string(key.text), key.offset, std::make_shared<const Parsed>(std::move(parsed))});
+    }
+    require_distinct(entries);
   }
 
   std::shared_ptr<const Parsed> attribute() {
@@ -175,6 +190,20 @@ class AttributeParser {
   }
 
  private:
+  void require_distinct(const Entries& entries) const {
+    std::vector<std::pair<std::string_view, std::size_t>> keys;
+    keys.reserve(entries.size());
+    for (const Entry& entry : entries) {
+      keys.emplace_back(entry.name, entry.offset);
+    }
+    std::sort(keys.begin(), keys.end());
+    for (std::size_t i = 1; i < keys.size(); ++i) {
+      if (keys[i].first == keys[i - 1].first) {
+        in_.error(keys[i].second, str("attribute ", quote(keys[i].first), " is given twice"));
+      }
+    }
+  }
+
   static std::shared_ptr<const Parsed> located(Span span) {
     auto out = std::make_shared<Parsed>();
     out->span = span;

@@ -2,10 +2,21 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "graft/io/text.hpp"
+
+namespace graft {
+
+/// How MLIR text spells TOSA's ops.
+enum class MlirForm : std::uint8_t {
+  custom,   ///< As MLIR 22 prints them. Later versions have changed this form, and refuse it.
+  generic,  ///< As `"tosa.add"(%0, %1)`, which every version with TOSA 1.0 reads.
+};
+
+}  // namespace graft
 
 namespace graft::detail::mlir {
 
@@ -39,7 +50,9 @@ constexpr std::string_view tosa_enumeration(std::string_view attribute) {
   if (attribute == "mode") {
     return "resize_mode";
   }
-  return attribute == "nan_mode" || attribute == "rounding_mode" ? attribute : std::string_view();
+  const bool is_eponymous =
+      attribute == "nan_mode" || attribute == "rounding_mode" || attribute == "block_size";
+  return is_eponymous ? attribute : std::string_view();
 }
 
 }  // namespace graft::detail::mlir

@@ -12,6 +12,7 @@
 #include "graft/io/hints.hpp"
 #include "graft/io/implied.hpp"
 #include "graft/io/mlir/attributes.hpp"
+#include "graft/io/tosa/custom.hpp"
 #include "graft/ir/builder.hpp"
 
 namespace graft::detail::mlir {
@@ -40,6 +41,11 @@ class Importer {
     Attributes attributes;
     for (const Entry& entry : op.attributes) {
       attributes.push_back({entry.name, carried(op, *entry.parsed)});
+    }
+    if (op.name == CustomCall::op && op.regions.empty()) {
+      if (const std::optional<CustomCall> call = CustomCall::from(attributes)) {
+        return create_custom(builder, dialect_, *call, op.operands, op.type.results);
+      }
     }
     return builder.create_opaque(op.name, op.operands, op.type.results, std::move(attributes), op.regions);
   }
@@ -142,7 +148,7 @@ class Importer {
     for (const Entry& entry : op.attributes) {
       const AttributeSpec* wanted = spec->find_attribute(entry.name);
       if (wanted != nullptr && wanted->sort == Sort::verbatim) {
-        attributes.push_back({entry.name, verbatim(*entry.parsed)});
+        attributes.push_back({entry.name, verbatim(in_, *entry.parsed)});
       } else if (wanted != nullptr && entry.parsed->value) {
         attributes.push_back({entry.name, as_sort(*entry.parsed->value, wanted->sort)});
       } else if (wanted != nullptr || !is_harmless(entry)) {
@@ -180,17 +186,16 @@ class Importer {
     return value;
   }
 
-  Verbatim verbatim(const Parsed& parsed) { return {parsed.span.end == 0 ? "unit" : in_.spell(parsed.span)}; }
-
   /// An opaque op's attribute gets a type only if it would be printed back as the same attribute.
   Attribute carried(const Statement& op, const Parsed& parsed) {
     if (parsed.value && parsed.is_usual) {
       const Sort sort = parsed.value->sort();
-      if (!is_tosa(op.name) || (sort != Sort::integer && sort != Sort::real && sort != Sort::ints)) {
+      if (!is_tosa(op.name) || parsed.is_untyped ||
+          (sort != Sort::integer && sort != Sort::real && sort != Sort::ints)) {
         return *parsed.value;
       }
     }
-    return verbatim(parsed);
+    return verbatim(in_, parsed);
   }
 
   Source& in_;

@@ -1,8 +1,6 @@
-// Prints a graph as MLIR text: TOSA ops in their custom form, the others in the generic form.
+// Prints a graph as MLIR text: TOSA ops in the form that is asked for, the others in the generic form.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -12,6 +10,7 @@
 
 #include "graft/io/mlir/conventions.hpp"
 #include "graft/io/mlir/writer.hpp"
+#include "graft/io/tosa/custom.hpp"
 #include "graft/ir/graph.hpp"
 
 namespace graft {
@@ -19,11 +18,11 @@ namespace detail::mlir {
 
 class Printer {
  public:
-  Printer(const Graph& graph, const std::function<void(std::string_view)>& sink)
-      : graph_(&graph), out_(sink), numbers_(graph.op_id_bound()) {
+  Printer(const Graph& graph, const std::function<void(std::string_view)>& sink, MlirForm form)
+      : graph_(&graph), out_(sink, form), numbers_(graph.op_id_bound()) {
     for_each_op(graph, [this](Op op) {
-      has_tf_ops_ = has_tf_ops_ || is_tf(op.name());
-      has_tfl_ops_ = has_tfl_ops_ || is_tfl(op.name());
+      has_tf_ops_ = has_tf_ops_ || is_tf(written_name(op));
+      has_tfl_ops_ = has_tfl_ops_ || is_tfl(written_name(op));
     });
   }
 
@@ -40,6 +39,8 @@ class Printer {
   }
 
  private:
+  static std::string_view written_name(Op op) { return is_custom(op) ? CustomCall::op : op.name(); }
+
   void function(Region body) {
     next_result_ = next_argument_ = 0;
     out_.put(body == entry_ || body.is_public() ? "  func.func " : "  func.func private ");
@@ -137,7 +138,7 @@ class Printer {
     }
     const Values results = region.results();
     indent(depth);
-    if (region.owner() && terminator != "tosa.yield") {
+    if (region.owner() && (terminator != "tosa.yield" || out_.is_generic())) {
       generic_head(terminator, results);
       function_type(results, {});
     } else {
@@ -159,11 +160,11 @@ class Printer {
     if (op.is(builtin::constant)) {
       constant(op.result());
     } else if (has_custom_form(op)) {
-      out_.put(op.name(), ' ');
+      out_.put(written_name(op), ' ');
       values(operands);
       attributes(op);
     } else {
-      generic_head(op.name(), operands);
+      generic_head(written_name(op), operands);
       nested_regions(op, depth);
       attributes(op);
     }
@@ -172,14 +173,15 @@ class Printer {
     out_.end_line();
   }
 
-  static bool has_custom_form(Op op) {
-    return is_tosa(op.name()) && op.spec().is_declared() && op.region_count() == 0 &&
-           !op.name().starts_with("tosa.variable");
+  [[nodiscard]] bool has_custom_form(Op op) const {
+    const bool is_known =
+        is_tosa(op.name()) && op.spec().is_declared() && !op.name().starts_with("tosa.variable");
+    return !out_.is_generic() && op.region_count() == 0 && (is_known || is_written_as_custom(op));
   }
 
   static bool is_used_by_tosa(Value of) {
     for (Use use = of.first_use(); use; use = use.next()) {
-      if (is_tosa(use.user().name())) {
+      if (is_tosa(written_name(use.user()))) {
         return true;
       }
     }
@@ -189,8 +191,9 @@ class Printer {
   void constant(Value result) {
     const Tensor& elements = *result.constant();
     const bool is_shape = elements.dtype() == DType::index;
+    const bool is_bare = is_shape && !out_.is_generic();
     if (is_shape) {
-      out_.put("tosa.const_shape {values = ");
+      out_.put(is_bare ? "tosa.const_shape {values = " : "\"tosa.const_shape\"() <{values = ");
     } else if (elements.type().is_quantized() && !is_used_by_tosa(result)) {
       out_.put("\"tfl.pseudo_qconst\"() <{qtype = ");
       out_.type(elements.type());
@@ -204,7 +207,7 @@ class Printer {
       out_.put(elements.size() == 0 ? "\"arith.constant\"() <{value = " : "\"tosa.const\"() <{values = ");
     }
     out_.elements(elements.with(Quantization()));
-    out_.put(is_shape ? "}" : "}>");
+    out_.put(is_bare ? "}" : "}>");
   }
 
   void nested_regions(Op op, std::size_t depth) {
@@ -233,7 +236,21 @@ class Printer {
     out_.put(')');
   }
 
+  void custom_attributes(Op op) {
+    const Attributes all = custom_call(op).attributes();
+    out_.put(" {");
+    out_.list(all.size(), [&](std::size_t i) {
+      out_.put(all[i].name, " = ");
+      out_.attribute(all[i].value);
+    });
+    out_.put('}');
+  }
+
   void attributes(Op op) {
+    if (is_custom(op)) {
+      custom_attributes(op);
+      return;
+    }
     bool any = false;
     for (const NamedAttribute& each : op.attributes()) {
       const AttributeSpec* declared = op.spec().find_attribute(each.name);
@@ -258,22 +275,8 @@ class Printer {
   }
 
   void attribute(const Attribute& held) {
-    switch (held.sort()) {
-      case Sort::boolean: out_.put(held.get<bool>()); break;
-      case Sort::integer: out_.put(held.get<std::int64_t>(), " : i64"); break;
-      case Sort::real: {
-        const double real = held.get<double>();
-        const bool fits = std::isnan(real) || convert<double>(convert<float>(real)) == real;
-        number(real, fits ? DType::f32 : DType::f64);
-        break;
-      }
-      case Sort::text: out_.quoted(held.get<Text>()); break;
-      case Sort::ints: out_.put(held.get<Ints>()); break;
-      case Sort::dtype: out_.dtype(held.get<DType>()); break;
-      case Sort::tensor: out_.elements(held.get<Tensor>()); break;
-      case Sort::symbol: symbol(held.get<Symbol>().name); break;
-      default: out_.put(held.get<Verbatim>().text);
-    }
+    const Symbol* function_name = held.get_if<Symbol>();
+    function_name != nullptr ? symbol(function_name->name) : out_.attribute(held);
   }
 
   void tfl_attribute(std::string_view name, const Attribute& held) {
@@ -299,24 +302,13 @@ class Printer {
       out_.put(held.get<std::int64_t>(), " : i32");
     } else if (held.sort() == Sort::real && op.operand_count() != 0 &&
                dtypes::numbers.contains(op.operand(0).dtype())) {
-      number(held.get<double>(), op.operand(0).dtype());
+      out_.number(held.get<double>(), op.operand(0).dtype());
     } else if (text != nullptr && is_word(*text) && !tosa_enumeration(name).empty()) {
       out_.put(has_custom_form(op) ? *text : str("#tosa.", tosa_enumeration(name), '<', *text, '>'));
     } else {
       return false;
     }
     return true;
-  }
-
-  /// A number with its type. A bound past an integer type's range becomes the end of that range.
-  void number(double real, DType dtype) {
-    if (dtypes::integers.contains(dtype)) {
-      const double span = std::ldexp(1.0, 8 * static_cast<int>(byte_width(dtype)));
-      const double least = dtype == DType::u8 ? 0 : -span / 2;
-      real = std::clamp(real, least, least + span - 1);
-    }
-    out_.element(Tensor::splat(Type(dtype, {}), real), 0);
-    out_.put(" : ", dtype);
   }
 
   const Graph* graph_;
@@ -342,14 +334,15 @@ inline std::size_t least_size(const Graph& graph) {
 
 /// Hands the graph's MLIR text to `sink` piece by piece, so that large weights are never held twice.
 /// The entry function is called `@main`.
-inline void print_mlir(const Graph& graph, const std::function<void(std::string_view)>& sink) {
-  detail::mlir::Printer(graph, sink).print();
+inline void print_mlir(const Graph& graph, const std::function<void(std::string_view)>& sink,
+                       MlirForm form = MlirForm::custom) {
+  detail::mlir::Printer(graph, sink, form).print();
 }
 
 /// The graph's MLIR text.
-inline std::string to_mlir(const Graph& graph) {
+inline std::string to_mlir(const Graph& graph, MlirForm form = MlirForm::custom) {
   std::string text;
-  print_mlir(graph, [&text](std::string_view piece) { text += piece; });
+  print_mlir(graph, [&text](std::string_view piece) { text += piece; }, form);
   return text;
 }
 

@@ -302,6 +302,9 @@ class RegionParser {
           Error::Kind::unsupported);
     }
     Operands uses = is_tosa(op.name) ? operands() : bracketed_operands();
+    if (is_tosa(op.name)) {
+      attributes_.clauses(op.attributes);
+    }
     properties(op);
     attributes_and_type(op);
     return uses;

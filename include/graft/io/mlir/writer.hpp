@@ -1,6 +1,7 @@
-// Spells names, types, numbers and tensors as MLIR does, into a buffer that drains into a sink.
+// Spells names, types, attributes and tensors as MLIR does, into a buffer that drains into a sink.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -14,7 +15,7 @@
 #include <utility>
 
 #include "graft/io/mlir/conventions.hpp"
-#include "graft/ir/tensor.hpp"
+#include "graft/ir/attribute.hpp"
 
 namespace graft::detail::mlir {
 
@@ -77,7 +78,9 @@ class Blocks {
 
 class Writer {
  public:
-  explicit Writer(const std::function<void(std::string_view)>& sink) : out_(sink) {}
+  Writer(const std::function<void(std::string_view)>& sink, MlirForm form) : out_(sink), form_(form) {}
+
+  [[nodiscard]] bool is_generic() const { return form_ == MlirForm::generic; }
 
   template <Printable... Parts>
   void put(const Parts&... parts) {
@@ -147,9 +150,11 @@ class Writer {
   /// `dense<...> : tensor<...>`.
   void elements(const Tensor& tensor) {
     put("dense<");
+    // In hexadecimal, MLIR 22 takes eight booleans to a byte and LLVM 24 one. Only a list suits both.
+    const bool must_list = is_generic() && tensor.dtype() == DType::boolean;
     if (tensor.is_uniform()) {
       element(tensor, 0);
-    } else if (!is_listed(tensor)) {
+    } else if (!is_listed(tensor) && !must_list) {
       put("\"0x");
       hex(tensor.dtype() == DType::boolean ? packed(tensor.data<bool>()).bytes() : tensor.bytes());
       put('"');
@@ -160,7 +165,41 @@ class Writer {
     put("> : ", tensor_type(tensor.type()));
   }
 
-  /// How many hexadecimal digits `elements` writes.
+  /// A number with its type. A bound past an integer type's range becomes the end of that range.
+  void number(double real, DType dtype) {
+    if (dtypes::integers.contains(dtype)) {
+      const double span = std::ldexp(1.0, 8 * static_cast<int>(byte_width(dtype)));
+      const double least = dtype == DType::u8 ? 0 : -span / 2;
+      real = std::clamp(real, least, least + span - 1);
+    }
+    element(Tensor::splat(Type(dtype, {}), real), 0);
+    put(" : ", dtype);
+  }
+
+  void attribute(const Attribute& held) {
+    switch (held.sort()) {
+      case Sort::boolean: put(held.get<bool>()); break;
+      case Sort::integer: put(held.get<std::int64_t>(), " : i64"); break;
+      case Sort::real: {
+        const double real = held.get<double>();
+        const bool fits = std::isnan(real) || convert<double>(convert<float>(real)) == real;
+        number(real, fits ? DType::f32 : DType::f64);
+        break;
+      }
+      case Sort::text: quoted(held.get<Text>()); break;
+      case Sort::ints: put(held.get<Ints>()); break;
+      case Sort::dtype: dtype(held.get<DType>()); break;
+      case Sort::tensor: elements(held.get<Tensor>()); break;
+      case Sort::symbol:
+        put('@');
+        name(held.get<Symbol>().name);
+        break;
+      case Sort::quantization: decline("MLIR text has no attribute that is a quantisation");
+      default: put(held.get<Verbatim>().text);
+    }
+  }
+
+  /// How many hexadecimal digits `elements` writes, unless it lists booleans, which takes more.
   static std::size_t hex_digits(const Tensor& tensor) {
     const bool is_hex = !is_listed(tensor) && !tensor.is_uniform();
     const std::size_t bytes = tensor.bytes().size();
@@ -297,6 +336,7 @@ class Writer {
   }
 
   Blocks out_;
+  MlirForm form_;
   std::optional<Type> last_type_;
   std::string last_spelling_;
 };

@@ -26,6 +26,7 @@ namespace block { inline constexpr int name = 0, operators = 1, tensors = 2, inp
 namespace operation { inline constexpr int code = 0, attribute_type = 1, attribute = 2, inputs = 3, outputs = 4; }
 namespace tensor { inline constexpr int name = 0, shape = 1, type = 2, data = 3, variable = 4, unranked = 5, offset = 7; }
 namespace shape { inline constexpr int name = 0, rank = 1, data = 2; }
+namespace custom { inline constexpr int name = 0, domain = 1, implementation = 2; }
 // clang-format on
 
 /// An operator, by MLIR's name, with the fields of its attribute table in the order of their slots.

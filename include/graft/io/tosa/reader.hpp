@@ -12,6 +12,7 @@
 
 #include "graft/io/flatbuffer.hpp"
 #include "graft/io/implied.hpp"
+#include "graft/io/tosa/custom.hpp"
 #include "graft/io/tosa/layout.hpp"
 #include "graft/ir/builder.hpp"
 
@@ -253,7 +254,8 @@ class BlockReader {
 
   Op create(const Step& step, const Operator& row, std::uint32_t code) {
     const OpSpec* spec = source_.dialect.find(str("tosa.", row.name));
-    if (spec == nullptr) {
+    const bool is_call = row.name == "custom";
+    if (spec == nullptr && !is_call) {
       decline("graft does not know this operator");
     }
     Draft draft;
@@ -264,11 +266,23 @@ class BlockReader {
     for (const std::string_view name : step.outputs) {
       stated.push_back(type_of(name));
     }
-    draft.attributes = implied_attributes(*spec, stated);
     const auto kind = step.stored.scalar<std::uint8_t>(operation::attribute_type);
     require(kind == code || (kind == 0 && row.fields().empty()), "has the attributes of another operator");
-    read_attributes(kind == 0 ? flat::Table() : step.stored.table(operation::attribute), row, *spec, draft);
+    const flat::Table stored = kind == 0 ? flat::Table() : step.stored.table(operation::attribute);
+    if (is_call) {
+      return create_custom(builder_, source_.dialect, read_call(stored), draft.operands, stated);
+    }
+    draft.attributes = implied_attributes(*spec, stated);
+    read_attributes(stored, row, *spec, draft);
     return builder_.create(*spec, draft.operands, std::move(draft.attributes), draft.regions, &stated);
+  }
+
+  [[nodiscard]] CustomCall read_call(const flat::Table& stored) const {
+    require(static_cast<bool>(stored), "does not say which operator it is");
+    CustomCall call{Text(stored.string(custom::domain)), Text(stored.string(custom::name)),
+                    Text(stored.bytes(custom::implementation))};
+    source_.file.spend(call.domain.size() + call.name.size() + call.implementation.size(), stored.offset());
+    return call;
   }
 
   void read_attributes(const flat::Table& stored, const Operator& row, const OpSpec& spec, Draft& draft) {

@@ -13,6 +13,7 @@
 
 #include "graft/dialect/tosa/validate.hpp"
 #include "graft/io/text.hpp"
+#include "graft/io/tosa/custom.hpp"
 #include "graft/io/tosa/layout.hpp"
 
 namespace graft {
@@ -109,8 +110,17 @@ class Writer {
     return static_cast<std::size_t>(elements.size()) * byte_width(elements.dtype());
   }
 
+  /// TOSA asks of a custom op only that its tensors are legal, and not too many.
+  static std::optional<std::string> why_illegal(Op op) {
+    if (!is_written_as_custom(op)) {
+      return tosa::why_illegal(op);
+    }
+    const std::optional<std::string> objection = tosa::detail::object_to_types(op);
+    return objection ? objection : tosa::detail::object_to_lists(op);
+  }
+
   static void check_legal(Op op) {
-    if (const std::optional<std::string> objection = tosa::why_illegal(op)) {
+    if (const std::optional<std::string> objection = why_illegal(op)) {
       throw Error(Error::Kind::unsupported, str("a .tosa file holds only legal TOSA: ", *objection),
                   op.place());
     }
@@ -224,8 +234,17 @@ class Writer {
     }
   }
 
+  std::vector<Field> fields_of(const CustomCall& call) {
+    check_size(call.domain.size() + call.name.size() + call.implementation.size());
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(call.implementation.data());
+    return {{custom::name, text(call.name)},
+            {custom::domain, text(call.domain)},
+            {custom::implementation, out_.CreateVector(bytes, call.implementation.size()).Union()}};
+  }
+
   void write_op(Block& block, Op op) {
-    std::string_view name = op.name().substr(op.name().find('.') + 1);
+    const bool is_call = is_written_as_custom(op);
+    std::string_view name = is_call ? "custom" : op.name().substr(op.name().find('.') + 1);
     if (op.is(builtin::constant)) {
       name = op.result().dtype() == DType::index ? "const_shape" : "const";
     }
@@ -235,7 +254,7 @@ class Writer {
       declare(block, known, result.type(), result.constant());
     }
     const std::uint32_t code = code_of(name);
-    std::vector<Field> fields;
+    std::vector<Field> fields = is_call ? fields_of(custom_call(op)) : std::vector<Field>();
     for (const std::string_view field : operators[code - 1].fields()) {
       fields.push_back(attribute(op, static_cast<int>(fields.size()), field));
     }
