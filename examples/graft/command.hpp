@@ -59,15 +59,16 @@ struct Model {
   graft::Graph graph;
   /// For each argument of the entry, its elements if a file gave them.
   std::vector<std::optional<graft::Tensor>> data;
+  /// What the reader left opaque instead of failing, as `partial` lets it, each with the place of its op.
+  std::vector<graft::Error> unread;
 };
 
 /// Reads the model as `--input` and `--output` select it. If there is a `part`, it stands for the contents of
-/// the file. `on_unsupported` is as in `graft::Selection`.
-Model load(const Options& options, std::optional<std::string_view> part = std::nullopt,
-           const std::function<void(const graft::Error&)>& on_unsupported = {});
+/// the file.
+Model load(const Options& options, std::optional<std::string_view> part = std::nullopt);
 
-/// Changes a graph, and gives the notes that follow the result.
-using Change = std::function<std::vector<std::string>(graft::Graph&)>;
+/// Changes a model's graph, and gives the notes that follow the result.
+using Change = std::function<std::vector<std::string>(Model&)>;
 
 /// Reads the model, changes it and writes it.
 void convert(const Options& options, const Change& change);

@@ -46,9 +46,9 @@ void convert_parts(const Options& options, const Change& change) {
   for (const graft::MlirPart& part : parts) {
     text += &part == parts.data() ? "" : graft::str(graft::mlir_split_marker, '\n');
     try {
-      graft::Graph graph = load(options, part.in_place()).graph;
-      report_notes(change(graph));
-      text += graft::to_mlir(graph, form_of(options));
+      Model model = load(options, part.in_place());
+      report_notes(change(model));
+      text += graft::to_mlir(model.graph, form_of(options));
     } catch (const graft::Error& error) {
       report("error", error.what());
       ++failures;
@@ -77,9 +77,9 @@ void convert(const Options& options, const Change& change) {
     convert_parts(options, change);
     return;
   }
-  graft::Graph graph = load(options).graph;
-  const std::vector<std::string> notes = change(graph);
-  write(graph, options);
+  Model model = load(options);
+  const std::vector<std::string> notes = change(model);
+  write(model.graph, options);
   report_notes(notes);
 }
 

@@ -21,16 +21,25 @@ struct Input {
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
-/// Reads "1x224x224x3" or "scalar".
-std::optional<graft::Shape> parse_shape(std::string_view text) {
+/// Reads "1x224x224x3" or "scalar", or a list as Python prints it: "[1, 224, 224, 3]", "(3,)", "1,3".
+std::optional<graft::Shape> parse_shape(std::string text) {
+  for (std::size_t at = 0; (at = text.find(", ", at)) != std::string::npos;) {
+    text.erase(at + 1, 1);
+  }
+  const bool bracketed =
+      (text.starts_with('[') && text.ends_with(']')) || (text.starts_with('(') && text.ends_with(')'));
+  if (bracketed) {
+    text = text.substr(1, text.size() - (text.size() > 3 && text[text.size() - 2] == ',' ? 3 : 2));
+  }
   graft::Shape shape;
-  if (text == "scalar") {
+  if (text == (bracketed ? "" : "scalar")) {
     return shape;
   }
+  const char separator = text.find(',') == std::string::npos ? 'x' : ',';
   const char* const end = text.data() + text.size();
   for (const char* next = text.data();;) {
     const auto [stop, problem] = std::from_chars(next, end, shape.emplace_back());
-    if (problem != std::errc{} || shape.back() < 0 || (stop != end && *stop != 'x')) {
+    if (problem != std::errc{} || shape.back() < 0 || (stop != end && *stop != separator)) {
       return std::nullopt;
     }
     if (stop == end) {
@@ -93,14 +102,16 @@ graft::Graph read(const Options& options, std::optional<std::string_view> part,
 
 }  // namespace
 
-Model load(const Options& options, std::optional<std::string_view> part,
-           const std::function<void(const graft::Error&)>& on_unsupported) {
+Model load(const Options& options, std::optional<std::string_view> part) {
   const Progress progress("reading");
   graft::Selection selection{.outputs = options.outputs,
                              .function = options.function,
                              .note = [](const std::string& message) { report("note", message); },
-                             .signature = options.signature,
-                             .on_unsupported = on_unsupported};
+                             .signature = options.signature};
+  std::vector<graft::Error> unread;
+  if (options.partial) {
+    selection.on_unsupported = [&unread](const graft::Error& error) { unread.push_back(error); };
+  }
   std::vector<std::optional<graft::Tensor>> data;
   for (const std::string& text : options.inputs) {
     Input input = parse_input(text);
@@ -109,7 +120,7 @@ Model load(const Options& options, std::optional<std::string_view> part,
   }
   graft::Graph graph = read(options, part, selection);
   data.resize(graph.main().arguments().size());
-  return {std::move(graph), std::move(data)};
+  return {std::move(graph), std::move(data), std::move(unread)};
 }
 
 }  // namespace command

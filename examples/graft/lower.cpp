@@ -83,9 +83,23 @@ std::string counted(std::size_t count, const char* noun) {
   return graft::str(count, ' ', noun, count == 1 ? "" : "s");
 }
 
-std::string lower_and_sum_up(graft::Graph& graph, const Options& options) {
+/// What the reader passed over, with its reasons, and then the other `leftovers`.
+Leftovers after_unread(const Model& model, const Leftovers& leftovers) {
+  Leftovers all;
+  std::set<std::string> listed;
+  for (const graft::Error& error : model.unread) {
+    all.push_back({error.place(), error.cause()});
+    listed.insert(error.place());
+  }
+  std::copy_if(leftovers.begin(), leftovers.end(), std::back_inserter(all),
+               [&](const graft::Leftover& each) { return !listed.contains(each.place); });
+  return all;
+}
+
+std::string lower_and_sum_up(Model& model, const Options& options) {
+  graft::Graph& graph = model.graph;
   const std::size_t before = count_ops(graph);
-  const Leftovers leftovers = run_lowering(graph, options, options.partial);
+  const Leftovers leftovers = after_unread(model, run_lowering(graph, options, options.partial));
   for (const graft::Leftover& leftover : leftovers) {
     report("warning", graft::str(leftover.place, " is not lowered: ", leftover.reason));
   }
@@ -96,29 +110,19 @@ std::string lower_and_sum_up(graft::Graph& graph, const Options& options) {
                     " needs ", graft::tosa::requirements(graph));
 }
 
-/// What the reader passed over, and then whatever else stops the lowering.
-Leftovers find_obstacles(graft::Graph& graph, const graft::Summary& summary, Leftovers unread,
-                         const Options& options) {
+/// Whatever stops the lowering.
+Leftovers find_obstacles(graft::Graph& graph, const graft::Summary& summary, const Options& options) {
   // With an input of unknown size, a partial lowering would list every op. A whole one names the input.
   const bool partial = std::all_of(summary.inputs.begin(), summary.inputs.end(),
                                    [](const graft::Summary::Port& input) { return input.type.is_static(); });
-  std::set<std::string> listed;
-  for (const graft::Leftover& obstacle : unread) {
-    listed.insert(obstacle.place);
-  }
   try {
-    for (const graft::Leftover& leftover : run_lowering(graph, options, partial)) {
-      if (!listed.contains(leftover.place)) {
-        unread.push_back(leftover);
-      }
-    }
+    return run_lowering(graph, options, partial);
   } catch (const graft::Error& error) {
     if (error.kind() != graft::Error::Kind::unsupported) {
       throw;
     }
-    unread.push_back({error.place(), error.cause()});
+    return {{error.place(), error.cause()}};
   }
-  return unread;
 }
 
 std::string list_obstacles(const Leftovers& obstacles) {
@@ -158,23 +162,24 @@ void lower_again(graft::Graph& graph, const Options& options, const Observer& ob
 }
 
 void lower(const Options& options) {
-  convert(options, [&](graft::Graph& graph) { return std::vector{lower_and_sum_up(graph, options)}; });
+  convert(options, [&](Model& model) { return std::vector{lower_and_sum_up(model, options)}; });
 }
 
 void rewrite(const Options& options) {
   const graft::RuleSet chosen = chosen_rules(options);
-  convert(options, [&](graft::Graph& graph) { return rewrite_graph(graph, chosen, options); });
+  convert(options, [&](Model& model) { return rewrite_graph(model.graph, chosen, options); });
 }
 
 void info(const Options& options) {
-  Leftovers unread;
-  const auto pass_over = [&](const graft::Error& error) { unread.push_back({error.place(), error.cause()}); };
-  graft::Graph graph = load(options, std::nullopt, pass_over).graph;
+  Options lenient = options;
+  lenient.partial = true;
+  Model model = load(lenient);
+  graft::Graph& graph = model.graph;
   const graft::Summary summary = graft::summarize(graph);
   if (!options.json) {
     print(to_string(summary));
   }
-  const Leftovers obstacles = find_obstacles(graph, summary, std::move(unread), options);
+  const Leftovers obstacles = after_unread(model, find_obstacles(graph, summary, options));
   print(options.json ? to_json(summary, obstacles) : list_obstacles(obstacles));
 }
 

@@ -189,6 +189,23 @@ TEST_CASE_FIXTURE(Folder, "the page of rules is up to date") {
                           "/docs/rules.md");
 }
 
+TEST_CASE_FIXTURE(Folder, "a shape may be written as Python prints it") {
+  for (const std::string shape : {"7,2", "[7,2]", "[7, 2]", "(7, 2)"}) {
+    CHECK(graft("info model.pb --input 'in/x=" + shape + "' --input 'y=(2,)'").out ==
+          Contains("in/x: tensor<7x2xf32>"));
+  }
+  CHECK(graft("info model.pb --input 'sub=[]' --output sub").out == Contains("sub: tensor<f32>"));
+}
+
+TEST_CASE_FIXTURE(Folder, "info and --partial read on past what the reader does not support") {
+  const std::string model = "tests/io/saved_models/writes";
+  CHECK(graft("info " + model).out == Contains("it writes variable 'calls'"));
+  const Outcome partial = graft("lower --partial -o out.mlir " + model);
+  CHECK(partial.status == 0);
+  CHECK(partial.err == Contains("is not lowered: it writes variable 'calls'"));
+  CHECK(graft("info out.mlir").out == Contains("tf.AssignAddVariableOp: 1"));
+}
+
 TEST_CASE_FIXTURE(Folder, "info lists what cannot be lowered, and lower refuses it by name") {
   CHECK(graft("info model.pb").out ==
         Contains("ops: 2\n  tf.Relu: 1\n  tf.Sub: 1\nevery node can be lowered\n"));
@@ -246,7 +263,8 @@ TEST_CASE_FIXTURE(Folder, "wrong usage gets status 2") {
   refuses("run model.pb --input x.npy -o new", 2, {"input 'y' has no data"});
   refuses("verify model.pb --seed=-1", 2, {"--seed"});
   refuses("verify model.pb --tolerance nan", 2, {"--tolerance"});
-  for (const std::string input : {"y=", "=2", "y=2x", "y=-2", "y=2,3", "y=99999999999999999999"}) {
+  for (const std::string input :
+       {"y=", "=2", "y=2x", "y=-2", "y=2,3x4", "y=[2", "y=[,]", "y=99999999999999999999"}) {
     refuses("lower model.pb --input " + input, 2, {input.c_str()});
   }
 }
@@ -414,8 +432,9 @@ TEST_CASE_FIXTURE(Folder, "info reads on past a TFLite operator that is not supp
       "inputs: 2\n...ops: 2\n  tfl.add: 1\n  tfl.unidirectional_sequence_lstm: 1\ncannot be lowered:\n"
       "  node 'PartitionedCall:...' (tfl.unidirectional_sequence_lstm): this operator is not supported\n",
       outcome.out.c_str()));
-  refuses("lower lstm.tflite --partial", 1,
-          {"(UNIDIRECTIONAL_SEQUENCE_LSTM): this operator is not supported"});
+  CHECK(graft("lower lstm.tflite --partial").err ==
+        Contains("is not lowered: this operator is not supported"));
+  refuses("lower lstm.tflite", 1, {"(UNIDIRECTIONAL_SEQUENCE_LSTM): this operator is not supported"});
 }
 
 TEST_CASE_FIXTURE(Folder, "a note shortens a long pattern") {

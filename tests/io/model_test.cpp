@@ -89,6 +89,12 @@ TEST_CASE("the arguments of MLIR text are ordered and pinned, and the results fo
   CHECK(graph.main().results()[0].type() == Type(DType::f32, {5, 3}));
 }
 
+TEST_CASE("a name in MLIR text may end in :0") {
+  const Graph graph = parse(text, {.inputs = {{"arg1:0"}}, .outputs = {"sum:0"}});
+  CHECK(input_names(graph.main()) == Names{"arg1", "in/a:1"});
+  CHECK(output_names(graph.main()) == Names{"sum"});
+}
+
 TEST_CASE("an unknown batch in MLIR text is 1, with a note") {
   Names notes;
   const Graph graph = parse(text, {.note = [&](const std::string& note) { notes.push_back(note); }});

@@ -130,6 +130,15 @@ TEST_CASE("inputs and outputs are selected by key") {
   CHECK_THROWS_WITH(read("tf1", {.inputs = {{"x", Shape{3}}}}), Contains("input 'x' is tensor<?x3xf32>, so"));
 }
 
+TEST_CASE("a key may end in :0, and a tensor's name stands for its key") {
+  for (const std::string name : {"x:0", "serving_default_x:0"}) {
+    const Graph graph = read("tf2", {.inputs = {{name, Shape{5, 3}}}, .outputs = {"y:0"}});
+    CHECK(input_names(graph.main()) == Names{"x", "ids"});
+    CHECK(output_names(graph.main()) == Names{"y"});
+    CHECK(graph.main().results().front().type() == Type(DType::f32, {5, 2}));
+  }
+}
+
 TEST_CASE("one of several signatures must be chosen") {
   CHECK(result(read("two_signatures", {.signature = "scale"})) == Floats{3, 0, 6});
   CHECK(result(read("two_signatures", {.signature = "shift"})) == Floats{4, 3, 5});

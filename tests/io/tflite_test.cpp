@@ -17,7 +17,17 @@ using Names = std::vector<std::string>;
 namespace {
 
 // Numbers in TFLite's format.
-enum TensorType : std::int8_t { f32 = 0, f16 = 1, i32 = 2, u8 = 3, boolean = 6, i16 = 7, i8 = 9, int4 = 17 };
+enum TensorType : std::int8_t {
+  f32 = 0,
+  f16 = 1,
+  i32 = 2,
+  u8 = 3,
+  boolean = 6,
+  i16 = 7,
+  i8 = 9,
+  resource = 13,
+  int4 = 17
+};
 enum Code : std::int16_t {
   add = 0,
   depthwise_conv_2d = 4,
@@ -31,6 +41,9 @@ enum Code : std::int16_t {
   quantize = 114,
   branch = 118,
   loop = 119,
+  var_handle = 142,
+  read_variable = 143,
+  assign_variable = 144,
   gelu = 150
 };
 
@@ -424,6 +437,48 @@ TEST_CASE("every kind of operator that is not supported is named at once") {
   const std::string message = refusal(model);
   CHECK(message.find("node 'middle' (SVDF): this operator is not supported") != std::string::npos);
   CHECK(message.find("node 'y': builtin operator 999 is not known") != std::string::npos);
+}
+
+TEST_CASE("the operators on a variable are all named, or all carried in their order") {
+  const std::string bytes =
+      Writer().write({{{{{"x"}, {"v", {}, resource}, {"y"}},
+                        {0},
+                        {2},
+                        {{var_handle, {}, {1}}, {read_variable, {1}, {2}}, {assign_variable, {1, 0}, {}}}}}});
+  CHECK(refusal(bytes).starts_with("m: 3 kinds of operator are not supported"));
+  const Graph graph =
+      parse(to_mlir(parse(bytes, {.outputs = {"y:0"}, .on_unsupported = [](const Error&) {}})));
+  const std::vector<Op> ops = graph.main().ops();
+  REQUIRE(ops.size() == 3);
+  CHECK(ops[1].name() == "tfl.read_variable");
+  CHECK(ops[2].name() == "tfl.assign_variable");
+}
+
+TEST_CASE("an operator that is passed over keeps its operands and options, also when it is read again") {
+  for (const TensorDraft& weights :
+       {TensorDraft{"w", {3, 2}, i8, 1, {1}, {0}}, TensorDraft{"w", {3, 4}, int4, 1}}) {
+    ModelDraft model = dense({0, 1, -1});
+    model.buffers = {"123456"};
+    model.subgraphs[0].tensors[1] = weights;
+    std::string place;
+    const Selection lenient{.on_unsupported = [&](const Error& error) { place = error.place(); }};
+    const Graph graph = parse(to_mlir(parse(Writer().write(model), lenient)));
+    const Op op = result(graph).op();
+    CHECK(place == "node 'y' (tfl.fully_connected)");
+    CHECK(!op.spec().is_declared());
+    CHECK(op.attr<Ints>("graft.absent_operands") == Ints{2});
+    CHECK(!op.attr<bool>("keep_num_dims"));
+    CHECK(op.operand(1).op().attributes().front().value.get<Tensor>().bytes().size() == 6);
+  }
+}
+
+TEST_CASE("an operator that its declaration rejects can be passed over, but damage cannot") {
+  const Selection lenient{.on_unsupported = [](const Error&) {}};
+  const Graph graph = parse(Writer().write(unary(relu, {"x"}, {"y", {3}})), lenient);
+  CHECK(result(graph).op().attr<Text>("graft.unsupported").starts_with("result 0 is said to be"));
+  ModelDraft model = chain();
+  std::swap(model.subgraphs[0].operators[0], model.subgraphs[0].operators[1]);
+  CHECK(refusal(model, lenient).ends_with("is neither an input nor the result of an earlier operator"));
 }
 
 TEST_CASE("other kinds of tensors and of quantisation are refused by name") {

@@ -4,6 +4,7 @@
 // outputs are selected by their keys. Only if the model has no signature are they selected by node.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <memory>
 #include <string>
@@ -40,7 +41,21 @@ inline const TensorInfo& find_tensor(std::string_view role, const Tensors& tenso
   return found->second;
 }
 
-inline Binding bind_signature(const Signature& signature, const Selection& selection) {
+/// The key that `name` stands for. It may also be a tensor's name, which `saved_model_cli` shows beside it.
+inline std::string key_for(const std::string& name, const Tensors& tensors) {
+  const std::string key = usual_name(name, [&](const std::string& each) { return tensors.contains(each); });
+  const auto named = std::find_if(tensors.begin(), tensors.end(),
+                                  [&](const auto& entry) { return entry.second.port == name; });
+  return name.empty() || tensors.contains(key) || named == tensors.end() ? key : std::string(named->first);
+}
+
+inline Binding bind_signature(const Signature& signature, Selection selection) {
+  for (InputSpec& input : selection.inputs) {
+    input.name = key_for(input.name, signature.inputs);
+  }
+  for (std::string& output : selection.outputs) {
+    output = key_for(output, signature.outputs);
+  }
   Binding binding{selection};
   binding.by_node.inputs.clear();
   for (const InputSpec& input : bind_inputs(selection, keys_of(signature.inputs))) {
@@ -82,7 +97,11 @@ inline Graph import_model(const graphdef::Source& source, const FileSource& file
     inputs.emplace_back(input.name);
   }
   Freezer freezer(meta, source, Checkpoint(folder_of(file_name) + "variables/variables", files));
-  freezer.freeze({binding.by_node.outputs.begin(), binding.by_node.outputs.end()}, inputs);
+  try {
+    freezer.freeze({binding.by_node.outputs.begin(), binding.by_node.outputs.end()}, inputs);
+  } catch (const Error& error) {
+    selection.pass_over(error);  // The variables then stay, as opaque ops.
+  }
   Graph graph = import_graph(meta.graph, file_name, dialect, binding.by_node);
   name_by_keys(graph.main(), binding);
   return graph;

@@ -24,6 +24,11 @@ inline std::size_t position_of(std::string_view role, const std::string& name,
   return static_cast<std::size_t>(found - names.begin());
 }
 
+inline std::string usual_name_among(const std::string& name, const std::vector<std::string>& names) {
+  return usual_name(
+      name, [&](const std::string& each) { return std::count(names.begin(), names.end(), each) != 0; });
+}
+
 inline void erase_dead_ops(Region region) {
   const std::vector<Op> ops = region.ops();
   std::for_each(ops.rbegin(), ops.rend(), [](Op op) {
@@ -33,10 +38,11 @@ inline void erase_dead_ops(Region region) {
   });
 }
 
-inline void select_results(Region entry, const std::vector<std::string>& wanted) {
+inline void select_results(Region entry, std::vector<std::string> wanted) {
   const std::vector<std::string> names = output_names(entry);
   Values results;
-  for (const std::string& name : wanted) {
+  for (std::string& name : wanted) {
+    name = usual_name_among(name, names);
     results.push_back(entry.yield().operand(position_of("output", name, names)));
   }
   Builder builder(entry);
@@ -46,9 +52,12 @@ inline void select_results(Region entry, const std::vector<std::string>& wanted)
   erase_dead_ops(entry);  // What only the other results needed must not stand in the way of lowering.
 }
 
-inline void select_arguments(Region entry, const Selection& selection) {
+inline void select_arguments(Region entry, Selection selection) {
   const Values arguments = entry.arguments();
   const std::vector<std::string> names = input_names(entry);
+  for (InputSpec& input : selection.inputs) {
+    input.name = usual_name_among(input.name, names);
+  }
   Table<Id> order;
   bool pinned = false;
   for (const InputSpec& input : bind_inputs(selection, names)) {

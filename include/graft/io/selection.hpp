@@ -37,7 +37,7 @@ struct Selection {
   /// Which signature to read. If empty: of a SavedModel, "serving_default" or the only one; of a TFLite
   /// model, its first subgraph.
   std::string signature{};
-  /// For looking at a TFLite model that cannot be read whole. If set, an operator that is not supported
+  /// For looking at a model that cannot be read whole. If set, a node that is not supported
   /// becomes an opaque op instead of an error, and this is told why. The place is that of the op.
   std::function<void(const Error&)> on_unsupported{};
 
@@ -46,6 +46,14 @@ struct Selection {
     if (note) {
       note(message);
     }
+  }
+
+  /// Gives `error` to `on_unsupported` if that is set and it is of that kind, and else throws it.
+  void pass_over(const Error& error) const {
+    if (!on_unsupported || error.kind() != Error::Kind::unsupported) {
+      throw error;
+    }
+    on_unsupported(error);
   }
 };
 
@@ -57,6 +65,13 @@ inline void rename(Value argument, std::string_view name) {
   location.node = storage.strings.save(name);
   storage.ops[argument.op().id()].location = Storage::next_id(storage.locations);
   storage.locations.push_back(location);
+}
+
+/// TensorFlow calls the first result of `x` also `x:0`. This gives `x`, unless only `name` is known.
+template <std::predicate<const std::string&> IsKnown>
+std::string usual_name(const std::string& name, const IsKnown& is_known) {
+  const std::string bare = name.ends_with(":0") ? name.substr(0, name.size() - 2) : name;
+  return !bare.empty() && !is_known(name) && is_known(bare) ? bare : name;
 }
 
 /// The entry's arguments, each with a name, given the model's own inputs in their order.

@@ -37,7 +37,7 @@ inline std::vector<std::string> other_inputs(const Subgraph& graph, PortNames& n
   };
   const bool is_whole = selection.outputs.empty() &&
                         std::all_of(named.begin(), named.end(), [&](TensorId id) { return has(own, id); });
-  const std::vector<bool> needed = needed_tensors(graph, named, outputs);
+  const std::vector<bool> needed = needed_tensors(graph, named, outputs, has_state(graph, named, outputs));
   std::vector<std::string> others;
   for (const Port& port : names.own()) {
     if (!has(named, port.tensor) && (is_whole || needed[port.tensor])) {
@@ -62,15 +62,25 @@ inline Graph import_model(Model& model, const Dialect& dialect, const Selection&
   for (const InputSpec& input :
        bind_inputs(selection, other_inputs(entry, input_names, selection, tensors_of(outputs)))) {
     inputs.push_back(input_names.find(input.name));
-    const Type stated = entry.tensor(inputs.back()).stated_type();
+    const TensorEntry tensor = entry.tensor(inputs.back());
+    const Type stated = selection.on_unsupported ? tensor.carried_type() : tensor.stated_type();
     // TFLite runs an input without sizes as a scalar, unless it is resized.
     const Type type =
         stated.is_ranked() || input.shape ? input_type(selection, input, stated) : stated.with(Shape{});
     arguments.push_back(builder.argument(type, input.name));
   }
-  builder.set_results(
-      Importer(model, entry, dialect, selection, builder).import(inputs, arguments, tensors_of(outputs)),
-      names_of(outputs));
+  Refusals refusals;
+  try {
+    builder.set_results(Importer(model, entry, dialect, selection, refusals, builder)
+                            .import(inputs, arguments, tensors_of(outputs)),
+                        names_of(outputs));
+  } catch (const Error&) {
+    refusals.raise();  // One of them may be the cause.
+    throw;
+  }
+  if (!selection.on_unsupported) {
+    refusals.raise();
+  }
   return graph;
 }
 

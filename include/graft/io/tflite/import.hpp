@@ -4,22 +4,23 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "graft/io/implied.hpp"
 #include "graft/io/selection.hpp"
-#include "graft/io/tflite/model.hpp"
+#include "graft/io/tflite/refusals.hpp"
 #include "graft/ir/builder.hpp"
 
 namespace graft::detail::tflite {
 
-/// Which tensors `outputs` depend on, if those of `given` need not be computed.
+/// Which tensors `outputs` depend on, if those of `given` need not be computed. With `state`, also those that
+/// the operators without results take, which write variables.
 inline std::vector<bool> needed_tensors(const Subgraph& graph, const TensorIds& given,
-                                        const TensorIds& outputs) {
+                                        const TensorIds& outputs, bool state = false) {
   std::vector<bool> needed(graph.tensors.size());
   std::vector<bool> is_given(graph.tensors.size());
   for (const TensorId id : given) {
@@ -30,8 +31,9 @@ inline std::vector<bool> needed_tensors(const Subgraph& graph, const TensorIds& 
   }
   // The file lists operators in the order in which they run.
   std::for_each(graph.operators.rbegin(), graph.operators.rend(), [&](const Operator& op) {
-    if (std::any_of(op.outputs.begin(), op.outputs.end(),
-                    [&](TensorId id) { return needed[id] && !is_given[id]; })) {
+    if ((state && op.outputs.empty()) || std::any_of(op.outputs.begin(), op.outputs.end(), [&](TensorId id) {
+          return needed[id] && !is_given[id];
+        })) {
       for (const TensorId id : op.inputs) {
         if (id != no_tensor) {
           needed[id] = true;
@@ -40,6 +42,17 @@ inline std::vector<bool> needed_tensors(const Subgraph& graph, const TensorIds& 
     }
   });
   return needed;
+}
+
+/// Whether `outputs` depend on a variable, and so on the operators that write one.
+inline bool has_state(const Subgraph& graph, const TensorIds& given, const TensorIds& outputs) {
+  const std::vector<bool> needed = needed_tensors(graph, given, outputs);
+  for (TensorId id = 0; id < needed.size(); ++id) {
+    if (needed[id] && graph.tensor(id).is_resource()) {
+      return true;
+    }
+  }
+  return false;
 }
 
 /// Declines all schemes of quantisation but int8 throughout.
@@ -90,11 +103,12 @@ inline Attributes attributes_of(const OpSpec& spec, const Options* kind, const f
 class Importer {
  public:
   Importer(Model& model, const Subgraph& graph, const Dialect& dialect, const Selection& selection,
-           Builder builder, std::int64_t depth = 0)
+           Refusals& refusals, Builder builder, std::int64_t depth = 0)
       : model_(&model),
         graph_(&graph),
         dialect_(&dialect),
         selection_(&selection),
+        refusals_(&refusals),
         builder_(builder),
         depth_(depth),
         values_(graph.tensors.size()) {}
@@ -103,19 +117,19 @@ class Importer {
   Values import(const TensorIds& inputs, const Values& arguments, const TensorIds& outputs) && {
     require(inputs.size() == arguments.size(), "a subgraph takes ", inputs.size(), " inputs, but is given ",
             arguments.size());
-    std::vector<bool> wanted = needed_tensors(*graph_, inputs, outputs);
+    // A caller may read the variables that a branch or a loop writes.
+    const bool state = depth_ != 0 || has_state(*graph_, inputs, outputs);
+    std::vector<bool> wanted = needed_tensors(*graph_, inputs, outputs, state);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       require(!values_[inputs[i]], "one tensor is two inputs");
       values_[inputs[i]] = arguments[i];
       wanted[inputs[i]] = false;
     }
     for (const Operator& op : graph_->operators) {
-      if (std::any_of(op.outputs.begin(), op.outputs.end(), [&](TensorId id) { return wanted[id]; })) {
+      if ((state && op.outputs.empty()) ||
+          std::any_of(op.outputs.begin(), op.outputs.end(), [&](TensorId id) { return wanted[id]; })) {
         import_or_note(op, wanted);
       }
-    }
-    if (!selection_->on_unsupported) {
-      refuse_noted();
     }
     return values(outputs);
   }
@@ -126,76 +140,86 @@ class Importer {
     try {
       import(op, wanted);
     } catch (const Error& error) {
-      if (error.kind() != Error::Kind::unsupported) {
-        refuse_noted();
+      // TFLite runs some forms that a declaration rejects. Damage stops the stand-in too.
+      if (error.kind() == Error::Kind::unsupported) {
+        refusals_->add(op, error);
+      } else if (error.kind() != Error::Kind::invalid || !selection_->on_unsupported) {
         throw;
-      }
-      if (kinds_.emplace(op.table.scalar<std::uint32_t>(Operator::code_slot), error.cause()).second) {
-        refusals_.push_back(error);
       }
       stand_in_for(op, wanted, error);
     }
   }
 
-  /// The op's name in the dialect, as far as the file gives one.
-  [[nodiscard]] std::string stand_in_name(const Operator& op) const {
-    try {
-      return op_name(model_->builtin(op));
-    } catch (const Error&) {
-      return "tfl.custom";
-    }
+  /// That of its first result, or else of its last operand.
+  [[nodiscard]] std::string_view name_of(const Operator& op) const {
+    const TensorId last = op.inputs.empty() ? no_tensor : op.inputs.back();
+    const TensorId id = op.outputs.empty() ? last : op.outputs.front();
+    return id == no_tensor ? "" : graph_->tensor(id).name();
   }
 
   void stand_in_for(const Operator& op, const std::vector<bool>& wanted, const Error& refusal) {
-    try {
-      Values operands;
-      for (const TensorId id : op.inputs) {
-        if (id != no_tensor && values_[id]) {
-          operands.push_back(values_[id]);
-        }
+    Description description = describe(*model_, op);
+    Values operands;
+    Ints absent;
+    for (const TensorId id : op.inputs) {
+      if (id == no_tensor) {
+        absent.push_back(std::ssize(operands) + std::ssize(absent));
+      } else {
+        operands.push_back(carried_value(id));
       }
-      const std::string_view name = builder_.opaque_spec(stand_in_name(op)).name;
-      builder_.locate({.node = graph_->tensor(op.outputs.front()).name(), .op = name});
-      const Op made = builder_.create_opaque(name, operands, stated_types(op.outputs));
-      if (selection_->on_unsupported) {
-        selection_->on_unsupported(Error(refusal.kind(), refusal.cause(), made.place()));
+    }
+    if (!absent.empty()) {
+      description.attributes.push_back({"graft.absent_operands", std::move(absent)});
+    }
+    Types types;
+    for (const TensorId id : op.outputs) {
+      types.push_back(graph_->tensor(id).carried_type());
+    }
+    define(op, wanted, opaque(name_of(op), std::move(description), operands, types, refusal));
+  }
+
+  void define(const Operator& op, const std::vector<bool>& wanted, Op made) {
+    for (std::size_t i = 0; i < op.outputs.size(); ++i) {
+      if (const TensorId id = op.outputs[i]; wanted[id]) {
+        require(!values_[id], "result ", i, " has been read or written before");
+        values_[id] = made.result(i);
       }
-      for (std::size_t i = 0; i < op.outputs.size(); ++i) {
-        if (wanted[op.outputs[i]]) {
-          values_[op.outputs[i]] = made.result(i);
-        }
-      }
-    } catch (const Error&) {
-      refuse_noted();
     }
   }
 
-  void refuse_noted() const {
-    if (refusals_.size() == 1) {
-      throw Error(refusals_.front());
+  /// A constant that graft cannot hold keeps its bytes in an opaque op.
+  Value carried_value(TensorId id) {
+    try {
+      return values({id}).front();
+    } catch (const Error& error) {
+      if (error.kind() != Error::Kind::unsupported) {
+        throw;
+      }
+      const TensorEntry tensor = graph_->tensor(id);
+      const Description bytes{"tfl.pseudo_bytes", {{"bytes", model_->buffers().raw(tensor)}}};
+      return values_[id] = opaque(tensor.name(), bytes, {}, {tensor.carried_type()}, error).result();
     }
-    std::string list;
-    for (const Error& refusal : refusals_) {
-      list += str("\n  ", refusal.what());
+  }
+
+  Op opaque(std::string_view node, Description description, const Values& operands, const Types& types,
+            const Error& refusal) {
+    const std::string_view name = builder_.opaque_spec(description.name).name;
+    builder_.locate({.node = node, .op = name});
+    description.attributes.push_back(unsupported(refusal));
+    const Op made = builder_.create_opaque(name, operands, types, std::move(description.attributes));
+    if (selection_->on_unsupported) {
+      selection_->on_unsupported(Error(Error::Kind::unsupported, refusal.cause(), made.place()));
     }
-    if (!list.empty()) {
-      decline(refusals_.size(), " kinds of operator are not supported; the first of each is:", list);
-    }
+    return made;
   }
 
   void import(const Operator& op, const std::vector<bool>& wanted) {
-    const std::string_view node = graph_->tensor(op.outputs.front()).name();
+    const std::string_view node = name_of(op);
     std::string_view builtin;
     try {
       builtin = model_->builtin(op);
-      const Op made =
-          builtin == "IF" || builtin == "WHILE" ? control(op, builtin, node) : plain(op, builtin, node);
-      for (std::size_t i = 0; i < op.outputs.size(); ++i) {
-        if (const TensorId id = op.outputs[i]; wanted[id]) {
-          require(!values_[id], "result ", i, " has been read or written before");
-          values_[id] = made.result(i);
-        }
-      }
+      define(op, wanted,
+             builtin == "IF" || builtin == "WHILE" ? control(op, builtin, node) : plain(op, builtin, node));
     } catch (const Error& error) {
       throw error.at(
           str(model_->file_name(), ": node ", quote(node), builtin.empty() ? "" : str(" (", builtin, ')')));
@@ -212,6 +236,16 @@ class Importer {
       all.push_back(id == no_tensor ? Value() : values_[id]);
     }
     return all;
+  }
+
+  /// Declines the type of an operand even if an opaque op has already given it a value.
+  Values supported_values(const TensorIds& ids) {
+    for (const TensorId id : ids) {
+      if (id != no_tensor && values_[id] && !values_[id].op().spec().is_declared()) {
+        std::ignore = graph_->tensor(id).stated_type();
+      }
+    }
+    return values(ids);
   }
 
   Value constant(const TensorEntry& tensor) {
@@ -243,7 +277,7 @@ class Importer {
 
   Op plain(const Operator& op, std::string_view builtin, std::string_view node) {
     const OpSpec& spec = spec_of(op_name(builtin));
-    Values operands = values(op.inputs);
+    Values operands = supported_values(op.inputs);
     const Types results = stated_types(op.outputs);
     const flat::Table options = op.options(builtin);
     builder_.locate({.node = node, .op = spec.name});
@@ -318,7 +352,11 @@ class Importer {
   Op control(const Operator& op, std::string_view builtin, std::string_view node) {
     const bool is_loop = builtin == "WHILE";
     const OpSpec& spec = spec_of(is_loop ? "tf.WhileRegion" : "tf.IfRegion");
-    Values operands = values(op.inputs);
+    Values operands = supported_values(op.inputs);
+    const Types results = stated_types(op.outputs);
+    if (std::any_of(results.begin(), results.end(), [](const Type& type) { return type.is_quantized(); })) {
+      decline("quantised results of a branch or a loop are not supported");
+    }
     require_present(operands);
     require(!operands.empty(), "has no operands");
     const flat::Table options = op.options(builtin);
@@ -331,13 +369,7 @@ class Importer {
     const std::vector<Region> regions{
         region(options.scalar<std::uint32_t>(0), passed, is_loop ? Role::condition : Role::branch),
         region(options.scalar<std::uint32_t>(1), passed, is_loop ? Role::body : Role::branch)};
-    const Op made = builder_.create(spec, operands, {}, regions);
-    for (const Value result : made.results()) {
-      if (result.type().is_quantized()) {
-        decline("quantised results of a branch or a loop are not supported");
-      }
-    }
-    return checked(made, stated_types(op.outputs));
+    return checked(builder_.create(spec, operands, {}, regions), results);
   }
 
   /// TFLite reads the one element of a condition, while the `tf` ops take any vector as true.
@@ -364,7 +396,7 @@ class Importer {
     for (std::size_t i = 0; role != Role::branch && i < callee.inputs.size(); ++i) {
       arguments.push_back(inner.argument(callee.tensor(callee.inputs[i]).stated_type()));
     }
-    const Values results = Importer(*model_, callee, *dialect_, *selection_, inner, depth_ + 1)
+    const Values results = Importer(*model_, callee, *dialect_, *selection_, *refusals_, inner, depth_ + 1)
                                .import(callee.inputs, arguments, callee.outputs);
     inner.set_results(role == Role::condition ? Values{scalar_condition(inner, results)} : results);
     return inner.region();
@@ -374,11 +406,10 @@ class Importer {
   const Subgraph* graph_;
   const Dialect* dialect_;
   const Selection* selection_;
+  Refusals* refusals_;
   Builder builder_;
   std::int64_t depth_;
   Values values_;  // By tensor.
-  std::vector<Error> refusals_;
-  std::set<std::pair<std::uint32_t, std::string>> kinds_;  // Their operator codes and causes.
 };
 
 }  // namespace graft::detail::tflite

@@ -24,7 +24,14 @@ struct Operator {
   TensorIds inputs;
   TensorIds outputs;
 
-  enum : std::uint8_t { code_slot, inputs_slot, outputs_slot, options_tag_slot, options_slot };
+  enum : std::uint8_t {
+    code_slot,
+    inputs_slot,
+    outputs_slot,
+    options_tag_slot,
+    options_slot,
+    custom_options_slot
+  };
 
   /// Absent if the file leaves them out.
   [[nodiscard]] flat::Table options(std::string_view builtin) const {
@@ -93,9 +100,7 @@ class Model {
 
   /// The name of the operator's builtin. Declines if it is none.
   [[nodiscard]] std::string_view builtin(const Operator& op) const {
-    const std::size_t index = op.table.scalar<std::uint32_t>(Operator::code_slot);
-    require(index < codes_.size(), "there is no operator code ", index);
-    const flat::Table& entry = codes_[index];
+    const flat::Table& entry = code_of(op);
     // Old files have only the narrow field. New ones have both, and 127 in it where the code does not fit.
     const auto code = std::max<std::int32_t>(entry.scalar<std::int8_t>(narrow_code_slot),
                                              entry.scalar<std::int32_t>(code_slot));
@@ -104,11 +109,23 @@ class Model {
       decline("builtin operator ", code, " is not known");
     }
     if (name == "CUSTOM") {
-      const std::string_view custom = entry.string(custom_name_slot);
+      const std::string_view custom = custom_name(op);
       decline(custom.starts_with("Flex") ? "the Flex operator " : "the custom operator ", quote(custom),
               " is not supported");
     }
     return name;
+  }
+
+  /// Empty unless it is a custom operator.
+  [[nodiscard]] std::string_view custom_name(const Operator& op) const {
+    return code_of(op).string(custom_name_slot);
+  }
+
+  /// A custom operator's options, which only its kernel understands.
+  [[nodiscard]] std::string_view custom_options(const Operator& op) const {
+    const std::string_view bytes = op.table.bytes(Operator::custom_options_slot);
+    file_->spend(bytes.size(), op.table.offset());
+    return bytes;
   }
 
  private:
@@ -124,6 +141,12 @@ class Model {
     if (const auto version = root.scalar<std::uint32_t>(version_slot); version != 3) {
       decline("the file has version ", version, " of TFLite's format, and only 3 is supported");
     }
+  }
+
+  [[nodiscard]] const flat::Table& code_of(const Operator& op) const {
+    const std::size_t index = op.table.scalar<std::uint32_t>(Operator::code_slot);
+    require(index < codes_.size(), "there is no operator code ", index);
+    return codes_[index];
   }
 
   const flat::File* file_;

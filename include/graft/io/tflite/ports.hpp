@@ -97,14 +97,16 @@ class PortNames {
   [[nodiscard]] const Ports& own() const { return own_; }
 
   /// By the name of an own port, else by a key of the signature, else by the name of any tensor.
-  TensorId find(const std::string& name) {
-    if (const auto port = named_.find(name); port != named_.end()) {
-      return port->second;
-    }
-    if (inner_.empty()) {
+  TensorId find(const std::string& given) {
+    if (inner_.empty() && !named_.contains(given)) {
       for (TensorId id = 0; id < graph_->tensors.size(); ++id) {
         inner_.emplace(graph_->tensor(id).name(), id);
       }
+    }
+    const std::string name = usual_name(
+        given, [&](const std::string& each) { return named_.contains(each) || inner_.contains(each); });
+    if (const auto port = named_.find(name); port != named_.end()) {
+      return port->second;
     }
     const std::size_t count = inner_.count(name);
     require(count < 2, "more than one tensor is called ", quote(name));

@@ -29,11 +29,19 @@ class TensorEntry {
   [[nodiscard]] Type allocated_type() const { return type(sizes(shape_slot)); }
 
   /// With the sizes that hold for any input. No sizes mean a scalar only in files that say so.
-  [[nodiscard]] Type stated_type() const {
-    Shape shape = sizes(signature_slot);
-    const Type found = type(shape.empty() ? sizes(shape_slot) : std::move(shape));
-    return found.rank() == 0 && !table_.scalar<bool>(has_rank_slot) ? found.without_shape() : found;
+  [[nodiscard]] Type stated_type() const { return unless_unranked(type(stated_sizes())); }
+
+  /// The same without declining, for an op that graft only carries. An element type may be opaque.
+  [[nodiscard]] Type carried_type() const {
+    if (element().dtype == DType::opaque) {
+      return unless_unranked(Type::of_opaque(std::string(element().in_mlir)).with(stated_sizes()));
+    }
+    const Type plain(element().dtype, stated_sizes());
+    return unless_unranked(
+        plain.with(has_custom_quantization() || has_dead_channel() ? Quantization() : quantization(plain)));
   }
+
+  [[nodiscard]] bool is_resource() const { return element().name == "resource"; }
 
  private:
   enum : std::uint8_t {
@@ -53,6 +61,24 @@ class TensorEntry {
     return table_.numbers<std::int32_t, std::int64_t>(slot);
   }
 
+  [[nodiscard]] Shape stated_sizes() const {
+    Shape shape = sizes(signature_slot);
+    return shape.empty() ? sizes(shape_slot) : shape;
+  }
+
+  [[nodiscard]] Type unless_unranked(const Type& found) const {
+    return found.rank() == 0 && !table_.scalar<bool>(has_rank_slot) ? found.without_shape() : found;
+  }
+
+  [[nodiscard]] bool has_custom_quantization() const {
+    return table_.table(quantization_slot).scalar<std::uint8_t>(details_slot) != 0;
+  }
+
+  [[nodiscard]] bool has_dead_channel() const {
+    const std::vector<float> scales = table_.table(quantization_slot).numbers<float>(scale_slot);
+    return scales.size() > 1 && std::find(scales.begin(), scales.end(), 0.0F) != scales.end();
+  }
+
   [[nodiscard]] Type type(Shape shape) const {
     try {
       if (table_.scalar<bool>(is_variable_slot)) {
@@ -61,57 +87,68 @@ class TensorEntry {
       if (table_.has(sparsity_slot)) {
         decline("sparse tensors are not supported");
       }
-      const Type plain(dtype(), std::move(shape));
-      return plain.with(quantization(plain));
+      if (element().dtype == DType::opaque) {
+        decline("the element type ",
+                element().name.empty() ? str(table_.scalar<std::uint8_t>(type_slot)) : str(element().name),
+                " is not supported");
+      }
+      if (has_custom_quantization()) {
+        decline("custom and blockwise quantisation are not supported");
+      }
+      if (has_dead_channel()) {
+        decline("a channel has a scale of 0, which is not supported");
+      }
+      const Type plain(element().dtype, std::move(shape));
+      const Type found = plain.with(quantization(plain));
+      if (found.is_quantized() && (plain.dtype() == DType::i16 || plain.dtype() == DType::i64)) {
+        decline("int16 quantisation is not supported; quantise the model to int8");
+      }
+      return found;
     } catch (const Error& error) {
       throw Error(error.kind(), str("tensor ", quote(name()), ": ", error.cause()), error.place());
     }
   }
 
-  [[nodiscard]] DType dtype() const {
+  struct ElementType {
+    std::string_view name;
+    DType dtype = DType::opaque;
+    std::string_view in_mlir = "!graft.opaque";
+  };
+
+  [[nodiscard]] ElementType element() const {
     constexpr DType none = DType::opaque;
-    constexpr std::array<std::pair<std::string_view, DType>, 19> types{{{"float32", DType::f32},
-                                                                        {"float16", DType::f16},
-                                                                        {"int32", DType::i32},
-                                                                        {"uint8", DType::u8},
-                                                                        {"int64", DType::i64},
-                                                                        {"string", none},
-                                                                        {"bool", DType::boolean},
-                                                                        {"int16", DType::i16},
-                                                                        {"complex64", none},
-                                                                        {"int8", DType::i8},
-                                                                        {"float64", DType::f64},
-                                                                        {"complex128", none},
-                                                                        {"uint64", none},
-                                                                        {"resource", none},
-                                                                        {"variant", none},
-                                                                        {"uint32", none},
-                                                                        {"uint16", none},
-                                                                        {"int4", none},
-                                                                        {"bfloat16", none}}};
+    static constexpr std::array<ElementType, 19> types{{{"float32", DType::f32},
+                                                        {"float16", DType::f16},
+                                                        {"int32", DType::i32},
+                                                        {"uint8", DType::u8},
+                                                        {"int64", DType::i64},
+                                                        {"string", none, "!tf_type.string"},
+                                                        {"bool", DType::boolean},
+                                                        {"int16", DType::i16},
+                                                        {"complex64", none, "complex<f32>"},
+                                                        {"int8", DType::i8},
+                                                        {"float64", DType::f64},
+                                                        {"complex128", none, "complex<f64>"},
+                                                        {"uint64", none, "ui64"},
+                                                        {"resource", none, "!tf_type.resource"},
+                                                        {"variant", none, "!tf_type.variant"},
+                                                        {"uint32", none, "ui32"},
+                                                        {"uint16", none, "ui16"},
+                                                        {"int4", none, "i4"},
+                                                        {"bfloat16", none, "bf16"}}};
     const std::size_t code = table_.scalar<std::uint8_t>(type_slot);
-    if (code >= types.size() || types[code].second == none) {
-      decline("the element type ", code < types.size() ? str(types[code].first) : str(code),
-              " is not supported");
-    }
-    return types[code].second;
+    return code < types.size() ? types[code] : ElementType{};
   }
 
   /// Converters leave ranges on floats, and zero points or a scale of 0 on plain integers.
   [[nodiscard]] Quantization quantization(const Type& plain) const {
     const flat::Table parameters = table_.table(quantization_slot);
-    if (parameters.scalar<std::uint8_t>(details_slot) != 0) {
-      decline("custom and blockwise quantisation are not supported");
-    }
     if (!dtypes::integers.contains(plain.dtype())) {
       return {};
     }
     std::vector<double> scales = parameters.numbers<float, double>(scale_slot);
     if (scales.empty() || (scales.size() == 1 && scales[0] == 0)) {
       return {};
-    }
-    if (plain.dtype() == DType::i16 || plain.dtype() == DType::i64) {
-      decline("int16 quantisation is not supported; quantise the model to int8");
     }
     Ints zero_points = parameters.numbers<std::int64_t>(zero_point_slot);
     if (zero_points.size() == 1) {
@@ -157,6 +194,13 @@ class Buffers {
       copy = copies_.emplace(std::pair(index, type.dtype()), flat).first;
     }
     return copy->second.reshaped(type.shape()).with(type.quantization());
+  }
+
+  /// The bytes of a tensor whose type graft lacks, as they are.
+  [[nodiscard]] Tensor raw(const TensorEntry& tensor) const {
+    const std::string_view data = bytes(tensor.buffer());
+    file_->spend(data.size(), data.empty() ? 0 : tables_[tensor.buffer()].offset());
+    return Tensor::from_bytes(Type(DType::u8, {std::ssize(data)}), std::as_bytes(std::span(data)));
   }
 
  private:
