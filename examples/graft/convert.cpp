@@ -1,13 +1,19 @@
 // From MODEL to -o: the reading and writing that `graft lower` and `graft rewrite` share.
+#include <filesystem>
+
 #include "command.hpp"
 #include "graft/io/dot.hpp"
 #include "graft/io/file.hpp"
 #include "graft/io/mlir.hpp"
 #include "graft/io/mlir/split.hpp"
 #include "graft/io/tosa.hpp"
+#include "graft/ir/spelling.hpp"
+#include "output.hpp"
 
 namespace command {
 namespace {
+
+namespace fs = std::filesystem;
 
 void report_notes(const std::vector<std::string>& notes) {
   for (const std::string& note : notes) {
@@ -21,21 +27,111 @@ graft::MlirForm form_of(const Options& options) {
   return options.generic ? graft::MlirForm::generic : graft::MlirForm::custom;
 }
 
-void write(const graft::Graph& graph, const Options& options) {
-  const std::string& destination = options.destination;
-  if (destination.ends_with(".tosa")) {
-    graft::write_tosa(destination, graph);
-  } else if (destination.ends_with(".dot")) {
-    graft::write_dot(destination, graph);
-  } else {
-    graft::write_mlir(is_standard_output(destination) ? "/dev/stdout" : destination, graph, form_of(options));
+std::string suffix_of(const fs::path& path) {
+  const std::string name = path.filename().string();
+  return graft::detail::lower_case(name.substr(std::min(name.rfind('.'), name.size())));
+}
+
+/// Any other suffix gets MLIR text, but these promise another format.
+void refuse_foreign_suffix(const std::string& suffix) {
+  constexpr const char* ours = "-o takes OUT.mlir, OUT.tosa or OUT.dot";
+  constexpr const char* picture = "write OUT.dot, and draw that with Graphviz";
+  for (const auto& [foreign, advice] : {
+           std::pair{".pb", ours},
+           {".pbtxt", ours},
+           {".tflite", ours},
+           {".lite", ours},
+           {".onnx", ours},
+           {".h5", ours},
+           {".keras", ours},
+           {".npy", ours},
+           {".png", picture},
+           {".svg", picture},
+           {".pdf", picture},
+           {".mlirbc", "write OUT.mlir, and convert that with mlir-opt --emit-bytecode"},
+           {".vgf", "write OUT.tosa, and convert that with Arm's model-converter"},
+           {".vmfb", "write OUT.mlir with --generic, and compile that with iree-compile"},
+       }) {
+    if (suffix == foreign) {
+      throw UsageError(graft::str("graft writes no ", suffix, " files; ", advice));
+    }
   }
+}
+
+/// The paths that the model and its inputs may lie at.
+std::vector<fs::path> source_files(const Options& options) {
+  const fs::path model = options.model;
+  std::vector<fs::path> files{model};
+  for (const std::string& input : options.inputs) {
+    if (const std::size_t equals = input.find('='); equals != std::string::npos) {
+      files.emplace_back(input.substr(equals + 1));
+    }
+    if (input.ends_with(".npy")) {
+      files.emplace_back(input);
+    }
+  }
+  std::error_code ignored;
+  const fs::path folder = fs::is_directory(model, ignored) ? model : model.parent_path();
+  if (folder != model && model.stem() != "saved_model") {
+    return files;
+  }
+  for (const char* name : {"saved_model.pb", "saved_model.pbtxt", "fingerprint.pb", "keras_metadata.pb"}) {
+    files.push_back(folder / name);
+  }
+  for (const char* name : {"variables", "assets"}) {
+    const fs::recursive_directory_iterator first(folder / name, fs::directory_options::skip_permission_denied,
+                                                 ignored);
+    files.insert(files.end(), first, {});
+  }
+  return files;
+}
+
+/// `rewrite` may edit a file in place, if that keeps its format.
+bool edits_in_place(const Options& options) {
+  std::error_code ignored;
+  const std::string suffix = suffix_of(options.destination);
+  return !options.rules.empty() && (suffix == ".mlir" || suffix == ".tosa") &&
+         fs::equivalent(options.model, options.destination, ignored) &&
+         suffix == suffix_of(fs::canonical(options.model, ignored));
+}
+
+void refuse_to_replace_source(const Options& options) {
+  std::error_code ignored;
+  if (is_standard_output(options.destination) || !fs::is_regular_file(options.destination, ignored) ||
+      edits_in_place(options)) {
+    return;
+  }
+  for (const fs::path& source : source_files(options)) {
+    if (fs::equivalent(source, options.destination, ignored)) {
+      throw UsageError(graft::str("-o ", options.destination, " would replace the source file ",
+                                  source.string(), "; write to another"));
+    }
+  }
+}
+
+template <std::invocable<graft::OutputFile&> Fill>
+void write(const Options& options, const Fill& fill) {
+  OutputFiles files;
+  fill(files.open(is_standard_output(options.destination) ? "/dev/stdout" : options.destination));
+  files.commit();
+}
+
+void write_graph(const graft::Graph& graph, const Options& options) {
+  write(options, [&, suffix = suffix_of(options.destination)](graft::OutputFile& file) {
+    if (suffix == ".tosa") {
+      graft::write_tosa(file, graph);
+    } else if (suffix == ".dot") {
+      file.write(graft::to_dot(graph));
+    } else {
+      graft::write_mlir(file, graph, form_of(options));
+    }
+  });
 }
 
 /// A part that fails does not stop the others. Standard output gets those that worked, but a file all or
 /// none.
 void convert_parts(const Options& options, const Change& change) {
-  if (options.destination.ends_with(".dot") || options.destination.ends_with(".tosa")) {
+  if (const std::string suffix = suffix_of(options.destination); suffix == ".dot" || suffix == ".tosa") {
     throw UsageError("--split-input-file writes MLIR text, and no picture or flatbuffer");
   }
   const graft::MappedFile input(options.model);
@@ -54,12 +150,8 @@ void convert_parts(const Options& options, const Change& change) {
       ++failures;
     }
   }
-  if (is_standard_output(options.destination)) {
-    print(text);
-  } else if (failures == 0) {
-    graft::OutputFile file(options.destination);
-    file.write(text);
-    file.commit();
+  if (is_standard_output(options.destination) || failures == 0) {
+    write(options, [&](graft::OutputFile& file) { file.write(text); });
   }
   graft::require(failures == 0, failures, " of ", parts.size(), " parts failed");
 }
@@ -67,19 +159,15 @@ void convert_parts(const Options& options, const Change& change) {
 }  // namespace
 
 void convert(const Options& options, const Change& change) {
-  for (const char* extension : {".pb", ".pbtxt", ".tflite", ".onnx"}) {
-    if (options.destination.ends_with(extension)) {
-      throw UsageError(
-          graft::str("graft writes no ", extension, " files; -o takes OUT.mlir, OUT.tosa or OUT.dot"));
-    }
-  }
+  refuse_foreign_suffix(suffix_of(options.destination));
+  refuse_to_replace_source(options);
   if (options.split) {
     convert_parts(options, change);
     return;
   }
   Model model = load(options);
   const std::vector<std::string> notes = change(model);
-  write(model.graph, options);
+  write_graph(model.graph, options);
   report_notes(notes);
 }
 

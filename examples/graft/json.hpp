@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/ir/spelling.hpp"
 #include "graft/ir/type.hpp"
 
 namespace command::json {
@@ -26,44 +27,20 @@ std::string number(T value) {
   return std::isfinite(value) ? graft::str(value) : null;
 }
 
-/// The bytes in the first character; 0 if it is not UTF-8, as overlong forms and surrogates are not.
-inline std::size_t character_size(std::string_view bytes) {
-  const unsigned lead = static_cast<unsigned char>(bytes[0]);
-  if (lead < 0x80) {
-    return 1;
-  }
-  const std::size_t size = lead < 0xE0 ? 2 : (lead < 0xF0 ? 3 : 4);
-  if (lead < 0xC2 || lead > 0xF4 || bytes.size() < size) {
-    return 0;
-  }
-  unsigned code = lead & (0x7FU >> size);
-  for (const char c : bytes.substr(1, size - 1)) {
-    const unsigned byte = static_cast<unsigned char>(c);
-    if ((byte & 0xC0U) != 0x80) {
-      return 0;
-    }
-    code = (code << 6U) | (byte & 0x3FU);
-  }
-  const unsigned least = size == 2 ? 0x80 : (size == 3 ? 0x800 : 0x10000);
-  return code < least || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF) ? 0 : size;
-}
-
 /// Each byte that is not UTF-8 becomes U+FFFD.
 inline std::string text(std::string_view bytes) {
-  constexpr std::string_view hex = "0123456789abcdef";
   std::string out = "\"";
   while (!bytes.empty()) {
-    const std::size_t size = character_size(bytes);
-    const unsigned first = static_cast<unsigned char>(bytes[0]);
-    if (size == 0) {
+    const graft::detail::Character next = graft::detail::first_character(bytes);
+    if (next.size == 0) {
       out += "\\ufffd";
-    } else if (first < 0x20 || first == 0x7F) {
-      out += graft::str("\\u00", hex[first >> 4U], hex[first & 15U]);
+    } else if (next.is_control()) {
+      out += "\\u" + graft::detail::lower_case(graft::detail::hex_text(next.code, 4));
     } else {
-      out += first == '"' || first == '\\' ? "\\" : "";
-      out += bytes.substr(0, size);
+      out += next.code == '"' || next.code == '\\' ? "\\" : "";
+      out += bytes.substr(0, next.size);
     }
-    bytes.remove_prefix(size == 0 ? 1 : size);
+    bytes.remove_prefix(next.size == 0 ? 1 : next.size);
   }
   return out + '"';
 }

@@ -1,5 +1,4 @@
 // `graft run` and `graft verify`, which execute graphs.
-#include <deque>
 #include <filesystem>
 
 #include "command.hpp"
@@ -9,6 +8,7 @@
 #include "graft/verify/inputs.hpp"
 #include "graft/verify/verify.hpp"
 #include "json.hpp"
+#include "output.hpp"
 #include "prebuilt/prebuilt.hpp"
 
 namespace command {
@@ -41,14 +41,12 @@ void write_results(const std::string& folder, const graft::Tensors& results) {
   std::error_code problem;
   std::filesystem::create_directories(folder, problem);
   graft::require(!problem, folder, ": cannot create the folder: ", problem.message());
-  std::deque<graft::OutputFile> files;
+  OutputFiles files;
   const auto next_path = [&] { return graft::str(folder, '/', files.size(), ".npy"); };
   for (const graft::Tensor& result : results) {
-    graft::write_npy(files.emplace_back(next_path()), result);
+    graft::write_npy(files.open(next_path()), result);
   }
-  for (graft::OutputFile& file : files) {
-    file.commit();
-  }
+  files.commit();
   if (std::filesystem::exists(next_path(), problem)) {
     report("warning", next_path() + " was there before, and is no result of this run");
   }

@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <string>
 #include <string_view>
 
 #include "graft/ir/error.hpp"
@@ -50,8 +51,19 @@ class Progress {
   const char* step_;
 };
 
+/// Names are escaped where they are quoted. This catches the rest, such as paths and types that graft only
+/// carries.
+inline std::string escape_lines(std::string_view text) {
+  std::string out;
+  for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1)) {
+    out += graft::detail::escaped(text.substr(0, end)) + '\n';
+  }
+  return out + graft::detail::escaped(text);
+}
+
 /// Writes to standard output, and throws if that fails.
-inline void print(std::string_view text) {
+inline void print(std::string_view lines) {
+  const std::string text = escape_lines(lines);
   clear_progress();
   const bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size();
   graft::require(written && std::fflush(stdout) == 0, "cannot write to standard output");
@@ -69,8 +81,8 @@ inline const char* colour_of(std::string_view severity) {
 inline void report(const char* severity, std::string_view message) noexcept {
   const bool coloured = is_interactive() && environment("NO_COLOR").empty();
   clear_progress();
-  std::fprintf(stderr, "%s%s:%s %.*s\n", coloured ? colour_of(severity) : "", severity,
-               coloured ? "\033[0m" : "", static_cast<int>(message.size()), message.data());
+  std::fprintf(stderr, "%s%s:%s %s\n", coloured ? colour_of(severity) : "", severity,
+               coloured ? "\033[0m" : "", escape_lines(message).c_str());
 }
 
 }  // namespace command

@@ -150,3 +150,17 @@ TEST_CASE("written .npy files are aligned, and read back") {
 }
 
 }  // namespace
+
+TEST_CASE("a quoted name keeps its letters, and is cut only if that saves much") {
+  CHECK(detail::quote("\u00E9\u65E5\U0001F600") == "'\u00E9\u65E5\U0001F600'");
+  CHECK(detail::quote("\x1B\x7F\xC2\x85\xE2\x81\xA9\xC0\xAF\xE2\x82") ==
+        R"('\x1B\x7F\xC2\x85\xE2\x81\xA9\xC0\xAF\xE2\x82')");
+  for (const std::string& name :
+       {"a;" + std::string(78, 'b'), std::string(180, 'a'), std::string(90, 'a') + ";b"}) {
+    CHECK(detail::quote(name) == "'" + name + "'");
+  }
+  const std::string start(159, 'a');
+  const std::string cut = detail::quote(start + "\u00E9" + std::string(1000, 'b'));
+  CHECK(cut.starts_with("'" + start + "...#"));
+  CHECK(cut.size() < 180);
+}

@@ -17,7 +17,6 @@ namespace detail {
 /// quotes, and rejects broken UTF-8, so every byte outside printable ASCII is spelt in hex.
 inline std::string dot_text(std::string_view text) {
   constexpr std::size_t longest = 60;
-  constexpr std::string_view hex = "0123456789ABCDEF";
   // The end of a node's name says more than its scopes.
   std::string out = text.size() > longest ? "..." : "";
   for (const char c : text.substr(text.size() - std::min(text.size(), longest))) {
@@ -28,7 +27,7 @@ inline std::string dot_text(std::string_view text) {
       case '>': out += "&gt;"; break;
       case '"': out += "&quot;"; break;
       case '\\': out += "\\\\"; break;
-      default: out += byte < 0x20 || byte > 0x7E ? str("\\\\x", hex[byte >> 4U], hex[byte & 15U]) : str(c);
+      default: out += byte < 0x20 || byte > 0x7E ? str("\\\\x", hex_text(byte, 2)) : str(c);
     }
   }
   return out;

@@ -173,6 +173,9 @@ class OutputFile {
     }
   }
 
+  /// The file that is being filled, for a handler of signals to remove. Empty if there is none.
+  [[nodiscard]] const std::string& temporary_path() const { return temporary_; }
+
   /// Says that at least `size` bytes will be written. A file system that finds room for them at once
   /// spends less on each page.
   void reserve([[maybe_unused]] std::size_t size) {

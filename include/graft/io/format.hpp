@@ -2,11 +2,13 @@
 #pragma once
 
 #include <algorithm>
+#include <string>
 #include <string_view>
 #include <utility>
 
 #include "graft/io/graphdef/text_fields.hpp"
 #include "graft/io/graphdef/text_lexer.hpp"
+#include "graft/io/graphdef/wire.hpp"
 
 namespace graft::detail {
 
@@ -44,15 +46,49 @@ inline bool is_tflite(std::string_view bytes) {
   return bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3" && bytes[0] != '\n';
 }
 
+/// Its graph comes first or second, in field 2. There a GraphDef has its library, whose functions lack the
+/// field 2 in which a node has its op.
+inline bool is_meta_graph(std::string_view bytes) {
+  const graphdef::Source source{bytes, ""};
+  const auto reaches = [](graphdef::Fields& fields, std::uint32_t number) {
+    return fields.next() && (fields.number() == number || (fields.next() && fields.number() == number));
+  };
+  try {
+    graphdef::Fields fields(source, bytes);
+    for (const std::uint32_t number : {2U, 1U, 2U}) {
+      if (!reaches(fields, number)) {
+        return false;
+      }
+      fields = fields.message();
+    }
+    return bytes[0] == '\n' || bytes[0] == '\x12';
+  } catch (const Error&) {
+    return false;  // The reader of GraphDefs says what is wrong.
+  }
+}
+
+inline constexpr std::string_view meta_graph_format =
+    "a MetaGraph, part of a TensorFlow 1 checkpoint; restore it with tf.compat.v1.train.import_meta_graph, "
+    "and export a SavedModel";
+inline constexpr std::string_view checkpoint_format =
+    "part of a TensorFlow checkpoint; restore it in TensorFlow and export a SavedModel, or give the folder "
+    "of the one that it is in";
+
+inline constexpr std::string_view lfs_pointer_format =
+    "a Git LFS pointer; fetch the model with 'git lfs pull'";
+
+/// Any file of a model may be one, in a clone that was made without Git LFS.
+inline bool is_lfs_pointer(std::string_view bytes) { return bytes.starts_with("version https://git-lfs"); }
+
 inline std::string_view foreign_text_format(std::string_view text) {
+  if (is_lfs_pointer(text)) {
+    return lfs_pointer_format;
+  }
   const std::string_view word = first_word(text);
-  if (text.starts_with("version https://git-lfs")) {
-    return "a Git LFS pointer; fetch the model with 'git lfs pull'";
+  if (word == "meta_info_def" || word == "graph_def") {
+    return meta_graph_format;
   }
-  if (word == "meta_info_def" || word == "graph_def" || word == "model_checkpoint_path") {
-    return "part of a TensorFlow 1 checkpoint; restore it in TensorFlow and export a SavedModel";
-  }
-  return "";
+  return word == "model_checkpoint_path" ? checkpoint_format : "";
 }
 
 inline std::string_view foreign_binary_format(std::string_view bytes) {
@@ -82,13 +118,22 @@ inline std::string_view foreign_binary_format(std::string_view bytes) {
   if (bytes.size() >= 3 && bytes[0] == '\x08' && bytes[1] >= 3 && bytes[1] < ' ') {
     return "an ONNX model; export a SavedModel from its source, or convert it to one with onnx2tf";
   }
-  return "";
+  if (bytes.ends_with("\x57\xFB\x80\x8B\x24\x75\x47\xDB") && bytes[0] == '\0') {  // The index's table.
+    return checkpoint_format;
+  }
+  return is_meta_graph(bytes) ? meta_graph_format : "";
 }
 
 /// What the bytes are and what to do with them, if they are easily mistaken for a model that graft reads.
 inline std::string_view foreign_format(std::string_view bytes) {
   const std::string_view binary = foreign_binary_format(bytes);
   return binary.empty() && is_text(bytes) ? foreign_text_format(bytes) : binary;
+}
+
+inline void refuse_foreign_format(std::string_view bytes, const std::string& file_name) {
+  if (const std::string_view format = foreign_format(bytes); !format.empty()) {
+    throw Error(Error::Kind::unsupported, str("this is ", format), file_name);
+  }
 }
 
 }  // namespace graft::detail

@@ -15,11 +15,16 @@ inline Graph read_mlir(const std::string& path, const Dialect& dialect) {
   return parse_mlir(MappedFile(path).text(), path, dialect);
 }
 
+/// Adds what `to_mlir` gives to a file, which the caller commits.
+inline void write_mlir(OutputFile& file, const Graph& graph, MlirForm form = MlirForm::custom) {
+  file.reserve(detail::mlir::least_size(graph));
+  print_mlir(graph, [&file](std::string_view piece) { file.write(piece); }, form);
+}
+
 /// Writes what `to_mlir` gives. A failure leaves an existing file as it was.
 inline void write_mlir(const std::string& path, const Graph& graph, MlirForm form = MlirForm::custom) {
   OutputFile file(path);
-  file.reserve(detail::mlir::least_size(graph));
-  print_mlir(graph, [&file](std::string_view piece) { file.write(piece); }, form);
+  write_mlir(file, graph, form);
   file.commit();
 }
 

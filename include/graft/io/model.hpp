@@ -35,9 +35,7 @@ inline Graph parse_model(std::string_view bytes, const std::string& file_name, c
     detail::refuse_function(selection, file_name);
     return parse_tflite(bytes, file_name, dialect, selection);
   }
-  if (const std::string_view format = detail::foreign_format(bytes); !format.empty()) {
-    throw Error(Error::Kind::unsupported, str("this is ", format), file_name);
-  }
+  detail::refuse_foreign_format(bytes, file_name);
   if (detail::is_saved_model(bytes)) {
     detail::refuse_function(selection, file_name);
     const auto no_files = [](const std::string&) -> std::string_view {

@@ -129,7 +129,10 @@ inline std::string graph_file(const std::string& path) {
 /// Keeps the files that it opens.
 inline FileSource mapped_files() {
   return [open = std::make_shared<std::deque<MappedFile>>()](const std::string& path) {
-    return open->emplace_back(path).text();
+    if (is_lfs_pointer(open->emplace_back(path).text())) {
+      throw Error(Error::Kind::invalid, str("this is ", lfs_pointer_format), path);
+    }
+    return open->back().text();
   };
 }
 
@@ -140,6 +143,7 @@ inline FileSource mapped_files() {
 inline Graph parse_saved_model(std::string_view bytes, const std::string& file_name, const FileSource& files,
                                const Dialect& dialect, const Selection& selection = {}) {
   using namespace detail::graphdef;
+  detail::refuse_foreign_format(bytes, file_name);
   const bool is_text = detail::is_text_saved_model(bytes);
   const std::string encoded = is_text ? TextEncoder(bytes, file_name).encode(Form::saved_model) : "";
   try {

@@ -59,12 +59,6 @@ inline std::vector<Summary::Port> ports(const std::vector<std::string>& names, c
   return out;
 }
 
-/// Text from a model with its control characters escaped.
-inline std::string escaped(std::string_view text) {
-  const std::string quoted = quote(text);
-  return quoted.substr(1, quoted.size() - 2);
-}
-
 inline std::string list_ports(std::string_view title, const std::vector<Summary::Port>& list) {
   std::string out = str(title, ": ", list.size(), '\n');
   for (const Summary::Port& port : list) {

@@ -14,12 +14,15 @@ inline Graph read_tosa(const std::string& path, const Dialect& dialect) {
   return parse_tosa(MappedFile(path).text(), path, dialect);
 }
 
+/// Adds what `to_tosa` gives to a file, which the caller commits.
+inline void write_tosa(OutputFile& file, const Graph& graph) {
+  file.write(detail::tosa_file::Writer().write(graph));
+}
+
 /// Writes what `to_tosa` gives. A failure leaves an existing file as it was.
 inline void write_tosa(const std::string& path, const Graph& graph) {
-  detail::tosa_file::Writer writer;
-  const std::string_view bytes = writer.write(graph);
   OutputFile file(path);
-  file.write(bytes);
+  write_tosa(file, graph);
   file.commit();
 }
 

@@ -252,12 +252,12 @@ class Attribute {
       case Sort::boolean: return str(held<bool>());
       case Sort::integer: return str(held<std::int64_t>());
       case Sort::real: return str(held<double>());
-      case Sort::text: return detail::quote(held<Text>());
+      case Sort::text: return detail::quote_whole(held<Text>());
       case Sort::ints: return str(held<Ints>());
       case Sort::dtype: return str(held<DType>());
       case Sort::tensor: return str(held<Tensor>());
       case Sort::quantization: return str(held<Quantization>());
-      case Sort::symbol: return str("@", detail::quote(held<Symbol>().name));
+      case Sort::symbol: return str("@", detail::quote_whole(held<Symbol>().name));
       default: return held<Verbatim>().text;
     }
   }

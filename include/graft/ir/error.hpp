@@ -164,20 +164,88 @@ void require(bool condition, const Parts&... cause) {
 
 namespace detail {
 
-/// A name from a model in quotes, with control characters escaped so that it cannot forge a line.
-[[gnu::cold, gnu::noinline]] inline std::string quote(std::string_view name) {
-  constexpr std::string_view hex = "0123456789ABCDEF";
-  std::string out = "'";
-  for (const char c : name) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (byte < 0x20 || byte == 0x7F) {
-      out += str("\\x", hex[byte >> 4U], hex[byte & 15U]);
-    } else {
-      out += c;
-    }
+/// One character of UTF-8.
+struct Character {
+  char32_t code = 0;
+  std::size_t size = 0;  ///< In bytes; 0 if they are not UTF-8, as overlong forms and surrogates are not.
+
+  /// Whether it can move the cursor, start an escape sequence, or change the direction of what follows.
+  [[nodiscard]] constexpr bool is_control() const {
+    return code < 0x20 || (code >= 0x7F && code <= 0x9F) || code == 0x61C || code == 0x200E ||
+           code == 0x200F || (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
   }
-  out += '\'';
+};
+
+/// `bytes` must not be empty.
+constexpr Character first_character(std::string_view bytes) {
+  const char32_t lead = static_cast<unsigned char>(bytes[0]);
+  if (lead < 0x80) {
+    return {lead, 1};
+  }
+  const std::size_t size = lead < 0xE0 ? 2 : (lead < 0xF0 ? 3 : 4);
+  if (lead < 0xC2 || lead > 0xF4 || bytes.size() < size) {
+    return {};
+  }
+  char32_t code = lead & (0x7FU >> size);
+  for (const char c : bytes.substr(1, size - 1)) {
+    const char32_t byte = static_cast<unsigned char>(c);
+    if ((byte & 0xC0U) != 0x80) {
+      return {};
+    }
+    code = (code << 6U) | (byte & 0x3FU);
+  }
+  const char32_t least = size == 2 ? 0x80 : (size == 3 ? 0x800 : 0x10000);
+  return code < least || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF) ? Character{}
+                                                                               : Character{code, size};
+}
+
+/// The last `count` hexadecimal digits of `bits`.
+inline std::string hex_text(std::uint64_t bits, std::size_t count) {
+  std::string out(count, '0');
+  for (; count > 0; bits >>= 4U) {
+    out[--count] = "0123456789ABCDEF"[bits & 15U];
+  }
   return out;
+}
+
+/// Text from a model, with `\xNN` for each byte of a control character and each that is not UTF-8. So it can
+/// neither forge a line nor command a terminal.
+[[gnu::cold, gnu::noinline]] inline std::string escaped(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    const Character next = first_character(text);
+    const bool is_plain = next.size != 0 && !next.is_control();
+    append_text(out, is_plain ? text.substr(0, next.size)
+                              : str("\\x", hex_text(static_cast<unsigned char>(text[0]), 2)));
+    text.remove_prefix(is_plain ? next.size : 1);
+  }
+  return out;
+}
+
+/// A name from a model, escaped and in quotes. This is for one that the user may have to type.
+[[gnu::cold, gnu::noinline]] inline std::string quote_whole(std::string_view name) {
+  return str('\'', escaped(name), '\'');
+}
+
+/// The same, but a long name is cut. TFLite joins the names of fused ops with ';', and the first says most.
+/// A hash stands for the rest, so that places still tell nodes apart.
+[[gnu::cold, gnu::noinline]] inline std::string quote(std::string_view name) {
+  constexpr std::size_t always_whole = 80;
+  constexpr std::size_t most_kept = 160;
+  constexpr std::size_t digits = 12;
+  const std::size_t joint = name.substr(0, most_kept).find(';');
+  std::size_t kept = joint == std::string_view::npos ? most_kept : joint + 1;
+  if (name.size() <= always_whole || name.size() <= kept + (2 * digits)) {
+    return quote_whole(name);
+  }
+  while (kept > 0 && (static_cast<unsigned char>(name[kept]) & 0xC0U) == 0x80) {
+    --kept;  // To the start of a character.
+  }
+  std::uint64_t hash = 0xCBF29CE484222325U;  // FNV-1a.
+  for (const char c : name) {
+    hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3U;
+  }
+  return quote_whole(str(name.substr(0, kept), "...#", hex_text(hash, digits)));
 }
 
 }  // namespace detail

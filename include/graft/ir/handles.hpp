@@ -184,8 +184,7 @@ class Op : public detail::Handle<Op> {
     if (!at.node.empty()) {
       out += str(out.empty() ? "" : ": ", "node ", detail::quote(at.node));
     }
-    const std::string quoted = detail::quote(at.op.empty() ? name() : at.op);
-    const std::string kind = quoted.substr(1, quoted.size() - 2);
+    const std::string kind = detail::escaped(at.op.empty() ? name() : at.op);
     return out.empty() ? kind : str(out, " (", kind, ')');
   }
 

@@ -71,14 +71,14 @@ inline std::size_t edit_distance(std::string_view from, std::string_view to, std
     }
   }
   const std::string* best = holder == nullptr || (nearest != nullptr && least <= slip) ? nearest : holder;
-  return best == nullptr ? std::string() : str("; did you mean ", quote(*best), '?');
+  return best == nullptr ? std::string() : str("; did you mean ", quote_whole(*best), '?');
 }
 
 /// Such as "'a', 'b'", or "none".
 [[gnu::cold]] inline std::string list_names(const std::vector<std::string>& names) {
   std::string out;
   for (const std::string& name : names) {
-    out += str(out.empty() ? "" : ", ", quote(name));
+    out += str(out.empty() ? "" : ", ", quote_whole(name));
   }
   return out.empty() ? "none" : out;
 }

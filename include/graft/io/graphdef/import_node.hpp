@@ -18,8 +18,7 @@ inline std::string op_name(const NodeDef& node) { return std::string("tf.").appe
 
 /// For messages, in the form of `Op::place`.
 inline std::string place_of(const NodeDef& node, std::string_view scope = {}) {
-  const std::string quoted = quote(op_name(node));
-  return str("node ", quote(str(scope, node.name)), " (", quoted.substr(1, quoted.size() - 2), ')');
+  return str("node ", quote(str(scope, node.name)), " (", escaped(op_name(node)), ')');
 }
 
 inline bool is_opaque(Op op) {
