@@ -8,7 +8,7 @@ foreach(part kernels rules)
   endif()
 endforeach()
 
-add_executable(graft graft/main.cpp graft/convert.cpp graft/load.cpp graft/lower.cpp graft/rules.cpp graft/run.cpp)
+add_executable(graft graft/main.cpp graft/convert.cpp graft/load.cpp graft/lower.cpp graft/passes.cpp graft/rules.cpp graft/run.cpp)
 find_package(CLI11 CONFIG REQUIRED)
 target_link_libraries(graft PRIVATE graft_prebuilt_rules graft_prebuilt_kernels CLI11::CLI11)
 target_compile_definitions(graft PRIVATE GRAFT_VERSION="${PROJECT_VERSION}")

@@ -32,10 +32,10 @@ foreach(source IN LISTS sources)
   if(GRAFT_PRECOMPILE)
     target_precompile_headers(${name} REUSE_FROM test_headers)
   endif()
-  if(source MATCHES "^(rules|verify)/")
+  if(source MATCHES "^(passes|rules|targets|verify)/")
     target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:graft_prebuilt_rules>)
   endif()
-  if(source MATCHES "^(docs/|kernels/|rules/|verify/|io/saved_model)")
+  if(source MATCHES "^(docs/|kernels/|passes/|rules/|targets/|verify/|io/saved_model)")
     target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:graft_prebuilt_kernels>)
   endif()
   # These run the command as a user does.
@@ -62,14 +62,27 @@ foreach(group int8 tflite)
                    --cases ${CMAKE_CURRENT_SOURCE_DIR}/conformance/int8.tar.xz)
   set_tests_properties(conformance_${group} PROPERTIES LABELS optimised PROCESSORS 2)
 endforeach()
+set(kit ${CMAKE_CURRENT_SOURCE_DIR}/conformance)
+add_test(NAME conformance_passes
+         COMMAND ${GRAFT_PYTHON} -B ${kit}/check.py $<TARGET_FILE:graft> passes/* --cases ${kit}/faults.tar.xz)
+set_tests_properties(conformance_passes PROPERTIES LABELS optimised PROCESSORS 2)
+
+# Each may have to install its judge, so they take turns.
+function(add_judged_test name judge)
+  add_test(NAME conformance_${name} COMMAND ${kit}/judge.sh ${judge} $<TARGET_FILE:graft> ${ARGN})
+  set_tests_properties(conformance_${name} PROPERTIES RESOURCE_LOCK judges LABELS optimised PROCESSORS 2)
+endfunction()
+
 option(GRAFT_REFERENCE_MODEL "Also test against TOSA's reference model, which is installed from PyPI" OFF)
 if(GRAFT_REFERENCE_MODEL)
-  add_test(NAME conformance_reference COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/conformance/reference.sh $<TARGET_FILE:graft>)
-  add_test(NAME conformance_reference_int8 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/conformance/reference.sh $<TARGET_FILE:graft>
-                                                   --cases ${CMAKE_CURRENT_SOURCE_DIR}/conformance/int8.tar.xz)
-  # Either may have to install the model, so they take turns.
-  set_tests_properties(conformance_reference conformance_reference_int8 PROPERTIES RESOURCE_LOCK judges
-                       LABELS optimised PROCESSORS 2)
+  add_judged_test(reference reference)
+  add_judged_test(reference_int8 reference --cases ${kit}/int8.tar.xz)
+  add_judged_test(tosa_1_0 reference --flag=--target=tosa-1.0)
+  add_judged_test(tosa_1_0_int8 reference --flag=--target=tosa-1.0 --cases ${kit}/int8.tar.xz)
+endif()
+option(GRAFT_IREE "Also test a sample of the cases on IREE, which is installed from PyPI" OFF)
+if(GRAFT_IREE)
+  add_judged_test(iree iree control/* reported/* edge/Mul* seed/*-7 seed/Pad*)
 endif()
 # Tests with this label are too slow without optimisation, so the sanitizer build leaves them out.
 set_tests_properties(rules_check rules_op_table_test PROPERTIES LABELS optimised)
@@ -77,14 +90,19 @@ set_tests_properties(rules_check rules_op_table_test PROPERTIES LABELS optimised
 set_tests_properties(rules_check_all_test PROPERTIES LABELS abridged)
 
 # examples/lower.cpp becomes the target and the test example_lower. Each is given the example model.
+function(add_example_test prefix source)
+  cmake_path(GET source STEM name)
+  add_executable(${prefix}_${name} ${source})
+  target_link_libraries(${prefix}_${name} PRIVATE graft::graft)
+  target_compile_options(${prefix}_${name} PRIVATE -O0)
+  add_test(NAME ${prefix}_${name} COMMAND ${prefix}_${name} ${PROJECT_SOURCE_DIR}/examples/shapes.pb)
+endfunction()
+
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
 foreach(source IN LISTS examples)
-  cmake_path(GET source STEM name)
-  add_executable(example_${name} ${source})
-  target_link_libraries(example_${name} PRIVATE graft::graft)
-  target_compile_options(example_${name} PRIVATE -O0)
-  add_test(NAME example_${name} COMMAND example_${name} ${PROJECT_SOURCE_DIR}/examples/shapes.pb)
+  add_example_test(example ${source})
 endforeach()
+set_tests_properties(example_own_target PROPERTIES PASS_REGULAR_EXPRESSION "clamp-as-min-max.*own-softmax.* agrees")
 
 # fuzz/run.sh builds the fuzzers. This target only gives clang-tidy their flags.
 add_library(fuzz_readers OBJECT EXCLUDE_FROM_ALL fuzz/readers.cpp)
@@ -109,8 +127,8 @@ endfunction()
 
 add_package_test(installed -DCMAKE_CXX_STANDARD=20)
 add_package_test(archive -DCMAKE_CXX_STANDARD=23 -DBUILD_SHARED_LIBS=ON)
-add_package_test(fetched -DCMAKE_CXX_FLAGS=-fno-rtti -DBUILD_SHARED_LIBS=ON)
 add_package_test(dsl)
+add_subdirectory(released)
 if(GRAFT_INSTALL)
   set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
   add_test(NAME package_install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})

@@ -14,8 +14,9 @@
 #include "terminal.hpp"
 
 namespace graft {
+class Pipeline;
 class RuleSet;
-struct Firing;
+struct PipelineOptions;
 }  // namespace graft
 
 namespace command {
@@ -27,6 +28,8 @@ struct Options {
   std::string signature;
   std::string function;
   std::string destination;
+  std::string target = "portable";
+  std::vector<std::string> dump_after;
   graft::Assumption granted = graft::Assumption::none;
   std::uint64_t seed = 0;
   std::int64_t threads = 0;
@@ -37,6 +40,7 @@ struct Options {
   bool generic = false;
   bool split = false;
   bool trace = false;
+  bool time_passes = false;
   bool counts = false;
   bool why_not = false;
   bool fold = false;
@@ -76,12 +80,21 @@ void convert(const Options& options, const Change& change);
 /// The rules and groups that the command line names, or all of them.
 graft::RuleSet chosen_rules(const Options& options);
 
-using Observer = std::function<void(const graft::Firing&)>;
-
+/// The passes that follow reading.
+graft::Pipeline import_passes();
+/// The pipeline for `--target`.
+graft::Pipeline lowering(const Options& options);
 /// Lowers in place, and passes warnings on to the user.
-void lower_graph(graft::Graph& graph, const Options& options);
-/// Lowers in place once more, for an observer. The user has seen the warnings.
-void lower_again(graft::Graph& graph, const Options& options, const Observer& observer);
+void lower_graph(graft::Graph& graph, const graft::Pipeline& pipeline, const Options& options);
+
+/// For running a pipeline as the flags ask. They refer to `options`.
+graft::PipelineOptions watch(const Options& options);
+/// Throws if `--dump-after` names a pass that neither reading nor the pipeline has.
+void check_pass_names(const Options& options, const graft::Pipeline& pipeline);
+/// With `--time-passes`, prints the times since the last call.
+void show_times(const Options& options);
+/// Constants aside, as `info` counts them.
+std::size_t count_ops(const graft::Graph& graph);
 
 // The subcommands. They fail by throwing.
 void lower(const Options& options);
@@ -89,6 +102,7 @@ void rewrite(const Options& options);
 void run(const Options& options);
 void verify(const Options& options);
 void info(const Options& options);
+void passes(const Options& options);
 void rules(const Options& options);
 
 }  // namespace command

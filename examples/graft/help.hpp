@@ -24,6 +24,7 @@ Exit status: 0 done; 1 a bad model, one that cannot be lowered, or a failed chec
 
 inline constexpr Page lower{"lower", "Lower a model to TOSA 1.0, as MLIR text or a flatbuffer", R"(Examples:
   graft lower model.tflite -o model.tosa
+  graft lower model.tflite --target iree -o model.mlir
   graft lower saved_model --signature serving_default -o model.mlir
   graft lower model.pb --input image=1x224x224x3 --output logits -o model.mlir
   graft lower model.pb --partial -o model.dot)"};
@@ -50,5 +51,9 @@ inline constexpr Page rules{"rules", "List the rules as they are written, or tes
   graft rules relu6 simplify
   graft rules --check
   graft rules --check mean --trials 1000 --seed 3)"};
+
+inline constexpr Page passes{"passes", "List the passes that a model goes through, in order", R"(Examples:
+  graft passes
+  graft passes --target iree)"};
 
 }  // namespace command::help

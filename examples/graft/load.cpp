@@ -10,6 +10,7 @@
 #include "graft/dialect/tosa.hpp"
 #include "graft/io/model.hpp"
 #include "graft/io/npy.hpp"
+#include "graft/passes/pipeline.hpp"
 
 namespace command {
 namespace {
@@ -101,6 +102,8 @@ graft::Graph read(const Options& options, std::optional<std::string_view> part,
 }
 
 }  // namespace
+
+graft::Pipeline import_passes() { return graft::Pipeline(); }
 
 Model load(const Options& options, std::optional<std::string_view> part) {
   const Progress progress("reading");

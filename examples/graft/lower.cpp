@@ -6,48 +6,58 @@
 #include "command.hpp"
 #include "graft/dialect/tosa/profiles.hpp"
 #include "graft/io/summary.hpp"
+#include "graft/passes/lowering.hpp"
 #include "graft/rewrite/trace.hpp"
-#include "graft/rules/pipeline.hpp"
+#include "graft/targets.hpp"
 #include "json.hpp"
 #include "prebuilt/prebuilt.hpp"
 
 namespace command {
 namespace {
 
-/// Traces, or else keeps the count of rewrites on the terminal.
-Observer observe(const Options& options, const Progress& progress) {
-  if (options.trace) {
-    return [](const graft::Firing& firing) { report("trace", to_string(firing)); };
-  }
-  if (!is_interactive()) {
-    return {};
-  }
-  return [&progress, count = std::size_t{0}](const graft::Firing& /*firing*/) mutable {
-    constexpr std::size_t step = 500;
-    if (++count % step == 0) {
-      progress.show(graft::str(count, " rewrites"));
-    }
+/// Names each pass on the terminal as it starts, and ends with the tables that the flags ask for.
+graft::PipelineReport run_passes(graft::Graph& graph, const graft::Pipeline& pipeline, const Options& options,
+                                 const char* activity) {
+  const Progress progress(activity);
+  graft::PipelineOptions hooks = watch(options);
+  hooks.partial = options.partial;
+  hooks.before_pass = [&progress, next = hooks.before_pass](const graft::Pass& pass,
+                                                            const graft::Graph& now) {
+    progress.show(pass.name());
+    next(pass, now);
   };
-}
-
-void show_counts(const graft::RuleCounts& counts, const Options& options) {
+  graft::PipelineReport done = pipeline.run(graph, hooks);
   if (options.counts) {
     clear_progress();
-    std::fputs(graft::tabulate(counts).c_str(), stderr);
+    std::fputs(graft::tabulate(done.counts).c_str(), stderr);
+  }
+  show_times(options);
+  return done;
+}
+
+graft::Target target_of(const Options& options) {
+  try {
+    return graft::targets::parse(options.target);
+  } catch (const graft::Error& error) {
+    throw UsageError(error.what());
   }
 }
 
-std::vector<std::string> rewrite_graph(graft::Graph& graph, const graft::RuleSet& chosen,
-                                       const Options& options) {
-  const Progress progress("rewriting");
+/// Unlike the lowering, it merges no equal ops.
+graft::Pipeline rewriting(const graft::RuleSet& chosen, const Options& options) {
+  graft::Pipeline pipeline({graft::detail::rules_pass("rewrite", "", chosen, {}, nullptr)},
+                           options.fold ? prebuilt::kernels() : graft::Kernels());
   if (options.fold) {
-    graft::fold_constants(graph, prebuilt::kernels());
+    pipeline.insert_before("rewrite", graft::pass("fold", graft::detail::fold_pass));
   }
-  const graft::RuleCounts counts = graft::rewrite(graph, chosen,
-                                                  {.kernels = options.fold ? &prebuilt::kernels() : nullptr,
-                                                   .granted = options.granted,
-                                                   .observer = observe(options, progress)});
-  show_counts(counts, options);
+  check_pass_names(options, pipeline);
+  return pipeline;
+}
+
+std::vector<std::string> rewrite_graph(graft::Graph& graph, const graft::Pipeline& pipeline,
+                                       const Options& options) {
+  const graft::RuleSet& chosen = pipeline.at("rewrite").rules();
+  const graft::RuleCounts counts = run_passes(graph, pipeline, options, "rewriting").counts;
   std::vector<std::string> notes =
       graft::explain_idle_rules(graph, chosen, counts, options.granted, options.rules);
   if (options.why_not) {
@@ -58,26 +68,6 @@ std::vector<std::string> rewrite_graph(graft::Graph& graph, const graft::RuleSet
 }
 
 using Leftovers = std::vector<graft::Leftover>;
-
-Leftovers run_lowering(graft::Graph& graph, const Options& options, bool partial) {
-  const Progress progress("lowering");
-  const graft::LowerReport lowered =
-      graft::lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels(),
-                           {.granted = options.granted,
-                            .partial = partial,
-                            .observer = observe(options, progress),
-                            .warn = [](const std::string& message) { report("warning", message); }});
-  show_counts(lowered.counts, options);
-  return lowered.leftovers;
-}
-
-/// Constants aside, as `info` counts them.
-std::size_t count_ops(const graft::Graph& graph) {
-  std::size_t count = 0;
-  graft::detail::for_each_op(graph,
-                             [&](graft::Op op) { count += op.is(graft::builtin::constant) ? 0U : 1U; });
-  return count;
-}
 
 std::string counted(std::size_t count, const char* noun) {
   return graft::str(count, ' ', noun, count == 1 ? "" : "s");
@@ -96,10 +86,10 @@ Leftovers after_unread(const Model& model, const Leftovers& leftovers) {
   return all;
 }
 
-std::string lower_and_sum_up(Model& model, const Options& options) {
+std::string lower_and_sum_up(Model& model, const graft::Pipeline& pipeline, const Options& options) {
   graft::Graph& graph = model.graph;
   const std::size_t before = count_ops(graph);
-  const Leftovers leftovers = after_unread(model, run_lowering(graph, options, options.partial));
+  const Leftovers leftovers = after_unread(model, run_passes(graph, pipeline, options, "lowering").leftovers);
   for (const graft::Leftover& leftover : leftovers) {
     report("warning", graft::str(leftover.place, " is not lowered: ", leftover.reason));
   }
@@ -111,12 +101,13 @@ std::string lower_and_sum_up(Model& model, const Options& options) {
 }
 
 /// Whatever stops the lowering.
-Leftovers find_obstacles(graft::Graph& graph, const graft::Summary& summary, const Options& options) {
-  // With an input of unknown size, a partial lowering would list every op. A whole one names the input.
-  const bool partial = std::all_of(summary.inputs.begin(), summary.inputs.end(),
-                                   [](const graft::Summary::Port& input) { return input.type.is_static(); });
+Leftovers find_obstacles(graft::Graph& graph, const graft::Summary& summary, const graft::Pipeline& pipeline,
+                         Options options) {
+  // A partial lowering would name an input of unknown size, but only a whole one says how to pin it.
+  options.partial = std::all_of(summary.inputs.begin(), summary.inputs.end(),
+                                [](const graft::Summary::Port& input) { return input.type.is_static(); });
   try {
-    return run_lowering(graph, options, partial);
+    return run_passes(graph, pipeline, options, "lowering").leftovers;
   } catch (const graft::Error& error) {
     if (error.kind() != graft::Error::Kind::unsupported) {
       throw;
@@ -154,23 +145,30 @@ std::string to_json(const graft::Summary& summary, const Leftovers& obstacles) {
 
 }  // namespace
 
-void lower_graph(graft::Graph& graph, const Options& options) { run_lowering(graph, options, false); }
+graft::Pipeline lowering(const Options& options) {
+  graft::Pipeline pipeline = graft::lowering(target_of(options), prebuilt::rules(), prebuilt::kernels());
+  check_pass_names(options, pipeline);
+  return pipeline;
+}
 
-void lower_again(graft::Graph& graph, const Options& options, const Observer& observer) {
-  graft::lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels(),
-                       {.granted = options.granted, .observer = observer});
+void lower_graph(graft::Graph& graph, const graft::Pipeline& pipeline, const Options& options) {
+  run_passes(graph, pipeline, options, "lowering");
 }
 
 void lower(const Options& options) {
-  convert(options, [&](Model& model) { return std::vector{lower_and_sum_up(model, options)}; });
+  Options chosen = options;
+  chosen.generic = options.generic || target_of(options).needs_generic_form();
+  const graft::Pipeline pipeline = lowering(options);
+  convert(chosen, [&](Model& model) { return std::vector{lower_and_sum_up(model, pipeline, chosen)}; });
 }
 
 void rewrite(const Options& options) {
-  const graft::RuleSet chosen = chosen_rules(options);
-  convert(options, [&](Model& model) { return rewrite_graph(model.graph, chosen, options); });
+  const graft::Pipeline pipeline = rewriting(chosen_rules(options), options);
+  convert(options, [&](Model& model) { return rewrite_graph(model.graph, pipeline, options); });
 }
 
 void info(const Options& options) {
+  const graft::Pipeline pipeline = lowering(options);
   Options lenient = options;
   lenient.partial = true;
   Model model = load(lenient);
@@ -179,7 +177,7 @@ void info(const Options& options) {
   if (!options.json) {
     print(to_string(summary));
   }
-  const Leftovers obstacles = after_unread(model, find_obstacles(graph, summary, options));
+  const Leftovers obstacles = after_unread(model, find_obstacles(graph, summary, pipeline, options));
   print(options.json ? to_json(summary, obstacles) : list_obstacles(obstacles));
 }
 

@@ -72,6 +72,23 @@ void add_assume(CLI::App& sub, Options& options) {
       ->allow_extra_args(false);
 }
 
+void add_target(CLI::App& sub, Options& options) {
+  sub.add_option("--target", options.target,
+                 "Who will read the result: portable (the default), tosa-1.0 or iree.\n"
+                 "NAME+EXTENSION and NAME-no-EXTENSION adjust one")
+      ->type_name("NAME");
+}
+
+void add_pass_options(CLI::App& sub, Options& options) {
+  sub.add_flag("--trace", options.trace,
+               "Show each change: its rule or pass, its node, the ops replaced and made");
+  sub.add_option("--dump-after", options.dump_after, "Show the graph after these passes, or after 'all'")
+      ->type_name("PASS")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  sub.add_flag("--time-passes", options.time_passes, "Show how long each pass took");
+}
+
 void add_json(CLI::App& sub, Options& options) {
   sub.add_flag("--json", options.json, "Write one JSON object to standard output instead of text");
 }
@@ -124,7 +141,7 @@ void add_rewrite_options(CLI::App& sub, Options& options) {
   sub.add_flag("--generic", options.generic, "Write MLIR's generic form, which every version reads");
   add_assume(sub, options);
   sub.add_flag("--split-input-file", options.split, "Treat each part between '// -----' lines as a file");
-  sub.add_flag("--trace", options.trace, "Show each firing: its rule, its node, the ops replaced and made");
+  add_pass_options(sub, options);
   sub.add_flag("--counts", options.counts, "Show how often each rule fired");
 }
 
@@ -162,8 +179,16 @@ void add_rules(CLI::App& app, Options& options) {
   sub.callback([&options] { rules(options); });
 }
 
+void add_passes(CLI::App& app, Options& options) {
+  CLI::App& sub = *app.add_subcommand(help::passes.name, help::passes.purpose);
+  sub.footer(help::passes.examples);
+  add_target(sub, options);
+  sub.callback([&options] { passes(options); });
+}
+
 void add_subcommands(CLI::App& app, Options& options) {
   CLI::App& lowering = add_subcommand(app, options, help::lower, lower);
+  add_target(lowering, options);
   add_rewrite_options(lowering, options);
   lowering.add_flag("--partial", options.partial, "Leave what cannot be lowered in place, and list it");
   add_rewrite(app, options);
@@ -186,13 +211,18 @@ void add_subcommands(CLI::App& app, Options& options) {
 
   CLI::App& verifying = add_subcommand(app, options, help::verify, verify);
   add_verify_options(verifying, options);
+  add_target(verifying, options);
   add_assume(verifying, options);
+  add_pass_options(verifying, options);
   add_json(verifying, options);
 
   CLI::App& informing = add_subcommand(app, options, help::info, info);
+  add_target(informing, options);
   add_assume(informing, options);
+  add_pass_options(informing, options);
   add_json(informing, options);
   add_rules(app, options);
+  add_passes(app, options);
 }
 
 std::vector<std::string> flags_of(const CLI::App& app) {

@@ -3,7 +3,7 @@
 
 #include "command.hpp"
 #include "graft/io/npy.hpp"
-#include "graft/rules/lists.hpp"
+#include "graft/passes/lists.hpp"
 #include "graft/verify/blame.hpp"
 #include "graft/verify/inputs.hpp"
 #include "graft/verify/verify.hpp"
@@ -59,7 +59,8 @@ struct Findings {
   std::optional<graft::Blame> blame;
 };
 
-Findings compare_graphs(const Model& model, const graft::Graph& lowered, const Options& options) {
+Findings compare_graphs(const Model& model, const graft::Graph& lowered, const graft::Pipeline& pipeline,
+                        const Options& options) {
   const Progress progress("running both graphs");
   const graft::Tensors inputs = graft::draw_inputs(model.graph, options.seed, model.data);
   Findings found;
@@ -71,10 +72,8 @@ Findings compare_graphs(const Model& model, const graft::Graph& lowered, const O
   }
   if (!found.problem.empty()) {
     progress.show("looking for the cause");
-    const auto pass = [&](graft::Graph& graph, const Observer& observer) {
-      lower_again(graph, options, observer);
-    };
-    found.blame = graft::blame(model.graph, pass, prebuilt::kernels(), inputs, options.tolerance);
+    found.blame =
+        graft::blame(model.graph, pipeline, prebuilt::kernels(), inputs, options.tolerance, options.granted);
   } else if (!found.verification.agrees()) {
     found.problem = "no finite number was compared; give other inputs with --input NAME=FILE.npy";
   }
@@ -96,7 +95,8 @@ std::string to_json(const graft::Blame& blame) {
   return json::object({{"place", json::text(blame.place)},
                        {"rule", json::text_or_null(blame.rule)},
                        {"rule_at_fault", json::boolean(blame.is_rule_at_fault)},
-                       {"reason", json::text(blame.reason)}});
+                       {"reason", json::text(blame.reason)},
+                       {"pass", json::text_or_null(blame.pass)}});
 }
 
 std::string to_json(const Findings& found) {
@@ -121,10 +121,11 @@ void run(const Options& options) {
 }
 
 void verify(const Options& options) {
+  const graft::Pipeline pipeline = lowering(options);
   const Model model = load_to_run(options);
   graft::Graph lowered = model.graph.clone();
-  lower_graph(lowered, options);
-  const Findings found = compare_graphs(model, lowered, options);
+  lower_graph(lowered, pipeline, options);
+  const Findings found = compare_graphs(model, lowered, pipeline, options);
   print(options.json ? to_json(found) : to_string(found.verification));
   for (const std::string& warning : found.verification.warnings) {
     report("warning", warning);

@@ -11,7 +11,7 @@
 #include "graft/ir/views.hpp"
 #include "graft/lower.hpp"
 #include "graft/lower_tf.hpp"
-#include "graft/rewrite/trace.hpp"
+#include "graft/passes/trace.hpp"
 #include "graft/rules/listing.hpp"
 #include "graft/verify.hpp"
 

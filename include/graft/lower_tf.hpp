@@ -4,8 +4,9 @@
 
 #include "graft/kernels/tf.hpp"
 #include "graft/kernels/tosa.hpp"
-#include "graft/rules/pipeline.hpp"
-#include "graft/rules/tf_lowering.hpp"
+#include "graft/passes/lowering.hpp"
+#include "graft/rules_tf.hpp"
+#include "graft/targets.hpp"
 
 namespace graft {
 

@@ -62,7 +62,7 @@ def stages(args: argparse.Namespace, case: Case, scratch: Path) -> Stages:
     by_position = [f"--input={file}" for file in case.input_files()]
     notes: list[str] = []
     return {
-        "lower": lambda: notes.append(call(graft, "lower", case.model, *flags, "-o", tosa)),
+        "lower": lambda: notes.append(call(graft, "lower", case.model, *flags, *args.flag, "-o", tosa)),
         "validate": lambda: validate(tosa, "".join(notes)),
         "execute": lambda: expect(case, execute(tosa, [np.load(f) for f in case.input_files()], scratch)),
         "size": lambda: check_size(case, tosa),
@@ -93,6 +93,7 @@ def command_line(description: str) -> argparse.ArgumentParser:
     parser.add_argument("patterns", nargs="*", default=["*"], help="case names, such as 'seed/*' or '*/Conv2D*'")
     parser.add_argument("--cases", type=Path, default=Path(__file__).with_name("ops.tar.xz"), help="folder or archive")
     parser.add_argument("--skip", action="append", default=[], help="a stage to leave out")
+    parser.add_argument("--flag", action="append", default=[], help="a flag for `graft lower`, as in --flag=--target=tosa-1.0")
     parser.add_argument("--keep", type=Path, help="keep the cases, and the files of those that fail, here")
     return parser
 

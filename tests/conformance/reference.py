@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs graft's .tosa files on TOSA's official reference model. reference.sh installs what this needs."""
+"""Runs graft's .tosa files on TOSA's official reference model. judge.sh installs what this needs."""
 
 import argparse
 import filecmp
@@ -74,7 +74,7 @@ def stages(args: argparse.Namespace, case: Case, scratch: Path) -> Stages:
     model = scratch / "model.tosa"
     by_position = [f"--input={file}" for file in case.input_files()]
     return {
-        "lower": lambda: call(args.graft, "lower", case.model, *graph_flags(case), "-o", model),
+        "lower": lambda: call(args.graft, "lower", case.model, *graph_flags(case), *args.flag, "-o", model),
         "reference": lambda: expect(case, run_reference(model, case.input_files())),
         "run-tosa": lambda: expect(case, run_in_graft(args.graft, model, by_position, scratch / "target")),
         "rewrite": lambda: check_rewritten(args.graft, model),

@@ -4,6 +4,7 @@
 # language, with graft's other dependencies hidden. The options go to the host, as in:
 #   CXX=clang++-22 tests/package/run.sh installed -DCMAKE_CXX_FLAGS=-fsanitize=thread
 #   tests/package/run.sh installed -DEigen3_DIR=PREFIX/share/eigen3/cmake
+# GRAFT_HOST names another folder with the host project, such as that of a release.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 source examples/setup.sh
@@ -18,7 +19,7 @@ work=$(mktemp -d "${TMPDIR:-/tmp}/graft host.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/graft"
 cp -R CMakeLists.txt bench examples include tests "$work/graft"
-cp -R tests/package "$work/host"
+cp -R "${GRAFT_HOST:-tests/package}" "$work/host"
 cp examples/shapes.pb tests/fuzz/seeds/graphdef/loop.pb "$work"
 cd "$work"
 

@@ -9,7 +9,7 @@
 #include "graft/io/mlir/printer.hpp"
 #include "graft/io/model.hpp"
 #include "graft/kernels/interpreter.hpp"
-#include "graft/rules/pipeline.hpp"
+#include "graft/passes/lowering.hpp"
 #include "io/graphdef_writer.hpp"
 #include "prebuilt/prebuilt.hpp"
 

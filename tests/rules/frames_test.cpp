@@ -7,7 +7,7 @@
 #include "graft/dialect/tf.hpp"
 #include "graft/io/model.hpp"
 #include "graft/kernels/interpreter.hpp"
-#include "graft/rules/pipeline.hpp"
+#include "graft/passes/lowering.hpp"
 #include "graft/verify/compare.hpp"
 #include "prebuilt/prebuilt.hpp"
 

@@ -6,7 +6,7 @@
 
 #include "graft/dialect/tf.hpp"
 #include "graft/kernels/interpreter.hpp"
-#include "graft/rules/pipeline.hpp"
+#include "graft/passes/lowering.hpp"
 #include "prebuilt/prebuilt.hpp"
 
 using namespace graft;

@@ -11,8 +11,8 @@
 #include "graft/dialect/tf.hpp"
 #include "graft/dialect/tfl.hpp"
 #include "graft/io/file.hpp"
+#include "graft/passes/lowering.hpp"
 #include "graft/pattern/combinators.hpp"
-#include "graft/rules/pipeline.hpp"
 #include "graft/verify/check/generate.hpp"
 #include "prebuilt/prebuilt.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "graft/dialect/tf.hpp"
 #include "graft/dsl.hpp"
-#include "graft/rules/pipeline.hpp"
+#include "graft/passes/lowering.hpp"
 #include "graft/verify/parallel.hpp"
 #include "prebuilt/prebuilt.hpp"
 

@@ -1,4 +1,4 @@
-#include "graft/rules/lowering.hpp"
+#include "graft/rules.hpp"
 
 #include "graft/rules/tfl_optimizations.hpp"
 #include "prebuilt.hpp"

@@ -22,7 +22,8 @@ inline void sample_scast(Sampler& sampler) {
 }  // namespace detail
 
 /// The same bytes under another quantisation, or none.
-inline constexpr auto scast = declare<"quant.scast">(operands<"input">, result_quantization<"quantization">,
-                                                     detail::infer_scast, detail::sample_scast);
+inline constexpr auto scast =
+    declare<"quant.scast">(operands<"input">, result_quantization<"quantization">, Trait::copies,
+                           detail::infer_scast, detail::sample_scast);
 
 }  // namespace graft::quant

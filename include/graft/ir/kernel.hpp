@@ -105,6 +105,9 @@ class Kernels {
     return row == detail::no_id ? nullptr : &table_[row];
   }
 
+  /// Whether no op has one.
+  [[nodiscard]] bool empty() const { return table_.empty(); }
+
   /// The ops that have one, by name.
   [[nodiscard]] std::vector<const OpSpec*> ops() const {
     std::vector<const OpSpec*> out;

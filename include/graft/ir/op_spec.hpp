@@ -26,7 +26,7 @@ enum class Trait : std::uint16_t {
   types_only = 8,   ///< The results depend on the operands' types alone, so static shapes fold it.
   branch = 16,      ///< Runs its first region if the first operand is true, else its second, on the others.
   loop = 32,        ///< Its regions take the operands, and then the results of the last region at each step.
-  copies = 64,      ///< Its results are its operands.
+  copies = 64,      ///< Its results have its operands' bytes.
   signless = 128,   ///< It gives the same bits whether its integers have a sign or not.
   grows = 256,      ///< An integer result may need more bits than the operands do.
   counts_bits = 512,  ///< Its result depends on how wide the integers are, even if all values are small.

@@ -1,6 +1,8 @@
 // range-v3 views over a graph. The only header that includes range-v3, which costs a second to compile.
 #pragma once
 
+#include <range/v3/algorithm/any_of.hpp>
+#include <range/v3/range/conversion.hpp>
 #include <range/v3/view/facade.hpp>
 #include <range/v3/view/filter.hpp>
 #include <range/v3/view/iota.hpp>
@@ -35,6 +37,12 @@ auto indexed(std::size_t count, Get get) {
   return ranges::views::iota(std::size_t{0}, count) | ranges::views::transform(std::move(get));
 }
 
+/// The view owns the ops, so the graph may change while it is read.
+inline auto owning(std::vector<Op> ops) {
+  auto shared = std::make_shared<const std::vector<Op>>(std::move(ops));
+  return indexed(shared->size(), [shared](std::size_t i) { return (*shared)[i]; });
+}
+
 }  // namespace detail
 
 namespace views {
@@ -42,6 +50,11 @@ namespace views {
 /// As `Op::operands`, without a copy.
 inline auto operands(Op op) {
   return detail::indexed(op.operand_count(), [op](std::size_t i) { return op.operand(i); });
+}
+
+/// The uses that the op makes, one for each operand.
+inline auto operand_uses(Op op) {
+  return detail::indexed(op.operand_count(), [op](std::size_t i) { return op.use(i); });
 }
 
 /// As `Op::results`, without a copy.
@@ -56,9 +69,18 @@ inline auto uses(Value value) { return detail::UseView(value); }
 inline auto users(Value value) { return uses(value) | ranges::views::transform(&Use::user); }
 
 /// The region's ops as they are now, producers first.
-inline auto ops(Region region) {
-  auto order = std::make_shared<const std::vector<Op>>(region.ops());
-  return detail::indexed(order->size(), [order](std::size_t i) { return (*order)[i]; });
+inline auto ops(Region region) { return detail::owning(region.ops()); }
+
+/// Those that are not pure, in the order of their effects.
+inline auto effects(Region region) {
+  return ops(region) | ranges::views::filter([](Op op) { return !op.is_pure(); });
+}
+
+/// The ops of all functions and regions as they are now, in the order of `walk`.
+inline auto all_ops(const Graph& graph) {
+  std::vector<Op> found;
+  walk(graph, [&](Op op) { found.push_back(op); });
+  return detail::owning(std::move(found));
 }
 
 /// Those of one kind: `views::ops(graph.main(), tf::Relu)`.

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -39,12 +40,19 @@ struct PipelineReport {
 
 namespace detail {
 
+template <std::destructible... Arguments>
+void call_if_set(const std::function<void(const Arguments&...)>& hook, const Arguments&... arguments) {
+  if (hook) {
+    hook(arguments...);
+  }
+}
+
 /// What the passes of one pipeline have in common.
 struct Groundwork {
   Kernels kernels{};
-  /// The target's, if there is one.
-  Legality why_illegal{};
-  Legality why_lacking{};
+  /// The target's say in rewrites, if there is one.
+  std::function<bool(const Rule&)> may_object{};
+  std::function<std::optional<std::string>(const Firing&)> object_to{};
 };
 
 /// Why one of a host's rules may not have had its effect.
@@ -70,11 +78,7 @@ struct PassContext {
   detail::Proceedings& run;        ///< For graft's own passes.
 
   /// Passes a warning on to whoever asked for them.
-  void warn(const std::string& message) const {
-    if (options.warn) {
-      options.warn(message);
-    }
-  }
+  void warn(const std::string& message) const { detail::call_if_set(options.warn, message); }
 };
 
 /// A step of a pipeline. Make one with `pass`.

@@ -51,9 +51,9 @@ class Pipeline {
     const PassContext context{groundwork_.kernels, options, proceedings};
     try {
       for (const Pass& each : passes_) {
-        show(options.before_pass, each, graph);
+        detail::call_if_set(options.before_pass, each, graph);
         each(graph, context);
-        show(options.after_pass, each, graph);
+        detail::call_if_set(options.after_pass, each, graph);
       }
     } catch (const Error&) {
       voice_doubts(context);  // One may be the reason.
@@ -64,13 +64,6 @@ class Pipeline {
   }
 
  private:
-  static void show(const std::function<void(const Pass&, const Graph&)>& hook, const Pass& pass,
-                   const Graph& graph) {
-    if (hook) {
-      hook(pass, graph);
-    }
-  }
-
   static void voice_doubts(const PassContext& context) {
     for (const auto& [rule, doubt] : context.run.doubts) {
       if (doubt.stands_if_it_fired || !context.run.report.counts.contains(rule)) {

@@ -21,7 +21,12 @@ concept IsTypedRule = requires(const T& rule) {
 };
 
 /// Who wrote a rule. A pipeline warns only of a host's rules, and runs a workaround only for its own target.
-enum class Provenance : std::uint8_t { host, shipped, workaround };
+enum class Provenance : std::uint8_t {
+  host,
+  fallback,  // A host's, for an op that its target lacks.
+  shipped,
+  workaround,
+};
 
 }  // namespace detail
 
@@ -155,7 +160,7 @@ class RuleSet {
   }
 
   /// The same set with others in place of the rule of this name, which they may take over. They get its
-  /// position and group, and their phases and priorities count from its own.
+  /// position and group, and its phases and priority unless they have their own.
   [[nodiscard]] RuleSet replace(std::string_view name, const RuleSet& others) const {
     const Rule* old = find(name);
     require(old != nullptr, "no rule is called ", detail::quote(name));
@@ -167,9 +172,10 @@ class RuleSet {
       }
       for (Rule heir : others) {
         heir.group_ = old->group_;
-        heir.options_.phase += old->options_.phase;
-        heir.options_.priority += old->options_.priority;
-        heir.options_.later_phases = std::max(heir.options_.later_phases, old->options_.later_phases);
+        for (int RuleOptions::* const option :
+             {&RuleOptions::phase, &RuleOptions::later_phases, &RuleOptions::priority}) {
+          heir.options_.*option = (heir.options_.*option != 0 ? heir : *old).options_.*option;
+        }
         edited.add(std::move(heir));
       }
     }

@@ -48,6 +48,8 @@ class Referee {
 
   /// If not, it may not be asked about that rule.
   [[nodiscard]] virtual bool watches(const Rule& rule) const = 0;
+  /// Before the rule is matched.
+  virtual void tries(const Rule& rule, Op root) = 0;
   virtual bool permits(const Firing& firing) = 0;
   /// The rule matched, but its right side could not be built.
   virtual void declined(const Rule& rule, Op root, const Error& why) = 0;
@@ -226,6 +228,9 @@ class Driver {
   }
 
   [[gnu::noinline]] bool apply(ScheduledRule& entry, Op op) {
+    if (referee_ != nullptr) {
+      referee_->tries(*entry.rule, op);
+    }
     const bool fired = applier_.apply(*entry.rule, entry.number, op, [&](const Firing& firing) {
       if (referee_ != nullptr && !referee_->permits(firing)) {
         return false;

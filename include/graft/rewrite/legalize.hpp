@@ -1,6 +1,7 @@
 // Rewrites a graph until only a target's ops are left, or says what stands in the way.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <set>
@@ -24,67 +25,114 @@ struct Leftover {
 
 namespace detail {
 
+/// Tells the ops that are at fault from those that only echo another's fault.
 class LeftoverFinder {
  public:
-  LeftoverFinder(Graph& graph, const RuleSet& rules, const Legality& why_illegal, Assumption granted)
-      : graph_(graph), rules_(rules), why_illegal_(why_illegal), granted_(granted) {}
+  using Explain = std::function<std::optional<NearMiss>(Op)>;
 
-  std::vector<Leftover> run() {
-    for (const Region function : graph_.functions()) {
+  LeftoverFinder(Legality why_illegal, Explain explain)
+      : why_illegal_(std::move(why_illegal)), explain_(std::move(explain)) {}
+
+  /// The echoes are given only if nothing else explains them.
+  std::vector<Leftover> run(const Graph& graph) {
+    unknown_.grow_to(graph.value_id_bound());
+    for (const Region function : graph.functions()) {
       search(function);
     }
-    // An illegal constant or result is usually the echo of an op that is listed already.
-    return found_.empty() ? echoes_ : found_;
+    return describe(causes_.empty() ? echoes_ : causes_);
   }
 
  private:
+  /// What an op that is left keeps from being known of a value.
+  enum class Unknown : std::uint8_t { nothing, elements, shape };
+
   void search(Region region) {
+    const Op owner = region.owner();
     for (const Value argument : region.arguments()) {
-      inspect(argument.op(), region.owner() ? echoes_ : found_);
+      inspect(argument.op(), static_cast<bool>(owner), owner ? unknown_in(owner) : Unknown::nothing);
     }
     for (const Op op : region.ops()) {
+      Unknown unknown = unknown_in(op);
       for (const Region nested : op.regions()) {
         search(nested);
+        unknown = std::max(unknown, unknown_in(nested.yield()));
       }
-      inspect(op, op.is(builtin::constant) ? echoes_ : found_);
+      const bool is_healthy =
+          op.spec().is_declared() && (unknown != Unknown::nothing || op.spec().has(Trait::copies));
+      inspect(op, is_healthy || op.is(builtin::constant), unknown);
     }
     require(static_cast<bool>(region.yield()), "a region's results were never set");
-    inspect(region.yield(), echoes_);
+    inspect(region.yield(), true, Unknown::nothing);
   }
 
-  void inspect(Op op, std::vector<Leftover>& list) {
-    std::optional<std::string> reason = why_illegal_(op);
-    if (!reason) {
-      return;
+  [[nodiscard]] Unknown unknown_in(Op op) const {
+    Unknown worst = Unknown::nothing;
+    for (std::size_t i = 0; i < op.operand_count(); ++i) {
+      worst = std::max(worst, unknown_[op.operand(i).id()]);
     }
-    if (!op.spec().is_declared() && op.spec().dialect() != builtin::constant.dialect()) {
-      reason = "graft does not know this op, or not with these attributes and types";
-    } else if (const std::optional<NearMiss> miss = why_not(graph_, rules_, op, granted_)) {
-      *reason += str("; ", *miss);
+    return worst;
+  }
+
+  /// Whether folding would have computed it, but for an op that is left.
+  [[nodiscard]] bool would_fold(Op op) const {
+    bool folds = op.operand_count() != 0;
+    for (std::size_t i = 0; i < op.operand_count() && !op.spec().has(Trait::types_only); ++i) {
+      folds =
+          folds && (op.operand(i).constant() != nullptr || unknown_[op.operand(i).id()] == Unknown::elements);
     }
+    return folds;
+  }
+
+  void inspect(Op op, bool is_echo, Unknown inherited) {
+    const bool is_left = why_illegal_(op).has_value();
+    if (is_left) {
+      (is_echo ? echoes_ : causes_).push_back(op);
+    }
+    if (is_left || inherited != Unknown::nothing) {
+      const Unknown if_static = would_fold(op) ? Unknown::elements : Unknown::nothing;
+      for (const Value result : op.results()) {
+        unknown_[result.id()] = result.type().is_static() ? if_static : Unknown::shape;
+      }
+    }
+  }
+
+  [[nodiscard]] std::vector<Leftover> describe(const Table<Op>& ops) const {
+    std::vector<Leftover> out;
     // One node may have become many ops that share its fault.
-    const bool is_named = !op.location().node.empty() || op.location().line != 0;
-    if (!is_named || listed_.emplace(&list == &echoes_, op.place()).second) {
-      list.push_back({op.place(), *std::move(reason)});
+    std::set<std::string> listed;
+    for (const Op op : ops) {
+      const Location at = op.location();
+      if ((at.node.empty() && at.line == 0) ||
+          listed.insert(str(at.line, ':', at.column, ' ', at.op, ' ', at.node)).second) {
+        out.push_back({op.place(), reason_for(op)});
+      }
     }
+    return out;
   }
 
-  Graph& graph_;
-  const RuleSet& rules_;
-  const Legality& why_illegal_;
-  Assumption granted_;
-  std::vector<Leftover> found_;
-  std::vector<Leftover> echoes_;
-  /// Whether as an echo, and the place. An echo must not hide its own node's fault.
-  std::set<std::pair<bool, std::string>> listed_;
+  [[nodiscard]] std::string reason_for(Op op) const {
+    if (!op.spec().is_declared() && op.spec().dialect() != builtin::constant.dialect()) {
+      return "graft does not know this op, or not with these attributes and types";
+    }
+    const std::optional<NearMiss> miss = explain_(op);
+    return str(why_illegal_(op).value_or(""), miss ? str("; ", *miss) : "");
+  }
+
+  Legality why_illegal_;
+  Explain explain_;
+  Table<Unknown> unknown_;  // By value.
+  Table<Op> causes_;
+  Table<Op> echoes_;
 };
 
 }  // namespace detail
 
-/// Every node that is still illegal, producers first, with the rule that came closest to mending it.
+/// Every node that is still illegal, producers first, with the rule that came closest to mending it. One that
+/// only waits for another's shape or constant is left out.
 inline std::vector<Leftover> find_leftovers(Graph& graph, const RuleSet& rules, const Legality& why_illegal,
                                             Assumption granted = Assumption::none) {
-  return detail::LeftoverFinder(graph, rules, why_illegal, granted).run();
+  return detail::LeftoverFinder(why_illegal, [&](Op op) { return why_not(graph, rules, op, granted); })
+      .run(graph);
 }
 
 /// Throws one error that lists them all, if there are any.

@@ -1,19 +1,4 @@
-// Every rule of the lowering.
+// Moved. This path stays for the programs that include it.
 #pragma once
 
-#include "graft/rules/tf_lowering.hpp"
-#include "graft/rules/tfl/float.hpp"
-#include "graft/rules/tfl/int8.hpp"
-#include "graft/rules/tfl/layout.hpp"
-
-namespace graft::rules {
-
-/// The group `tflite`, and then those of `tf_lowering()`.
-inline RuleSet lowering() {
-  using namespace detail;  // NOLINT(google-build-using-namespace)
-  const RuleSet from_tflite =
-      join({tflite::plain_rules(), tflite::layout_rules(), int8_rules(), storage_casts});
-  return from_tflite.named("tflite").delayed(phase::tflite) + tf_lowering();
-}
-
-}  // namespace graft::rules
+#include "graft/rules.hpp"

@@ -1,4 +1,4 @@
-// Finds the source node, and the rule, behind a wrong result.
+// Finds the source node, and the rule or the pass, behind a wrong result.
 //
 // The source runs once and keeps every value. A clone, which has the same ids, is then rewritten again, and
 // each firing's new ops run on the source's own values, so an error upstream cannot make a rule look wrong.
@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "graft/kernels/interpreter.hpp"
-#include "graft/rewrite/apply.hpp"
+#include "graft/passes/pipeline.hpp"
 #include "graft/verify/compare.hpp"
 
 namespace graft {
@@ -28,16 +28,22 @@ struct Blame {
   std::string reason;
   /// Whether the rule is wrong on the source's own values. If not, errors added up on the way here.
   bool is_rule_at_fault = false;
+  /// Of a pipeline: the pass in which the rule fired, or else the first after which the results differ.
+  std::string pass{};
 };
 
 /// One sentence with the node, the rule and the reason.
 inline std::string to_string(const Blame& blame) {
   const std::string start = str("the first node that diverges is ", blame.place);
+  const std::string pass = detail::quote(blame.pass);
   if (blame.is_rule_at_fault) {
-    return str(start, ", where rule '", blame.rule, "' is at fault: ", blame.reason);
+    return str(start, ", where rule '", blame.rule, "' is at fault: ", blame.reason,
+               blame.pass.empty() ? "" : str(" (in pass ", pass, ')'));
   }
-  return str(start, blame.rule.empty() ? "" : str(", which rule '", blame.rule, "' rewrote"), ": ",
-             blame.reason, "; no single rewrite was found at fault, so errors may have added up");
+  return str(
+      start, blame.rule.empty() ? "" : str(", which rule '", blame.rule, "' rewrote"), ": ", blame.reason,
+      "; no single rewrite was found at fault, so errors may have added up",
+      blame.pass.empty() ? "" : str(", or pass ", pass, " is wrong: the results first differ after it"));
 }
 
 /// Rewrites a graph in place, and shows each firing to the observer.
@@ -51,6 +57,39 @@ class Blamer {
       : source_(source), kernels_(kernels), inputs_(inputs), tolerance_(tolerance) {}
 
   std::optional<Blame> run(const ObservedPass& pass) {
+    if (!run_source()) {
+      return std::nullopt;
+    }
+    Graph rewritten = source_.clone();
+    pass(rewritten, [&](const Firing& firing) { observe(firing); });
+    return verdict(rewritten);
+  }
+
+  /// Runs the graph after each pass, and looks no further than the first that changes its results. Later
+  /// rules would be judged on values that the graph no longer has.
+  std::optional<Blame> run(const Pipeline& pipeline, Assumption granted) {
+    if (!run_source()) {
+      return std::nullopt;
+    }
+    std::optional<Blame> found;
+    const auto judge_pass = [&](const Pass& /*pass*/, const Graph& graph) {
+      if (!found && !gives_results(graph)) {
+        found = verdict(graph);
+      }
+    };
+    Graph rewritten = source_.clone();
+    pipeline.run(rewritten,
+                 {.granted = granted,
+                  .partial = true,
+                  .observer = [&](const Firing& firing) { return found ? void() : observe(firing); },
+                  .before_pass = [&](const Pass& pass, const Graph& /*graph*/) { pass_ = pass.name(); },
+                  .after_pass = judge_pass});
+    pass_.clear();
+    return found ? found : verdict(rewritten);
+  }
+
+ private:
+  bool run_source() {
     walk(source_, [&](Op op) {
       origins_[op.id()] = nodes_.size();
       nodes_.push_back({op});
@@ -61,14 +100,25 @@ class Blamer {
       expected_.insert_or_assign(value.id(), Known{tensor, ++clock});
     };
     try {
-      interpreter.run(source_, inputs_);
+      results_ = interpreter.run(source_, inputs_);
     } catch (const Error&) {
-      return std::nullopt;
+      return false;
     }
     known_ = expected_;
+    return true;
+  }
 
-    Graph rewritten = source_.clone();
-    pass(rewritten, [&](const Firing& firing) { observe(firing); });
+  [[nodiscard]] bool gives_results(const Graph& graph) const {
+    try {
+      return std::ranges::equal(
+          results_, graft::run(graph, kernels_, inputs_),
+          [&](const Tensor& want, const Tensor& got) { return compare(want, got, tolerance_).agrees(); });
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  [[nodiscard]] std::optional<Blame> verdict(const Graph& rewritten) const {
     // A wrong rewrite can make later ones look wrong, but only at its own node or downstream.
     for (const SourceNode& node : nodes_) {
       if (node.fault) {
@@ -78,7 +128,6 @@ class Blamer {
     return first_divergence(rewritten);
   }
 
- private:
   struct Known {
     Tensor tensor;
     /// When it was last computed. In a loop, a value newer than an op is not what that op saw.
@@ -105,7 +154,7 @@ class Blamer {
       node.rule = firing.rule.name();
     }
     if (std::string reason = judge(firing); !reason.empty() && !node.fault) {
-      node.fault = {node.op.place(), str(firing.rule.name()), std::move(reason), true};
+      node.fault = {node.op.place(), str(firing.rule.name()), std::move(reason), true, pass_};
     }
     hand_over(firing);
   }
@@ -205,10 +254,10 @@ class Blamer {
     }
     for (const SourceNode& node : nodes_) {
       if (std::string reason = difference(node.op, actual); !reason.empty()) {
-        return Blame{node.op.place(), node.rule, std::move(reason)};
+        return Blame{node.op.place(), node.rule, std::move(reason), false, pass_};
       }
       if (failure && failure->place() == node.op.place()) {
-        return Blame{node.op.place(), node.rule, failure->cause()};
+        return Blame{node.op.place(), node.rule, failure->cause(), false, pass_};
       }
     }
     return std::nullopt;
@@ -232,6 +281,8 @@ class Blamer {
   const Kernels& kernels_;
   const Tensors& inputs_;
   std::optional<double> tolerance_;
+  Tensors results_;                              // The source's.
+  std::string pass_;                             // The one that is running.
   std::vector<SourceNode> nodes_;                // Producers first.
   std::unordered_map<Id, std::size_t> origins_;  // From an op to the node that it comes from.
   std::unordered_map<Id, Known> expected_;       // The source's values.
@@ -247,6 +298,13 @@ class Blamer {
 inline std::optional<Blame> blame(const Graph& source, const ObservedPass& pass, const Kernels& kernels,
                                   const Tensors& inputs, std::optional<double> tolerance = {}) {
   return detail::Blamer(source, kernels, inputs, tolerance).run(pass);
+}
+
+/// The same for a pipeline. It also names the pass, whether that is a set of rules or not.
+inline std::optional<Blame> blame(const Graph& source, const Pipeline& pipeline, const Kernels& kernels,
+                                  const Tensors& inputs, std::optional<double> tolerance = {},
+                                  Assumption granted = Assumption::none) {
+  return detail::Blamer(source, kernels, inputs, tolerance).run(pipeline, granted);
 }
 
 }  // namespace graft

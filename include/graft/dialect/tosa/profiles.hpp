@@ -1,6 +1,7 @@
 // Which of TOSA 1.0's profiles and extensions a target must have to run a graph.
 #pragma once
 
+#include <array>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -24,6 +25,38 @@ struct Requirements {
 
 namespace detail {
 
+/// A profile or an extension. graft's ops need only those that have a member.
+struct Feature {
+  std::string_view name;
+  bool Requirements::* needed = nullptr;
+};
+
+inline constexpr std::array<Feature, 13> features{{{"pro-int", &Requirements::pro_int},
+                                                   {"pro-fp", &Requirements::pro_fp},
+                                                   {"int16", &Requirements::int16},
+                                                   {"doubleround", &Requirements::doubleround},
+                                                   {"inexactround", &Requirements::inexactround},
+                                                   {"controlflow", &Requirements::controlflow},
+                                                   {"int4"},
+                                                   {"bf16"},
+                                                   {"fp8e4m3"},
+                                                   {"fp8e5m2"},
+                                                   {"fft"},
+                                                   {"variable"},
+                                                   {"dynamic"}}};
+
+/// An operand or a result with one of these element types, or false. Zero points and shifts do not count.
+inline Value find_data(Op op, DTypes dtypes) {
+  const std::size_t operands = op.operand_count() - op.spec().operands.optional();
+  for (std::size_t i = 0; i < operands + op.result_count() && !op.is(builtin::constant); ++i) {
+    if (const Value value = i < operands ? op.operand(i) : op.result(i - operands);
+        dtypes.contains(value.dtype())) {
+      return value;
+    }
+  }
+  return {};
+}
+
 inline bool touches_floats(Op op) {
   return (op.operand_count() != 0 && floats.contains(op.operand(0).dtype())) ||
          (op.result_count() != 0 && floats.contains(op.result().dtype()));
@@ -32,15 +65,19 @@ inline bool touches_floats(Op op) {
 /// For an op on integers or booleans. The floating-point profile has those that it needs for indices, loop
 /// counters and conditions.
 inline bool is_in_both_profiles(Op op) {
-  if (is_any(op, builtin::constant, identity, cond_if, while_loop, add, sub, intdiv, logical_left_shift,
-             logical_right_shift)) {
+  if (is_any(op, identity, cond_if, while_loop, add, sub, intdiv, logical_left_shift, logical_right_shift)) {
     return true;
   }
   const DType dtype = op.operand(op.is(select) ? 1 : 0).dtype();
   return (dtype == DType::boolean && !op.is(cast)) || (dtype == DType::i32 && op.is(mul));
 }
 
+/// Ops of other dialects add nothing.
 inline void add_requirements(Op op, Requirements& needs) {
+  if (op.spec().dialect() != "tosa" || !op.spec().is_declared()) {
+    needs.pro_fp = needs.pro_fp || (is_any(op, builtin::constant, builtin::argument) && touches_floats(op));
+    return;
+  }
   if (touches_floats(op)) {
     needs.pro_fp = true;
   } else if (!is_in_both_profiles(op)) {
@@ -77,14 +114,10 @@ inline Requirements requirements(const Graph& graph) {
   Requirements needs;
   for (const Region function : graph.functions()) {
     for (const Value argument : function.arguments()) {
-      needs.pro_fp = needs.pro_fp || detail::floats.contains(argument.dtype());
+      detail::add_requirements(argument.op(), needs);
     }
   }
-  graft::detail::for_each_op(graph, [&](Op op) {
-    if (op.is(builtin::constant) || (op.spec().dialect() == "tosa" && op.spec().is_declared())) {
-      detail::add_requirements(op, needs);
-    }
-  });
+  graft::detail::for_each_op(graph, [&](Op op) { detail::add_requirements(op, needs); });
   return needs;
 }
 

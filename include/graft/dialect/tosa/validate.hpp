@@ -19,13 +19,20 @@ inline constexpr std::size_t list_length = 64;           ///< Tensors in a list 
 inline constexpr std::int64_t nesting = 6;  ///< Regions within each other, the function included.
 }  // namespace level
 
+/// The limits of any level; by default, those of 8K.
+struct Level {
+  /// As in the namespace `level`.
+  std::int64_t rank = level::rank;
+  std::int64_t kernel = level::kernel;
+  std::int64_t scale = level::scale;
+  std::int64_t tensor_bytes = level::tensor_bytes;
+  std::size_t list_length = level::list_length;
+  std::int64_t nesting = level::nesting;
+};
+
 namespace detail {
 
 using Objection = std::optional<std::string>;
-
-/// The specification allows 6, but MLIR 22 holds the length of `pad`'s padding, twice the rank, to that
-/// limit.
-inline constexpr std::int64_t padded_rank = 3;
 
 inline constexpr DTypes legal_integers = DType::i8 | DType::i16 | DType::i32;
 inline constexpr DTypes legal_dtypes = legal_integers | floats | booleans;
@@ -38,7 +45,7 @@ bool is_any(Op op, const Kinds&... kinds) {
 
 inline bool is_convolution(Op op) { return is_any(op, conv2d, conv3d, depthwise_conv2d, transpose_conv2d); }
 
-inline Objection object_to_type(const Type& type) {
+inline Objection object_to_type(const Type& type, const Level& level) {
   if (!legal_dtypes.contains(type.dtype()) || type.is_quantized()) {
     return type.dtype() == DType::index ? "a shape must be a constant operand"
                                         : str("TOSA has no ", type.element());
@@ -49,22 +56,23 @@ inline Objection object_to_type(const Type& type) {
   if (type.size() == 0) {
     return str("TOSA has no empty tensors such as ", type);
   }
-  if (type.rank() > level::rank) {
-    return str(type, " is past TOSA's limit of rank ", level::rank);
+  if (type.rank() > level.rank) {
+    return str(type, " is past TOSA's limit of rank ", level.rank);
   }
-  if (type.size() * static_cast<std::int64_t>(byte_width(type.dtype())) > level::tensor_bytes) {
-    return str(type, " is past TOSA's limit of 2 GiB");
+  if (type.size() * static_cast<std::int64_t>(byte_width(type.dtype())) > level.tensor_bytes) {
+    return str(type, " is past TOSA's limit of ",
+               level.tensor_bytes == level::tensor_bytes ? "2 GiB" : str(level.tensor_bytes, " bytes"));
   }
   return std::nullopt;
 }
 
-inline Objection object_to_types(Op op) {
+inline Objection object_to_types(Op op, const Level& level) {
   // Inference has seen to it that a shape operand of such an op is where one belongs.
   const bool takes_shapes = is_any(op, reshape, slice, tile, pad, resize);
   for (std::size_t i = 0; i < op.operand_count() + op.result_count(); ++i) {
     const Value value = i < op.operand_count() ? op.operand(i) : op.result(i - op.operand_count());
     const bool is_shape = value.dtype() == DType::index && (takes_shapes || op.is(builtin::constant));
-    if (Objection objection = is_shape ? std::nullopt : object_to_type(value.type())) {
+    if (Objection objection = is_shape ? std::nullopt : object_to_type(value.type(), level)) {
       return objection;
     }
   }
@@ -104,9 +112,6 @@ inline Objection object_to_dtypes(Op op) {
   if (is_any(op, pad, slice, tile, transpose) && op.operand(0).rank() == 0) {
     return str(op.name(), " takes no scalar");
   }
-  if (op.is(pad) && op.operand(0).rank() > padded_rank) {
-    return str("MLIR takes no tosa.pad above rank ", padded_rank, " at level 8K");
-  }
   return std::nullopt;
 }
 
@@ -136,9 +141,6 @@ inline Objection object_to_constants(Op op) {
 }
 
 inline Objection object_to_rescale(Op op) {
-  if (op.attr<Text>("rounding_mode") == "INEXACT_ROUND") {
-    return "INEXACT_ROUND needs the extension inexactround";
-  }
   const Ints multipliers = op.operand(1).constant()->ints();
   const Ints shifts = op.operand(2).constant()->ints();
   for (std::size_t i = 0; i < shifts.size(); ++i) {
@@ -149,19 +151,19 @@ inline Objection object_to_rescale(Op op) {
   return std::nullopt;
 }
 
-inline Objection object_to_resize(Op op) {
+inline Objection object_to_resize(Op op, const Level& level) {
   const Ints scale = op.operand(1).constant()->ints();
-  if (std::max(scale[0] / scale[1], scale[2] / scale[3]) > level::scale) {
-    return str("the scale ", scale, " is past TOSA's limit of ", level::scale);
+  if (std::max(scale[0] / scale[1], scale[2] / scale[3]) > level.scale) {
+    return str("the scale ", scale, " is past TOSA's limit of ", level.scale);
   }
   return std::nullopt;
 }
 
-inline Objection object_to_window(Op op) {
+inline Objection object_to_window(Op op, const Level& level) {
   for (const NamedAttribute& given : op.attributes()) {
     const Ints* list = given.value.get_if<Ints>();
-    if (list != nullptr && *std::max_element(list->begin(), list->end()) > level::kernel) {
-      return str("the ", given.name, " ", *list, " is past TOSA's limit of ", level::kernel);
+    if (list != nullptr && *std::max_element(list->begin(), list->end()) > level.kernel) {
+      return str("the ", given.name, " ", *list, " is past TOSA's limit of ", level.kernel);
     }
   }
   if (!is_convolution(op)) {
@@ -171,17 +173,17 @@ inline Objection object_to_window(Op op) {
   const Ints dilation = op.is(transpose_conv2d) ? Ints{1, 1} : op.attr<Ints>("dilation");
   for (std::size_t i = 0; i < dilation.size(); ++i) {
     const std::int64_t extent = weight[op.is(depthwise_conv2d) ? i : i + 1] * dilation[i];
-    if (extent > level::kernel) {
-      return str("a dilated kernel of ", extent, " is past TOSA's limit of ", level::kernel);
+    if (extent > level.kernel) {
+      return str("a dilated kernel of ", extent, " is past TOSA's limit of ", level.kernel);
     }
   }
   return std::nullopt;
 }
 
-inline Objection object_to_lists(Op op) {
+inline Objection object_to_lists(Op op, const Level& level) {
   const std::size_t longest = std::max(op.operand_count() - op.spec().fixed_operands, op.result_count());
-  if (longest > level::list_length) {
-    return str("a list of ", longest, " tensors is past TOSA's limit of ", level::list_length);
+  if (longest > level.list_length) {
+    return str("a list of ", longest, " tensors is past TOSA's limit of ", level.list_length);
   }
   for (const Region region : op.regions()) {
     if (!region.captures().empty()) {
@@ -191,30 +193,35 @@ inline Objection object_to_lists(Op op) {
     for (Op owner = op; owner; owner = owner.parent().owner()) {
       ++depth;
     }
-    if (depth > level::nesting) {
-      return str("regions are nested past TOSA's limit of ", level::nesting);
+    if (depth > level.nesting) {
+      return str("regions are nested past TOSA's limit of ", level.nesting);
     }
   }
   return std::nullopt;
 }
 
-}  // namespace detail
+/// TOSA asks of a custom op only that its tensors are legal, and not too many.
+inline Objection object_to_custom(Op op, const Level& level) {
+  const Objection objection = object_to_types(op, level);
+  return objection ? objection : object_to_lists(op, level);
+}
 
-/// Why TOSA does not allow the op, or nothing if it does. It also judges constants, and the ops that stand
-/// for a region's arguments and results. Nested ops must be asked about in turn.
-[[gnu::noinline]] inline std::optional<std::string> why_illegal(Op op) {
-  using namespace detail;
+/// Why TOSA does not allow the op at that level, even with every extension.
+[[gnu::noinline]] inline Objection object_to(Op op, const Level& level) {
   if (is_any(op, builtin::constant, builtin::argument, builtin::yield)) {
-    return object_to_types(op);
+    return object_to_types(op, level);
+  }
+  if (op.name() == "tosa.custom") {
+    return object_to_custom(op, level);
   }
   if (op.spec().dialect() != "tosa" || !op.spec().is_declared()) {
     return str(graft::detail::quote(op.name()), " is not a TOSA op");
   }
-  if (Objection objection = object_to_types(op)) {
+  if (Objection objection = object_to_types(op, level)) {
     return objection;
   }
   if (op.spec().variadic) {
-    return object_to_lists(op);
+    return object_to_lists(op, level);
   }
   for (const auto check : {object_to_dtypes, object_to_constants}) {
     if (Objection objection = check(op)) {
@@ -222,12 +229,23 @@ inline Objection object_to_lists(Op op) {
     }
   }
   if (is_convolution(op) || is_any(op, avg_pool2d, max_pool2d)) {
-    return object_to_window(op);
+    return object_to_window(op, level);
   }
   if (op.is(resize)) {
-    return object_to_resize(op);
+    return object_to_resize(op, level);
   }
   return op.is(rescale) ? object_to_rescale(op) : std::nullopt;
+}
+
+}  // namespace detail
+
+/// Why TOSA does not allow the op, or nothing if it does. It also judges constants, and the ops that stand
+/// for a region's arguments and results. Nested ops must be asked about in turn.
+inline std::optional<std::string> why_illegal(Op op) {
+  if (op.is(rescale) && op.attr<Text>("rounding_mode") == "INEXACT_ROUND") {
+    return "INEXACT_ROUND needs the extension inexactround";
+  }
+  return detail::object_to(op, {});
 }
 
 }  // namespace graft::tosa

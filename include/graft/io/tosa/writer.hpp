@@ -110,13 +110,9 @@ class Writer {
     return static_cast<std::size_t>(elements.size()) * byte_width(elements.dtype());
   }
 
-  /// TOSA asks of a custom op only that its tensors are legal, and not too many.
   static std::optional<std::string> why_illegal(Op op) {
-    if (!is_written_as_custom(op)) {
-      return tosa::why_illegal(op);
-    }
-    const std::optional<std::string> objection = tosa::detail::object_to_types(op);
-    return objection ? objection : tosa::detail::object_to_lists(op);
+    return is_written_as_custom(op) ? tosa::detail::object_to_custom(op, {})
+                                    : tosa::detail::object_to(op, {});
   }
 
   static void check_legal(Op op) {

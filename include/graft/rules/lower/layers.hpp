@@ -52,9 +52,9 @@ constexpr auto normalised(Term auto mean, Term auto variance) {
       dtype_of(x));
 }
 
-constexpr auto moved_towards(Term auto stored, Term auto fresh) {
+constexpr auto moved_towards(Term auto kept, Term auto fresh) {
   return if_else(
-      momentum == 1.0, fresh, tosa::add(tosa::mul(stored, 1.0 - momentum), tosa::mul(fresh, momentum)));
+      momentum == 1.0, fresh, tosa::add(tosa::mul(kept, 1.0 - momentum), tosa::mul(fresh, momentum)));
 }
 
 inline constexpr auto lrn_bias = var<"bias">;

@@ -10,8 +10,6 @@ namespace graft::rules::detail {
 inline constexpr auto neutral_arithmetic = rule_table(
     rule<"drop-neutral-operand">(either(tosa::add(x, zeros), tosa::sub(x, zeros), tosa::mul(x, ones)) >> x)
         .when(same_shape(x, result) && dtype_of(x) == dtype_of(result)),
-    // Both are NaN for NaN and infinity, and else zero. MLIR's canonicaliser would fold the product to zero.
-    rule<"mul-by-zero-as-sub">(tosa::mul(x, zeros.as(c)) >> tosa::add(tosa::sub(x, x), c)).when(is_float(x)),
     // Narrow integers saturate.
     rule<"drop-double-negation">(tosa::negate(tosa::negate(x)) >> x).when(is_float(x)),
     rule<"drop-double-not">(

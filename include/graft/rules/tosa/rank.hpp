@@ -116,6 +116,9 @@ constexpr auto axis_by_axis(Term auto step) {
   return fold(y.from(x), axis.in(changed_axes(x, result)), with_axis_of_result(step));
 }
 
+inline constexpr auto padded_axis_by_axis = axis_by_axis(
+    tosa::pad(viewed_around(y, axis), ints(0, 0, item_of(p, 2 * axis), item_of(p, (2 * axis) + 1), 0, 0), c));
+
 inline constexpr auto along_one_axis =
     one_of(tosa::concat, tosa::reverse, tosa::argmax, tosa::reduce_all, tosa::reduce_any, tosa::reduce_max,
            tosa::reduce_min, tosa::reduce_product, tosa::reduce_sum);
@@ -142,11 +145,7 @@ inline constexpr auto high_ranks = rule_table(
     rule<"tile-axis-by-axis">(tosa::tile(x, constant(p)) >>
                               axis_by_axis(tosa::tile(viewed_around(y, axis), ints(1, item_of(p, axis), 1))))
         .when(is_past_rank(x)),
-    rule<"pad-axis-by-axis">(
-        tosa::pad(x, constant(p), c) >>
-        axis_by_axis(tosa::pad(viewed_around(y, axis),
-                               ints(0, 0, item_of(p, 2 * axis), item_of(p, (2 * axis) + 1), 0, 0), c)))
-        .when(rank_of(x) > tosa::detail::padded_rank),
+    rule<"pad-past-rank">(tosa::pad(x, constant(p), c) >> padded_axis_by_axis).when(is_past_rank(x)),
 
     rule<"merge-transposed-axes">(
         tosa::transpose(x, attr<"perms"> = p) >>

@@ -1,5 +1,5 @@
 // Brings TOSA ops to the element types that the profiles allow. What is left of u8 and i64 afterwards is
-// only retyped, by rules/narrow.hpp.
+// only retyped, by passes/narrow.hpp.
 #pragma once
 
 #include <algorithm>

@@ -36,15 +36,8 @@ inline constexpr auto rounded_scale = function<"rounded_scale">([](Op op, Int al
   const ResizeRatio ratio = rounded_ratio(op, along);
   return Ints{ratio.up, ratio.down};
 });
-/// Positions before the first pixel read a copy of it instead, because MLIR 22 compiles them wrongly.
-inline constexpr auto edge_copies = function<"edge_copies">([](Op op) {
-  const auto copies = [&](Int along) -> Int { return rounded_ratio(op, along).offset < 0 ? 1 : 0; };
-  return Tensor::of<Int>({4, 2}, {0, 0, copies(1), 0, copies(2), 0, 0, 0});
-});
-inline constexpr auto rounded_offset = function<"rounded_offset">([](Op op, Int along) {
-  const ResizeRatio ratio = rounded_ratio(op, along);
-  return ratio.offset < 0 ? ratio.offset + ratio.up : ratio.offset;
-});
+inline constexpr auto rounded_offset =
+    function<"rounded_offset">([](Op op, Int along) { return rounded_ratio(op, along).offset; });
 inline constexpr auto rounded_border =
     function<"rounded_border">([](Op op, Int along) { return rounded_ratio(op, along).border(); });
 
@@ -55,9 +48,9 @@ inline constexpr auto weight_bits = function<"weight_bits">([](Op op) -> Int {
 
 constexpr auto for_both_axes(const auto& part) { return ints(part(result, 1), part(result, 2)); }
 
-inline constexpr auto blends = tosa::resize(
-    tf::MirrorPad(stored(x), edge_copies(result), attr<"mode"> = "SYMMETRIC"), for_both_axes(rounded_scale),
-    for_both_axes(rounded_offset), for_both_axes(rounded_border), attr<"mode"> = "BILINEAR");
+inline constexpr auto blends =
+    tosa::resize(stored(x), for_both_axes(rounded_scale), for_both_axes(rounded_offset),
+                 for_both_axes(rounded_border), attr<"mode"> = "BILINEAR");
 
 /// One less where it is negative, so that halves round away from zero.
 inline constexpr auto nudged_blends =

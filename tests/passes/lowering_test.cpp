@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "graft/ir/dump.hpp"
-#include "graft/rules/pipeline.hpp"
+#include "graft/passes/lowering.hpp"
 #include "graft/verify/check/tolerance.hpp"
 #include "graft/verify/verify.hpp"
 #include "prebuilt/prebuilt.hpp"

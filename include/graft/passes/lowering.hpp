@@ -1,0 +1,79 @@
+// The passes that take a graph to TOSA, in order. Rules and kernels are passed in, so this is quick to
+// compile, and a host can bring its own.
+#pragma once
+
+#include <climits>
+#include <utility>
+#include <vector>
+
+#include "graft/passes/control_flow.hpp"
+#include "graft/passes/lists.hpp"
+#include "graft/passes/narrow.hpp"
+#include "graft/passes/pipeline.hpp"
+#include "graft/passes/ports.hpp"
+#include "graft/passes/rules.hpp"
+#include "graft/passes/validate.hpp"
+#include "graft/targets/policy.hpp"
+#include "graft/targets/portable.hpp"
+
+namespace graft {
+namespace detail {
+
+inline void fold_pass(Graph& graph, const PassContext& context) { fold_constants(graph, context.kernels); }
+
+inline std::vector<Pass> lowering_passes(const Target& target, const RuleSet& rules) {
+  namespace phase = rules::phase;
+  const auto phases = [&](const char* name, int first, int end, const char* purpose) {
+    return rules_pass(name, purpose, rules, {first, end - 1});
+  };
+  const auto validation = [target](Graph& graph, const PassContext& context) {
+    validate(graph, context, target);
+  };
+  // clang-format off
+  return {
+      pass("check-inputs", refuse_dynamic_inputs,     "refuses inputs of unknown size"),
+      pass("store-ports",  store_quantized_ports,     "makes quantised inputs and results plain integers"),
+      pass("lists",        densify_lists_pass,        "turns tensor lists and arrays into tensors"),
+      // Before folding, so that what a loop never changes is a constant inside it.
+      pass("prune",        prune_control_flow,        "drops what branches and loops give or carry for nothing"),
+      pass("fold",         fold_pass,                 "infers shapes, and computes what is constant"),
+      pass("conditions",   make_conditions_boolean,   "makes each condition one boolean"),
+
+      phases("host",       INT_MIN,         phase::tflite,   "a host's rules, on the source graph"),
+      phases("tflite",     phase::tflite,   phase::simplify, "TFLite to TensorFlow, and its int8 arithmetic to TOSA"),
+      phases("simplify",   phase::simplify, phase::lower,    "TensorFlow to simpler TensorFlow"),
+      phases("lower",      phase::lower,    phase::optimize, "TensorFlow to TOSA"),
+      phases("optimize",   phase::optimize, phase::legalize, "TOSA to less TOSA"),
+      rules_pass("legalize", "TOSA to the TOSA that the target takes", rules, {phase::legalize, INT_MAX}),
+
+      // After the rules, which inside a region can match the constants outside only until now.
+      pass("control-flow", lower_control_flow,        "makes branches and loops TOSA's, which capture nothing"),
+      // After control flow, since only TOSA's ops say that they can be narrowed.
+      pass("narrow",       narrow_types,              "turns i64 into i32, and u8 into i8"),
+      pass("merge",        remove_common_subexpressions, "keeps one of each group of equal ops"),
+      pass("validate",     validation,                "names the nodes that the target cannot take"),
+  };
+  // clang-format on
+}
+
+}  // namespace detail
+
+/// The pipeline that lowers a graph for a target, with `rules` and the target's own. It folds with `kernels`.
+inline Pipeline lowering(const Target& target, const RuleSet& rules, Kernels kernels) {
+  return {{.kernels = std::move(kernels),
+           .may_object = [target](const Rule& rule) { return detail::may_object(target, rule); },
+           .object_to = [target](const Firing& firing) { return detail::object_to(target, firing); }},
+          detail::lowering_passes(target, detail::rules_for(target, rules))};
+}
+
+/// How `lower_to_tosa` runs, and what it did.
+using LowerOptions = PipelineOptions;
+using LowerReport = PipelineReport;
+
+/// Lowers with just these rules, and validates for `targets::portable()`.
+inline LowerReport lower_to_tosa(Graph& graph, const RuleSet& rules, const Kernels& kernels,
+                                 const LowerOptions& options = {}) {
+  return Pipeline(detail::lowering_passes(targets::portable(), rules), kernels).run(graph, options);
+}
+
+}  // namespace graft

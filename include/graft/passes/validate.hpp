@@ -1,0 +1,53 @@
+// The last pass: it finds the nodes that the target cannot take.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "graft/ir/custom.hpp"
+#include "graft/ir/verifier.hpp"
+#include "graft/passes/control_flow.hpp"
+#include "graft/passes/narrow.hpp"
+#include "graft/passes/rules.hpp"
+#include "graft/targets/target.hpp"
+
+namespace graft::detail {
+
+inline std::optional<std::string> why_left_over(Op op, const Target& target) {
+  if (std::optional<std::string> reason = why_control_flow_stays(op)) {
+    return reason;
+  }
+  // Where a type had to stay, only the ops that need it are to blame.
+  bool waits = false;
+  for (const DType wide : wide_dtypes) {
+    if (touches(op, wide) && !may_narrow(op, wide)) {
+      const Value constant = wide_constant_of(op);
+      return constant && keeps_meaning(op, wide)
+                 ? str("TOSA has no i64, and the constant ", *constant.constant(), " does not fit in i32")
+                 : target.why_illegal(op);
+    }
+    waits = waits || touches(op, wide);
+  }
+  return waits ? std::nullopt : target.why_illegal(op);
+}
+
+inline void validate(Graph& graph, const PassContext& context, const Target& target) {
+  check_well_formed(graph);
+  for (const OpSpec* kind : target.kept()) {
+    mark_custom(*graph.main().storage(), *kind);
+  }
+  // Most graphs have no leftover, and need no rules.
+  std::optional<RuleSet> rules;
+  const auto explain = [&](Op op) {
+    rules = rules ? std::move(rules) : rules_of(context.run.passes);
+    // graft's own rules do not set out to remove what only this target lacks.
+    return why_not(graph, target.why_lacking(op) ? target.rules() : *rules, op, context.options.granted);
+  };
+  std::vector<Leftover>& leftovers = context.run.report.leftovers;
+  leftovers = LeftoverFinder([&](Op op) { return why_left_over(op, target); }, explain).run(graph);
+  if (!context.options.partial) {
+    refuse_leftovers(leftovers);
+  }
+}
+
+}  // namespace graft::detail

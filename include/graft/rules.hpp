@@ -1,0 +1,20 @@
+// Every rule of the lowering.
+#pragma once
+
+#include "graft/rules/tfl/float.hpp"
+#include "graft/rules/tfl/int8.hpp"
+#include "graft/rules/tfl/layout.hpp"
+#include "graft/rules_tf.hpp"
+
+namespace graft::rules {
+
+/// The group `tflite`, and then those of `tf_lowering()`.
+inline RuleSet lowering() {
+  using namespace detail;  // NOLINT(google-build-using-namespace)
+  const RuleSet from_tflite =
+      join({tflite::plain_rules(), tflite::layout_rules(), int8_rules(), storage_casts});
+  return from_tflite.named("tflite").delayed(phase::tflite).written_as(graft::detail::Provenance::shipped) +
+         tf_lowering();
+}
+
+}  // namespace graft::rules

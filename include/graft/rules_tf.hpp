@@ -1,0 +1,87 @@
+// The rules that lower TensorFlow, in groups and phases.
+#pragma once
+
+#include "graft/rules/lower/division.hpp"
+#include "graft/rules/lower/einsum.hpp"
+#include "graft/rules/lower/elementwise.hpp"
+#include "graft/rules/lower/fake_quant.hpp"
+#include "graft/rules/lower/gather.hpp"
+#include "graft/rules/lower/generate.hpp"
+#include "graft/rules/lower/layers.hpp"
+#include "graft/rules/lower/layout.hpp"
+#include "graft/rules/lower/math.hpp"
+#include "graft/rules/lower/patches.hpp"
+#include "graft/rules/lower/power.hpp"
+#include "graft/rules/lower/products.hpp"
+#include "graft/rules/lower/rearrange.hpp"
+#include "graft/rules/lower/reduce.hpp"
+#include "graft/rules/lower/resize.hpp"
+#include "graft/rules/lower/run_time_slice.hpp"
+#include "graft/rules/lower/scan.hpp"
+#include "graft/rules/lower/strided_slice.hpp"
+#include "graft/rules/lower/window.hpp"
+#include "graft/rules/phase.hpp"
+#include "graft/rules/round_trips.hpp"
+#include "graft/rules/simplify.hpp"
+#include "graft/rules/tosa/algebra.hpp"
+#include "graft/rules/tosa/empty.hpp"
+#include "graft/rules/tosa/fuse.hpp"
+#include "graft/rules/tosa/limits.hpp"
+#include "graft/rules/tosa/rank.hpp"
+#include "graft/rules/tosa/tidy.hpp"
+#include "graft/rules/tosa/types.hpp"
+#include "graft/targets/portable.hpp"
+
+namespace graft::rules {
+
+namespace detail {
+
+inline RuleSet join(std::initializer_list<RuleSet> sets) {
+  RuleSet joined;
+  for (const RuleSet& set : sets) {
+    joined = std::move(joined) + set;
+  }
+  return joined;
+}
+
+}  // namespace detail
+
+/// The groups are named after their phases. Of two more, `tidy` cleans up during the last two, and `empty`
+/// removes empty tensors during all. The workarounds of the default target come last; `graft::lowering` swaps
+/// them for those of its own.
+inline RuleSet tf_lowering() {
+  using namespace detail;  // NOLINT(google-build-using-namespace)
+  const RuleSet on_elements =
+      join({half_precision, arithmetic, divisions, powers, special_functions, activations, smooth_activations,
+            gradients, logic, choices, bit_operations, fake_quantisation, casts});
+
+  const RuleSet on_axes = join({reductions, scans});
+
+  const RuleSet on_layout =
+      join({shapes, generators, layout, blocks, rearrangements, batched_blocks, strided_slices, gathers});
+
+  const RuleSet on_layers = join({convolutions, transposed_convolutions, pools, gathered_windows, resizes,
+                                  products, einsums, normalisations});
+
+  // A shape that these need may only become known during the lowering.
+  const RuleSet on_moving_slices = RuleSet(run_time_slices).lasting(phase::lower - phase::simplify);
+  const RuleSet simpler = join({simplify, rejoined_parts, dilations, on_moving_slices});
+
+  const RuleSet lower = on_elements + on_axes + on_layout + on_layers;
+  const RuleSet optimize = join({neutral_arithmetic, clamps, transposes, nested_slices, fusions});
+
+  const RuleSet legalize = join({narrow_integers, missing_casts, wide_integers, level_limits, high_ranks});
+
+  const RuleSet all =
+      RuleSet(empty_tensors)
+          .named("empty")
+          .delayed(phase::simplify)
+          .lasting(phase::legalize - phase::simplify) +
+      simpler.named("simplify").delayed(phase::simplify) + lower.named("lower").delayed(phase::lower) +
+      RuleSet(tidy).named("tidy").delayed(phase::optimize).lasting(phase::legalize - phase::optimize) +
+      optimize.named("optimize").delayed(phase::optimize) +
+      legalize.named("legalize").delayed(phase::legalize);
+  return all.written_as(graft::detail::Provenance::shipped) + mlir_22_workarounds();
+}
+
+}  // namespace graft::rules

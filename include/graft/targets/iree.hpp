@@ -1,0 +1,11 @@
+// The target for IREE.
+#pragma once
+
+#include "graft/targets/portable.hpp"
+
+namespace graft::targets {
+
+/// What IREE 3.14 compiles. It reads only the generic form of graft's text.
+inline Target iree() { return tosa_1_0().named("iree").in_generic_form(); }
+
+}  // namespace graft::targets

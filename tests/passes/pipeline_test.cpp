@@ -1,0 +1,239 @@
+// Pipelines as values, a host's rules in them, and what they tell of their work.
+#include "graft/passes/trace.hpp"
+#include "graft/verify/blame.hpp"
+#include "support/lowering.hpp"
+
+using namespace graft;
+using namespace graft::vars;
+using namespace lowering_test;
+using doctest::Contains;
+
+namespace {
+
+constexpr auto sigmoid_by_tanh =
+    rule<"sigmoid">(tf::Sigmoid(x) >> tf::Mul(tf::AddV2(tf::Tanh(tf::Mul(x, 0.5)), 1), 0.5));
+constexpr auto mine = rule<"mine">(tf::Sigmoid(x) >> tf::Mul(tf::AddV2(tf::Tanh(tf::Mul(x, 0.5)), 1), 0.5));
+
+Outcome with_rules(const RuleSet& rules, const Graph& source) {
+  return verified(lowering_for(targets::portable(), rules), source);
+}
+
+std::string names_of(const Pipeline& pipeline) {
+  std::string names;
+  for (const Pass& each : pipeline) {
+    names += each.name();
+  }
+  return names;
+}
+
+const std::string resource = "tensor<!tf_type.resource<tensor<2xf32>>>";
+const std::string write_x = "\"tf.AssignVariableOp\"(%v, %x) : (" + resource + ", tensor<2xf32>) -> ()\n";
+
+/// Reads a variable before and after `middle`.
+Graph between_reads(const std::string& middle) {
+  const std::string read = " = \"tf.ReadVariableOp\"(%v) : (" + resource + ") -> tensor<2xf32>\n";
+  return parse("func.func @main(%v: " + resource +
+               ", %x: tensor<2xf32>, %c: tensor<i1>) -> (tensor<2xf32>, tensor<2xf32>) {\n" +
+               "%true = \"tf.Const\"() {value = dense<true> : tensor<i1>} : () -> tensor<i1>\n%a" + read +
+               middle + "%b" + read + "return %b, %a : tensor<2xf32>, tensor<2xf32>\n}");
+}
+
+std::string branch_on(const std::string& condition, const std::string& body) {
+  return "\"tf.IfRegion\"(" + condition + ") ({\n" + body +
+         "\"tf.Yield\"() : () -> ()\n}, {\n\"tf.Yield\"() : () -> ()\n}) {is_stateless = false} : "
+         "(tensor<i1>) -> ()\n";
+}
+
+}  // namespace
+
+TEST_CASE("a pipeline is edited by the names of its passes, and runs them in order") {
+  std::string log;
+  const auto logging = [&](const char* name) {
+    return pass(name, [&log, name](Graph& /*graph*/) { log += name; });
+  };
+  Pipeline pipeline({logging("b"), logging("x"), logging("d")});
+  pipeline.insert_before("b", logging("a")).insert_after("b", logging("c")).remove("x");
+  CHECK(names_of(pipeline) == "abcd");
+  Graph graph = chain({});
+  pipeline.run(graph,
+               {.before_pass = [&](const Pass& /*pass*/, const Graph& /*graph*/) { log += '('; },
+                .after_pass = [&](const Pass& done, const Graph& /*graph*/) { log += done.name() + ')'; }});
+  CHECK(log == "(aa)(bb)(cc)(dd)");
+  CHECK_THROWS_WITH(pipeline.insert_after("a", logging("d")), "two passes are called 'd'");
+  CHECK_THROWS_WITH(lowering_for(targets::portable()).remove("simplfy"),
+                    "no pass is called 'simplfy'; did you mean 'simplify'?");
+}
+
+TEST_CASE("a host's pass of rules sees what the passes before it made") {
+  // [insert]
+  Pipeline pipeline = lowering(targets::portable(), prebuilt::rules(), prebuilt::kernels());
+  pipeline.insert_after("simplify", pass("my-rules", rule_set(mine)));
+  // [end]
+  const Outcome out = verified(pipeline, chain({"tfl.logistic"}));
+  CHECK(out.counts.at("mine") == 1);
+  CHECK(out.warnings == "");
+}
+
+TEST_CASE("a rule in another's place serves every source, under either name") {
+  const RuleSet& shipped = prebuilt::rules();
+  // [replace]
+  const RuleSet edited = shipped.replace("sigmoid", mine).without("minimum-as-clamp");
+  // [end]
+  for (const RuleSet& rules : {edited, shipped.replace("sigmoid", sigmoid_by_tanh)}) {
+    const Outcome out = with_rules(rules, chain({"tf.Sigmoid", "tfl.logistic"}));
+    CHECK(out.ops == "tosa.mul tosa.tanh tosa.add tosa.mul tosa.mul tosa.tanh tosa.add tosa.mul");
+    CHECK(out.warnings == "");
+  }
+  CHECK(edited.size() == shipped.size() - 1);
+  CHECK(edited.find("mine")->group() == "lower");
+  CHECK(shipped.replace("sigmoid", mine.phase(12)).find("mine")->options().phase == 12);
+  CHECK(shipped.without("tflite").find("tfl-softmax") == nullptr);
+  CHECK_THROWS_WITH((void)shipped.without("nothing"), "no rule or set is called 'nothing'");
+  CHECK_THROWS_WITH((void)shipped.replace("nothing", mine), "no rule is called 'nothing'");
+  CHECK_THROWS_WITH((void)shipped.replace("relu", sigmoid_by_tanh),
+                    Contains("two rules are called 'sigmoid'"));
+}
+
+TEST_CASE("a host is told when its rule is shadowed") {
+  const RuleSet& shipped = prebuilt::rules();
+  CHECK(with_rules(rule_set(mine) + shipped, chain({"tf.Sigmoid"})).warnings == "");
+  CHECK(with_rules(rule_set(mine) + shipped, chain({"tf.Tanh"})).warnings == "");
+  CHECK(with_rules(rule_set(mine) + shipped, chain({"tf.Sigmoid", "tfl.logistic"})).warnings ==
+        "rule 'mine' is shadowed by 'sigmoid' at m:3:6 (tfl.logistic), whose tf.Sigmoid was made after phase "
+        "0; "
+        "to take that rule's place, use RuleSet::replace\n");
+  for (const int phase : {rules::phase::lower, rules::phase::optimize}) {
+    CHECK(with_rules(shipped + rule_set(mine.phase(phase)), chain({"tf.Sigmoid"})).warnings ==
+          Contains("rule 'mine' is shadowed by 'sigmoid' at m:2:6 (tf.Sigmoid);"));
+  }
+
+  constexpr auto general = rule<"general">(tf::Neg(x) >> tf::Mul(x, -1));
+  constexpr auto special = rule<"special">(tf::Neg(tf::Abs(x).as(y)) >> tf::Sub(0, y)).when(one_use(y));
+  const Graph both = chain({"tf.Abs", "tf.Neg"});
+  CHECK(with_rules(rule_set(special, general) + shipped, both).warnings == "");
+  CHECK(with_rules(rule_set(general, special) + shipped, both).warnings ==
+        Contains("rule 'special' is shadowed by 'general'"));
+}
+
+TEST_CASE("a host is told when its rule only ever builds something ill-typed") {
+  constexpr auto wrong = rule<"wrong">(tf::Relu(x) >> tf::Greater(x, 0));
+  CHECK(
+      with_rules(rule_set(wrong) + prebuilt::rules(), chain({"tf.Relu"})).warnings ==
+      "rule 'wrong' never fired, because its right side is ill-typed; at m:2:6 (tf.Relu): the right side is "
+      "tensor<2x3xi1>, but must replace tensor<2x3xf32>\n");
+  // The warning may be what explains a refusal.
+  const Outcome refused = run(lowering_for(targets::portable(), rule_set(wrong)), chain({"tf.Relu"}));
+  CHECK(refused.refusal != "");
+  CHECK(refused.warnings == Contains("ill-typed"));
+}
+
+TEST_CASE("an observer does not change a byte") {
+  const Graph source = chain(std::vector<std::string>(40, "tf.Tanh"));
+  Graph wide;
+  Builder b(wide);
+  Values results;
+  for (int i = 0; i < 40; ++i) {
+    const Value input = b.argument(Type(DType::f32, {2}));
+    results.insert(results.end(), {tf::Tanh(b, input), tf::Relu(b, input)});
+  }
+  b.set_results(results);
+  const Pipeline pipeline = lowering_for(targets::portable());
+  for (const Graph* graph : {&source, static_cast<const Graph*>(&wide)}) {
+    CHECK(to_mlir(run(pipeline, *graph).graph) ==
+          to_mlir(run(pipeline, *graph, {.observer = [](const Firing& /*firing*/) {}}).graph));
+  }
+}
+
+TEST_CASE("a trace covers the passes that are no rules") {
+  std::string lines;
+  const Graph source = parse(R"(func.func @main(%x: tensor<2xi64>) -> (tensor<2xi64>, tensor<1xi32>) {
+    %s = "tf.Shape"(%x) : (tensor<2xi64>) -> tensor<1xi32>
+    %a = "tf.Abs"(%x) : (tensor<2xi64>) -> tensor<2xi64>
+    return %a, %s : tensor<2xi64>, tensor<1xi32>
+  })");
+  run(lowering_for(targets::portable()), source,
+      traced({}, [&](const std::string& line) { lines += line + '\n'; }));
+  const doctest::String trace = lines.c_str();
+  CHECK(trace == Contains("fold at m:2:10 (tf.Shape): tf.Shape -> a constant\n"));
+  CHECK(trace == Contains("abs at m:3:10 (tf.Abs): tf.Abs -> tosa.abs\n"));
+  CHECK(trace == Contains("narrow at m:3:10 (tf.Abs): tensor<2xi64> -> tensor<2xi32>\n"));
+}
+
+TEST_CASE("blame names a wrong pass, and not the rules that come after it") {
+  const Graph source = chain({"tf.Tanh", "tf.Neg", "tf.Exp"});
+  const Tensors inputs = draw_inputs(source, 0);
+  Pipeline pipeline = lowering_for(targets::portable());
+  CHECK(!blame(source, pipeline, prebuilt::kernels(), inputs));
+
+  pipeline.insert_before("lower", pass("skip-neg", [](Graph& graph) {
+                           for (const Op neg : views::ops(graph.main(), tf::Neg)) {
+                             neg.result().replace_uses(neg.operand(0));
+                           }
+                         }));
+  const Blame on_pass = blame(source, pipeline, prebuilt::kernels(), inputs).value_or(Blame{});
+  CHECK(on_pass.pass == "skip-neg");
+  CHECK(on_pass.place == "m:4:6 (tf.Exp)");
+  CHECK(!on_pass.is_rule_at_fault);
+
+  pipeline.insert_after("fold", pass("slips", rule_set(rule<"slip">(tf::Tanh(x) >> tf::Sin(x)))));
+  const Blame on_rule = blame(source, pipeline, prebuilt::kernels(), inputs).value_or(Blame{});
+  CHECK(on_rule.pass == "slips");
+  CHECK(on_rule.rule == "slip");
+  CHECK(on_rule.is_rule_at_fault);
+}
+
+TEST_CASE("effects keep their order when a branch is inlined or rebuilt") {
+  const auto effects = [](const std::string& middle) {
+    const Outcome out = run(lowering_for(targets::portable()), between_reads(middle), {.partial = true});
+    CHECK(out.refusal == "");
+    // The first result is the later read.
+    CHECK(out.graph.main().results()[0].op() == out.graph.main().ops().back());
+    return out.ops;
+  };
+  const char* const in_order = "tf.ReadVariableOp tf.AssignVariableOp tf.ReadVariableOp";
+  CHECK(effects(branch_on("%true", write_x)) == in_order);
+  CHECK(effects(branch_on("%true", branch_on("%true", write_x))) == in_order);
+  CHECK(effects(branch_on("%true", "\"my.first\"() : () -> ()\n" + branch_on("%true", write_x) +
+                                       "\"my.last\"() : () -> ()\n")) ==
+        "tf.ReadVariableOp my.first tf.AssignVariableOp my.last tf.ReadVariableOp");
+  CHECK(effects(branch_on("%c", "\"my.print\"(%x) : (tensor<2xf32>) -> ()\n")) ==
+        "tf.ReadVariableOp my.print tosa.cond_if tf.ReadVariableOp");
+}
+
+TEST_CASE("a rule with two roots does not pull one effect ahead of another") {
+  const auto fired = [](const std::string& between) {
+    Graph graph = parse(R"(func.func @main(%x: tensor<2xf32>) -> (tensor<2xf32>, tensor<2xf32>) {
+      %a = "tf.Neg"(%x) : (tensor<2xf32>) -> tensor<2xf32>
+      )" + between + R"(
+      %r = "my.read"() : () -> tensor<2xf32>
+      %b = "tf.Sub"(%x, %r) : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+      return %a, %b : tensor<2xf32>, tensor<2xf32>
+    })");
+    constexpr auto both =
+        rule<"both">(roots(tf::Neg(x), tf::Sub(x, y)) >> results(tf::Mul(x, y), tf::AddV2(x, y)));
+    return rewrite(graph, rule_set(both)).size();
+  };
+  CHECK(fired("") == 1);
+  CHECK(fired(R"("my.write"(%a) : (tensor<2xf32>) -> ())") == 0);
+}
+
+TEST_CASE("a refusal lists the nodes at fault, and not those that wait for them") {
+  const Pipeline pipeline = lowering_for(targets::portable());
+  CHECK(run(pipeline, parse(R"(func.func @main(%x: tensor<6xf32>) -> tensor<*xf32> {
+    %r = "tf.Roll"(%x) : (tensor<6xf32>) -> tensor<*xf32>
+    %s = "tf.Softmax"(%r) : (tensor<*xf32>) -> tensor<*xf32>
+    %n = "tf.Size"(%s) : (tensor<*xf32>) -> tensor<i32>
+    %c = "tf.Cumsum"(%x, %n) : (tensor<6xf32>, tensor<i32>) -> tensor<6xf32>
+    %u = "my.unknown"(%c) : (tensor<6xf32>) -> tensor<*xf32>
+    return %u : tensor<*xf32>
+  })"))
+            .refusal ==
+        "2 nodes cannot be lowered:\n"
+        "  m:2:10 (tf.Roll): graft does not know this op, or not with these attributes and types\n"
+        "  m:6:10 (my.unknown): graft does not know this op, or not with these attributes and types");
+
+  const doctest::String quantized = run(pipeline, chain({"tfl.tanh", "my.unknown", "tfl.tanh"},
+                                                        "tensor<4x!quant.uniform<i8:f32, 0.0078125>>"))
+                                        .refusal;
+  CHECK(quantized == Contains("1 node cannot be lowered:\n  m:3:6 (my.unknown)"));
+}
