@@ -270,6 +270,12 @@ TEST_CASE("lists of every kind, and functions, are carried as MLIR spells them")
   CHECK(op.attr<Verbatim>("open").text == R"(#tf_type.placeholder<"T">)");
 }
 
+TEST_CASE("a constant may not repeat its last number past the limit") {
+  const Bytes values = field(5, raw<float>({1, 2}));
+  CHECK_THROWS_WITH(parse(constant("c", dt_float, {limits::table_elements + 3}, values)),
+                    Contains("(table_elements)"));
+}
+
 TEST_CASE("attributes and frames that are nested past the limit are refused") {
   Bytes value;
   Bytes frames = placeholder("0", {1});

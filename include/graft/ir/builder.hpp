@@ -219,6 +219,12 @@ class Builder {
 
   Op insert(std::uint16_t kind, std::span<const Value> operands, std::span<const Type> results,
             Attributes& attributes, std::span<const Region> regions) {
+    if (storage_->ops.size() >= storage_->budget.op_ceiling) [[unlikely]] {
+      detail::fail_past_limit("rules would expand the graph", limits::expanded_ops, "expanded_ops");
+    }
+    if (results.size() > 1) [[unlikely]] {
+      storage_->budget.spend_on_results(results.size(), operands.size());
+    }
     const detail::Id extra =
         attributes.empty() && regions.empty() ? 0 : storage_->store(attributes, regions.empty());
     const Op op = add(kind, operands, results, extra);

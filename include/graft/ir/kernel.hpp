@@ -29,11 +29,16 @@ class Runtime {
   /// Calls `task` with 0 to `count` - 1, perhaps on several threads; tasks must leave the runtime alone.
   /// `cost` is roughly the multiplications in one. Cut work up by its size only, so that results do not
   /// depend on the number of threads.
-  virtual void parallel_for(std::int64_t count, std::int64_t /*cost*/, Task task) {
+  virtual void parallel_for(std::int64_t count, std::int64_t cost, Task task) {
+    announce(count, cost);
     for (std::int64_t i = 0; i < count; ++i) {
       task(i);
     }
   }
+
+  /// Call it before other work that can outgrow the operands and results, with what `parallel_for` would be
+  /// told. Folding throws here if it cannot afford that.
+  virtual void announce(std::int64_t /*count*/, std::int64_t /*cost*/) {}
 
   /// A tensor for the kernel to fill.
   virtual Tensor allocate(const Type& type) { return Tensor::uninitialized(type); }

@@ -15,7 +15,7 @@ inline constexpr std::int64_t tensor_bytes = std::int64_t{1} << 32;
 inline constexpr std::int64_t run_bytes = std::int64_t{1} << 33;
 /// The most bytes read from a pipe or a device, which may never end.
 inline constexpr std::int64_t stream_bytes = std::int64_t{1} << 31;
-/// The most results of one op.
+/// The most results of one op, and of all of a graph's wide splits together.
 inline constexpr std::int64_t results = std::int64_t{1} << 20;
 /// The deepest nesting of regions, and of brackets in a text format.
 inline constexpr std::int64_t nesting = 64;
@@ -27,6 +27,18 @@ inline constexpr std::int64_t loop_steps = std::int64_t{1} << 20;
 inline constexpr std::int64_t fold_growth = std::int64_t{1} << 16;
 /// The most bytes by which all folding together may grow a graph's constants.
 inline constexpr std::int64_t folded_bytes = std::int64_t{1} << 30;
+/// The most work that all folding of a graph may take, in multiplications; an element that is read or
+/// written counts as 16. Past it, all but the smallest ops stay unfolded.
+inline constexpr std::int64_t fold_work = std::int64_t{1} << 32;
+/// What each byte of a model's own constants adds to that, so that weights of any size are folded.
+inline constexpr std::int64_t fold_work_per_byte = 512;
+/// The most elements in all the large tables that are spelt out for a graph: indices, ranges, masks, and
+/// constants whose file only says to repeat the last number.
+inline constexpr std::int64_t table_elements = std::int64_t{1} << 26;
+/// The longest list that `range_of` gives a rule, and so the most groups or parts of one op that is lowered.
+inline constexpr std::int64_t range_length = std::int64_t{1} << 18;
+/// The most ops that rules may make in all, beyond the few hundred that each rewrite has for free.
+inline constexpr std::int64_t expanded_ops = std::int64_t{1} << 21;
 
 /// Threads that one interpreter may be asked for.
 inline constexpr std::int64_t threads = 1024;

@@ -31,6 +31,7 @@ enum class Trait : std::uint16_t {
   grows = 256,      ///< An integer result may need more bits than the operands do.
   counts_bits = 512,  ///< Its result depends on how wide the integers are, even if all values are small.
   shifts = 1024,      ///< The second operand is a number of bits to shift by.
+  picks = 32768,      ///< Of its first operand, it reads only the elements that it gives.
 };
 
 /// The traits of both.

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/ir/budget.hpp"
 #include "graft/ir/containers.hpp"
 #include "graft/ir/op_spec.hpp"
 
@@ -139,7 +140,7 @@ struct Storage {
   StringPool strings;
   Attributes arranged;  // Those of the op being built. Kept for its capacity.
   std::string file;
-  std::int64_t folded_bytes = 0;  // By how much folding has grown the constants.
+  Budget budget;
 
   [[gnu::cold]] Storage() { extras.emplace_back(); }
 

@@ -28,12 +28,49 @@ constexpr bool fits(Sort given, Sort expected) {
   return given == Sort::integer && expected == Sort::real;
 }
 
+/// A list of values. A run of an op's operands is only copied when it is wanted whole, since the matcher
+/// tries a run of each length and drops nearly all.
+class ValueList {
+ public:
+  explicit ValueList(Values items) : count_(items.size()), items_(std::move(items)) {}
+  /// If `swapped`, the op's first two operands trade places.
+  ValueList(Op op, std::size_t first, std::size_t count, bool swapped)
+      : op_(op), first_(first), count_(count), swapped_(swapped) {}
+
+  [[nodiscard]] std::size_t size() const { return count_; }
+  [[nodiscard]] Value operator[](std::size_t i) const {
+    const std::size_t position = first_ + i;
+    return op_ ? op_.operand(swapped_ && position < 2 ? 1 - position : position) : items_[i];
+  }
+
+  [[nodiscard, gnu::noinline]] const Values& whole() const {
+    if (items_.size() != count_) {
+      items_ = Values(count_);
+      for (std::size_t i = 0; i < count_; ++i) {
+        items_[i] = (*this)[i];
+      }
+    }
+    return items_;
+  }
+
+ private:
+  Op op_;
+  std::size_t first_ = 0;
+  std::size_t count_;
+  bool swapped_ = false;
+  mutable Values items_;
+};
+
+template <>
+inline constexpr Sort sort_of<ValueList> = Sort::values;
+
 /// Nothing, a value, a list of values, or anything that an attribute can hold.
 class Datum {
  public:
   Datum() = default;
   Datum(Value value) : cell_(value ? Cell(value) : Cell()) {}
-  [[gnu::noinline]] Datum(Values values) : cell_(std::move(values)) {}
+  [[gnu::noinline]] Datum(Values values) : cell_(ValueList(std::move(values))) {}
+  [[gnu::noinline]] explicit Datum(ValueList values) : cell_(std::move(values)) {}
   Datum(const Attribute& attribute) : cell_(attribute.cell_) {}
   Datum(Op op) : Datum(op.result_count() == 1 ? Datum(op.result()) : Datum(op.results())) {}
   explicit Datum(const Type& type) : cell_(type) {}
@@ -47,7 +84,7 @@ class Datum {
     return sort() == Sort::value ? Value(cell_.plain.storage, cell_.id) : Value();
   }
   [[nodiscard]] const Values* values() const {
-    return sort() == Sort::values ? &cell_.as<Values>() : nullptr;
+    return sort() == Sort::values ? &cell_.as<ValueList>().whole() : nullptr;
   }
 
   /// As an attribute of the wanted sort, where `fits` allows it.
@@ -101,21 +138,29 @@ class Datum {
     }
   }
 
-  /// The items of a list of values or of integers.
-  [[nodiscard, gnu::noinline]] auto items() const {
-    Table<Datum> out;
-    if (values() != nullptr) {
-      for (const Value item : *values()) {
-        out.push_back(item);
-      }
-    } else if (value() && value().constant() == nullptr) {
-      out.push_back(*this);  // The results of an op that happens to have one.
-    } else {
-      for (const std::int64_t item : as<Ints>()) {
-        out.push_back(item);
-      }
+  /// Of a list of values or of integers.
+  [[nodiscard, gnu::noinline]] std::size_t length() const {
+    if (sort() == Sort::values) {
+      return cell_.as<ValueList>().size();
     }
-    return out;
+    if (const Tensor* elements = tensor()) {
+      return static_cast<std::size_t>(elements->size());
+    }
+    if (value()) {
+      return 1;  // The results of an op that happens to have one.
+    }
+    return sort() == Sort::ints ? cell_.as<Ints>().size() : as<Ints>().size();
+  }
+
+  /// `index` must be below `length`.
+  [[nodiscard, gnu::noinline]] Datum item(std::size_t index) const {
+    if (sort() == Sort::values) {
+      return cell_.as<ValueList>()[index];
+    }
+    if (const Tensor* elements = tensor()) {
+      return elements->at<std::int64_t>(static_cast<std::int64_t>(index));
+    }
+    return value() ? *this : Datum(cell_.as<Ints>()[index]);
   }
 
   /// Whether it is an integer or a tensor of integers.

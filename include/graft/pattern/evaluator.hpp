@@ -168,8 +168,9 @@ class Evaluator {
         splice(child, out);
       }
     } else if (node.form == Form::each) {
-      for (const Datum& item : evaluate(node.child(1)).items()) {
-        start_step(node.child(0), item, node.child(2));
+      const Datum items = evaluate(node.child(1));
+      for (std::size_t i = 0, count = items.length(); i < count; ++i) {
+        start_step(node.child(0), items.item(i), node.child(2));
         splice(node.child(2), out);
       }
     } else if (Datum datum = evaluate(node); datum.values() != nullptr) {
@@ -200,8 +201,9 @@ class Evaluator {
 
   Datum fold(const Node& node) {
     Datum total = evaluate(node.child(1));
-    for (const Datum& item : evaluate(node.child(3)).items()) {
-      start_step(node.child(2), item, node.child(4));
+    const Datum items = evaluate(node.child(3));
+    for (std::size_t i = 0, count = items.length(); i < count; ++i) {
+      start_step(node.child(2), items.item(i), node.child(4));
       slots_[node.child(0).slot] = total;
       total = evaluate(node.child(4));
     }

@@ -57,9 +57,16 @@ class MissListener {
   const double wanted = dtype == DType::f32   ? convert<float>(number)
                         : dtype == DType::f16 ? convert<double>(Half(number))
                                               : number;
-  for (std::int64_t i = 0; i < (elements->is_splat() ? 1 : elements->size()); ++i) {
-    if (const auto element = elements->at<double>(i);
-        element != wanted && !(std::fabs(element - wanted) < relative_error * std::fabs(wanted))) {
+  const auto fits = [&](std::int64_t position) {
+    const auto element = elements->at<double>(position);
+    return element == wanted || std::fabs(element - wanted) < relative_error * std::fabs(wanted);
+  };
+  // Each use of a weight asks again, so the quick answers come first.
+  if (!fits(0) || !fits(elements->size() - 1)) {
+    return false;
+  }
+  for (std::int64_t i = elements->is_uniform() ? 0 : elements->size() - 1; i > 0; --i) {
+    if (!fits(i)) {
       return false;
     }
   }
@@ -206,6 +213,10 @@ class Matcher {
     }
     [[nodiscard]] Value operand(std::size_t position) const { return op.operand(index(position)); }
     [[nodiscard]] Site site(std::size_t position) const { return {operand(position), op, index(position)}; }
+
+    [[nodiscard]] Datum run(std::size_t position, std::size_t length) const {
+      return Datum(ValueList(op, position, length, swapped));
+    }
   };
 
   /// Matches the arguments from `argument` on against the operands from `position` on.
@@ -283,13 +294,9 @@ class Matcher {
     }
     // The last list takes all that is left, optional operands too.
     for (std::size_t length = last_list ? available - singles : 0; length <= available - singles; ++length) {
-      Values list(node.child().form == Form::any ? 0 : length);
-      for (std::size_t i = 0; i < list.size(); ++i) {
-        list[i] = attempt.operand(position + i);
-      }
       if (choose([&] {
-            return (node.child().form == Form::any ||
-                    bind(node.child(), std::move(list), Miss::Kind::operand_count, {{}, attempt.op})) &&
+            return (node.child().form == Form::any || bind(node.child(), attempt.run(position, length),
+                                                           Miss::Kind::operand_count, {{}, attempt.op})) &&
                    rest(length);
           })) {
         return true;

@@ -109,12 +109,11 @@ constexpr auto broadcasts_to_result(Left left, Right right) {
 
 /// The length of a list of values or of integers.
 inline constexpr auto length_of =
-    function<"length_of">([](const detail::Datum& list) { return std::ssize(list.items()); });
+    function<"length_of">([](const detail::Datum& list) { return static_cast<std::int64_t>(list.length()); });
 
 /// One item of a list. A negative index counts from the back.
 inline constexpr auto item_of = function<"item_of">([](const detail::Datum& list, std::int64_t index) {
-  const detail::Table<detail::Datum> items = list.items();
-  return items[normalize_axis(index, std::ssize(items))];
+  return list.item(normalize_axis(index, static_cast<std::int64_t>(list.length())));
 });
 
 /// The list with one item changed.
@@ -135,8 +134,8 @@ inline constexpr auto permuted = function<"permuted">([](const Ints& list, Ints 
 inline constexpr auto range_of = function<"range_of">([](std::int64_t begin, std::int64_t end) {
   const std::uint64_t count =
       end > begin ? static_cast<std::uint64_t>(end) - static_cast<std::uint64_t>(begin) : 0;
-  if (count > limits::tensor_bytes / sizeof(std::int64_t)) {
-    fail(Error::Kind::limit, "a range of ", count, " integers is past the limit for a tensor");
+  if (count > std::uint64_t{limits::range_length}) {
+    detail::fail_past_limit(str("a range of ", count, " integers is"), limits::range_length, "range_length");
   }
   Ints out(count);
   std::iota(out.begin(), out.end(), begin);

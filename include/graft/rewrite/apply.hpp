@@ -1,8 +1,11 @@
 // Applies one rule at one op, atomically: build, check against what is replaced, then commit or roll back.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "graft/pattern/matcher.hpp"
 
@@ -18,6 +21,32 @@ struct Firing {
 };
 
 namespace detail {
+
+/// While it lives, a right side may make what is free for its root, and what is left of
+/// `limits::expanded_ops`. Ops that are rolled back were work too, and count.
+class Allowance {
+ public:
+  explicit Allowance(Op root)
+      : graph_(root.storage()), free_until_(graph_->ops.size() + 512 + (8 * root.operand_count())) {
+    // A rule may copy regions, of any size.
+    if (root.region_count() == 0) {
+      const std::int64_t left = std::max<std::int64_t>(limits::expanded_ops - graph_->budget.expanded_ops, 0);
+      graph_->budget.op_ceiling = free_until_ + static_cast<std::size_t>(left);
+    }
+  }
+  Allowance(const Allowance&) = delete;
+  Allowance& operator=(const Allowance&) = delete;
+
+  ~Allowance() {
+    if (std::exchange(graph_->budget.op_ceiling, SIZE_MAX) != SIZE_MAX && graph_->ops.size() > free_until_) {
+      graph_->budget.expanded_ops += static_cast<std::int64_t>(graph_->ops.size() - free_until_);
+    }
+  }
+
+ private:
+  Storage* graph_;
+  std::size_t free_until_;
+};
 
 /// Builds right sides for one graph.
 class Applier {
@@ -67,6 +96,7 @@ class Applier {
     Builder builder(root.parent());
     builder.origin_ = root.storage()->origin_like(root.id(), root.parent().id(), number);
     try {
+      const Allowance allowance(root);
       workbench_.builder = &builder;
       given_.clear();
       Evaluator(rule.right(), matcher_.slots(), &workbench_).run_for_results(given_);

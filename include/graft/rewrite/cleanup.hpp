@@ -22,7 +22,7 @@ class Eraser {
       const Value value(first.storage(), released_.back());
       released_.pop_back();
       const Op op = value.op();
-      if (value.is_used() || (!op.is_erased() && !op.is_dead())) {
+      if (value.is_used() || (!op.is_erased() && (has_used_sibling(value) || !op.is_pure()))) {
         survived(op);
       } else if (!op.is_erased()) {
         release(op);
@@ -35,6 +35,19 @@ class Eraser {
   }
 
  private:
+  /// It looks outwards from the value, so that results which die in a row do not each pass all the others.
+  static bool has_used_sibling(Value value) {
+    const Op op = value.op();
+    const std::size_t index = value.index();
+    for (std::size_t step = 1, count = op.result_count(); step <= index || index + step < count; ++step) {
+      if ((step <= index && op.result(index - step).is_used()) ||
+          (index + step < count && op.result(index + step).is_used())) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   [[gnu::noinline]] void release(Op op) {
     for_each_dependency(op, [&](Value operand) { released_.push_back(operand.id()); });
     op.erase();
@@ -45,6 +58,10 @@ class Eraser {
 
 inline std::size_t hash_bytes(std::span<const std::byte> bytes) {
   return std::hash<std::string_view>{}({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
+inline std::uintptr_t address_of(const Tensor& tensor) {
+  return reinterpret_cast<std::uintptr_t>(tensor.bytes().data());
 }
 
 /// Of the type and of the first, middle and last element, which tell most weights apart.
@@ -93,6 +110,24 @@ class Originals {
 
   /// An earlier op that is the same as `op`, or else `op`.
   Op find_or_add(Op op) {
+    constexpr std::size_t worth_reading = 1024;
+    const Tensor* elements = op.is(builtin::constant) ? op.result().constant() : nullptr;
+    if (elements == nullptr || elements->bytes().size() <= worth_reading) {
+      return find_or_add_by_content(op);
+    }
+    // Constants that share their bytes need not each be read.
+    const std::uint64_t hash = mix(address_of(*elements), op.parent().id()) + elements->type().hash();
+    Id found =
+        by_address_.find(hash, [op](Id other) { return is_same_computation(Op(op.storage(), other), op); });
+    if (found == no_id) {
+      found = find_or_add_by_content(op).id();
+      by_address_.add(hash, found);
+    }
+    return {op.storage(), found};
+  }
+
+ private:
+  Op find_or_add_by_content(Op op) {
     const Op holder(op.storage(), claim_key(op));
     if (holder == op || is_same_computation(holder, op)) {
       return holder;
@@ -101,7 +136,6 @@ class Originals {
                                 [op](Id other) { return is_same_computation(Op(op.storage(), other), op); })};
   }
 
- private:
   struct Holder {
     Id op = no_id;
   };
@@ -127,6 +161,7 @@ class Originals {
   }
 
   Table<Holder> by_operand_;
+  HashIndex by_address_;
   HashIndex by_sample_;
   HashIndex by_computation_;
 };

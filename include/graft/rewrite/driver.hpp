@@ -3,12 +3,17 @@
 // The order is fixed. Phases run from the lowest up. Within one, ops are visited users first, so a pattern
 // sees its inner ops before a smaller rule takes them apart. On one op, rules are tried by falling
 // priority, then in the set's order.
+//
+// That order alone would take quadratic time where a change runs along a chain, or where each operand of a
+// wide op changes in turn. So a sweep puts off what lies many rewrites from where they began, and does not
+// come back to a wide op. The next sweep then runs the other way.
 #pragma once
 
 #include <algorithm>
 #include <functional>
 #include <map>
 #include <string>
+#include <utility>
 
 #include "graft/rewrite/apply.hpp"
 #include "graft/rewrite/fold.hpp"
@@ -91,29 +96,40 @@ class Driver {
     fired_ = 0;
     budget_ = options_.budget;
     reach_ = 1;
+    deepest_ = 16;
+    users_first_ = true;
     // The worklist revisits the neighbours of a change. A deep pattern or a guard can see further than
     // that, so only a whole sweep without a change proves a fixed point.
     while (!is_settled() && sweep() && mode_ == Mode::fixed_point) {
       // Most phases are done by now. One that is not would otherwise need a sweep for each step of a chain.
       reach_ = schedule_.reach();
+      users_first_ = !(has_put_off_ && users_first_);
+      deepest_ = std::min(2 * deepest_, unlimited);
     }
   }
 
   /// Returns whether the graph changed.
   bool sweep() {
     std::size_t size = 0;  // The tables would count erased ops too.
+    if (std::exchange(has_put_off_, false)) {
+      depths_.clear();
+    }
+    depth_ = 0;
     walk(graph_, [&](Op op) {
       size += 1 + op.operand_count();
       if (reach_ > 1 || has_work(op) || op.is_dead()) {
         enqueue(op);
       }
     });
+    if (!users_first_) {
+      std::reverse(worklist_.begin(), worklist_.end());
+    }
     budget_ = budget_ != 0 ? budget_ : 10'000 + (200 * size);
     const std::size_t before = fired_ + tidied_;
     while (!worklist_.empty()) {
       const Op op(&storage_, worklist_.back());
       worklist_.pop_back();
-      queued_[op.id()] = false;
+      depth_ = std::exchange(depths_[op.id()], 0);
       look_ahead();
       if (!op.is_erased()) {
         visit(op);
@@ -156,13 +172,17 @@ class Driver {
 
   bool has_work(Op op) { return !schedule_.candidates(op).empty() || options_.kernels.may_fold(op); }
 
-  [[nodiscard]] bool is_queued(Op op) const { return op.id() < queued_.size() && queued_[op.id()]; }
+  [[nodiscard]] bool is_queued(Op op) const { return op.id() < depths_.size() && depths_[op.id()] != 0; }
+
+  [[nodiscard]] std::uint8_t next_depth() const {
+    return static_cast<std::uint8_t>(std::min(depth_ + 1, unlimited));
+  }
 
   void enqueue(Op op) {
-    if (op.id() >= queued_.size()) [[unlikely]] {
-      queued_.grow_to(2 * storage_.ops.size());
+    if (op.id() >= depths_.size()) [[unlikely]] {
+      depths_.grow_to(2 * storage_.ops.size());
     }
-    queued_[op.id()] = true;
+    depths_[op.id()] = next_depth();
     worklist_.push_back(op.id());
   }
 
@@ -175,13 +195,23 @@ class Driver {
     return true;
   }
 
+  /// For an op beside a change. Even to look at a wide one takes as long as it is wide.
+  bool revisit_neighbour(Op op) {
+    constexpr std::size_t widest = 16;
+    if (op.operand_count() + op.result_count() > widest) [[unlikely]] {
+      has_put_off_ = has_put_off_ || (op.spec().is_declared() && !is_queued(op));
+      return false;
+    }
+    return revisit(op);
+  }
+
   /// Queues the users of what was replaced, and theirs up to `reach_`. They go in after the new ops, and
   /// so come out before them.
   void revisit_users() {
     std::size_t next = 0;
     for (std::size_t distance = 1; next < users_.size(); ++distance) {
       for (const std::size_t end = users_.size(); next < end; ++next) {
-        if (revisit(users_[next]) && distance < reach_) {
+        if (revisit_neighbour(users_[next]) && distance < reach_) {
           note_users(users_[next]);
         }
       }
@@ -213,6 +243,11 @@ class Driver {
     if (op.is_dead()) {
       ++tidied_;
       erase(op);
+      return;
+    }
+    if (depth_ > deepest_ && mode_ == Mode::fixed_point) [[unlikely]] {
+      has_put_off_ = true;
+      depths_[op.id()] = next_depth();  // As if it were queued, so that no neighbour brings it back.
       return;
     }
     if (fold(op)) {
@@ -312,6 +347,10 @@ class Driver {
     if (storage_.values[old.id()].type != storage_.values[replacement.id()].type) [[unlikely]] {
       refine(replacement, old);
     }
+    // Uses that are handed from op to op pile up, so this counts as a step too.
+    if (const Op heir = replacement.op(); is_queued(heir)) {
+      depths_[heir.id()] = std::max(depths_[heir.id()], next_depth());
+    }
     storage_.move_uses(old.id(), replacement.id(), [&](Id user) { note_user(Op(&storage_, user)); });
   }
 
@@ -323,13 +362,13 @@ class Driver {
   }
 
   [[gnu::noinline]] void erase(Op op) {
-    eraser_.erase(op, [&](Op producer) { revisit(producer); });
+    eraser_.erase(op, [&](Op producer) { revisit_neighbour(producer); });
   }
 
   bool fold(Op op) { return options_.kernels.may_fold(op) && replace_by_constants(op); }
 
   [[gnu::noinline]] bool replace_by_constants(Op op) {
-    const std::optional<Values> constants = options_.kernels.fold(op);
+    const std::optional<Values> constants = options_.kernels.fold(op, folds_);
     if (!constants) {
       return false;
     }
@@ -362,6 +401,8 @@ class Driver {
                                     " rewrites; these rules undo each other or grow without end: ", names)};
   }
 
+  static constexpr unsigned unlimited = UINT8_MAX;
+
   Graph& graph_;
   Storage& storage_;
   const RewriteOptions& options_;
@@ -373,7 +414,12 @@ class Driver {
   PinnedTable<Replayer> replayers_;
   Table<Id> worklist_;
   Table<Op> users_;
-  Table<bool> queued_;
+  Shared folds_;
+  Table<std::uint8_t> depths_;  // By op: 0 if it is not queued, else how long a run of visits led to it.
+  unsigned depth_ = 0;          // Of the present visit.
+  unsigned deepest_ = 0;        // That this sweep follows.
+  bool users_first_ = true;
+  bool has_put_off_ = false;
   std::size_t reach_ = 1;
   std::size_t fired_ = 0;
   std::size_t tidied_ = 0;  // Ops that were folded or found dead, which can let a rule match too.

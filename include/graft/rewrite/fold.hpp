@@ -2,11 +2,12 @@
 #pragma once
 
 #include <optional>
-#include <unordered_set>
+#include <utility>
 
 #include "graft/ir/clone.hpp"
 #include "graft/ir/kernel.hpp"
 #include "graft/rewrite/cleanup.hpp"
+#include "graft/rewrite/fold_meter.hpp"
 
 namespace graft {
 namespace detail {
@@ -27,9 +28,9 @@ inline bool has_known_operands(Op op) {
 /// Whether the results are small enough to store, next to what is stored already.
 inline bool is_worth_folding(Op op, const Tensors& operands) {
   std::int64_t growth = 0;
-  std::unordered_set<const std::byte*> counted;
+  ByteSet counted;
   for (const Tensor& operand : operands) {
-    if (counted.insert(operand.bytes().data()).second) {
+    if (counted.insert(operand)) {
       growth -= operand.is_splat() ? 1 : operand.size();
     }
     if (operand.is_splat() && operand.size() > limits::fold_growth && !op.spec().has(Trait::types_only)) {
@@ -45,8 +46,8 @@ inline bool is_worth_folding(Op op, const Tensors& operands) {
   return growth <= limits::fold_growth;
 }
 
-/// The results of `op`, if they can be computed now.
-[[gnu::noinline]] inline std::optional<Tensors> fold_results(Op op, const Kernels& kernels) {
+/// What the op's kernel would be given, if it can be folded now.
+inline std::optional<Tensors> operands_to_fold(Op op, const Kernels& kernels) {
   if (!has_known_operands(op) || op.region_count() != 0 || kernels.find(op.spec()) == nullptr ||
       !op.is_pure()) {
     return std::nullopt;
@@ -57,39 +58,33 @@ inline bool is_worth_folding(Op op, const Tensors& operands) {
     const Tensor* elements = op.operand(i).constant();
     operands.push_back(elements != nullptr ? *elements : Tensor::splat(op.operand(i).type(), false));
   }
-  if (!is_worth_folding(op, operands)) {
-    return std::nullopt;
-  }
+  return is_worth_folding(op, operands) ? std::optional(std::move(operands)) : std::nullopt;
+}
+
+inline std::optional<Tensors> compute_within_budget(Op op, const Tensors& operands, const Kernels& kernels,
+                                                    FoldMemory& memory) {
   try {
-    Runtime runtime;
-    return kernels.evaluate(op, std::move(operands), runtime);
+    FoldMeter meter(*op.storage(), memory);
+    return meter.admits(op, operands) ? std::optional(kernels.evaluate(op, operands, meter)) : std::nullopt;
   } catch (const Error&) {
     // It may lie in a branch that never runs. If it does run, it fails then.
     return std::nullopt;
   }
 }
 
-inline bool is_only_user(Op op, Value value) {
-  Use use = value.first_use();
-  while (use && use.user() == op) {
-    use = use.next();
-  }
-  return !use;
-}
-
 /// The bytes that the results add, less those of the operands that go with the op. A result that is a view
 /// of an operand changes nothing.
 inline std::int64_t bytes_gained(Op op, const Tensors& results) {
-  std::unordered_set<const std::byte*> stored;
+  ByteSet stored;
   std::int64_t gained = 0;
   for (const Tensor& result : results) {
-    gained += stored.insert(result.bytes().data()).second ? std::ssize(result.bytes()) : 0;
+    gained += stored.insert(result) ? std::ssize(result.bytes()) : 0;
   }
-  std::unordered_set<const std::byte*> seen;
+  ByteSet seen;
   for (const Value operand : op.operands()) {
     const Tensor* elements = operand.constant();
-    if (elements != nullptr && seen.insert(elements->bytes().data()).second &&
-        (stored.contains(elements->bytes().data()) || is_only_user(op, operand))) {
+    if (elements != nullptr && seen.insert(*elements) &&
+        (stored.contains(*elements) || is_only_user(op, operand))) {
       gained -= std::ssize(elements->bytes());
     }
   }
@@ -97,43 +92,75 @@ inline std::int64_t bytes_gained(Op op, const Tensors& results) {
 }
 
 /// Folds that are each small may still double a constant again and again.
-inline void count_growth(Op op, const Tensors& results) {
-  std::int64_t& total = op.storage()->folded_bytes;
-  total += bytes_gained(op, results);
+inline void count_growth(Op op, const Tensors& new_results) {
+  std::int64_t& total = op.storage()->budget.folded_bytes;
+  total += bytes_gained(op, new_results);
   if (total > limits::folded_bytes) {
-    throw Error(Error::Kind::limit,
-                str("folding grows the constants past the limit of ", limits::folded_bytes, " bytes"),
-                op.place());
+    throw Error(
+        Error::Kind::limit,
+        str("folding grows the constants past the limit of ", limits::folded_bytes, " bytes (folded_bytes)"),
+        op.place());
   }
 }
 
+inline Values constants_at(Op op, const Tensors& results) {
+  Builder builder = builder_at(op);
+  Values constants;
+  for (const Tensor& elements : results) {
+    constants.push_back(builder.constant(elements));
+  }
+  return constants;
+}
+
 /// Constants for the results of `op`, if they can be computed now. The op is left for the caller to replace.
-inline std::optional<Values> fold_op(Op op, const Kernels& kernels) {
-  std::optional<Tensors> results = fold_results(op, kernels);
+[[gnu::noinline]] inline std::optional<Values> fold_op(Op op, const Kernels& kernels, FoldMemory& memory) {
+  std::optional<Tensors> operands = operands_to_fold(op, kernels);
+  if (!operands) {
+    return std::nullopt;
+  }
+  if (FoldMemory::Entry* known = memory.find(op, *operands)) {
+    count_growth(op, known->holder.is_erased() ? known->results : Tensors{});
+    Values constants = constants_at(op, known->results);
+    known->holder = constants.front().op();
+    return constants;
+  }
+  const std::optional<Tensors> results = compute_within_budget(op, *operands, kernels, memory);
   if (!results) {
     return std::nullopt;
   }
   count_growth(op, *results);
-  Builder builder = builder_at(op);
-  Values constants;
-  for (Tensor& elements : *results) {
-    constants.push_back(builder.constant(std::move(elements)));
+  Values constants = constants_at(op, *results);
+  if (!constants.empty()) {
+    memory.offer(op, *std::move(operands), *results, constants.front().op());
   }
   return constants;
+}
+
+/// `memory` is made at the first fold. Its type is hidden, so that only a host that folds compiles it.
+inline std::optional<Values> fold_remembering(Op op, const Kernels& kernels, Shared& memory) {
+  struct Box {
+    mutable FoldMemory memory;
+  };
+  if (!memory) {
+    memory = Shared::of(Box{});
+  }
+  return fold_op(op, kernels, memory.as<Box>().memory);
 }
 
 /// A pointer to kernels that brings the code for folding with it, so that a host without any compiles none.
 class Folder {
  public:
   Folder() = default;
-  Folder(const Kernels* kernels) : kernels_(kernels), fold_(&fold_op) {}
+  Folder(const Kernels* kernels) : kernels_(kernels), fold_(&fold_remembering) {}
   operator const Kernels*() const { return kernels_; }
 
   /// A quick look that rules out most ops.
   [[nodiscard]] bool may_fold(Op op) const { return kernels_ != nullptr && has_constant_operands(op); }
 
-  /// `may_fold` must hold.
-  [[nodiscard]] std::optional<Values> fold(Op op) const { return fold_(op, *kernels_); }
+  /// `may_fold` must hold. `memory` starts empty, and serves one pass.
+  [[nodiscard]] std::optional<Values> fold(Op op, Shared& memory) const {
+    return fold_(op, *kernels_, memory);
+  }
 
  private:
   [[gnu::noinline]] static bool has_constant_operands(Op op) {
@@ -146,7 +173,7 @@ class Folder {
   }
 
   const Kernels* kernels_ = nullptr;
-  std::optional<Values> (*fold_)(Op, const Kernels&) = nullptr;
+  std::optional<Values> (*fold_)(Op, const Kernels&, Shared&) = nullptr;
 };
 
 /// Tells a loop's regions what is known of its operands. Each carried value is taken to keep its first
@@ -176,13 +203,19 @@ inline Region taken_branch(Op op) {
   return op.region(condition->cast(DType::boolean).at<bool>(0) ? 0 : 1);
 }
 
-inline void fold_region(Region region, const Kernels& kernels, Eraser& eraser);
+struct FoldPass {
+  const Kernels& kernels;
+  FoldMemory memory{};
+  Eraser eraser{};
+};
+
+inline void fold_region(Region region, FoldPass& pass);
 
 /// What stands for the results of `op`, if it need not run. Refines it and its regions otherwise.
-inline std::optional<Values> refine_or_fold(Op op, const Kernels& kernels, Eraser& eraser) {
+inline std::optional<Values> refine_or_fold(Op op, FoldPass& pass) {
   // The other branch need not even fit the shapes that are now known.
   if (const Region taken = taken_branch(op)) {
-    fold_region(taken, kernels, eraser);
+    fold_region(taken, pass);
     const Values operands = op.operands();
     return inline_region(builder_at(op), taken, {operands.begin() + 1, operands.end()});
   }
@@ -190,20 +223,19 @@ inline std::optional<Values> refine_or_fold(Op op, const Kernels& kernels, Erase
     enter_loop(op);
   }
   for (std::size_t i = 0; i < op.region_count(); ++i) {
-    fold_region(op.region(i), kernels, eraser);
+    fold_region(op.region(i), pass);
   }
   refine_types(op);
-  return fold_op(op, kernels);
+  return fold_op(op, pass.kernels, pass.memory);
 }
 
-inline void fold_region(Region region, const Kernels& kernels, Eraser& eraser) {
+inline void fold_region(Region region, FoldPass& pass) {
   for (const Op op : region.ops()) {
-    if (const std::optional<Values> values =
-            op.is_erased() ? std::nullopt : refine_or_fold(op, kernels, eraser)) {
+    if (const std::optional<Values> values = op.is_erased() ? std::nullopt : refine_or_fold(op, pass)) {
       for (std::size_t i = 0; i < values->size(); ++i) {
         op.result(i).replace_uses((*values)[i]);
       }
-      eraser.erase(op);
+      pass.eraser.erase(op);
     }
   }
 }
@@ -214,9 +246,9 @@ inline void fold_region(Region region, const Kernels& kernels, Eraser& eraser) {
 /// The two go together: a folded shape operand is what tells the next op its shape. Both reach into
 /// regions, and a branch on a constant gives way to the ops that it would run.
 inline void fold_constants(Graph& graph, const Kernels& kernels) {
-  detail::Eraser eraser;
+  detail::FoldPass pass{kernels};
   for (const Region function : graph.functions()) {
-    detail::fold_region(function, kernels, eraser);
+    detail::fold_region(function, pass);
   }
   remove_dead_code(graph);
 }

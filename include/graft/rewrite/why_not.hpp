@@ -85,7 +85,7 @@ inline std::string describe_guard(const Node& guard, std::span<Datum> slots) {
           part.sort == Sort::boolean) {
         continue;
       }
-      if (const Datum datum = evaluate(part); datum.values() == nullptr) {
+      if (const Datum datum = evaluate(part); datum.sort() != Sort::values) {
         out += str("; ", print_term(part), " is ",
                    datum.value() ? str(datum.value().type()) : str(datum.attribute()));
       }
@@ -141,8 +141,9 @@ class Explainer : public MissListener {
       offer(Stage::assumption, 0, str("it assumes ", rule.options().assumed, ", which is not granted"));
       return false;
     }
-    if (applier.refusal()) {
-      offer(Stage::build, 0, applier.refusal()->cause());
+    if (const std::optional<Error>& refusal = applier.refusal()) {
+      // A rule that only a limit stopped would have done.
+      offer(Stage::build, refusal->kind() == Error::Kind::limit ? 1 : 0, refusal->cause());
     }
     return builds;
   }

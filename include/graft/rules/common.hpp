@@ -24,6 +24,12 @@ inline constexpr double infinity = std::numeric_limits<double>::infinity();
 template <class T>
 concept Term = graft::detail::TermSource<T>;
 
+/// A constant to be filled for the lowering of `op`. A few bytes of a model can ask for one of any size.
+inline Tensor new_table(Op op, const Type& type) {
+  op.storage()->budget.spend_on_table(type.size());
+  return Tensor::uninitialized(type);
+}
+
 /// Gives a value the shape of the one being replaced.
 constexpr auto as_result(Term auto value) { return tosa::reshape(value, shape_of(result)); }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "graft/dialect/tosa/validate.hpp"
+#include "graft/pattern/matcher.hpp"
 #include "graft/rules/common.hpp"
 
 namespace graft::rules::detail {
@@ -25,10 +26,18 @@ inline constexpr auto pads_only_space =
 inline constexpr auto stepwise = one_of(tf::Floor, tf::Ceil, tf::Round, tf::Rint, tf::Cast);
 inline constexpr auto steps_from_f32 = dtype_of(x) == DType::f32 && dtype_of(result) != DType::f16;
 
+/// The terms of a sum that come after `before`, without those that are zero. One stays if the sum needs it.
+inline constexpr auto without_zeros =
+    function<"without_zeros">([](const Values& before, const Values& terms) {
+      Values kept = terms;
+      std::erase_if(kept, [](Value term) { return graft::detail::is_splat_of(term, 0); });
+      return before.empty() && kept.empty() ? Values{terms.front()} : kept;
+    });
+
 inline constexpr auto simplify = rule_table(
     rule<"drop-identity">(one_of(tf::Identity, tf::StopGradient, tf::PreventGradient, tf::Snapshot)(x) >> x),
     rule<"drop-identity-n">(tf::IdentityN(many(xs)) >> xs),
-    rule<"drop-zeros-from-add-n">(tf::AddN(many(xs), zeros, many(ys)) >> tf::AddN(xs, ys))
+    rule<"drop-zeros-from-add-n">(tf::AddN(many(xs), zeros, many(ys)) >> tf::AddN(xs, without_zeros(xs, ys)))
         .when(length_of(xs) + length_of(ys) > 0),
     rule<"drop-implied-broadcast">(elementwise(many(xs), tf::BroadcastTo(y, _), many(ys)) >>
                                    like(result)(xs, y, ys))

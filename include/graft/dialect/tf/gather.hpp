@@ -164,18 +164,18 @@ inline void sample_band_part(Sampler& draw) {
 }  // namespace detail
 
 /// GatherV2 along the first axis. Indices are checked whatever `validate_indices` says.
-inline constexpr auto Gather =
-    declare<"tf.Gather">(operands<"params", "indices">, attribute<"validate_indices", bool>(true),
-                         detail::infer_gather, detail::sample_gather);
+inline constexpr auto Gather = declare<"tf.Gather">(operands<"params", "indices">, Trait::picks,
+                                                    attribute<"validate_indices", bool>(true),
+                                                    detail::infer_gather, detail::sample_gather);
 
 /// The first `batch_dims` axes of `params` and `indices` go in step. An index out of range is an error.
-inline constexpr auto GatherV2 =
-    declare<"tf.GatherV2">(operands<"params", "indices", "axis">, attribute<"batch_dims", std::int64_t>(0),
-                           detail::infer_gather_v2, detail::sample_gather_v2);
+inline constexpr auto GatherV2 = declare<"tf.GatherV2">(operands<"params", "indices", "axis">, Trait::picks,
+                                                        attribute<"batch_dims", std::int64_t>(0),
+                                                        detail::infer_gather_v2, detail::sample_gather_v2);
 
 /// The last axis of `indices` holds coordinates along the leading axes of `params`.
-inline constexpr auto GatherNd =
-    declare<"tf.GatherNd">(operands<"params", "indices">, detail::infer_gather_nd, detail::sample_gather_nd);
+inline constexpr auto GatherNd = declare<"tf.GatherNd">(operands<"params", "indices">, Trait::picks,
+                                                        detail::infer_gather_nd, detail::sample_gather_nd);
 
 /// An index out of range gives `off_value` throughout.
 inline constexpr auto OneHot =

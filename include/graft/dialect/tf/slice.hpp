@@ -229,12 +229,12 @@ inline void sample_strided_slice(Sampler& draw) {
 }  // namespace detail
 
 /// A size of -1 reaches to the end of its axis.
-inline constexpr auto Slice =
-    declare<"tf.Slice">(operands<"input", "begin", "size">, detail::infer_slice, detail::sample_slice);
+inline constexpr auto Slice = declare<"tf.Slice">(operands<"input", "begin", "size">, Trait::picks,
+                                                  detail::infer_slice, detail::sample_slice);
 
 /// NumPy's basic indexing. Bit `i` of each mask speaks of entry `i` of `begin`, `end` and `strides`.
 inline constexpr auto StridedSlice = declare<"tf.StridedSlice">(
-    operands<"input", "begin", "end", "strides">, attribute<"begin_mask", std::int64_t>(0),
+    operands<"input", "begin", "end", "strides">, Trait::picks, attribute<"begin_mask", std::int64_t>(0),
     attribute<"end_mask", std::int64_t>(0), attribute<"ellipsis_mask", std::int64_t>(0),
     attribute<"new_axis_mask", std::int64_t>(0), attribute<"shrink_axis_mask", std::int64_t>(0),
     detail::infer_strided_slice, detail::sample_strided_slice);

@@ -214,8 +214,8 @@ inline constexpr auto reverse =
 
 /// `size` elements from `start`, along each axis.
 inline constexpr auto slice =
-    declare<"tosa.slice">(operands<"input1", "start", "size">, Trait::signless, detail::infer_slice,
-                          &detail::complete_shapes<1, 2>, detail::sample_slice);
+    declare<"tosa.slice">(operands<"input1", "start", "size">, Trait::signless | Trait::picks,
+                          detail::infer_slice, &detail::complete_shapes<1, 2>, detail::sample_slice);
 
 /// Repeats the whole tensor along each axis.
 inline constexpr auto tile =
@@ -228,8 +228,9 @@ inline constexpr auto transpose =
                               detail::infer_transpose, detail::sample_transpose);
 
 /// Picks rows of [N, K, C] by indices [N, W].
-inline constexpr auto gather = declare<"tosa.gather">(operands<"values", "indices">, Trait::signless,
-                                                      detail::infer_gather, detail::sample_gather);
+inline constexpr auto gather =
+    declare<"tosa.gather">(operands<"values", "indices">, Trait::signless | Trait::picks,
+                           detail::infer_gather, detail::sample_gather);
 
 /// Replaces rows of [N, K, C], each at most once.
 inline constexpr auto scatter =

@@ -82,7 +82,7 @@ inline bool is_supported(DataType dtype) {
   return dtype != DataType::invalid && to_type(dtype).dtype() != DType::opaque;
 }
 
-inline Attribute to_attribute(const Attr& attr) {
+inline Attribute to_attribute(const Attr& attr, Budget& budget) {
   if (const auto* text = attr.get_if<std::string_view>()) {
     return *text;
   }
@@ -103,7 +103,7 @@ inline Attribute to_attribute(const Attr& attr) {
   }
   if (const auto* tensor = attr.get_if<std::shared_ptr<const TensorProto>>();
       tensor != nullptr && is_supported((*tensor)->dtype)) {
-    return to_tensor(**tensor);
+    return to_tensor(**tensor, budget);
   }
   if (std::optional<Ints> ints = to_ints(attr)) {
     return *std::move(ints);

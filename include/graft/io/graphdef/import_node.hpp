@@ -80,6 +80,8 @@ class NodeImporter {
   }
 
  private:
+  [[nodiscard]] Budget& budget() const { return builder_.region().storage()->budget; }
+
   void locate(const NodeDef& node, std::string_view op) {
     builder_.locate(
         {.node = scope_.empty() ? node.name : std::string_view(str(scope_, node.name)), .op = op});
@@ -97,7 +99,7 @@ class NodeImporter {
     if (type.dtype() == DType::opaque) {
       return builder_.create_opaque("tf.Const", {}, {&type, 1}, all_attributes(node)).result();
     }
-    return builder_.constant(to_tensor(**value));
+    return builder_.constant(to_tensor(**value, budget()));
   }
 
   /// False if the node is valid, or may be, but the declaration does not cover it.
@@ -136,7 +138,7 @@ class NodeImporter {
     return op;
   }
 
-  static Attributes declared_attributes(const OpSpec& spec, const NodeDef& node) {
+  [[nodiscard]] Attributes declared_attributes(const OpSpec& spec, const NodeDef& node) const {
     Attributes attributes;
     for (const Attr& attr : node.attrs) {
       if (const AttributeSpec* wanted = spec.find_attribute(attr.name)) {
@@ -148,14 +150,14 @@ class NodeImporter {
     return attributes;
   }
 
-  static Attribute declared_value(const AttributeSpec& wanted, const Attr& attr) {
+  [[nodiscard]] Attribute declared_value(const AttributeSpec& wanted, const Attr& attr) const {
     if (wanted.sort == Sort::verbatim) {
       return to_verbatim(attr);
     }
     if (const auto* shape = attr.get_if<PartialShape>(); shape != nullptr && shape->has_value()) {
       return **shape;
     }
-    Attribute value = to_attribute(attr);
+    Attribute value = to_attribute(attr, budget());
     if (value.sort() == Sort::verbatim || value.sort() == Sort::symbol) {
       decline("attribute ", quote(attr.name), " is ", value);
     }
@@ -209,11 +211,11 @@ class NodeImporter {
     return with_shape(guess_element(node, index).value_or(fallback), recorded_shape(node, index));
   }
 
-  static Attributes all_attributes(const NodeDef& node) {
+  [[nodiscard]] Attributes all_attributes(const NodeDef& node) const {
     Attributes attributes;
     for (const Attr& attr : node.attrs) {
       if (!attr.name.empty() && !attr.name.starts_with('_')) {
-        attributes.push_back({attr.name, to_attribute(attr)});
+        attributes.push_back({attr.name, to_attribute(attr, budget())});
       }
     }
     return attributes;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "graft/io/graphdef/messages.hpp"
+#include "graft/ir/budget.hpp"
 #include "graft/ir/tensor.hpp"
 
 namespace graft::detail::graphdef {
@@ -89,7 +90,7 @@ inline Tensor listed_values(const TensorProto& proto, DType dtype) {
 }
 
 /// A tensor is either raw bytes or a list whose last value repeats to the end; an empty list means zeros.
-inline Tensor to_tensor(const TensorProto& proto) {
+inline Tensor to_tensor(const TensorProto& proto, Budget& budget) {
   const Type type = type_of(proto);
   if (!proto.content.empty()) {
     return Tensor::from_bytes(type, std::as_bytes(std::span(proto.content)));
@@ -105,6 +106,7 @@ inline Tensor to_tensor(const TensorProto& proto) {
   if (listed.is_uniform()) {
     return listed.repeated(type.shape());
   }
+  budget.spend_on_table(type.size() - listed.size());
   const Tensor last = Tensor::from_bytes(type.with(Shape{}), listed.bytes().last(byte_width(type.dtype())));
   Tensor out = last.repeated(type.shape()).dense();
   std::copy(listed.bytes().begin(), listed.bytes().end(), out.mutable_bytes().begin());

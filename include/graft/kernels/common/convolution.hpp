@@ -195,13 +195,14 @@ struct Depthwise {
 
   const std::int64_t pixels = pixel_count(shape);
   const std::int64_t chunk = divide_up(1 << 16, taps * std::max<std::int64_t>(outputs, 32));
-  runtime.parallel_for(divide_up(pixels, chunk), 4 * chunk * taps * outputs, [&](std::int64_t task) {
-    const std::int64_t count = std::min(chunk, pixels - (task * chunk));
-    const std::vector<const void*> starts = image.locate(task * chunk, count, 0);
-    const Depthwise part{count,         taps,         outputs,       multiplier,
-                         starts.data(), filter.at(0), offsets.at(0), out.at(task * chunk * outputs)};
-    with_compute_type(dtype, [&]<Computed T>(T) { part.run<T>(); });
-  });
+  runtime.parallel_for(
+      divide_up(pixels, chunk), 4 * std::min(chunk, pixels) * taps * (outputs + 4), [&](std::int64_t task) {
+        const std::int64_t count = std::min(chunk, pixels - (task * chunk));
+        const std::vector<const void*> starts = image.locate(task * chunk, count, 0);
+        const Depthwise part{count,         taps,         outputs,       multiplier,
+                             starts.data(), filter.at(0), offsets.at(0), out.at(task * chunk * outputs)};
+        with_compute_type(dtype, [&]<Computed T>(T) { part.run<T>(); });
+      });
   return finished_sums(out.tensor(), x);
 }
 

@@ -43,7 +43,10 @@ struct Tile {
   const std::int64_t tallest = std::clamp<std::int64_t>((1 << 14) / taps, 1, across == 1 ? 96 : 240);
   const std::int64_t height = divide_up(rows, divide_up(rows, tallest));
   const std::int64_t down = divide_up(rows, height);
-  const std::int64_t cost = std::max(height, width / 2) * depth * std::min(columns, width);
+  // A thin product takes as long as one that fills the registers.
+  constexpr std::int64_t least = 16;
+  const std::int64_t cost =
+      std::max(height, width / 2) * std::max(depth, least) * std::min(std::max(columns, least), width);
   runtime.parallel_for(products * down * across, cost, [&](std::int64_t i) {
     const std::int64_t row = i / across % down * height;
     const std::int64_t column = i % across * width;

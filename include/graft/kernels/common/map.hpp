@@ -48,9 +48,10 @@ class Map {
       map.compute_runs(0, map.runs_);
     } else {
       constexpr std::int64_t share = 32;
-      runtime->parallel_for(divide_up(map.runs_, share), 16 * share * longest, [&](std::int64_t task) {
-        map.compute_runs(task * share, std::min(map.runs_, (task + 1) * share));
-      });
+      runtime->parallel_for(divide_up(map.runs_, share), 16 * std::min(share * longest, result.size()),
+                            [&](std::int64_t task) {
+                              map.compute_runs(task * share, std::min(map.runs_, (task + 1) * share));
+                            });
     }
     return result;
   }

@@ -91,8 +91,12 @@ class TapFinder {
                                               FunctionRef<std::int64_t, const std::vector<Tap>&> visit) {
   constexpr std::int64_t chunk = 64;
   const std::int64_t pixels = grid.back() == 0 ? 0 : pixel_count(grid);
+  std::int64_t taps = 1;
+  for (std::size_t i = 0; i < window.size(); ++i) {
+    taps *= std::min(window[i].size, image[i + 1]);
+  }
   // Visiting a tap costs far more than one of GEMM's multiplications.
-  const std::int64_t cost = 4 * chunk * std::min(tap_count(window), chunk) * (grid.back() + chunk);
+  const std::int64_t cost = 4 * std::min(chunk, pixels) * taps * (grid.back() + 8);
   runtime.parallel_for(divide_up(pixels, chunk), cost, [&](std::int64_t task) {
     TapFinder finder(window, image, grid);
     for (std::int64_t pixel = task * chunk; pixel < std::min(pixels, (task + 1) * chunk); ++pixel) {

@@ -67,6 +67,7 @@ inline Tensor run_lrn(const Call& call) {
   const double bias = call.attr<double>("bias");
   const double alpha = call.attr<double>("alpha");
   const double beta = call.attr<double>("beta");
+  call.runtime().announce(input.size(), 16 * std::min(radius, channels));
   const Tensor wide = graft::detail::widen<float>(input);
   Tensor out = Tensor::uninitialized(wide.type());
   const float* const elements = wide.data<float>().data();

@@ -86,6 +86,7 @@ inline Tensor batch_of_matrices(const Call& call, std::size_t i, bool adjoint) {
     std::iter_swap(shape.end() - 2, shape.end() - 1);
     std::iter_swap(strides.end() - 2, strides.end() - 1);
   }
+  call.runtime().announce(element_count(shape), 64);
   const bool is_ready = !adjoint && shape == x.shape();
   return (is_ready ? x : graft::detail::read_strided(x, shape, {strides})).cast(call.result_type().dtype());
 }

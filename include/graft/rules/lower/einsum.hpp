@@ -138,7 +138,7 @@ inline constexpr auto diagonal_shape = function<"diagonal_shape">([](Op op, Valu
 /// Whether each element of `v` is on its diagonal.
 inline Tensor diagonal_of(Op op, Value v) {
   const Ints labels = labels_of(op, v);
-  Tensor mask = Tensor::uninitialized(Type(DType::boolean, v.shape()));
+  Tensor mask = new_table(op, Type(DType::boolean, v.shape()));
   Ints index(labels.size());
   for (bool& on_diagonal : mask.mutable_data<bool>()) {
     on_diagonal = true;

@@ -4,6 +4,8 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
+#include <span>
 
 #include "graft/rules/common.hpp"
 
@@ -19,8 +21,18 @@ constexpr auto size_from(Term auto value, Term auto first) {
   return size_between(value, first, rank_of(value));
 }
 
-/// 0 to `count` - 1, as a constant of an element type.
-constexpr auto counting(Term auto count, Term auto dtype) { return cast_to(range_of(0, count), dtype); }
+/// 0 to `count` - 1 in i32, as a table for the lowering of `op`.
+inline constexpr auto positions_for = function<"positions_for">([](Op op, std::int64_t count) {
+  Tensor positions = new_table(op, Type(DType::i32, {count}));
+  const std::span<std::int32_t> elements = positions.mutable_data<std::int32_t>();
+  std::iota(elements.begin(), elements.end(), 0);
+  return positions;
+});
+
+/// Those as a constant of an element type.
+constexpr auto counting(Term auto count, Term auto dtype) {
+  return cast_to(positions_for(result, count), dtype);
+}
 
 // A gather sees its table `x` as [batch, outer, the axis, inner], and its indices `y` as [batch, picked].
 inline constexpr auto batch_rank = if_else(n < 0, n + rank_of(y), n);
@@ -56,6 +68,9 @@ inline constexpr auto never_repeats = function<"never_repeats">([](Value coordin
   }
   if (coordinates.constant() == nullptr) {
     decline("several indices that are not constant may name one place twice");
+  }
+  if (coordinates.constant()->is_uniform()) {
+    return false;
   }
   const Ints flat = coordinates.constant()->ints();
   std::vector<Ints> places;

@@ -16,7 +16,7 @@ inline Tensor window_pixels(Op op, bool clamps) {
   const Sweep& down = sweeps[0];
   const Sweep& across = sweeps[1];
   const std::int64_t per_image = element_count({down.count, across.count, down.taps, across.taps});
-  Tensor pixels = Tensor::uninitialized(Type(DType::i32, {op.result().dim(0), per_image}));
+  Tensor pixels = new_table(op, Type(DType::i32, {op.result().dim(0), per_image}));
   std::int64_t position = 0;
   for (std::int32_t& pixel : pixels.mutable_data<std::int32_t>()) {
     const std::int64_t tap = position % (down.taps * across.taps);
@@ -44,7 +44,7 @@ inline constexpr auto window_shares = function<"window_shares">([](Op op) {
     return static_cast<float>(std::min(start + sweep.taps, sweep.size) - std::max<std::int64_t>(start, 0));
   };
   const std::vector<Sweep> sweeps = sweeps_of(op);
-  Tensor shares = Tensor::uninitialized(Type(DType::f32, {1, sweeps[0].count, sweeps[1].count, 1}));
+  Tensor shares = new_table(op, Type(DType::f32, {1, sweeps[0].count, sweeps[1].count, 1}));
   std::int64_t window = 0;
   for (float& share : shares.mutable_data<float>()) {
     share = 1 / (inside(sweeps[0], window / sweeps[1].count) * inside(sweeps[1], window % sweeps[1].count));

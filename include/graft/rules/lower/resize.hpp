@@ -102,17 +102,18 @@ constexpr auto tosa_resized(Term auto mode) {
 inline constexpr auto resize_indices =
     function<"resize_indices">([](Op op, std::int64_t along, std::int64_t lines, bool after) {
       const std::int64_t count = op.result().dim(along);
-      Tensor indices = Tensor::uninitialized(Type(DType::i32, {lines, count}));
-      std::int64_t k = 0;
-      for (std::int32_t& index : indices.mutable_data<std::int32_t>()) {
-        index = static_cast<std::int32_t>(resize_pixel(op, along, k++ % count, after));
+      Tensor indices = new_table(op, Type(DType::i32, {lines, count}));
+      std::int32_t* const table = indices.mutable_data<std::int32_t>().data();
+      for (std::int64_t k = 0, size = indices.size(); k < size; ++k) {
+        table[k] =
+            k < count ? static_cast<std::int32_t>(resize_pixel(op, along, k, after)) : table[k - count];
       }
       return indices;
     });
 
 /// How far each output pixel lies from the pixel before it to the one after.
 inline constexpr auto resize_weights = function<"resize_weights">([](Op op, std::int64_t along) {
-  Tensor weights = Tensor::uninitialized(Type(DType::f32, {1, op.result().dim(along), 1}));
+  Tensor weights = new_table(op, Type(DType::f32, {1, op.result().dim(along), 1}));
   std::int64_t k = 0;
   for (float& weight : weights.mutable_data<float>()) {
     const float position = resize_position(op, along, k++);

@@ -86,7 +86,7 @@ inline constexpr auto indexed_axis = function<"indexed_axis">([](Op op, std::int
   return from_back ? -from_here : before;
 });
 
-inline constexpr auto moving_window = tf::AddV2(run_time_start, range_of(0, item_of(q, i)));
+inline constexpr auto moving_window = tf::AddV2(run_time_start, positions_for(result, item_of(q, i)));
 
 /// A negative index counts from the back.
 inline constexpr auto moving_position =
