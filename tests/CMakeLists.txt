@@ -35,7 +35,7 @@ foreach(source IN LISTS sources)
   if(source MATCHES "^(passes|rules|targets|verify)/")
     target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:graft_prebuilt_rules>)
   endif()
-  if(source MATCHES "^(docs/|kernels/|passes/|rules/|targets/|verify/|io/saved_model)")
+  if(source MATCHES "^(dialect/|docs/|kernels/|passes/|rules/|targets/|verify/|io/saved_model)")
     target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:graft_prebuilt_kernels>)
   endif()
   # These run the command as a user does.

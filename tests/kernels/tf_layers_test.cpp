@@ -7,10 +7,12 @@
 #include "graft/dialect/tf/layers.hpp"
 #include "graft/kernels/interpreter.hpp"
 #include "prebuilt/prebuilt.hpp"
+#include "support/one_op.hpp"
 #include "support/op_draw.hpp"
 
 using namespace graft;
 using doctest::Contains;
+using support::one_op::ones, support::one_op::window;
 
 namespace {
 
@@ -69,13 +71,6 @@ bool near(const Tensor& actual, const Floats& expected) {
                             : a == e || (std::isnan(a) && std::isnan(e));
   });
 }
-
-Attributes window(const char* padding, const Ints& strides, Attributes more = {}) {
-  more.insert(more.end(), {{"padding", padding}, {"strides", strides}});
-  return more;
-}
-
-Ints ones() { return {1, 1, 1, 1}; }
 
 }  // namespace
 
@@ -179,51 +174,6 @@ TEST_CASE("FusedBatchNorm") {
 TEST_CASE("Softmax") {
   const Tensor logits = floats({100, 100, 0, 1, -INFINITY, 0, INFINITY, 0, NAN, 0}).reshaped({5, 2});
   CHECK(near(result(tf::Softmax, {logits}), {0.5, 0.5, 0.26894143F, 0.7310586F, 0, 1, NAN, NAN, NAN, NAN}));
-}
-
-TEST_CASE("inference says what it can of partly known types") {
-  const Type unknown = Type::unranked(DType::f32);
-  const Type image = f32({dynamic, 7, dynamic, 3});
-  CHECK(inferred(tf::Conv2D, {image, unknown}, window("SAME", {1, 2, 2, 1})) == "tensor<?x4x?x?xf32>");
-  CHECK(inferred(tf::Conv2D, {unknown, f32({3, 3, 3, 8})}, window("VALID", ones())) == "tensor<?x?x?x8xf32>");
-  CHECK(inferred(tf::DepthwiseConv2dNative, {image, f32({3, 3, dynamic, 2})}, window("VALID", ones())) ==
-        "tensor<?x5x?x6xf32>");
-  CHECK(inferred(tf::MatMul, {unknown, f32({2, 5})}) == "tensor<?x5xf32>");
-  CHECK(inferred(tf::BiasAdd, {f32({2, dynamic}), f32({5})}) == "tensor<2x5xf32>");
-  CHECK(inferred(tf::FusedBatchNorm, {unknown, f32({3}), unknown, unknown, unknown}) ==
-        "tensor<?x?x?x3xf32>");
-}
-
-TEST_CASE("inference refuses ill-formed layers") {
-  const Type image = f32({1, 4, 4, 4});
-  const auto conv = [&](const Shape& filter, const Attributes& attributes) {
-    return inferred(tf::Conv2D, {image, f32(filter)}, attributes);
-  };
-  const Shape filter{2, 2, 4, 3};
-  CHECK_THROWS_WITH(conv({2, 2, 3, 3}, window("SAME", ones())), Contains("no multiple of the filter's 3"));
-  CHECK_THROWS_WITH(conv({2, 2, 2, 3}, window("SAME", ones())), Contains("do not divide into 2 groups"));
-  CHECK_THROWS_WITH(conv({5, 2, 4, 3}, window("VALID", ones())), Contains("the window spans 5 elements"));
-  CHECK_THROWS_WITH(conv({0, 2, 4, 3}, window("SAME", ones())), Contains("cannot have the size 0"));
-  CHECK_THROWS_WITH(conv(filter, window("FULL", ones())), Contains("but is 'FULL'"));
-  CHECK_THROWS_WITH(conv(filter, window("EXPLICIT", ones())), Contains("must have 8 entries"));
-  CHECK_THROWS_WITH(conv(filter, window("SAME", {1, 0, 1, 1})), Contains("must be from 1 to"));
-  CHECK_THROWS_WITH(conv(filter, window("SAME", {2, 1, 1, 1})), Contains("must be 1 for the batch"));
-  CHECK_THROWS_WITH(conv(filter, window("SAME", ones(), {{"data_format", "HWNC"}})),
-                    Contains("but is 'HWNC'"));
-  CHECK_THROWS_WITH(
-      inferred(tf::MaxPool, {image},
-               window("EXPLICIT", ones(),
-                      {{"ksize", ones()}, {"explicit_paddings", Ints{0, 0, 1, 0, 0, 0, 0, 0}}})),
-      Contains("must be less than the window"));
-  CHECK_THROWS_WITH(inferred(tf::MatMul, {f32({2, 3}), f32({2, 3})}),
-                    Contains("the inner size is both 3 and 2"));
-  CHECK_THROWS_WITH(inferred(tf::BiasAdd, {image, f32({3})}), Contains("channels is both 4 and 3"));
-  const Type vector = f32({4});
-  CHECK_THROWS_WITH(inferred(tf::FusedBatchNorm, {image, vector.with(DType::i32), vector, vector, vector}),
-                    "operand 'scale' must be f32, but is i32");
-  CHECK_THROWS_WITH(
-      inferred(tf::FusedBatchNorm, {image, vector, vector, f32({0}), vector}, {{"is_training", false}}),
-      Contains("operand 'mean'"));
 }
 
 TEST_CASE("every draw of a layer's sampler is valid, and runs") {

@@ -1,4 +1,4 @@
-// TensorFlow's elementwise, reduction and layout ops: their kernels, inference and samplers.
+// TensorFlow's elementwise, reduction and layout ops: their kernels.
 // Expected values are worked out by hand from TensorFlow's semantics and NumPy's indexing.
 #include <doctest/doctest.h>
 
@@ -7,61 +7,25 @@
 #include <limits>
 #include <numeric>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "graft/dialect/tf.hpp"
-#include "graft/dialect/tfl.hpp"
-#include "graft/dialect/tosa.hpp"
 #include "prebuilt/prebuilt.hpp"
-#include "support/op_draw.hpp"
+#include "support/one_op.hpp"
 
 using namespace graft;
+using namespace support::one_op;
 
 namespace {
 
 constexpr float inf = std::numeric_limits<float>::infinity();
 constexpr float no_number = std::numeric_limits<float>::quiet_NaN();
 
-Tensor floats(const std::vector<float>& elements) { return Tensor::of({std::ssize(elements)}, elements); }
-Tensor longs(const Ints& elements) { return Tensor::of({std::ssize(elements)}, elements); }
-Tensor ints(const Ints& elements) { return longs(elements).cast(DType::i32); }
-Tensor bools(const Ints& elements) { return longs(elements).cast(DType::boolean); }
-Tensor scalar(std::int64_t value) { return ints({value}).reshaped({}); }
-Tensor shaped(const Shape& shape, const Ints& elements) { return ints(elements).reshaped(shape); }
-Type f32(const Shape& shape) { return {DType::f32, shape}; }
-Type i32(const Shape& shape) { return {DType::i32, shape}; }
-
 /// 0, 1, 2, ... in that shape.
 Tensor counting(const Shape& shape) {
   Ints elements(static_cast<std::size_t>(element_count(shape)));
   std::iota(elements.begin(), elements.end(), 0);
   return shaped(shape, elements);
-}
-
-/// A constant, or an argument of which only the type is known.
-using Operand = std::variant<Tensor, Type>;
-using Operands = std::vector<Operand>;
-
-Op build(Graph& graph, const OpSpec& spec, const Operands& given, const Attributes& attributes) {
-  Builder builder(graph);
-  Values values;
-  for (const Operand& operand : given) {
-    const Tensor* constant = std::get_if<Tensor>(&operand);
-    values.push_back(constant != nullptr ? builder.constant(*constant)
-                                         : builder.argument(std::get<Type>(operand)));
-  }
-  return builder.create(spec, values, attributes);
-}
-
-/// The first result's type, or the reason that there is none.
-std::string inferred(const OpSpec& spec, const Operands& given, const Attributes& attributes = {}) {
-  try {
-    Graph graph;
-    return str(build(graph, spec, given, attributes).result().type());
-  } catch (const Error& error) {
-    return error.cause();
-  }
 }
 
 struct Outcome {
@@ -87,27 +51,6 @@ void gives(const Tensor& expected, const OpSpec& spec, const Tensors& given,
     actual.erase(at, 1);
   }
   CHECK_EQ(actual, str(expected));
-}
-
-void refuses(const std::string& reason, const OpSpec& spec, const Operands& given,
-             const Attributes& attributes = {}) {
-  const std::string message = inferred(spec, given, attributes);
-  INFO(str(spec.name, ": ", message));
-  CHECK(message.find(reason) != std::string::npos);
-}
-
-/// Each operand as it is, or with its elements, some sizes or its rank forgotten.
-Operands blurred(support::OpDraw& draw) {
-  Operands out;
-  for (const Tensor& operand : draw.operands) {
-    Shape shape = operand.shape();
-    for (std::int64_t& size : shape) {
-      size = draw.one_in(2) ? dynamic : size;
-    }
-    const Type& type = operand.type();
-    out.push_back(draw.pick<Operand>({operand, type, type.with(shape), type.without_shape()}));
-  }
-  return out;
 }
 
 }  // namespace
@@ -255,20 +198,6 @@ TEST_CASE("StridedSlice indexes as NumPy does") {
         {x, longs({INT64_MAX}), longs({INT64_MIN}), longs({INT64_MIN})});
 }
 
-TEST_CASE("inference keeps what is known of a vague type") {
-  const Type batch = f32({dynamic, 4});
-  const Type unranked = Type::unranked(DType::f32);
-  CHECK_EQ(inferred(tf::Mul, {batch, f32({3, 1})}), "tensor<3x4xf32>");
-  CHECK_EQ(inferred(tf::Less, {batch, unranked}), "tensor<*xi1>");
-  CHECK_EQ(inferred(tf::Sum, {batch, i32({1})}), "tensor<?xf32>");
-  CHECK_EQ(inferred(tf::Reshape, {batch, ints({-1, 2})}), "tensor<?x2xf32>");
-  CHECK_EQ(inferred(tf::Reshape, {unranked, i32({3})}), "tensor<?x?x?xf32>");
-  CHECK_EQ(inferred(tf::Squeeze, {batch}), "tensor<*xf32>");
-  CHECK_EQ(inferred(tf::ConcatV2, {batch, f32({2, 1}), scalar(1)}), "tensor<2x5xf32>");
-  CHECK_EQ(inferred(tf::Shape, {batch}), "tensor<2xi32>");
-  CHECK_EQ(inferred(tf::Identity, {Type::of_opaque("!tf_type.string")}), "tensor<*x!tf_type.string>");
-}
-
 TEST_CASE("indices pick, and are checked") {
   const Tensor x = counting({2, 3});
   gives(shaped({2, 1}, {2, 3}), tf::GatherV2, {x, shaped({2, 1}, {2, 0}), scalar(1)}, {{"batch_dims", -1}});
@@ -297,95 +226,6 @@ TEST_CASE("ranges, mirrors, uneven splits and blocks") {
   refuses("does not fit", tf::EnsureShape, {f32({2, 3})}, {{"shape", Verbatim{"#tf_type.shape<?x4>"}}});
   CHECK_EQ(inferred(tf::EnsureShape, {f32({2, dynamic})}, {{"shape", Verbatim{"#tf_type.shape<?x4>"}}}),
            "tensor<2x4xf32>");
-}
-
-TEST_CASE("ill-typed ops are refused, with the cause") {
-  const Type x = f32({2, 3});
-  refuses("operand 'x' must be f16, f32 or f64", tf::Exp, {i32({2})});
-  refuses("but is i32", tf::Round, {i32({2})});
-  refuses("operand 'y' is i32", tf::AddV2, {x, i32({3})});
-  refuses("does not broadcast", tf::AddV2, {x, f32({2})});
-  refuses("not supported", tf::Equal, {x, f32({2})}, {{"incompatible_shape_error", false}});
-  refuses("does not fit", tf::AddN, {x, f32({3})});
-  refuses("at least 1", tf::Pack, {});
-  refuses("twice", tf::Sum, {x, ints({1, -1})});
-  refuses("is empty", tf::ArgMax, {f32({0}), scalar(0)});
-  refuses("cannot reshape", tf::Reshape, {x, ints({-1, 4})});
-  refuses("more than one -1", tf::Reshape, {x, ints({-1, -1})});
-  refuses("limit", tf::Reshape, {x, Tensor::splat(i32({limits::elements}), 1)});
-  refuses("cannot squeeze", tf::Squeeze, {x}, {{"squeeze_dims", Ints{0}}});
-  refuses("cannot broadcast", tf::BroadcastTo, {x, ints({1, 3})});
-  refuses("negative", tf::Fill, {ints({-1}), f32({})});
-  refuses("twice", tf::Transpose, {x, ints({0, 0})});
-  refuses("negative", tf::Transpose, {x, ints({-1, 0})});
-  refuses("negative", tf::Pad, {x, shaped({2, 2}, {0, -1, 0, 0})});
-  refuses("does not fit", tf::ConcatV2, {x, f32({2, 4}), scalar(0)});
-  refuses("cannot split", tf::Split, {scalar(1), x}, {{"num_split", 2}});
-  refuses("cannot unpack", tf::Unpack, {x}, {{"num", 3}});
-  refuses("does not fit", tf::Slice, {x, ints({1, 0}), ints({2, 1})});
-  refuses("zero", tf::StridedSlice, {x, ints({0}), ints({1}), ints({0})});
-  refuses("out of range", tf::StridedSlice, {x, ints({2}), ints({3}), ints({1})}, {{"shrink_axis_mask", 1}});
-  refuses("not a multiple", tf::DepthToSpace, {f32({1, 2, 2, 6})}, {{"block_size", 2}});
-}
-
-TEST_CASE("every op with a kernel is listed in its dialect") {
-  const Dialect listed = tf::dialect() + tfl::dialect() + tosa::dialect();
-  for (const OpSpec* spec : prebuilt::kernels().ops()) {
-    CHECK_MESSAGE(listed.find(spec->name) != nullptr, "add ", std::string(spec->name),
-                  " to the list at the foot of the file that declares it");
-  }
-}
-
-TEST_CASE("every op's draws run, and knowing less of the operands never contradicts the results") {
-  const Dialect dialect = tf::dialect();
-  for (const OpSpec* spec : dialect.ops()) {
-    INFO(std::string(spec->name));
-    CHECK(prebuilt::tf_kernels().find(*spec) != nullptr);
-    int valid = 0;
-    for (std::uint64_t seed = 0; spec->sample != nullptr && seed < 40; ++seed) {
-      support::OpDraw draw(*spec, seed);
-      if (!inferred(*spec, {draw.operands.begin(), draw.operands.end()}, draw.attributes)
-               .starts_with("tensor<")) {
-        continue;
-      }
-      ++valid;
-      Graph graph;
-      Runtime runtime;
-      const Op vague = build(graph, *spec, blurred(draw), draw.attributes);
-      // Evaluation fails if a result does not fit the op's type.
-      CHECK_NOTHROW(prebuilt::tf_kernels().evaluate(vague, draw.operands, runtime));
-    }
-    CHECK((spec->sample == nullptr || valid >= 20));
-  }
-}
-
-TEST_CASE("an extreme integer in an operand or attribute gives an error or a type, never a fault") {
-  const Dialect dialect = tf::dialect();
-  int refused = 0;
-  for (const OpSpec* spec : dialect.ops()) {
-    for (std::uint64_t seed = 0; spec->sample != nullptr && seed < 60; ++seed) {
-      support::OpDraw draw(*spec, seed);
-      const auto spoil = [&](std::int64_t value) {
-        return draw.one_in(3) ? draw.pick<std::int64_t>({INT64_MIN, INT64_MAX, limits::elements, -2, 0})
-                              : value;
-      };
-      for (Tensor& operand : draw.operands) {
-        if (dtypes::indices.contains(operand.dtype())) {
-          Ints elements = operand.ints();
-          std::transform(elements.begin(), elements.end(), elements.begin(), spoil);
-          operand = Tensor::of(operand.shape(), elements);
-        }
-      }
-      for (NamedAttribute& given : draw.attributes) {
-        if (const auto* value = given.value.get_if<std::int64_t>()) {
-          given.value = spoil(*value);
-        }
-      }
-      const std::string answer = inferred(*spec, blurred(draw), draw.attributes);
-      refused += answer.starts_with("tensor<") ? 0 : 1;
-    }
-  }
-  CHECK(refused > 100);
 }
 
 TEST_CASE("a quotient of floats is rounded before its floor is taken, and a remainder is exact") {
@@ -417,14 +257,4 @@ TEST_CASE("an assertion runs only if its condition holds") {
 TEST_CASE("a product over an empty axis is zeros") {
   gives(floats({0, 0}), tf::Einsum, {counting({2, 0}).cast(DType::f32), floats({})},
         {{"equation", "ij,j->i"}});
-}
-
-TEST_CASE("indices, ellipses, ranges and formats that do not fit are refused") {
-  refuses("no list of coordinates", tf::TensorScatterUpdate, {f32({4}), i32({1}), f32({})});
-  refuses("but the indices pick", tf::TensorScatterUpdate, {f32({4, 3}), i32({2, 1}), f32({3, 2})});
-  refuses("do not broadcast", tf::Einsum, {f32({2, 4}), f32({3, 4})}, {{"equation", "...i,...i->..."}});
-  refuses("past the limit", tf::Range,
-          {floats({0}).reshaped({}), floats({1e30F}).reshaped({}), floats({1}).reshaped({})});
-  refuses("NHWC or NCHW", tf::DepthToSpace, {f32({1, 1, 1, 4})},
-          {{"block_size", 2}, {"data_format", "NCHW_VECT_C"}});
 }

@@ -1,4 +1,4 @@
-// The TOSA dialect: inference, completion, legality and kernels. Expected values are worked out from the
+// TOSA's kernels, and the limits on what they take. Expected values are worked out from the
 // specification's definitions.
 #include <doctest/doctest.h>
 
@@ -9,9 +9,10 @@
 #include "graft/ir/verifier.hpp"
 #include "graft/kernels/interpreter.hpp"
 #include "prebuilt/prebuilt.hpp"
-#include "support/op_draw.hpp"
+#include "support/tosa_op.hpp"
 
 using namespace graft;
+using namespace support::tosa_op;
 using doctest::Contains;
 using DType::boolean, DType::i8, DType::u8, DType::i16, DType::i32, DType::i64, DType::f32, DType::f64;
 
@@ -20,129 +21,14 @@ namespace {
 constexpr double inf = std::numeric_limits<double>::infinity();
 constexpr double no_number = std::numeric_limits<double>::quiet_NaN();
 
-Tensor shaped(DType dtype, const Shape& shape, const std::vector<double>& elements) {
-  return Tensor::of(shape, elements).cast(dtype);
-}
-Tensor list(DType dtype, const std::vector<double>& elements) {
-  return shaped(dtype, {std::ssize(elements)}, elements);
-}
-Tensor ones(DType dtype, const Shape& shape) { return Tensor::splat(Type(dtype, shape), 1); }
-/// An image of one row and one channel.
-Tensor row(DType dtype, const std::vector<double>& elements) {
-  return shaped(dtype, {1, 1, std::ssize(elements), 1}, elements);
-}
-
-/// A graph of one op on constants.
-struct Single {
-  Graph graph;
-  Op op;
-
-  Single(const OpSpec& spec, const Tensors& inputs, Attributes given = {}) {
-    Builder builder(graph);
-    Draft draft{.attributes = std::move(given)};
-    for (const Tensor& input : inputs) {
-      draft.operands.push_back(builder.constant(input));
-    }
-    op = builder.build(spec, draft);
-    builder.set_results(op.results());
-  }
-
-  [[nodiscard]] Tensor result() const { return run(graph, prebuilt::tosa_kernels(), {}).front(); }
-};
-
-void gives(const Tensor& expected, const OpSpec& spec, const Tensors& inputs, Attributes given = {}) {
-  INFO(std::string(spec.name));
-  CHECK(to_string(Single(spec, inputs, std::move(given)).result()) == to_string(expected));
-}
-
-void throws(Error::Kind kind, const char* cause, const OpSpec& spec, const Tensors& inputs,
-            Attributes given = {}) {
-  INFO(std::string(spec.name), " should fail with ", std::string(cause));
-  try {
-    FAIL_CHECK(to_string(Single(spec, inputs, std::move(given)).result()));
-  } catch (const Error& error) {
-    CHECK(error.kind() == kind);
-    CHECK(error.cause().c_str() == Contains(cause));
-  }
-}
-
-void refuses(const char* cause, const OpSpec& spec, const Tensors& inputs, Attributes given = {}) {
-  throws(Error::Kind::invalid, cause, spec, inputs, std::move(given));
-}
-
 doctest::String objection(Op op) { return tosa::why_illegal(op).value_or("legal").c_str(); }
 doctest::String objection(const OpSpec& spec, const Tensors& inputs, Attributes given = {}) {
   return objection(Single(spec, inputs, std::move(given)).op);
 }
 
-Attributes window(std::int64_t left, std::int64_t right, std::int64_t stride, Attributes more = {}) {
-  more.push_back({"pad", Ints{0, 0, left, right}});
-  more.push_back({"stride", Ints{1, stride}});
-  return more;
-}
-
-Value build(Builder& builder, const OpSpec& spec, Draft draft) { return builder.build(spec, draft).result(); }
-
 NamedAttribute ignoring_nan() { return {"nan_mode", "IGNORE"}; }
 
 }  // namespace
-
-TEST_CASE("the builder aligns ranks and adds what a rule leaves out") {
-  Graph graph;
-  Builder builder(graph);
-  const Value matrix = builder.argument(Type(f32, {2, 3}));
-  const Op product = build(builder, tosa::mul, {{matrix, builder.argument(Type(f32, {3}))}}).op();
-  CHECK(product.operand(1).op().is(tosa::reshape));
-  CHECK(product.operand(1).shape() == Shape{1, 3});
-  CHECK(*product.operand(2).constant() == list(i8, {0}));
-  const Op sum = build(builder, tosa::add, {{builder.constant(ones(f32, {})), matrix}}).op();
-  CHECK(*sum.operand(0).constant() == ones(f32, {1, 1}));
-  CHECK_THROWS_WITH(builder.create(tosa::add, Values{matrix, builder.constant(ones(f32, {}))}),
-                    Contains("equal ranks"));
-  CHECK_THROWS_WITH(build(builder, tosa::reshape, {{matrix, builder.argument(Type(i32, {1}))}}),
-                    Contains("constant shape"));
-  gives(list(f32, {7, 1, 7, 7}), tosa::pad,
-        {list(f32, {1}), shaped(i64, {1, 2}, {1, 2}), shaped(f32, {}, {7})});
-  gives(list(i8, {0, 127}), tosa::clamp, {list(i8, {-5, 127})}, {{"min_val", 0.0}, {"max_val", inf}});
-}
-
-TEST_CASE("inference catches shapes that do not fit") {
-  const Tensor x = ones(f32, {4});
-  refuses("inner size", tosa::matmul, {ones(f32, {1, 2, 3}), ones(f32, {1, 4, 2})});
-  refuses("batch", tosa::matmul, {ones(f32, {1, 2, 3}), ones(f32, {2, 3, 2})});
-  refuses("input channels", tosa::conv2d, {ones(f32, {1, 1, 1, 2}), ones(f32, {4, 1, 1, 3}), x},
-          window(0, 0, 1));
-  refuses("output channels", tosa::conv2d, {ones(f32, {1, 1, 1, 2}), ones(f32, {3, 1, 1, 2}), x},
-          window(0, 0, 1));
-  refuses("exactly", tosa::conv2d, {ones(f32, {1, 1, 4, 1}), ones(f32, {4, 1, 1, 1}), x}, window(0, 0, 2));
-  refuses("smaller than the kernel", tosa::max_pool2d, {row(f32, {1})},
-          window(1, 0, 1, {{"kernel", Ints{1, 1}}}));
-  refuses("not within", tosa::slice, {x, list(i32, {2}), list(i32, {3})});
-  refuses("out of range", tosa::slice, {x, list(i32, {-1}), list(i32, {1})});
-  refuses("out of range", tosa::reshape, {x, list(i32, {-1})});
-  refuses("cannot reshape", tosa::reshape, {x, list(i32, {5})});
-  refuses("out of range", tosa::tile, {x, list(i32, {-1})});
-  refuses("no permutation", tosa::transpose, {ones(f32, {2, 2})}, {{"perms", Ints{0, 0}}});
-  refuses("input1[1]", tosa::concat, {ones(f32, {2, 2}), ones(f32, {2, 3})}, {{"axis", 0}});
-  refuses("axis -1", tosa::reduce_sum, {x}, {{"axis", -1}});
-  refuses("nan_mode", tosa::maximum, {x, x}, {{"nan_mode", "MAYBE"}});
-  throws(Error::Kind::unsupported, "TOSA has no f64", tosa::abs, {ones(f64, {1})});
-}
-
-TEST_CASE("inference copes with unknown sizes and ranks") {
-  Graph graph;
-  Builder builder(graph);
-  const Value image = builder.argument(Type(f32, {dynamic, 5, dynamic, 2}));
-  const Value unranked = builder.argument(Type::unranked(f32));
-  const Value weight = builder.constant(ones(f32, {4, 3, 3, 2}));
-  const Value bias = builder.constant(ones(f32, {1}));
-  CHECK(build(builder, tosa::conv2d, {{image, weight, bias}, window(0, 0, 1)}).type() ==
-        Type(f32, {dynamic, 3, dynamic, 4}));
-  CHECK(build(builder, tosa::conv2d, {{unranked, weight, bias}, window(0, 0, 1)}).type() ==
-        Type(f32, {dynamic, dynamic, dynamic, 4}));
-  CHECK(build(builder, tosa::concat, {{unranked, image}, {{"axis", 3}}}).type() ==
-        Type(f32, {dynamic, 5, dynamic, dynamic}));
-}
 
 TEST_CASE("what is well typed may still be illegal") {
   const Tensor bytes = ones(i8, {2});
@@ -312,27 +198,6 @@ TEST_CASE("branches and loops") {
   CHECK(objection(chosen.op()) == Contains("from outside"));
 }
 
-TEST_CASE("every sampler draws well-typed ops, which the kernels can run") {
-  const Dialect all = tosa::dialect();
-  for (const OpSpec* spec : all.ops()) {
-    INFO(std::string(spec->name));
-    REQUIRE(prebuilt::tosa_kernels().find(*spec) != nullptr);
-    int ran = 0;
-    for (std::uint64_t seed = 0; seed < 40 && spec->regions == 0; ++seed) {
-      const support::OpDraw draw(*spec, seed);
-      const Single single(*spec, draw.operands, draw.attributes);
-      try {
-        const Tensor result = single.result();
-        CHECK(result.type() == single.op.result().type());
-        ++ran;
-      } catch (const Error& error) {
-        CHECK((error.kind() == Error::Kind::overflow || error.cause().starts_with("TOSA does not define")));
-      }
-    }
-    CHECK((ran >= 20 || spec->regions != 0));
-  }
-}
-
 TEST_CASE("rescaling keeps to the specification's ranges") {
   const auto scaling = [](double multiplier, double shift, double x = 1) {
     return Tensors{list(i32, {x}), list(i32, {multiplier}), list(i8, {shift})};
@@ -373,9 +238,4 @@ TEST_CASE("resizing and windows keep to the specification's limits") {
   };
   CHECK(dilated(4096) == "legal");
   CHECK(dilated(4097) == Contains("dilated kernel of 8194"));
-}
-
-TEST_CASE("operands that have a fixed type or length are checked") {
-  refuses("must be tensor<256xi8>", tosa::table, {ones(i8, {1}), ones(i8, {255})});
-  refuses("must have 2 elements", tosa::tile, {ones(f32, {1, 1}), list(i32, {2})});
 }

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <random>
+#include <set>
 #include <vector>
 
 #include "graft/ir/op_spec.hpp"
@@ -20,6 +21,9 @@ class OpDraw final : public graft::Sampler {
     for (const graft::AttributeSpec& declared : spec.attributes()) {
       if (declared.sort == graft::Sort::boolean) {
         attributes.push_back({declared.name, one_in(2)});
+      } else if (declared.sort == graft::Sort::real &&
+                 declared.source == graft::AttributeSpec::Source::none) {
+        attributes.push_back({declared.name, 0.25});
       }
     }
     spec.sample(*this);
@@ -30,6 +34,8 @@ class OpDraw final : public graft::Sampler {
 
   graft::Tensors operands;
   graft::Attributes attributes;
+  /// The operands that need not be constants.
+  std::set<std::size_t> variables;
 
   std::int64_t integer(std::int64_t low, std::int64_t high) override {
     return low + static_cast<std::int64_t>(random_() % static_cast<std::uint64_t>(high - low + 1));
@@ -42,7 +48,9 @@ class OpDraw final : public graft::Sampler {
       element = range ? range->low + ((range->high - range->low) * static_cast<double>(integer(0, 16)) / 16)
                       : any_element(proposed.dtype());
     }
-    return constant(i, graft::Tensor::of(proposed.shape(), elements).cast(proposed.dtype())).type();
+    variables.insert(i);
+    const graft::Tensor drawn = graft::Tensor::of(proposed.shape(), elements).cast(proposed.dtype());
+    return constant(i, drawn.with(proposed.quantization())).type();
   }
 
   graft::Tensor constant(std::size_t i, const graft::Tensor& proposed) override {
@@ -51,6 +59,7 @@ class OpDraw final : public graft::Sampler {
   }
 
   graft::Attribute attribute(std::string_view name, graft::Attribute proposed) override {
+    std::erase_if(attributes, [&](const graft::NamedAttribute& given) { return given.name == name; });
     attributes.push_back({name, proposed});
     return proposed;
   }

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "graft/dialect/tf.hpp"
+#include "graft/dialect/tfl.hpp"
 #include "graft/dialect/tosa.hpp"
 #include "prebuilt/prebuilt.hpp"
 
@@ -35,6 +36,13 @@ Value zeros(Builder& b, const Shape& shape, DType dtype = DType::f32) {
 
 const Type floats(DType::f32, {400});
 const Type integers(DType::i32, {400});
+
+Type infer_last(const Signature& op) { return op.type(op.operand_count() - 1); }
+
+constexpr auto pick = declare<"host.pick">(operands<"table", "indices">, infer_last);
+constexpr auto mark = declare<"host.mark">(operands<"indices", "depth">, infer_last);
+constexpr auto column =
+    declare<"host.column">(operands<"table", "which">, fact::index_into<"which", "table", -1>, infer_last);
 
 }  // namespace
 
@@ -193,4 +201,69 @@ TEST_CASE("exponents and shifts are small, through a concatenation too, and narr
   CHECK(drawn_range(graph_of(Type(DType::boolean, {400}), same)) == std::pair(0.0, 1.0));
   CHECK(drawn_range(graph_of(Type(DType::u8, {8000}), same)) == std::pair(0.0, 255.0));
   CHECK(drawn_range(graph_of(Type(DType::i16, {400}), same)) == std::pair(-8.0, 8.0));
+}
+
+TEST_CASE("TFLite's indices and divisors are drawn as TensorFlow's are") {
+  const auto divisor = [](Builder& b, Value x) { return tfl::div(b, zeros(b, {}, DType::i32), x); };
+  CHECK(drawn_range(graph_of(integers, divisor)) == std::pair(1.0, 8.0));
+  const auto reshaped = [](Builder& b, Value x) {
+    return tfl::gather(b, zeros(b, {5, 3}), tfl::reshape(b, x, Ints{20, 20}));
+  };
+  CHECK(drawn_range(graph_of(integers, reshaped)) == std::pair(0.0, 4.0));
+  // The levels that stand for 0.25 to 2.
+  const auto root = [](Builder& b, Value x) { return tfl::rsqrt(b, tfl::dequantize(b, x)); };
+  CHECK(drawn_range(graph_of(Type(DType::i8, {400}).with(Quantization(0.125, -10)), root)) ==
+        std::pair(-8.0, 6.0));
+}
+
+TEST_CASE("an index is followed through sums and products") {
+  const auto range = [](const std::function<Value(Builder&, Value)>& index) {
+    return drawn_range(
+        graph_of(integers, [&](Builder& b, Value x) { return tf::Gather(b, zeros(b, {20}), index(b, x)); }));
+  };
+  CHECK(range([](Builder& b, Value x) { return tf::Sub(b, x, 3); }) == std::pair(3.0, 22.0));
+  CHECK(range([](Builder& b, Value x) { return tf::Sub(b, 5, x); }) == std::pair(-14.0, 5.0));
+  CHECK(range([](Builder& b, Value x) { return tf::AddV2(b, tf::Mul(b, x, 4), 1); }) == std::pair(0.0, 4.0));
+  CHECK(range([](Builder& b, Value x) { return tf::AddV2(b, x, x); }) == std::pair(0.0, 9.0));
+}
+
+TEST_CASE("an index is followed into and out of branches and loops") {
+  const auto region = [](Builder& outer, const Types& types,
+                         const std::function<Values(Builder&, Values)>& body) {
+    Builder inner = outer.new_region();
+    Values arguments;
+    for (const Type& type : types) {
+      arguments.push_back(inner.argument(type));
+    }
+    inner.set_results(body(inner, arguments));
+    return inner.region();
+  };
+  const auto no = [](Builder& b, const Values&) { return Values{zeros(b, {}, DType::boolean)}; };
+  const auto same = [](Builder&, const Values& arguments) { return arguments; };
+  const auto branched = [&](Builder& b, Value x) {
+    const Op choice = tosa::cond_if(b, zeros(b, {}, DType::boolean), x, region(b, {integers}, same),
+                                    region(b, {integers}, same));
+    return tf::Gather(b, zeros(b, {20}), choice.result());
+  };
+  CHECK(drawn_range(graph_of(integers, branched)) == std::pair(0.0, 19.0));
+
+  // The argument only becomes an index in the second step.
+  const auto swapped = [](Builder& b, const Values& carried) {
+    return Values{tf::Gather(b, zeros(b, {7}, DType::i32), carried[1]), carried[0]};
+  };
+  const auto looped = [&](Builder& b, Value x) {
+    const Types types{integers, integers};
+    return tf::WhileRegion(b, x, zeros(b, {400}, DType::i32), region(b, types, no), region(b, types, swapped))
+        .result();
+  };
+  CHECK(drawn_range(graph_of(integers, looped)) == std::pair(0.0, 6.0));
+}
+
+TEST_CASE("a host's op declares its indices, or only names them") {
+  const auto range = [](const std::function<Value(Builder&, Value)>& body) {
+    return drawn_range(graph_of(integers, body));
+  };
+  CHECK(range([](Builder& b, Value x) { return column(b, zeros(b, {3, 12}), x); }) == std::pair(0.0, 11.0));
+  CHECK(range([](Builder& b, Value x) { return pick(b, zeros(b, {12, 30}), x); }) == std::pair(0.0, 11.0));
+  CHECK(range([](Builder& b, Value x) { return mark(b, x, 12); }) == std::pair(0.0, 11.0));
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -13,9 +14,11 @@
 namespace graft {
 
 class Builder;
+class Op;
 class Sampler;
 class Signature;
 struct Draft;
+struct Range;
 
 /// Facts about an op that the engine and patterns rely on. They combine with `|`.
 enum class Trait : std::uint16_t {
@@ -31,7 +34,8 @@ enum class Trait : std::uint16_t {
   grows = 256,      ///< An integer result may need more bits than the operands do.
   counts_bits = 512,  ///< Its result depends on how wide the integers are, even if all values are small.
   shifts = 1024,      ///< The second operand is a number of bits to shift by.
-  picks = 32768,      ///< Of its first operand, it reads only the elements that it gives.
+  steps = 2048,  ///< A float result can jump when an operand changes in its last bit, as that of Floor does.
+  picks = 4096,  ///< Of its first operand, it reads only the elements that it gives.
 };
 
 /// The traits of both.
@@ -105,6 +109,28 @@ struct AttributeSpec {
   detail::Literal fallback;
 };
 
+/// What an op does with an operand. `pattern/facts.hpp` has the words that declare each.
+enum class OperandRole : std::uint8_t {
+  other,
+  moved,
+  converted,
+  added,
+  subtracted,
+  multiplied,
+  index,
+  divisor,
+  restricted,
+};
+
+/// What a declaration says of one operand, or of each in a list.
+struct OperandFact {
+  /// Gives numbers for which this op is defined and far from its poles, or nothing if any will do.
+  using Domain = std::optional<Range> (*)(Op);
+
+  OperandRole role = OperandRole::other;  ///< As declared.
+  Domain domain = nullptr;                ///< For an index, a divisor or a restricted operand.
+};
+
 /// An op's operand names. One may end in `...` and stands for a list. Trailing ones may end in `?`:
 /// the builder fills those with zeros when they are left out.
 struct OperandList {
@@ -117,6 +143,25 @@ struct OperandList {
   /// The number that are neither a list nor optional.
   [[nodiscard]] constexpr std::size_t required() const {
     return names.size() - count_ending("...") - optional();
+  }
+
+  /// Which of the names this is, once its suffix is added. Their number if it is none.
+  [[nodiscard]] constexpr std::size_t position(std::string_view bare) const {
+    std::size_t at = 0;
+    while (at < names.size() && names[at].substr(0, names[at].find_first_of(".?")) != bare) {
+      ++at;
+    }
+    return at;
+  }
+
+  /// Which of the names stands for operand `index` of an op that has `count`.
+  [[nodiscard]] constexpr std::size_t position(std::size_t index, std::size_t count) const {
+    for (std::size_t at = 0; at < names.size() && at <= index; ++at) {
+      if (names[at].ends_with("...")) {
+        return count - index < names.size() - at ? names.size() - (count - index) : at;
+      }
+    }
+    return index;
   }
 
   /// The name of operand `index` of an op that has `count`, without its suffix.
@@ -151,6 +196,8 @@ struct OpSpec {
   OperandList operands;        ///< Their names.
   std::size_t fixed_operands = 0;  ///< All but a list.
   bool variadic = false;           ///< Whether it takes a list.
+  /// One for each of the first names. Read them through `fact`.
+  std::array<OperandFact, 8> fact_table{};
   /// Read these two through `attributes`.
   std::array<AttributeSpec, 10> attribute_table{};
   std::size_t attribute_count = 0;
@@ -177,6 +224,12 @@ struct OpSpec {
   [[nodiscard]] bool is_declared() const { return infer_one != nullptr || infer_many != nullptr; }
   /// Whether it has all of these traits.
   [[nodiscard]] constexpr bool has(Trait wanted) const { return (traits | wanted) == traits; }
+  /// What is declared of operand `index` of an op that has `count`.
+  [[nodiscard]] const OperandFact& fact(std::size_t index, std::size_t count) const {
+    static constexpr OperandFact nothing;
+    const std::size_t at = operands.position(index, count);
+    return at < fact_table.size() ? fact_table[at] : nothing;
+  }
   /// The name up to its first dot.
   [[nodiscard]] constexpr std::string_view dialect() const { return name.substr(0, name.find('.')); }
   /// In the order of declaration.

@@ -3,8 +3,8 @@
 //   inline constexpr auto LeakyRelu = declare<"tf.LeakyRelu">(
 //       operands<"features">, attribute<"alpha", double>(0.2), Trait::elementwise, infer_float_unary);
 //
-// After the operands come, in any order: attributes, traits, `regions<N>`, and functions that are told
-// apart by their parameter.
+// After the operands come, in any order: attributes, traits, facts about operands (facts.hpp), `regions<N>`,
+// and functions that are told apart by their parameter.
 //
 //   Type (const Signature&) or Types (const Signature&)    inference; required
 //   void (Builder&, Draft&)                                completion
@@ -19,6 +19,7 @@
 #include "graft/ir/name.hpp"
 #include "graft/ir/op_spec.hpp"
 #include "graft/ir/sampler.hpp"
+#include "graft/pattern/facts.hpp"
 #include "graft/pattern/operator.hpp"
 
 namespace graft {
@@ -75,6 +76,9 @@ template <class Part>
 concept IsAttributePart = requires { Part::facts; };
 
 template <class Part>
+concept IsFactPart = requires { Part::subjects; };
+
+template <class Part>
 concept InfersOne = std::convertible_to<Part, Type (*)(const Signature&)>;
 
 template <class Part>
@@ -82,14 +86,18 @@ concept InfersMany = std::convertible_to<Part, Types (*)(const Signature&)>;
 
 template <class Part>
 concept DeclarationPart =
-    IsAttributePart<Part> || InfersOne<Part> || InfersMany<Part> || std::same_as<Part, Trait> ||
-    requires { Part::count; } || std::convertible_to<Part, void (*)(Builder&, Draft&)> ||
-    std::convertible_to<Part, void (*)(Sampler&)>;
+    IsAttributePart<Part> || IsFactPart<Part> || InfersOne<Part> || InfersMany<Part> ||
+    std::same_as<Part, Trait> || requires { Part::count; } ||
+    std::convertible_to<Part, void (*)(Builder&, Draft&)> || std::convertible_to<Part, void (*)(Sampler&)>;
 
 template <DeclarationPart Part>
 constexpr void add_part(OpSpec& spec, const Part& part) {
   if constexpr (IsAttributePart<Part>) {
     spec.attribute_table.at(spec.attribute_count++) = part.spec;
+  } else if constexpr (IsFactPart<Part>) {
+    for (const std::string_view subject : Part::subjects) {
+      spec.fact_table.at(spec.operands.position(subject)) = {part.role, part.domain};
+    }
   } else if constexpr (std::same_as<Part, Trait>) {
     spec.traits = spec.traits | part;
   } else if constexpr (requires { Part::count; }) {
@@ -103,6 +111,17 @@ constexpr void add_part(OpSpec& spec, const Part& part) {
   } else {
     spec.complete = part;
   }
+}
+
+template <DeclarationPart Part>
+constexpr bool names_only_operands([[maybe_unused]] OperandList list) {
+  bool known = true;
+  if constexpr (IsFactPart<Part>) {
+    for (const std::string_view subject : Part::subjects) {
+      known = known && list.position(subject) < list.names.size();
+    }
+  }
+  return known;
 }
 
 template <DeclarationPart Part>
@@ -164,6 +183,8 @@ template <Name N, Name... Operands, detail::DeclarationPart... Parts>
 constexpr auto declare(detail::OperandNames<Operands...> names, Parts... parts) {
   static_assert(((detail::InfersOne<Parts> || detail::InfersMany<Parts>)+... + 0) == 1,
                 "an op needs one function that infers its result types");
+  static_assert((detail::names_only_operands<Parts>(decltype(names)::list) && ...),
+                "a fact is about an operand that the op does not have");
   Operator<detail::Declaration<N, decltype(names), Parts...>> op{OpSpec::named(N.view(), Trait::none)};
   op.operands = names.list;
   op.variadic = names.list.is_variadic();

@@ -103,6 +103,10 @@ inline std::string to_string(const Rule& rule) {
   if (rule.options().exact_if != Assumption::none) {
     out += str(" exact if ", rule.options().exact_if);
   }
+  if (!rule.options().warning.empty()) {
+    out +=
+        str(rule.options().warns_at == nullptr ? " warns \"" : " may warn \"", rule.options().warning, '"');
+  }
   return out;
 }
 

@@ -51,6 +51,13 @@ struct RuleOptions {
   int priority = 0;                        ///< On one op, higher ones are tried first.
   Assumption assumed = Assumption::none;   ///< What must be granted for it to run.
   Assumption exact_if = Assumption::none;  ///< What it needs to be exact; it runs anyway.
+  std::string_view warning{};  ///< What the user should know once it has fired. Read it with `warning_at`.
+  bool (*warns_at)(Op) = nullptr;  ///< Null if the warning holds wherever it fires.
+
+  /// The warning for a rewrite of `root`, which must still be in the graph; empty if there is none.
+  [[nodiscard]] std::string_view warning_at(Op root) const {
+    return warns_at == nullptr || warns_at(root) ? warning : std::string_view();
+  }
 };
 
 /// What a rule's lambda reads its captures from: `m[x]`. Their types follow from the left side: a `Value`
@@ -202,6 +209,10 @@ struct TypedRule {
   /// with it.
   [[nodiscard]] constexpr TypedRule exact_if(Assumption value) const {
     return with(&RuleOptions::exact_if, options.exact_if | value);
+  }
+  /// A lowering passes the text on when the rule has fired; with `applies`, only for the ops that it accepts.
+  [[nodiscard]] constexpr TypedRule warns(std::string_view text, bool (*applies)(Op) = nullptr) const {
+    return with(&RuleOptions::warning, text).with(&RuleOptions::warns_at, applies);
   }
 
  private:

@@ -160,32 +160,36 @@ inline constexpr auto IdentityN = declare<"tf.IdentityN">(
     operands<"input...">, Trait::copies, detail::infer_identity_n, detail::sample_identity_n);
 
 /// Arithmetic, with NumPy's broadcasting. Integers wrap.
-inline constexpr auto Add = detail::binary<"tf.Add", dtypes::numbers>(Trait::commutative);
-inline constexpr auto AddV2 = detail::binary<"tf.AddV2", dtypes::numbers>(Trait::commutative);
-inline constexpr auto Sub = detail::binary<"tf.Sub", dtypes::numbers>();
-inline constexpr auto Mul = detail::binary<"tf.Mul", dtypes::numbers>(Trait::commutative);
-inline constexpr auto RealDiv = detail::binary<"tf.RealDiv", dtypes::floats>();
+inline constexpr auto Add =
+    detail::binary<"tf.Add", dtypes::numbers>(Trait::commutative, fact::adds<"x", "y">);
+inline constexpr auto AddV2 =
+    detail::binary<"tf.AddV2", dtypes::numbers>(Trait::commutative, fact::adds<"x", "y">);
+inline constexpr auto Sub = detail::binary<"tf.Sub", dtypes::numbers>(fact::adds<"x">, fact::subtracts<"y">);
+inline constexpr auto Mul =
+    detail::binary<"tf.Mul", dtypes::numbers>(Trait::commutative, fact::multiplies<"x", "y">);
+inline constexpr auto RealDiv = detail::binary<"tf.RealDiv", dtypes::floats>(fact::divisor<"y">);
 inline constexpr auto Maximum = detail::binary<"tf.Maximum", dtypes::numbers>(Trait::commutative);
 inline constexpr auto Minimum = detail::binary<"tf.Minimum", dtypes::numbers>(Trait::commutative);
 inline constexpr auto SquaredDifference =
     detail::binary<"tf.SquaredDifference", detail::floats_and_indices>(Trait::commutative);
 /// Its operands have one shape: they do not broadcast.
 inline constexpr auto AddN =
-    declare<"tf.AddN">(operands<"inputs...">, Trait::elementwise, detail::infer_add_n, detail::sample_add_n);
+    declare<"tf.AddN">(operands<"inputs...">, fact::adds<"inputs">, Trait::elementwise, detail::infer_add_n,
+                       detail::sample_add_n);
 
 /// Functions of each element.
 inline constexpr auto Square = detail::unary<"tf.Square", dtypes::numbers>();
-inline constexpr auto Neg = detail::unary<"tf.Neg", detail::signed_numbers>();
+inline constexpr auto Neg = detail::unary<"tf.Neg", detail::signed_numbers>(fact::subtracts<"x">);
 inline constexpr auto Abs = detail::unary<"tf.Abs", detail::signed_numbers>();
-inline constexpr auto Floor = detail::unary<"tf.Floor", dtypes::floats>();
+inline constexpr auto Floor = detail::unary<"tf.Floor", dtypes::floats>(Trait::steps);
 /// Ties go to the even neighbour. Integers are refused: TensorFlow 2.18's kernel turns them all into zero.
-inline constexpr auto Round = detail::unary<"tf.Round", dtypes::floats>();
+inline constexpr auto Round = detail::unary<"tf.Round", dtypes::floats>(Trait::steps);
 /// Functions of each float.
 inline constexpr auto Exp = detail::unary<"tf.Exp", dtypes::floats>();
-inline constexpr auto Log = detail::unary<"tf.Log", dtypes::floats>();
-inline constexpr auto Sqrt = detail::unary<"tf.Sqrt", dtypes::floats>();
-inline constexpr auto Rsqrt = detail::unary<"tf.Rsqrt", dtypes::floats>();
-inline constexpr auto Reciprocal = detail::unary<"tf.Reciprocal", dtypes::floats>();
+inline constexpr auto Log = detail::unary<"tf.Log", dtypes::floats>(fact::positive<"x">);
+inline constexpr auto Sqrt = detail::unary<"tf.Sqrt", dtypes::floats>(fact::positive<"x">);
+inline constexpr auto Rsqrt = detail::unary<"tf.Rsqrt", dtypes::floats>(fact::positive<"x">);
+inline constexpr auto Reciprocal = detail::unary<"tf.Reciprocal", dtypes::floats>(fact::divisor<"x">);
 
 /// Activations.
 inline constexpr auto Sigmoid = detail::unary<"tf.Sigmoid", dtypes::floats>();
@@ -197,9 +201,9 @@ inline constexpr auto LeakyRelu =
     detail::unary<"tf.LeakyRelu", dtypes::floats, "features">(attribute<"alpha", double>(0.2F));
 
 /// With `Truncate`, a float loses the mantissa bits that a narrower float lacks, instead of rounding.
-inline constexpr auto Cast =
-    declare<"tf.Cast">(operands<"x">, result_dtype<"DstT">, attribute<"Truncate", bool>(false),
-                       Trait::elementwise, detail::infer_cast, detail::sample_cast);
+inline constexpr auto Cast = declare<"tf.Cast">(operands<"x">, fact::converts<"x">, result_dtype<"DstT">,
+                                                attribute<"Truncate", bool>(false), Trait::elementwise,
+                                                detail::infer_cast, detail::sample_cast);
 
 /// Comparisons, which broadcast and give booleans.
 inline constexpr auto Equal = detail::equality<"tf.Equal">();
@@ -214,8 +218,9 @@ inline constexpr auto LogicalAnd = detail::binary<"tf.LogicalAnd", detail::boole
 inline constexpr auto LogicalOr = detail::binary<"tf.LogicalOr", detail::booleans>(Trait::commutative);
 inline constexpr auto LogicalNot = detail::unary<"tf.LogicalNot", detail::booleans>();
 /// `t` where the condition holds, and else `e`. All three broadcast.
-inline constexpr auto SelectV2 = declare<"tf.SelectV2">(operands<"condition", "t", "e">, Trait::elementwise,
-                                                        detail::infer_select, detail::sample_select);
+inline constexpr auto SelectV2 =
+    declare<"tf.SelectV2">(operands<"condition", "t", "e">, fact::moves<"t", "e">, Trait::elementwise,
+                           detail::infer_select, detail::sample_select);
 
 namespace detail {
 

@@ -51,7 +51,7 @@ void sample_fake_quant_vars(Sampler& draw) {
 
 template <Name N, bool PerChannel>
 constexpr auto fake_quant_vars() {
-  return declare<N>(operands<"inputs", "min", "max">, attribute<"num_bits", std::int64_t>(8),
+  return declare<N>(operands<"inputs", "min", "max">, Trait::steps, attribute<"num_bits", std::int64_t>(8),
                     attribute<"narrow_range", bool>(false), infer_fake_quant_vars<PerChannel>,
                     sample_fake_quant_vars<PerChannel>);
 }
@@ -60,7 +60,7 @@ constexpr auto fake_quant_vars() {
 
 /// The range is first moved so that zero is one of its steps.
 inline constexpr auto FakeQuantWithMinMaxArgs = declare<"tf.FakeQuantWithMinMaxArgs">(
-    operands<"inputs">, attribute<"min", double>(-6.0), attribute<"max", double>(6.0),
+    operands<"inputs">, Trait::steps, attribute<"min", double>(-6.0), attribute<"max", double>(6.0),
     attribute<"num_bits", std::int64_t>(8), attribute<"narrow_range", bool>(false),
     detail::infer_fake_quant_args, detail::sample_fake_quant_args);
 /// A range from zero to zero gives zeros.

@@ -161,30 +161,64 @@ inline void sample_band_part(Sampler& draw) {
   draw.operand(2, count, Range{-2, static_cast<double>(input.dim(-1))});
 }
 
+/// The domains of the indices of GatherV2, GatherNd and OneHot.
+inline std::optional<Range> along_named_axis(Op op) {
+  const Type& table = op.operand(0).type();
+  const Ints axis = constant_ints(op.operand(2));
+  if (axis.empty()) {
+    return indices_below(table.is_ranked() ? table.shape() : Shape{});
+  }
+  return graft::detail::indices_along(op.operand(0), axis.front());
+}
+
+inline std::optional<Range> leading_axes(Op op) {
+  const Type& table = op.operand(0).type();
+  const Type& indices = op.operand(1).type();
+  Shape sizes = table.is_ranked() ? table.shape() : Shape{};
+  if (indices.is_ranked() && indices.dim(-1) > 0 && indices.dim(-1) < std::ssize(sizes)) {
+    sizes.resize(static_cast<std::size_t>(indices.dim(-1)));
+  }
+  return indices_below(sizes);
+}
+
+inline std::optional<Range> below_depth(Op op) { return indices_below(constant_ints(op.operand(1))); }
+
+/// Any negative count keeps a whole triangle.
+inline std::optional<Range> band_counts(Op op) {
+  const Type& input = op.operand(0).type();
+  return Range{-1, indices_below(input.is_ranked() ? Shape{input.dim(-2), input.dim(-1)} : Shape{}).high};
+}
+
 }  // namespace detail
 
 /// GatherV2 along the first axis. Indices are checked whatever `validate_indices` says.
-inline constexpr auto Gather = declare<"tf.Gather">(operands<"params", "indices">, Trait::picks,
-                                                    attribute<"validate_indices", bool>(true),
-                                                    detail::infer_gather, detail::sample_gather);
+inline constexpr auto Gather =
+    declare<"tf.Gather">(operands<"params", "indices">, Trait::picks, fact::moves<"params">,
+                         fact::index_into<"indices", "params", 0>, attribute<"validate_indices", bool>(true),
+                         detail::infer_gather, detail::sample_gather);
 
 /// The first `batch_dims` axes of `params` and `indices` go in step. An index out of range is an error.
-inline constexpr auto GatherV2 = declare<"tf.GatherV2">(operands<"params", "indices", "axis">, Trait::picks,
-                                                        attribute<"batch_dims", std::int64_t>(0),
-                                                        detail::infer_gather_v2, detail::sample_gather_v2);
+inline constexpr auto GatherV2 = declare<"tf.GatherV2">(
+    operands<"params", "indices", "axis">, Trait::picks, fact::moves<"params">,
+    fact::index_within<"indices">(detail::along_named_axis), attribute<"batch_dims", std::int64_t>(0),
+    detail::infer_gather_v2, detail::sample_gather_v2);
 
 /// The last axis of `indices` holds coordinates along the leading axes of `params`.
-inline constexpr auto GatherNd = declare<"tf.GatherNd">(operands<"params", "indices">, Trait::picks,
-                                                        detail::infer_gather_nd, detail::sample_gather_nd);
+inline constexpr auto GatherNd = declare<"tf.GatherNd">(
+    operands<"params", "indices">, Trait::picks, fact::moves<"params">,
+    fact::index_within<"indices">(detail::leading_axes), detail::infer_gather_nd, detail::sample_gather_nd);
 
 /// An index out of range gives `off_value` throughout.
-inline constexpr auto OneHot =
-    declare<"tf.OneHot">(operands<"indices", "depth", "on_value", "off_value">,
-                         attribute<"axis", std::int64_t>(-1), detail::infer_one_hot, detail::sample_one_hot);
+inline constexpr auto OneHot = declare<"tf.OneHot">(
+    operands<"indices", "depth", "on_value", "off_value">, fact::moves<"on_value", "off_value">,
+    fact::index_within<"indices">(detail::below_depth), attribute<"axis", std::int64_t>(-1),
+    detail::infer_one_hot, detail::sample_one_hot);
 
 /// Keeps so many diagonals below and above the main one, or all for a negative number. The rest is zero.
-inline constexpr auto MatrixBandPart = declare<"tf.MatrixBandPart">(
-    operands<"input", "num_lower", "num_upper">, detail::infer_band_part, detail::sample_band_part);
+inline constexpr auto MatrixBandPart =
+    declare<"tf.MatrixBandPart">(operands<"input", "num_lower", "num_upper">, fact::moves<"input">,
+                                 fact::defined_within<"num_lower", "num_upper">(detail::band_counts),
+                                 detail::infer_band_part, detail::sample_band_part);
 
 namespace detail {
 

@@ -146,8 +146,9 @@ inline constexpr auto Range =
     declare<"tf.Range">(operands<"start", "limit", "delta">, detail::infer_range, detail::sample_range);
 
 /// Its input, which must fit `shape`. That is spelt as in MLIR: `#tf_type.shape<?x3>`.
-inline constexpr auto EnsureShape = declare<"tf.EnsureShape">(
-    operands<"input">, attribute<"shape", Verbatim>, detail::infer_ensure_shape, detail::sample_ensure_shape);
+inline constexpr auto EnsureShape =
+    declare<"tf.EnsureShape">(operands<"input">, fact::moves<"input">, attribute<"shape", Verbatim>,
+                              detail::infer_ensure_shape, detail::sample_ensure_shape);
 
 namespace detail {
 

@@ -32,9 +32,9 @@ inline void sample_resize(Sampler& draw) {
 }
 
 template <Name N>
-constexpr auto declare_resize(Type (*infer)(const Signature&)) {
+constexpr auto declare_resize(graft::detail::DeclarationPart auto... more) {
   return declare<N>(operands<"images", "size">, attribute<"align_corners", bool>(false),
-                    attribute<"half_pixel_centers", bool>(false), infer, sample_resize);
+                    attribute<"half_pixel_centers", bool>(false), sample_resize, more...);
 }
 
 inline Type infer_lrn(const Signature& op) {
@@ -59,7 +59,7 @@ inline constexpr auto ResizeBilinear =
     detail::declare_resize<"tf.ResizeBilinear">(detail::infer_resize_bilinear);
 /// Keeps the element type.
 inline constexpr auto ResizeNearestNeighbor =
-    detail::declare_resize<"tf.ResizeNearestNeighbor">(detail::infer_resize_nearest);
+    detail::declare_resize<"tf.ResizeNearestNeighbor">(detail::infer_resize_nearest, fact::moves<"images">);
 
 /// Divides by `(bias + alpha * s) ^ beta`, where `s` sums the squares within `depth_radius` channels.
 inline constexpr auto LRN = declare<"tf.LRN">(

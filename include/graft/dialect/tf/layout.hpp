@@ -191,39 +191,42 @@ void sample_blocks(Sampler& draw) {
 
 template <Name N, bool ToSpace>
 constexpr auto block_rearrangement() {
-  return declare<N>(operands<"input">, attribute<"block_size", std::int64_t>,
+  return declare<N>(operands<"input">, fact::moves<"input">, attribute<"block_size", std::int64_t>,
                     attribute<"data_format", Text>("NHWC"), infer_blocks<ToSpace>, sample_blocks<ToSpace>);
 }
 
 }  // namespace detail
 
 /// Axis `i` of the result is axis `perm[i]` of `x`.
-inline constexpr auto Transpose =
-    declare<"tf.Transpose">(operands<"x", "perm">, detail::infer_transpose, detail::sample_transpose);
+inline constexpr auto Transpose = declare<"tf.Transpose">(operands<"x", "perm">, fact::moves<"x">,
+                                                          detail::infer_transpose, detail::sample_transpose);
 
 /// `paddings` has a row for each axis: the amounts before and after.
-inline constexpr auto Pad =
-    declare<"tf.Pad">(operands<"input", "paddings">, detail::infer_pad, detail::sample_pad);
+inline constexpr auto Pad = declare<"tf.Pad">(operands<"input", "paddings">, fact::moves<"input">,
+                                              detail::infer_pad, detail::sample_pad);
 /// `Pad`, with a scalar in place of zero.
-inline constexpr auto PadV2 = declare<"tf.PadV2">(operands<"input", "paddings", "constant_values">,
-                                                  detail::infer_pad, detail::sample_pad_v2);
+inline constexpr auto PadV2 =
+    declare<"tf.PadV2">(operands<"input", "paddings", "constant_values">,
+                        fact::moves<"input", "constant_values">, detail::infer_pad, detail::sample_pad_v2);
 
 /// Joins tensors along an axis that they have.
-inline constexpr auto ConcatV2 =
-    declare<"tf.ConcatV2">(operands<"values...", "axis">, detail::infer_concat, detail::sample_concat);
+inline constexpr auto ConcatV2 = declare<"tf.ConcatV2">(operands<"values...", "axis">, fact::moves<"values">,
+                                                        detail::infer_concat, detail::sample_concat);
 
 /// Stacks tensors along a new axis.
-inline constexpr auto Pack = declare<"tf.Pack">(operands<"values...">, attribute<"axis", std::int64_t>(0),
-                                                detail::infer_pack, detail::sample_pack);
+inline constexpr auto Pack =
+    declare<"tf.Pack">(operands<"values...">, fact::moves<"values">, attribute<"axis", std::int64_t>(0),
+                       detail::infer_pack, detail::sample_pack);
 
 /// Each slice along an axis, without that axis.
 inline constexpr auto Unpack =
-    declare<"tf.Unpack">(operands<"value">, result_count<"num">, attribute<"axis", std::int64_t>(0),
-                         detail::infer_unpack, detail::sample_unpack);
+    declare<"tf.Unpack">(operands<"value">, fact::moves<"value">, result_count<"num">,
+                         attribute<"axis", std::int64_t>(0), detail::infer_unpack, detail::sample_unpack);
 
 /// Cuts an axis into equal parts.
-inline constexpr auto Split = declare<"tf.Split">(operands<"split_dim", "value">, result_count<"num_split">,
-                                                  detail::infer_split, detail::sample_split);
+inline constexpr auto Split =
+    declare<"tf.Split">(operands<"split_dim", "value">, fact::moves<"value">, result_count<"num_split">,
+                        detail::infer_split, detail::sample_split);
 
 /// These trade channels for square blocks of pixels, and back.
 inline constexpr auto DepthToSpace = detail::block_rearrangement<"tf.DepthToSpace", true>();

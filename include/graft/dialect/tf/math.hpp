@@ -101,8 +101,9 @@ inline Types infer_assert(const Signature& op) {
 }
 
 template <Name N>
-constexpr auto division() {
-  return declare<N>(operands<"x", "y">, Trait::elementwise, infer_division, sample_division);
+constexpr auto division(Trait traits = Trait::steps) {
+  return declare<N>(operands<"x", "y">, fact::divisor<"y">, Trait::elementwise | traits, infer_division,
+                    sample_division);
 }
 
 template <Name N>
@@ -112,8 +113,17 @@ constexpr auto float_test() {
 
 /// An op on two operands of one type, which do not broadcast.
 template <Name N, const DTypes& Allowed, Name First = "gradients", Name Second = "features">
-constexpr auto gradient() {
-  return declare<N>(operands<First, Second>, infer_alike<Allowed>, sample_alike<Allowed>);
+constexpr auto gradient(Trait traits = Trait::none) {
+  return declare<N>(operands<First, Second>, traits, infer_alike<Allowed>, sample_alike<Allowed>);
+}
+
+/// Floats need a positive base, and integers an exponent that is small and not negative.
+inline std::optional<Range> power_base(Op op) {
+  return dtypes::floats.contains(op.operand(0).dtype()) ? graft::detail::above_zero(op) : std::nullopt;
+}
+
+inline std::optional<Range> power_exponent(Op op) {
+  return dtypes::floats.contains(op.operand(0).dtype()) ? std::nullopt : std::optional(Range{0, 7});
 }
 
 }  // namespace detail
@@ -128,7 +138,7 @@ inline constexpr auto Assert = declare<"tf.Assert">(
     operands<"condition", "data...">, attribute<"summarize", std::int64_t>(3), detail::infer_assert);
 
 /// Truncates the quotient of integers, and not that of floats.
-inline constexpr auto Div = detail::division<"tf.Div">();
+inline constexpr auto Div = detail::division<"tf.Div">(Trait::none);
 /// These round every quotient: towards zero, and down.
 inline constexpr auto TruncateDiv = detail::division<"tf.TruncateDiv">();
 inline constexpr auto FloorDiv = detail::division<"tf.FloorDiv">();
@@ -141,8 +151,9 @@ inline constexpr auto DivNoNan = detail::binary<"tf.DivNoNan", dtypes::floats>()
 inline constexpr auto MulNoNan = detail::binary<"tf.MulNoNan", dtypes::floats>();
 /// A negative integer exponent is an error.
 inline constexpr auto Pow =
-    declare<"tf.Pow">(operands<"x", "y">, Trait::elementwise, detail::infer_binary<detail::signed_numbers>,
-                      detail::sample_power);
+    declare<"tf.Pow">(operands<"x", "y">, fact::defined_within<"x">(detail::power_base),
+                      fact::defined_within<"y">(detail::power_exponent), Trait::elementwise,
+                      detail::infer_binary<detail::signed_numbers>, detail::sample_power);
 
 /// Operations on the bits of integers.
 inline constexpr auto Invert = detail::unary<"tf.Invert", dtypes::integers>();
@@ -150,19 +161,20 @@ inline constexpr auto BitwiseAnd = detail::binary<"tf.BitwiseAnd", dtypes::integ
 inline constexpr auto BitwiseOr = detail::binary<"tf.BitwiseOr", dtypes::integers>(Trait::commutative);
 inline constexpr auto BitwiseXor = detail::binary<"tf.BitwiseXor", dtypes::integers>(Trait::commutative);
 /// Shifts clamp their count to lie between zero and the width less one.
-inline constexpr auto LeftShift = detail::binary<"tf.LeftShift", dtypes::integers>();
-inline constexpr auto RightShift = detail::binary<"tf.RightShift", dtypes::integers>();
+inline constexpr auto LeftShift = detail::binary<"tf.LeftShift", dtypes::integers>(Trait::shifts);
+inline constexpr auto RightShift = detail::binary<"tf.RightShift", dtypes::integers>(Trait::shifts);
 
 /// Functions of each element.
-inline constexpr auto Ceil = detail::unary<"tf.Ceil", dtypes::floats>();
-inline constexpr auto Rint = detail::unary<"tf.Rint", dtypes::floats>();
-inline constexpr auto Sign = detail::unary<"tf.Sign", detail::signed_numbers>();
+inline constexpr auto Ceil = detail::unary<"tf.Ceil", dtypes::floats>(Trait::steps);
+inline constexpr auto Rint = detail::unary<"tf.Rint", dtypes::floats>(Trait::steps);
+inline constexpr auto Sign = detail::unary<"tf.Sign", detail::signed_numbers>(Trait::steps);
 inline constexpr auto Sin = detail::unary<"tf.Sin", dtypes::floats>();
 inline constexpr auto Cos = detail::unary<"tf.Cos", dtypes::floats>();
 inline constexpr auto Erf = detail::unary<"tf.Erf", dtypes::floats>();
 inline constexpr auto Erfc = detail::unary<"tf.Erfc", dtypes::floats>();
 inline constexpr auto Expm1 = detail::unary<"tf.Expm1", dtypes::floats>();
-inline constexpr auto Log1p = detail::unary<"tf.Log1p", dtypes::floats>();
+inline constexpr auto Log1p =
+    detail::unary<"tf.Log1p", dtypes::floats>(fact::defined_within<"x">(graft::detail::above_zero));
 
 /// Smooth activations.
 inline constexpr auto Elu = detail::unary<"tf.Elu", dtypes::floats, "features">();
@@ -173,8 +185,8 @@ inline constexpr auto Softsign = detail::unary<"tf.Softsign", dtypes::floats, "f
 /// The gradients of activations. Their operands do not broadcast.
 inline constexpr auto SigmoidGrad = detail::gradient<"tf.SigmoidGrad", dtypes::floats, "y", "dy">();
 inline constexpr auto TanhGrad = detail::gradient<"tf.TanhGrad", dtypes::floats, "y", "dy">();
-inline constexpr auto ReluGrad = detail::gradient<"tf.ReluGrad", dtypes::numbers>();
-inline constexpr auto Relu6Grad = detail::gradient<"tf.Relu6Grad", dtypes::numbers>();
+inline constexpr auto ReluGrad = detail::gradient<"tf.ReluGrad", dtypes::numbers>(Trait::steps);
+inline constexpr auto Relu6Grad = detail::gradient<"tf.Relu6Grad", dtypes::numbers>(Trait::steps);
 inline constexpr auto SoftplusGrad = detail::gradient<"tf.SoftplusGrad", dtypes::floats>();
 inline constexpr auto SoftsignGrad = detail::gradient<"tf.SoftsignGrad", dtypes::floats>();
 
@@ -191,8 +203,8 @@ inline constexpr auto ApproximateEqual =
 inline constexpr auto ClipByValue = declare<"tf.ClipByValue">(
     operands<"t", "clip_value_min", "clip_value_max">, detail::infer_clip, detail::sample_clip);
 /// The condition is a scalar, has the shape of `t`, or is a vector that picks whole rows.
-inline constexpr auto Select = declare<"tf.Select">(operands<"condition", "t", "e">, detail::infer_row_select,
-                                                    detail::sample_row_select);
+inline constexpr auto Select = declare<"tf.Select">(operands<"condition", "t", "e">, fact::moves<"t", "e">,
+                                                    detail::infer_row_select, detail::sample_row_select);
 
 namespace detail {
 

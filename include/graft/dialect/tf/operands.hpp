@@ -13,6 +13,8 @@ namespace graft::tf::detail {
 using graft::Range;
 using graft::Shape;
 
+using graft::detail::constant_ints;
+
 // Declarations take these by reference, as template arguments, so each set needs a name.
 inline constexpr DTypes booleans = DType::boolean;
 inline constexpr DTypes signed_numbers = dtypes::floats | dtypes::signed_integers;

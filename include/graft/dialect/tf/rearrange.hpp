@@ -202,31 +202,31 @@ inline void sample_batch_to_space(Sampler& draw) {
 }  // namespace detail
 
 /// Repeats the whole tensor along each axis.
-inline constexpr auto Tile =
-    declare<"tf.Tile">(operands<"input", "multiples">, detail::infer_tile, detail::sample_tile);
+inline constexpr auto Tile = declare<"tf.Tile">(operands<"input", "multiples">, fact::moves<"input">,
+                                                detail::infer_tile, detail::sample_tile);
 
 /// Reverses each of the axes listed.
-inline constexpr auto ReverseV2 =
-    declare<"tf.ReverseV2">(operands<"tensor", "axis">, detail::infer_reverse, detail::sample_reverse);
+inline constexpr auto ReverseV2 = declare<"tf.ReverseV2">(operands<"tensor", "axis">, fact::moves<"tensor">,
+                                                          detail::infer_reverse, detail::sample_reverse);
 
 /// SYMMETRIC repeats the element at the edge, and REFLECT does not.
 inline constexpr auto MirrorPad =
-    declare<"tf.MirrorPad">(operands<"input", "paddings">, attribute<"mode", Text>, detail::infer_mirror_pad,
-                            detail::sample_mirror_pad);
+    declare<"tf.MirrorPad">(operands<"input", "paddings">, fact::moves<"input">, attribute<"mode", Text>,
+                            detail::infer_mirror_pad, detail::sample_mirror_pad);
 
 /// One size may be -1, and is then whatever the others leave.
 inline constexpr auto SplitV =
-    declare<"tf.SplitV">(operands<"value", "size_splits", "split_dim">, result_count<"num_split">,
-                         detail::infer_split_v, detail::sample_split_v);
+    declare<"tf.SplitV">(operands<"value", "size_splits", "split_dim">, fact::moves<"value">,
+                         result_count<"num_split">, detail::infer_split_v, detail::sample_split_v);
 
 /// Pads the axes after the batch, and makes one batch of each position within a block.
 inline constexpr auto SpaceToBatchND =
-    declare<"tf.SpaceToBatchND">(operands<"input", "block_shape", "paddings">,
+    declare<"tf.SpaceToBatchND">(operands<"input", "block_shape", "paddings">, fact::moves<"input">,
                                  detail::infer_batched_blocks<true>, detail::sample_space_to_batch);
 
 /// Undoes `SpaceToBatchND`, and crops where that pads.
 inline constexpr auto BatchToSpaceND =
-    declare<"tf.BatchToSpaceND">(operands<"input", "block_shape", "crops">,
+    declare<"tf.BatchToSpaceND">(operands<"input", "block_shape", "crops">, fact::moves<"input">,
                                  detail::infer_batched_blocks<false>, detail::sample_batch_to_space);
 
 namespace detail {

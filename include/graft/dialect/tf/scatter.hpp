@@ -34,7 +34,9 @@ inline void sample_scatter_update(Sampler& draw) {
 
 /// Overwrites what GatherNd would pick. Of updates to one place, the last wins.
 inline constexpr auto TensorScatterUpdate = declare<"tf.TensorScatterUpdate">(
-    operands<"tensor", "indices", "updates">, detail::infer_scatter_update, detail::sample_scatter_update);
+    operands<"tensor", "indices", "updates">, fact::moves<"tensor", "updates">,
+    fact::index_within<"indices">(detail::leading_axes), detail::infer_scatter_update,
+    detail::sample_scatter_update);
 
 namespace detail {
 

@@ -158,25 +158,26 @@ inline void sample_shape(Sampler& draw) {
 }  // namespace detail
 
 /// One size may be -1, and is then whatever fits.
-inline constexpr auto Reshape =
-    declare<"tf.Reshape">(operands<"tensor", "shape">, detail::infer_reshape, detail::sample_reshape);
+inline constexpr auto Reshape = declare<"tf.Reshape">(operands<"tensor", "shape">, fact::moves<"tensor">,
+                                                      detail::infer_reshape, detail::sample_reshape);
 
 /// With no `squeeze_dims`, every axis of size 1 goes.
-inline constexpr auto Squeeze =
-    declare<"tf.Squeeze">(operands<"input">, attribute<"squeeze_dims", Ints>(default_ints<>),
-                          detail::infer_squeeze, detail::sample_squeeze);
+inline constexpr auto Squeeze = declare<"tf.Squeeze">(operands<"input">, fact::moves<"input">,
+                                                      attribute<"squeeze_dims", Ints>(default_ints<>),
+                                                      detail::infer_squeeze, detail::sample_squeeze);
 
 /// Inserts an axis of size 1.
-inline constexpr auto ExpandDims =
-    declare<"tf.ExpandDims">(operands<"input", "dim">, detail::infer_expand_dims, detail::sample_expand_dims);
+inline constexpr auto ExpandDims = declare<"tf.ExpandDims">(
+    operands<"input", "dim">, fact::moves<"input">, detail::infer_expand_dims, detail::sample_expand_dims);
 
 /// Repeats the input as broadcasting does.
-inline constexpr auto BroadcastTo = declare<"tf.BroadcastTo">(
-    operands<"input", "shape">, detail::infer_broadcast_to, detail::sample_broadcast_to);
+inline constexpr auto BroadcastTo =
+    declare<"tf.BroadcastTo">(operands<"input", "shape">, fact::moves<"input">, detail::infer_broadcast_to,
+                              detail::sample_broadcast_to);
 
 /// A tensor of the shape `dims`, with one scalar throughout.
-inline constexpr auto Fill =
-    declare<"tf.Fill">(operands<"dims", "value">, detail::infer_fill, detail::sample_fill);
+inline constexpr auto Fill = declare<"tf.Fill">(operands<"dims", "value">, fact::moves<"value">,
+                                                detail::infer_fill, detail::sample_fill);
 
 /// The sizes of the axes, as a vector.
 inline constexpr auto Shape =

@@ -226,15 +226,35 @@ inline void sample_strided_slice(Sampler& draw) {
   draw.attr<std::int64_t>("shrink_axis_mask", shrunk);
 }
 
+/// The starts that leave room for `sizes`, or else for one element, along each axis whose start is not known.
+inline Range starts_for(Op op, const Ints& sizes) {
+  const Type& input = op.operand(0).type();
+  const Op begin = op.operand(1).op();
+  const bool is_packed = begin.spec().variadic && begin.operand_count() == sizes.size();
+  Shape choices;
+  for (std::size_t k = 0; input.is_ranked() && k < input.shape().size(); ++k) {
+    const bool sized = k < sizes.size();
+    if (!sized || !is_packed || begin.operand(k).constant() == nullptr) {
+      choices.push_back(input.shape()[k] - (sized && sizes[k] > 0 ? sizes[k] - 1 : 0));
+    }
+  }
+  return indices_below(choices);
+}
+
+inline std::optional<Range> slice_starts(Op op) { return starts_for(op, constant_ints(op.operand(2))); }
+inline std::optional<Range> strided_starts(Op op) { return starts_for(op, {}); }
+
 }  // namespace detail
 
 /// A size of -1 reaches to the end of its axis.
-inline constexpr auto Slice = declare<"tf.Slice">(operands<"input", "begin", "size">, Trait::picks,
-                                                  detail::infer_slice, detail::sample_slice);
+inline constexpr auto Slice = declare<"tf.Slice">(
+    operands<"input", "begin", "size">, Trait::picks, fact::moves<"input">,
+    fact::index_within<"begin">(detail::slice_starts), detail::infer_slice, detail::sample_slice);
 
 /// NumPy's basic indexing. Bit `i` of each mask speaks of entry `i` of `begin`, `end` and `strides`.
 inline constexpr auto StridedSlice = declare<"tf.StridedSlice">(
-    operands<"input", "begin", "end", "strides">, Trait::picks, attribute<"begin_mask", std::int64_t>(0),
+    operands<"input", "begin", "end", "strides">, Trait::picks, fact::moves<"input">,
+    fact::index_within<"begin">(detail::strided_starts), attribute<"begin_mask", std::int64_t>(0),
     attribute<"end_mask", std::int64_t>(0), attribute<"ellipsis_mask", std::int64_t>(0),
     attribute<"new_axis_mask", std::int64_t>(0), attribute<"shrink_axis_mask", std::int64_t>(0),
     detail::infer_strided_slice, detail::sample_strided_slice);

@@ -148,9 +148,9 @@ constexpr auto activation(graft::detail::DeclarationPart auto... more) {
 }
 
 template <Name N, bool Multiplies>
-constexpr auto arithmetic(Trait traits) {
-  return declare<N>(operands<"lhs", "rhs">, fused_activation, new_quantization, Trait::elementwise | traits,
-                    infer_arithmetic<numbers>, sample_arithmetic<Multiplies>);
+constexpr auto arithmetic(graft::detail::DeclarationPart auto... more) {
+  return declare<N>(operands<"lhs", "rhs">, fused_activation, new_quantization, Trait::elementwise,
+                    infer_arithmetic<numbers>, sample_arithmetic<Multiplies>, more...);
 }
 
 template <Name N, const DTypes& Allowed>
@@ -173,8 +173,8 @@ constexpr auto comparison(Trait traits = Trait::none) {
 
 template <Name N>
 constexpr auto division() {
-  return declare<N>(operands<"lhs", "rhs">, Trait::elementwise, plain<tfd::infer_division>,
-                    sample_plain<tfd::sample_division, numbers>);
+  return declare<N>(operands<"lhs", "rhs">, fact::divisor<"rhs">, Trait::steps, Trait::elementwise,
+                    plain<tfd::infer_division>, sample_plain<tfd::sample_division, numbers>);
 }
 
 template <Name N>
@@ -186,27 +186,31 @@ constexpr auto extreme() {
 }  // namespace detail
 
 /// Arithmetic that broadcasts, and may have a fused activation.
-inline constexpr auto add = detail::arithmetic<"tfl.add", false>(Trait::commutative);
-inline constexpr auto sub = detail::arithmetic<"tfl.sub", false>(Trait::none);
-inline constexpr auto mul = detail::arithmetic<"tfl.mul", true>(Trait::commutative);
+inline constexpr auto add =
+    detail::arithmetic<"tfl.add", false>(Trait::commutative, fact::adds<"lhs", "rhs">);
+inline constexpr auto sub = detail::arithmetic<"tfl.sub", false>(fact::adds<"lhs">, fact::subtracts<"rhs">);
+inline constexpr auto mul =
+    detail::arithmetic<"tfl.mul", true>(Trait::commutative, fact::multiplies<"lhs", "rhs">);
 /// Truncates the quotient of integers.
 inline constexpr auto div =
-    declare<"tfl.div">(operands<"lhs", "rhs">, detail::fused_activation, Trait::elementwise,
-                       detail::plain<tf::detail::infer_division>, detail::sample_div);
+    declare<"tfl.div">(operands<"lhs", "rhs">, fact::divisor<"rhs">, detail::fused_activation,
+                       Trait::elementwise, detail::plain<tf::detail::infer_division>, detail::sample_div);
 /// Arithmetic that broadcasts, on plain numbers only.
 inline constexpr auto floor_div = detail::division<"tfl.floor_div">();
 inline constexpr auto floor_mod = detail::division<"tfl.floor_mod">();
 inline constexpr auto pow = detail::binary<"tfl.pow", detail::numbers>(
-    detail::sample_plain<tf::detail::sample_power, detail::numbers>);
+    detail::sample_plain<tf::detail::sample_power, detail::numbers>,
+    fact::defined_within<"lhs">(tf::detail::power_base),
+    fact::defined_within<"rhs">(tf::detail::power_exponent));
 inline constexpr auto squared_difference =
     detail::binary<"tfl.squared_difference", detail::numbers>(Trait::commutative);
 /// Quantised operands must have one scale and zero point.
 inline constexpr auto maximum = detail::extreme<"tfl.maximum">();
 inline constexpr auto minimum = detail::extreme<"tfl.minimum">();
 /// The sum of operands that have one shape.
-inline constexpr auto add_n =
-    declare<"tfl.add_n">(operands<"inputs...">, Trait::elementwise, detail::plain<tf::detail::infer_add_n>,
-                         detail::sample_plain<tf::detail::sample_add_n, detail::numbers>);
+inline constexpr auto add_n = declare<"tfl.add_n">(
+    operands<"inputs...">, fact::adds<"inputs">, Trait::elementwise, detail::plain<tf::detail::infer_add_n>,
+    detail::sample_plain<tf::detail::sample_add_n, detail::numbers>);
 
 /// Activations. All but `elu` also take int8.
 inline constexpr auto relu = detail::activation<"tfl.relu", detail::numbers>();
@@ -232,18 +236,18 @@ inline constexpr auto gelu =
 
 /// Functions of each plain number.
 inline constexpr auto abs = detail::unary<"tfl.abs", detail::numbers>();
-inline constexpr auto neg = detail::unary<"tfl.neg", detail::numbers>();
-inline constexpr auto sign = detail::unary<"tfl.sign", detail::numbers>();
+inline constexpr auto neg = detail::unary<"tfl.neg", detail::numbers>(fact::subtracts<"x">);
+inline constexpr auto sign = detail::unary<"tfl.sign", detail::numbers>(Trait::steps);
 inline constexpr auto square = detail::unary<"tfl.square", detail::numbers>();
-inline constexpr auto ceil = detail::unary<"tfl.ceil", detail::reals>();
-inline constexpr auto floor = detail::unary<"tfl.floor", detail::reals>();
+inline constexpr auto ceil = detail::unary<"tfl.ceil", detail::reals>(Trait::steps);
+inline constexpr auto floor = detail::unary<"tfl.floor", detail::reals>(Trait::steps);
 /// Ties go to the even neighbour.
-inline constexpr auto round = detail::unary<"tfl.round", detail::reals>();
+inline constexpr auto round = detail::unary<"tfl.round", detail::reals>(Trait::steps);
 /// Functions of each float.
 inline constexpr auto exp = detail::unary<"tfl.exp", detail::reals>();
-inline constexpr auto log = detail::unary<"tfl.log", detail::reals>();
-inline constexpr auto sqrt = detail::unary<"tfl.sqrt", detail::reals>();
-inline constexpr auto rsqrt = detail::unary<"tfl.rsqrt", detail::reals>();
+inline constexpr auto log = detail::unary<"tfl.log", detail::reals>(fact::positive<"x">);
+inline constexpr auto sqrt = detail::unary<"tfl.sqrt", detail::reals>(fact::positive<"x">);
+inline constexpr auto rsqrt = detail::unary<"tfl.rsqrt", detail::reals>(fact::positive<"x">);
 inline constexpr auto sin = detail::unary<"tfl.sin", detail::reals>();
 inline constexpr auto cos = detail::unary<"tfl.cos", detail::reals>();
 
@@ -259,24 +263,26 @@ inline constexpr auto logical_and = detail::binary<"tfl.logical_and", detail::bo
 inline constexpr auto logical_or = detail::binary<"tfl.logical_or", detail::booleans>(Trait::commutative);
 inline constexpr auto logical_not = detail::unary<"tfl.logical_not", detail::booleans>();
 /// The condition is a scalar, has the shape of `x`, or is a vector that picks whole rows.
-inline constexpr auto select =
-    declare<"tfl.select">(operands<"condition", "x", "y">, detail::plain<tf::detail::infer_row_select>,
-                          detail::sample_plain<tf::detail::sample_row_select, detail::comparables>);
+inline constexpr auto select = declare<"tfl.select">(
+    operands<"condition", "x", "y">, fact::moves<"x", "y">, detail::plain<tf::detail::infer_row_select>,
+    detail::sample_plain<tf::detail::sample_row_select, detail::comparables>);
 /// `x` where the condition holds, and else `y`. All three broadcast.
-inline constexpr auto select_v2 = declare<"tfl.select_v2">(
-    operands<"condition", "x", "y">, Trait::elementwise, detail::plain<tf::detail::infer_select>,
-    detail::sample_plain<tf::detail::sample_select, detail::comparables>);
+inline constexpr auto select_v2 =
+    declare<"tfl.select_v2">(operands<"condition", "x", "y">, fact::moves<"x", "y">, Trait::elementwise,
+                             detail::plain<tf::detail::infer_select>,
+                             detail::sample_plain<tf::detail::sample_select, detail::comparables>);
 
 /// Converts plain numbers as `tf::Cast` does.
-inline constexpr auto cast = declare<"tfl.cast">(operands<"input">, result_dtype<"output_type">,
-                                                 Trait::elementwise, detail::infer_cast, detail::sample_cast);
+inline constexpr auto cast =
+    declare<"tfl.cast">(operands<"input">, fact::converts<"input">, result_dtype<"output_type">,
+                        Trait::elementwise, detail::infer_cast, detail::sample_cast);
 /// To int8 or uint8, from f32 or from either of those.
 inline constexpr auto quantize = declare<"tfl.quantize">(
-    operands<"input">, result_dtype<"output_type">(DType::i8), detail::new_quantization, Trait::elementwise,
-    detail::infer_quantize, detail::sample_quantize);
+    operands<"input">, fact::converts<"input">, result_dtype<"output_type">(DType::i8),
+    detail::new_quantization, Trait::elementwise, detail::infer_quantize, detail::sample_quantize);
 /// To f32, from int8, uint8 or f16. Weights may have a scale for each channel, so it is not elementwise.
-inline constexpr auto dequantize =
-    declare<"tfl.dequantize">(operands<"input">, detail::infer_dequantize, detail::sample_dequantize);
+inline constexpr auto dequantize = declare<"tfl.dequantize">(
+    operands<"input">, fact::converts<"input">, detail::infer_dequantize, detail::sample_dequantize);
 
 namespace detail {
 

@@ -108,6 +108,10 @@ inline void draw_gather(Sampler& draw) {
   tfd::draw_indices(draw, {table.shape().begin(), table.shape().begin() + batch}, table.dim(axis));
 }
 
+inline std::optional<Range> along_axis(Op op) {
+  return graft::detail::indices_along(op.operand(0), op.attr<std::int64_t>("axis"));
+}
+
 inline Type infer_embedding_lookup(const Signature& op) {
   check_scheme(op, 1);
   op.require_dtype(0, DType::i32);
@@ -134,14 +138,14 @@ constexpr auto same_as_tf(graft::detail::DeclarationPart auto... more) {
 
 template <Name N, bool ToSpace>
 constexpr auto block_rearrangement() {
-  return declare<N>(operands<"input">, attribute<"block_size", std::int64_t>, infer_blocks<ToSpace>,
-                    sample_moving<tfd::sample_blocks<ToSpace>>);
+  return declare<N>(operands<"input">, fact::moves<"input">, attribute<"block_size", std::int64_t>,
+                    infer_blocks<ToSpace>, sample_moving<tfd::sample_blocks<ToSpace>>);
 }
 
 template <Name N>
-constexpr auto resize(Type (*infer)(const Signature&), void (*sample)(Sampler&)) {
+constexpr auto resize(graft::detail::DeclarationPart auto... more) {
   return declare<N>(operands<"input", "size">, attribute<"align_corners", bool>(false),
-                    attribute<"half_pixel_centers", bool>(false), infer, sample);
+                    attribute<"half_pixel_centers", bool>(false), more...);
 }
 
 }  // namespace detail
@@ -149,51 +153,63 @@ constexpr auto resize(Type (*infer)(const Signature&), void (*sample)(Sampler&))
 // clang-format off
 /// These move elements as TensorFlow's ops of like names do, and keep their quantisation.
 inline constexpr auto reshape =
-    detail::same_as_tf<"tfl.reshape", tf::detail::infer_reshape, tf::detail::sample_reshape, "input", "shape">();
+    detail::same_as_tf<"tfl.reshape", tf::detail::infer_reshape, tf::detail::sample_reshape, "input", "shape">(
+        fact::moves<"input">);
 inline constexpr auto squeeze =
     detail::same_as_tf<"tfl.squeeze", tf::detail::infer_squeeze, tf::detail::sample_squeeze, "input">(
-        attribute<"squeeze_dims", Ints>(default_ints<>));
+        attribute<"squeeze_dims", Ints>(default_ints<>), fact::moves<"input">);
 inline constexpr auto expand_dims = detail::same_as_tf<
-    "tfl.expand_dims", tf::detail::infer_expand_dims, tf::detail::sample_expand_dims, "input", "dim">();
+    "tfl.expand_dims", tf::detail::infer_expand_dims, tf::detail::sample_expand_dims, "input", "dim">(
+        fact::moves<"input">);
 inline constexpr auto broadcast_to = detail::same_as_tf<
-    "tfl.broadcast_to", tf::detail::infer_broadcast_to, tf::detail::sample_broadcast_to, "input", "shape">();
+    "tfl.broadcast_to", tf::detail::infer_broadcast_to, tf::detail::sample_broadcast_to, "input", "shape">(
+        fact::moves<"input">);
 inline constexpr auto transpose = detail::same_as_tf<
-    "tfl.transpose", tf::detail::infer_transpose, tf::detail::sample_transpose, "input", "perm">();
+    "tfl.transpose", tf::detail::infer_transpose, tf::detail::sample_transpose, "input", "perm">(
+        fact::moves<"input">);
 inline constexpr auto slice =
-    detail::same_as_tf<"tfl.slice", tf::detail::infer_slice, tf::detail::sample_slice, "input", "begin", "size">();
+    detail::same_as_tf<"tfl.slice", tf::detail::infer_slice, tf::detail::sample_slice, "input", "begin", "size">(
+        fact::moves<"input">,
+        fact::index_within<"begin">(tf::detail::slice_starts));
 inline constexpr auto tile =
-    detail::same_as_tf<"tfl.tile", tf::detail::infer_tile, tf::detail::sample_tile, "input", "multiples">();
+    detail::same_as_tf<"tfl.tile", tf::detail::infer_tile, tf::detail::sample_tile, "input", "multiples">(
+        fact::moves<"input">);
 inline constexpr auto reverse_v2 =
-    detail::same_as_tf<"tfl.reverse_v2", tf::detail::infer_reverse, tf::detail::sample_reverse, "input", "axis">();
+    detail::same_as_tf<"tfl.reverse_v2", tf::detail::infer_reverse, tf::detail::sample_reverse, "input", "axis">(
+        fact::moves<"input">);
 /// Pads with zero, which for a quantised input is its zero point.
 inline constexpr auto pad =
-    detail::same_as_tf<"tfl.pad", tf::detail::infer_pad, tf::detail::sample_pad, "input", "padding">();
+    detail::same_as_tf<"tfl.pad", tf::detail::infer_pad, tf::detail::sample_pad, "input", "padding">(
+        fact::moves<"input">);
 /// As TensorFlow's `PadV2` and `MirrorPad`.
 inline constexpr auto padv2 = detail::same_as_tf<
-    "tfl.padv2", detail::infer_padv2, tf::detail::sample_pad_v2, "input", "padding", "constant_values">();
+    "tfl.padv2", detail::infer_padv2, tf::detail::sample_pad_v2, "input", "padding", "constant_values">(
+    fact::moves<"input", "constant_values">);
 inline constexpr auto mirror_pad = detail::same_as_tf<
     "tfl.mirror_pad", tf::detail::infer_mirror_pad, tf::detail::sample_mirror_pad, "input", "pad">(
-    attribute<"mode", Text>);
+    attribute<"mode", Text>, fact::moves<"input">);
 /// Pads as `pad` does.
 inline constexpr auto space_to_batch_nd = detail::same_as_tf<
     "tfl.space_to_batch_nd", tf::detail::infer_batched_blocks<true>, tf::detail::sample_space_to_batch, "input",
-    "block_shape", "paddings">();
+    "block_shape", "paddings">(fact::moves<"input">);
 /// Undoes `space_to_batch_nd`.
 inline constexpr auto batch_to_space_nd = detail::same_as_tf<
     "tfl.batch_to_space_nd", tf::detail::infer_batched_blocks<false>, tf::detail::sample_batch_to_space, "input",
-    "block_shape", "indices">();
+    "block_shape", "indices">(fact::moves<"input">);
 /// `values_count` only repeats the number of operands.
 inline constexpr auto pack =
     detail::same_as_tf<"tfl.pack", tf::detail::infer_pack, tf::detail::sample_pack, "values...">(
-        attribute<"axis", std::int64_t>(0), attribute<"values_count", std::int64_t>(0));
+        attribute<"axis", std::int64_t>(0), attribute<"values_count", std::int64_t>(0), fact::moves<"values">);
 /// As TensorFlow's ops of like names.
 inline constexpr auto unpack =
     detail::same_as_tf<"tfl.unpack", tf::detail::infer_unpack, tf::detail::sample_unpack, "input">(
-        result_count<"num">, attribute<"axis", std::int64_t>(0));
+        result_count<"num">, attribute<"axis", std::int64_t>(0), fact::moves<"input">);
 inline constexpr auto gather_nd = detail::same_as_tf<
-    "tfl.gather_nd", tf::detail::infer_gather_nd, tf::detail::sample_gather_nd, "params", "indices">();
+    "tfl.gather_nd", tf::detail::infer_gather_nd, tf::detail::sample_gather_nd, "params", "indices">(
+    fact::moves<"params">, fact::index_within<"indices">(tf::detail::leading_axes));
 inline constexpr auto fill =
-    detail::same_as_tf<"tfl.fill", tf::detail::infer_fill, tf::detail::sample_fill, "dims", "input">();
+    detail::same_as_tf<"tfl.fill", tf::detail::infer_fill, tf::detail::sample_fill, "dims", "input">(
+        fact::moves<"input">);
 inline constexpr auto shape =
     detail::same_as_tf<"tfl.shape", tf::detail::infer_shape, tf::detail::sample_shape, "input">(
         result_dtype<"out_type">(DType::i32), Trait::types_only);
@@ -201,29 +217,30 @@ inline constexpr auto shape =
 
 /// As TensorFlow's `StridedSlice`, `Split` and `SplitV`.
 inline constexpr auto strided_slice = declare<"tfl.strided_slice">(
-    operands<"input", "begin", "end", "strides">, attribute<"begin_mask", std::int64_t>(0),
+    operands<"input", "begin", "end", "strides">, fact::moves<"input">,
+    fact::index_within<"begin">(tf::detail::strided_starts), attribute<"begin_mask", std::int64_t>(0),
     attribute<"end_mask", std::int64_t>(0), attribute<"ellipsis_mask", std::int64_t>(0),
     attribute<"new_axis_mask", std::int64_t>(0), attribute<"shrink_axis_mask", std::int64_t>(0),
     attribute<"offset", bool>(false), detail::infer_strided_slice, detail::sample_strided_slice);
-inline constexpr auto split = declare<"tfl.split">(operands<"split_dim", "value">, result_count<"num_splits">,
-                                                   detail::infer_parts<tf::detail::infer_split>,
-                                                   detail::sample_moving<tf::detail::sample_split>);
+inline constexpr auto split = declare<"tfl.split">(
+    operands<"split_dim", "value">, fact::moves<"value">, result_count<"num_splits">,
+    detail::infer_parts<tf::detail::infer_split>, detail::sample_moving<tf::detail::sample_split>);
 inline constexpr auto split_v = declare<"tfl.split_v">(
-    operands<"value", "size_splits", "split_dim">, result_count<"num_splits">,
+    operands<"value", "size_splits", "split_dim">, fact::moves<"value">, result_count<"num_splits">,
     detail::infer_parts<tf::detail::infer_split_v>, detail::sample_moving<tf::detail::sample_split_v>);
 /// As in TFLite, it has no activation, and int8 operands and result have one scale and zero point.
 inline constexpr auto concatenation = declare<"tfl.concatenation">(
-    operands<"values...">, attribute<"axis", std::int64_t>, detail::fused_activation,
+    operands<"values...">, fact::moves<"values">, attribute<"axis", std::int64_t>, detail::fused_activation,
     detail::new_quantization, detail::infer_concatenation, detail::sample_moving<detail::draw_concatenation>);
 /// `tf::GatherV2`, with the axis as an attribute.
-inline constexpr auto gather =
-    declare<"tfl.gather">(operands<"params", "indices">, attribute<"axis", std::int64_t>(0),
-                          attribute<"batch_dims", std::int64_t>(0), detail::infer_gather,
-                          detail::sample_moving<detail::draw_gather>);
+inline constexpr auto gather = declare<"tfl.gather">(
+    operands<"params", "indices">, fact::moves<"params">, fact::index_within<"indices">(detail::along_axis),
+    attribute<"axis", std::int64_t>(0), attribute<"batch_dims", std::int64_t>(0), detail::infer_gather,
+    detail::sample_moving<detail::draw_gather>);
 /// The rows of `value` that the vector `lookup` names.
-inline constexpr auto embedding_lookup =
-    declare<"tfl.embedding_lookup">(operands<"lookup", "value">, detail::infer_embedding_lookup,
-                                    detail::sample_moving<detail::draw_embedding_lookup>);
+inline constexpr auto embedding_lookup = declare<"tfl.embedding_lookup">(
+    operands<"lookup", "value">, fact::moves<"value">, fact::index_into<"lookup", "value", 0>,
+    detail::infer_embedding_lookup, detail::sample_moving<detail::draw_embedding_lookup>);
 /// These trade square blocks of pixels for channels, and back.
 inline constexpr auto space_to_depth = detail::block_rearrangement<"tfl.space_to_depth", false>();
 inline constexpr auto depth_to_space = detail::block_rearrangement<"tfl.depth_to_space", true>();
@@ -231,15 +248,16 @@ inline constexpr auto depth_to_space = detail::block_rearrangement<"tfl.depth_to
 /// These resize images whose channels come last.
 inline constexpr auto resize_nearest_neighbor = detail::resize<"tfl.resize_nearest_neighbor">(
     detail::moving<tf::detail::infer_resize_nearest>,
-    detail::sample_moving<tf::detail::sample_resize, detail::reals>);
+    detail::sample_moving<tf::detail::sample_resize, detail::reals>, fact::moves<"input">);
 inline constexpr auto resize_bilinear = detail::resize<"tfl.resize_bilinear">(
     detail::infer_resize_bilinear, detail::sample_moving<tf::detail::sample_resize, detail::reals>);
 
 /// As TensorFlow's `OneHot`, `Range` and `ZerosLike`.
-inline constexpr auto one_hot =
-    declare<"tfl.one_hot">(operands<"indices", "depth", "on_value", "off_value">,
-                           attribute<"axis", std::int64_t>(-1), detail::plain<tf::detail::infer_one_hot>,
-                           detail::sample_plain<tf::detail::sample_one_hot, detail::comparables>);
+inline constexpr auto one_hot = declare<"tfl.one_hot">(
+    operands<"indices", "depth", "on_value", "off_value">, fact::moves<"on_value", "off_value">,
+    fact::index_within<"indices">(tf::detail::below_depth), attribute<"axis", std::int64_t>(-1),
+    detail::plain<tf::detail::infer_one_hot>,
+    detail::sample_plain<tf::detail::sample_one_hot, detail::comparables>);
 inline constexpr auto range =
     declare<"tfl.range">(operands<"start", "limit", "delta">, detail::plain<tf::detail::infer_range>,
                          detail::sample_plain<tf::detail::sample_range, detail::numbers>);

@@ -121,15 +121,17 @@ constexpr auto broadcasting(Parts... parts) {
 }
 
 template <Name N, const DTypes& Allowed>
-constexpr auto binary(Trait traits = Trait::none) {
-  return broadcasting<N>(traits, &infer_binary<Allowed>, &sample_binary<Allowed>);
+constexpr auto binary(graft::detail::DeclarationPart auto... more) {
+  return broadcasting<N>(&infer_binary<Allowed>, &sample_binary<Allowed>, more...);
 }
 
 }  // namespace detail
 
 /// Arithmetic, bit operations and logic. Operands broadcast, and the builder aligns their ranks.
-inline constexpr auto add = detail::binary<"tosa.add", detail::numbers>(Trait::commutative | Trait::grows);
-inline constexpr auto sub = detail::binary<"tosa.sub", detail::numbers>(Trait::grows);
+inline constexpr auto add = detail::binary<"tosa.add", detail::numbers>(Trait::commutative | Trait::grows,
+                                                                        fact::adds<"input1", "input2">);
+inline constexpr auto sub = detail::binary<"tosa.sub", detail::numbers>(Trait::grows, fact::adds<"input1">,
+                                                                        fact::subtracts<"input2">);
 inline constexpr auto bitwise_and =
     detail::binary<"tosa.bitwise_and", detail::integers>(Trait::commutative | Trait::signless);
 inline constexpr auto bitwise_or =
@@ -166,23 +168,24 @@ inline constexpr auto arithmetic_right_shift = detail::broadcasting<"tosa.arithm
     detail::sample_shift);
 
 /// Only defined for finite operands, and a base that is positive or is zero under a positive exponent.
-inline constexpr auto pow =
-    detail::broadcasting<"tosa.pow">(&detail::infer_binary<detail::floats>, detail::sample_pow);
+inline constexpr auto pow = detail::broadcasting<"tosa.pow">(&detail::infer_binary<detail::floats>,
+                                                             detail::sample_pow, fact::positive<"input1">);
 
 /// Rounds towards zero.
-inline constexpr auto intdiv =
-    detail::broadcasting<"tosa.intdiv">(Trait::grows, detail::infer_intdiv, detail::sample_intdiv);
+inline constexpr auto intdiv = detail::broadcasting<"tosa.intdiv">(
+    Trait::grows, detail::infer_intdiv, detail::sample_intdiv, fact::divisor<"input2">);
 
 /// The result has the operands' type and wraps, unless `to` widens i8 or i16 to i32 as TOSA does.
 inline constexpr auto mul =
-    declare<"tosa.mul">(operands<"input1", "input2", "shift?">, result_dtype<"to">(completed),
-                        Trait::elementwise | Trait::commutative | Trait::grows, detail::infer_mul,
-                        detail::complete_mul, detail::sample_mul);
+    declare<"tosa.mul">(operands<"input1", "input2", "shift?">, fact::multiplies<"input1", "input2">,
+                        result_dtype<"to">(completed), Trait::elementwise | Trait::commutative | Trait::grows,
+                        detail::infer_mul, detail::complete_mul, detail::sample_mul);
 
 /// The condition comes first.
 inline constexpr auto select =
-    declare<"tosa.select">(operands<"input1", "input2", "input3">, Trait::elementwise | Trait::signless,
-                           detail::infer_select, &detail::align_ranks<3>, detail::sample_select);
+    declare<"tosa.select">(operands<"input1", "input2", "input3">, fact::moves<"input2", "input3">,
+                           Trait::elementwise | Trait::signless, detail::infer_select,
+                           &detail::align_ranks<3>, detail::sample_select);
 
 namespace detail {
 

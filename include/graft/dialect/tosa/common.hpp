@@ -193,8 +193,8 @@ namespace graft::tosa {
 
 /// Declared here because the completions of other ops build it. No size may be -1.
 inline constexpr auto reshape =
-    declare<"tosa.reshape">(operands<"input1", "shape">, Trait::signless, detail::infer_reshape,
-                            &detail::complete_shapes<1>, detail::sample_reshape);
+    declare<"tosa.reshape">(operands<"input1", "shape">, fact::moves<"input1">, Trait::signless,
+                            detail::infer_reshape, &detail::complete_shapes<1>, detail::sample_reshape);
 
 namespace detail {
 

@@ -200,42 +200,44 @@ inline void sample_scatter(Sampler& sampler) {
 
 /// Joins tensors along an axis that they have.
 inline constexpr auto concat =
-    declare<"tosa.concat">(operands<"input1...">, detail::axis_attribute, Trait::signless,
-                           detail::infer_concat, detail::sample_concat);
+    declare<"tosa.concat">(operands<"input1...">, fact::moves<"input1">, detail::axis_attribute,
+                           Trait::signless, detail::infer_concat, detail::sample_concat);
 
 /// `padding` holds the amounts before and after each axis in turn.
-inline constexpr auto pad = declare<"tosa.pad">(operands<"input1", "padding", "pad_const?">, Trait::signless,
-                                                detail::infer_pad, detail::complete_pad, detail::sample_pad);
+inline constexpr auto pad =
+    declare<"tosa.pad">(operands<"input1", "padding", "pad_const?">, fact::moves<"input1", "pad_const">,
+                        Trait::signless, detail::infer_pad, detail::complete_pad, detail::sample_pad);
 
 /// Reverses one axis.
 inline constexpr auto reverse =
-    declare<"tosa.reverse">(operands<"input1">, detail::axis_attribute, Trait::signless,
-                            detail::infer_reverse, detail::sample_reverse);
+    declare<"tosa.reverse">(operands<"input1">, fact::moves<"input1">, detail::axis_attribute,
+                            Trait::signless, detail::infer_reverse, detail::sample_reverse);
 
 /// `size` elements from `start`, along each axis.
-inline constexpr auto slice =
-    declare<"tosa.slice">(operands<"input1", "start", "size">, Trait::signless | Trait::picks,
-                          detail::infer_slice, &detail::complete_shapes<1, 2>, detail::sample_slice);
+inline constexpr auto slice = declare<"tosa.slice">(
+    operands<"input1", "start", "size">, fact::moves<"input1">, Trait::signless | Trait::picks,
+    detail::infer_slice, &detail::complete_shapes<1, 2>, detail::sample_slice);
 
 /// Repeats the whole tensor along each axis.
 inline constexpr auto tile =
-    declare<"tosa.tile">(operands<"input1", "multiples">, Trait::signless, detail::infer_tile,
-                         &detail::complete_shapes<1>, detail::sample_tile);
+    declare<"tosa.tile">(operands<"input1", "multiples">, fact::moves<"input1">, Trait::signless,
+                         detail::infer_tile, &detail::complete_shapes<1>, detail::sample_tile);
 
 /// Axis `i` of the result is axis `perms[i]` of the input.
 inline constexpr auto transpose =
-    declare<"tosa.transpose">(operands<"input1">, attribute<"perms", Ints>, Trait::signless,
-                              detail::infer_transpose, detail::sample_transpose);
+    declare<"tosa.transpose">(operands<"input1">, fact::moves<"input1">, attribute<"perms", Ints>,
+                              Trait::signless, detail::infer_transpose, detail::sample_transpose);
 
 /// Picks rows of [N, K, C] by indices [N, W].
-inline constexpr auto gather =
-    declare<"tosa.gather">(operands<"values", "indices">, Trait::signless | Trait::picks,
-                           detail::infer_gather, detail::sample_gather);
+inline constexpr auto gather = declare<"tosa.gather">(
+    operands<"values", "indices">, fact::moves<"values">, fact::index_into<"indices", "values", 1>,
+    Trait::signless | Trait::picks, detail::infer_gather, detail::sample_gather);
 
 /// Replaces rows of [N, K, C], each at most once.
 inline constexpr auto scatter =
-    declare<"tosa.scatter">(operands<"values_in", "indices", "input">, Trait::signless, detail::infer_scatter,
-                            detail::sample_scatter);
+    declare<"tosa.scatter">(operands<"values_in", "indices", "input">, fact::moves<"values_in", "input">,
+                            fact::index_into<"indices", "values_in", 1>, Trait::signless,
+                            detail::infer_scatter, detail::sample_scatter);
 
 namespace detail {
 

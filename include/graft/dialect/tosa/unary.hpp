@@ -17,9 +17,11 @@ void sample_unary(Sampler& sampler) {
   sampler.operand(0, Type(sampler.dtype(Allowed), sample_shape(sampler)));
 }
 
-template <Name N, const DTypes& Allowed, Name Operand = "input1", Trait Traits = Trait::none>
-inline constexpr auto unary =
-    declare<N>(operands<Operand>, Trait::elementwise | Traits, &infer_unary<Allowed>, &sample_unary<Allowed>);
+template <Name N, const DTypes& Allowed, Name Operand = "input1">
+constexpr auto unary(graft::detail::DeclarationPart auto... more) {
+  return declare<N>(operands<Operand>, Trait::elementwise, &infer_unary<Allowed>, &sample_unary<Allowed>,
+                    more...);
+}
 
 inline Type infer_negate(const Signature& op) {
   check_dtype(op, 0, numbers);
@@ -163,29 +165,29 @@ inline void sample_rescale(Sampler& sampler) {
 }  // namespace detail
 
 /// Functions of each element, whose type they keep.
-inline constexpr auto ceil = detail::unary<"tosa.ceil", detail::floats>;
-inline constexpr auto cos = detail::unary<"tosa.cos", detail::floats>;
-inline constexpr auto exp = detail::unary<"tosa.exp", detail::floats>;
-inline constexpr auto floor = detail::unary<"tosa.floor", detail::floats>;
-inline constexpr auto log = detail::unary<"tosa.log", detail::floats>;
-inline constexpr auto reciprocal = detail::unary<"tosa.reciprocal", detail::floats>;
-inline constexpr auto rsqrt = detail::unary<"tosa.rsqrt", detail::floats>;
-inline constexpr auto sin = detail::unary<"tosa.sin", detail::floats>;
-inline constexpr auto erf = detail::unary<"tosa.erf", detail::floats, "input">;
-inline constexpr auto sigmoid = detail::unary<"tosa.sigmoid", detail::floats, "input">;
-inline constexpr auto tanh = detail::unary<"tosa.tanh", detail::floats, "input">;
-inline constexpr auto abs = detail::unary<"tosa.abs", detail::numbers, "input1", Trait::grows>;
-inline constexpr auto bitwise_not =
-    detail::unary<"tosa.bitwise_not", detail::integers, "input1", Trait::signless>;
-inline constexpr auto clz = detail::unary<"tosa.clz", detail::integers, "input1", Trait::counts_bits>;
-inline constexpr auto logical_not = detail::unary<"tosa.logical_not", detail::booleans>;
+inline constexpr auto ceil = detail::unary<"tosa.ceil", detail::floats>(Trait::steps);
+inline constexpr auto cos = detail::unary<"tosa.cos", detail::floats>();
+inline constexpr auto exp = detail::unary<"tosa.exp", detail::floats>();
+inline constexpr auto floor = detail::unary<"tosa.floor", detail::floats>(Trait::steps);
+inline constexpr auto log = detail::unary<"tosa.log", detail::floats>(fact::positive<"input1">);
+inline constexpr auto reciprocal = detail::unary<"tosa.reciprocal", detail::floats>(fact::divisor<"input1">);
+inline constexpr auto rsqrt = detail::unary<"tosa.rsqrt", detail::floats>(fact::positive<"input1">);
+inline constexpr auto sin = detail::unary<"tosa.sin", detail::floats>();
+inline constexpr auto erf = detail::unary<"tosa.erf", detail::floats, "input">();
+inline constexpr auto sigmoid = detail::unary<"tosa.sigmoid", detail::floats, "input">();
+inline constexpr auto tanh = detail::unary<"tosa.tanh", detail::floats, "input">();
+inline constexpr auto abs = detail::unary<"tosa.abs", detail::numbers>(Trait::grows);
+inline constexpr auto bitwise_not = detail::unary<"tosa.bitwise_not", detail::integers>(Trait::signless);
+inline constexpr auto clz = detail::unary<"tosa.clz", detail::integers>(Trait::counts_bits);
+inline constexpr auto logical_not = detail::unary<"tosa.logical_not", detail::booleans>();
 inline constexpr auto identity =
-    detail::unary<"tosa.identity", detail::anything, "input1", Trait::copies | Trait::signless>;
+    detail::unary<"tosa.identity", detail::anything>(Trait::copies | Trait::signless);
 
 /// Saturates in i8 and i16.
 inline constexpr auto negate =
-    declare<"tosa.negate">(operands<"input1", "input1_zp?", "output_zp?">, Trait::elementwise | Trait::grows,
-                           detail::infer_negate, detail::complete_zero_points, detail::sample_negate);
+    declare<"tosa.negate">(operands<"input1", "input1_zp?", "output_zp?">, fact::subtracts<"input1">,
+                           Trait::elementwise | Trait::grows, detail::infer_negate,
+                           detail::complete_zero_points, detail::sample_negate);
 
 /// Holds elements between two bounds. The builder takes infinity for the end of any type.
 inline constexpr auto clamp = declare<"tosa.clamp">(
@@ -193,8 +195,9 @@ inline constexpr auto clamp = declare<"tosa.clamp">(
     Trait::elementwise, detail::infer_clamp, detail::complete_clamp, detail::sample_clamp);
 
 /// Floats round to the nearest even integer and saturate; integers wrap.
-inline constexpr auto cast = declare<"tosa.cast">(operands<"input">, result_dtype<"to">, Trait::elementwise,
-                                                  detail::infer_cast, detail::sample_cast);
+inline constexpr auto cast =
+    declare<"tosa.cast">(operands<"input">, fact::converts<"input">, result_dtype<"to">, Trait::elementwise,
+                         detail::infer_cast, detail::sample_cast);
 
 /// Looks i8 up in 256 entries, or interpolates i16 between 513 to give i32.
 inline constexpr auto table =

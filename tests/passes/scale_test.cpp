@@ -9,7 +9,7 @@
 #include "graft/dialect/tf.hpp"
 #include "graft/dialect/tosa.hpp"
 #include "graft/dsl.hpp"
-#include "graft/rules/pipeline.hpp"
+#include "graft/passes/lowering.hpp"
 #include "prebuilt/prebuilt.hpp"
 
 using namespace graft;
