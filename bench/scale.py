@@ -1,12 +1,15 @@
 """Times `graft lower` on large graphs of several shapes. Ten times the ops should cost ten times as much."""
 
 import argparse
+import multiprocessing
 import struct
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+import scale_shapes
 from measure import Cost, median_cost
 
 TYPE = "tensor<4xf32>"
@@ -90,12 +93,22 @@ ROWS: dict[str, tuple[Shape, Format]] = {
 }
 
 
+def write_model(row: str, count: int, path: Path) -> None:
+    if row in ROWS:
+        shape, encode = ROWS[row]
+        with path.open("wb") as file:
+            file.writelines(encode(shape(count)))
+    else:
+        scale_shapes.write(row, count, str(path))
+
+
 def time_lowering(graft: str, row: str, count: int, runs: int) -> Cost:
-    shape, encode = ROWS[row]
     with tempfile.TemporaryDirectory() as folder:
         model, tosa = Path(folder, "model"), Path(folder, "tosa.mlir")
-        with model.open("wb") as file:
-            file.writelines(encode(shape(count)))
+        # In a process of its own, since this one's memory would count as graft's.
+        writer = multiprocessing.Process(target=write_model, args=(row, count, model))
+        writer.start()
+        writer.join()
         cost = median_cost(runs, graft, "lower", model, "-o", tosa, output=tosa)
         with tosa.open() as lines:
             if sum("tosa." in line for line in lines) < count:
@@ -103,21 +116,32 @@ def time_lowering(graft: str, row: str, count: int, runs: int) -> Cost:
     return cost
 
 
+def table(graft: str, heading: str, rows: Iterable[str], smallest: int, runs: int) -> float:
+    """Prints it, and gives the most that ten times the size multiplied any time by."""
+    counts = [smallest, 10 * smallest, 100 * smallest]
+    print(f"| {heading} |", *(f"{count:,} |" for count in counts), "steps in time |")
+    print("|---|---|---|---|---|")
+    worst = 0.0
+    for row in rows:
+        costs = [time_lowering(graft, row, count, runs) for count in counts]
+        cells = (f"{cost.cpu_seconds:.2g} s, {cost.peak_megabytes:.0f} MB |" for cost in costs)
+        steps = [large.cpu_seconds / small.cpu_seconds for small, large in pairwise(costs)]
+        print(f"| {row} |", *cells, f"×{steps[0]:.1f}, ×{steps[1]:.1f} |", flush=True)
+        worst = max(worst, *steps)
+    print()
+    return worst
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("graft")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--ops", type=int, default=10_000, help="the smallest size; the others are 10 and 100 times it")
+    parser.add_argument("--ops", type=int, default=10_000, help="the smallest graph; the others are 10 and 100 times it")
     args = parser.parse_args()
 
-    counts = [args.ops, 10 * args.ops, 100 * args.ops]
-    print("| graph |", *(f"{count:,} ops |" for count in counts), "last step: time, memory |")
-    print("|---|---|---|---|---|")
-    for row in ROWS:
-        costs = [time_lowering(args.graft, row, count, args.runs) for count in counts]
-        cells = (f"{cost.cpu_seconds:.3g} s, {cost.peak_megabytes:.0f} MB |" for cost in costs)
-        time, memory = costs[2].cpu_seconds / costs[1].cpu_seconds, costs[2].peak_megabytes / costs[1].peak_megabytes
-        print(f"| {row} |", *cells, f"×{time:.1f}, ×{memory:.1f} |", flush=True)
+    plain = table(args.graft, "ops", ROWS, args.ops, args.runs)
+    awkward = table(args.graft, "what grows", scale_shapes.SHAPES, args.ops // 10, args.runs)
+    print(f"ten times the size costs at most {max(plain, awkward):.1f} times the time")
 
 
 if __name__ == "__main__":

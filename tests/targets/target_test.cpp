@@ -58,6 +58,8 @@ TEST_CASE("only the target that needs a workaround gets it") {
   const Graph zeroed = function_of(image, [](Builder& b, Value v) { return tf::Mul(b, v, 0.0); });
   CHECK(ops_for(targets::tosa_1_0(), zeroed) == "tosa.mul");
   CHECK(ops_for(targets::portable(), zeroed) == "tosa.sub");
+  CHECK(ops_for(targets::iree(), zeroed) == "tosa.sub");
+  CHECK(ops_for(targets::iree(), padded) == "tosa.pad");
 
   const Graph resized = function_of(Type(DType::i8, {1, 2, 2, 1}), [](Builder& b, Value v) {
     return tosa::resize(b, v, Ints{4, 2, 4, 2}, Ints{-1, -1}, Ints{1, 1}, attr<"mode"> = "BILINEAR");

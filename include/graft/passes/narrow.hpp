@@ -100,14 +100,16 @@ class Narrower {
   }
 
  private:
+  static constexpr std::size_t most_ports_named = 64;
   static constexpr std::size_t most_nodes_named = 8;
 
   [[nodiscard]] std::string names_to_warn_of() const {
     std::string names;
     const auto add = [&](const std::string& name) { names += str(names.empty() ? " " : ", ", name); };
+    std::size_t ports = 0;
     const auto add_all = [&](std::string_view role, const Values& values, const auto& given) {
       for (std::size_t k = 0; k < values.size(); ++k) {
-        if (values[k].dtype() == wide_) {
+        if (values[k].dtype() == wide_ && ++ports <= most_ports_named) {
           add(str(role, ' ', quote(given[k])));
         }
       }
@@ -115,6 +117,9 @@ class Narrower {
     for (const Region function : graph_.functions()) {
       add_all("input", function.arguments(), input_names(function));
       add_all("result", function.results(), output_names(function));
+    }
+    if (ports > most_ports_named) {
+      add(str("and ", ports - most_ports_named, " more inputs and results"));
     }
     std::set<std::string> places;
     for (const Op op : ops_) {
