@@ -23,6 +23,7 @@
 #include "graft/rules/phase.hpp"
 #include "graft/rules/round_trips.hpp"
 #include "graft/rules/simplify.hpp"
+#include "graft/rules/steps.hpp"
 #include "graft/rules/tosa/algebra.hpp"
 #include "graft/rules/tosa/empty.hpp"
 #include "graft/rules/tosa/fuse.hpp"
@@ -65,7 +66,7 @@ inline RuleSet tf_lowering() {
 
   // A shape that these need may only become known during the lowering.
   const RuleSet on_moving_slices = RuleSet(run_time_slices).lasting(phase::lower - phase::simplify);
-  const RuleSet simpler = join({simplify, rejoined_parts, dilations, on_moving_slices});
+  const RuleSet simpler = join({simplify, exact_quotients, rejoined_parts, dilations, on_moving_slices});
 
   const RuleSet lower = on_elements + on_axes + on_layout + on_layers;
   const RuleSet optimize = join({neutral_arithmetic, clamps, transposes, nested_slices, fusions});

@@ -157,10 +157,13 @@ TEST_CASE("an op that moves gives only elements of the moved operands, and zeros
             });
 }
 
-TEST_CASE("an op that copies gives its operands") {
+TEST_CASE("an op that copies gives its operands' bytes") {
   for_draws([](const OpSpec& spec) { return spec.has(Trait::copies); },
             [](const OpSpec&, OpDraw& draw, const Tensors& results) {
-              CHECK(results == draw.operands);
+              REQUIRE(results.size() == draw.operands.size());
+              for (std::size_t k = 0; k < results.size(); ++k) {
+                CHECK(results[k].with(Quantization()) == draw.operands[k].with(Quantization()));
+              }
               return true;
             });
 }

@@ -39,7 +39,7 @@ const Type integers(DType::i32, {400});
 
 Type infer_last(const Signature& op) { return op.type(op.operand_count() - 1); }
 
-constexpr auto pick = declare<"host.pick">(operands<"table", "indices">, infer_last);
+constexpr auto look_up = declare<"host.pick">(operands<"table", "indices">, infer_last);
 constexpr auto mark = declare<"host.mark">(operands<"indices", "depth">, infer_last);
 constexpr auto column =
     declare<"host.column">(operands<"table", "which">, fact::index_into<"which", "table", -1>, infer_last);
@@ -264,6 +264,6 @@ TEST_CASE("a host's op declares its indices, or only names them") {
     return drawn_range(graph_of(integers, body));
   };
   CHECK(range([](Builder& b, Value x) { return column(b, zeros(b, {3, 12}), x); }) == std::pair(0.0, 11.0));
-  CHECK(range([](Builder& b, Value x) { return pick(b, zeros(b, {12, 30}), x); }) == std::pair(0.0, 11.0));
+  CHECK(range([](Builder& b, Value x) { return look_up(b, zeros(b, {12, 30}), x); }) == std::pair(0.0, 11.0));
   CHECK(range([](Builder& b, Value x) { return mark(b, x, 12); }) == std::pair(0.0, 11.0));
 }

@@ -1,8 +1,12 @@
-// A set of rules as a pass. It keeps to the target, and finds out why a host's rule has no effect.
+// A set of rules as a pass. It keeps to the target, passes on the rules' warnings, and finds out why a host's
+// rule has no effect.
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
+#include <map>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -43,7 +47,8 @@ class PassReferee final : public Referee {
   }
 
   [[nodiscard]] bool watches(const Rule& rule) const override {
-    return !hosts_.empty() || (target_.may_object && target_.may_object(rule));
+    return !hosts_.empty() || !rule.options().warning.empty() ||
+           (target_.may_object && target_.may_object(rule));
   }
 
   /// The rivals are tried now, because the ops that `rule` builds would count as users.
@@ -64,6 +69,7 @@ class PassReferee final : public Referee {
     for (const Rule* rival : rivals_) {
       note_shadowed(*rival, firing);
     }
+    note_warning(firing);
     return true;
   }
 
@@ -74,7 +80,31 @@ class PassReferee final : public Referee {
     }
   }
 
+  /// One line for each rule, however often it fired.
+  void voice_warnings() const {
+    for (const auto& [rule, warning] : warnings_) {
+      const std::size_t others = warning.count - 1;
+      context_.warn(str(warning.first_place, others == 0 ? "" : str(" and ", others, " more"), ": ",
+                        warning.text, " (rule ", quote(rule), ')'));
+    }
+  }
+
  private:
+  struct Warning {
+    std::string_view text;
+    std::string first_place;
+    std::size_t count = 0;
+  };
+
+  /// Users are rewritten first, so the last firing is at the node that comes first.
+  void note_warning(const Firing& firing) {
+    const Op root = firing.roots.front();
+    if (const std::string_view text = firing.rule.options().warning_at(root); !text.empty()) {
+      Warning& known = warnings_[firing.rule.name()];
+      known = {text, root.place(), known.count + 1};
+    }
+  }
+
   /// Of a host's two rules, a special one is meant to go before a general one.
   static bool may_shadow(const Rule& first, const Rule& rival) {
     const auto demands = [](const Rule& rule) { return rule.nodes().size() - rule.right().size; };
@@ -121,7 +151,8 @@ class PassReferee final : public Referee {
   Phases phases_;
   Applier applier_;
   std::vector<const Rule*> hosts_;
-  std::vector<const Rule*> rivals_;  // Those that would fire at the op being tried.
+  std::vector<const Rule*> rivals_;               // Those that would fire at the op being tried.
+  std::map<std::string_view, Warning> warnings_;  // By the name of the rule.
 };
 
 /// Applies the rules of some phases until none applies. `before_phase` is as in `RewriteOptions`.
@@ -143,6 +174,7 @@ inline Pass rules_pass(std::string name, std::string purpose, const RuleSet& all
          Driver(graph, rules, options, Driver::Mode::fixed_point, phases, &referee).run()) {
       context.run.report.counts[rule] += count;
     }
+    referee.voice_warnings();
   };
   return {std::move(name), std::move(purpose), apply, rules};
 }

@@ -1,6 +1,7 @@
 // Variables and phrases that the shipped rules share.
 #pragma once
 
+#include <cmath>
 #include <limits>
 
 #include "graft/dialect/tf.hpp"
@@ -28,6 +29,20 @@ concept Term = graft::detail::TermSource<T>;
 inline Tensor new_table(Op op, const Type& type) {
   op.storage()->budget.spend_on_table(type.size());
   return Tensor::uninitialized(type);
+}
+
+/// How many elements tell all that a constant holds.
+inline std::int64_t stored_count(const Tensor& elements) {
+  return elements.is_splat() && elements.size() > 0 ? 1 : elements.size();
+}
+
+/// NaN is passed over.
+inline double largest_magnitude(const Tensor& elements) {
+  double largest = 0;
+  for (std::int64_t k = 0, count = stored_count(elements); k < count; ++k) {
+    largest = std::fmax(largest, std::fabs(elements.at<double>(k)));
+  }
+  return largest;
 }
 
 /// Gives a value the shape of the one being replaced.

@@ -22,10 +22,6 @@ inline constexpr auto pads_only_space =
              *std::max_element(paddings.begin(), paddings.end()) <= tosa::level::kernel;
     });
 
-/// Ops that turn the least error in a whole number into a whole step.
-inline constexpr auto stepwise = one_of(tf::Floor, tf::Ceil, tf::Round, tf::Rint, tf::Cast);
-inline constexpr auto steps_from_f32 = dtype_of(x) == DType::f32 && dtype_of(result) != DType::f16;
-
 /// The terms of a sum that come after `before`, without those that are zero. One stays if the sum needs it.
 inline constexpr auto without_zeros =
     function<"without_zeros">([](const Values& before, const Values& terms) {
@@ -42,14 +38,6 @@ inline constexpr auto simplify = rule_table(
     rule<"drop-implied-broadcast">(elementwise(many(xs), tf::BroadcastTo(y, _), many(ys)) >>
                                    like(result)(xs, y, ys))
         .when(keeps_its_type(result, xs, y, ys)),
-
-    // RealDiv becomes a product with the reciprocal, in which 41 / 41 is just below 1. Div is corrected.
-    rule<"exact-quotient-before-step">(stepwise(tf::RealDiv(x, y)) >> like(result)(tf::Div(x, y)))
-        .when(steps_from_f32),
-    rule<"exact-scaled-quotient-before-step">(
-        stepwise(one_of(tf::Mul, tf::Add, tf::AddV2, tf::Sub)(tf::RealDiv(x, y), z).as(w)) >>
-        like(result)(like(w)(tf::Div(x, y), z)))
-        .when(steps_from_f32),
 
     // Floats only: in i32, 46341 squared wraps to a negative number.
     rule<"drop-relu-of-squared-difference">(tf::Relu(tf::SquaredDifference(x, y).as(d)) >> d)

@@ -15,9 +15,26 @@ constexpr auto less_multiple(Term auto total, Term auto part) {
 }
 
 inline constexpr auto rough_quotient = divided(x, y);
-/// What `rough_quotient` is off by. It is NaN if the quotient or `y` is infinite, or past 8e34.
-inline constexpr auto quotient_error =
-    divided(less_multiple(less_multiple(x, high_part(rough_quotient)), low_part(rough_quotient)), y);
+inline constexpr auto short_quotient = high_part(rough_quotient);
+inline constexpr auto short_rest = less_multiple(x, short_quotient);
+
+/// The quotient to 34 bits, pushed a little to one side and then rounded.
+constexpr auto quotient_beside(double push) {
+  return tosa::add(short_quotient, tosa::mul(divided(short_rest, y), 1 + push));
+}
+
+inline constexpr auto one_quotient = quotient_beside(-0x1p-16);
+inline constexpr auto other_quotient = quotient_beside(0x1p-16);
+
+/// The two differ only near a tie, where the exact remainder decides.
+inline constexpr auto nearest_quotient = tosa::select(
+    tosa::greater(tosa::abs(less_multiple(short_rest, tosa::sub(one_quotient, short_quotient))),
+                  tosa::abs(tosa::mul(tosa::sub(other_quotient, one_quotient), tosa::mul(y, 0.5)))),
+    other_quotient, one_quotient);
+
+/// False where a step of the correction overflowed, or was flushed to zero.
+inline constexpr auto is_correction_sound = tosa::greater(tosa::mul(tosa::abs(rough_quotient), 0x1p-20),
+                                                          tosa::abs(tosa::sub(one_quotient, rough_quotient)));
 
 /// `x` less the nearest multiple of `y`. Each pass takes 12 bits of the quotient away, exactly.
 inline constexpr auto nearest_remainder =
@@ -41,8 +58,7 @@ inline constexpr auto safe_divisor =
 
 inline constexpr auto divisions = rule_table(
     // Corrected to the last bit, which `real-div` is not: 41 times the reciprocal of 41 has the floor 0.
-    rule<"div">(tf::Div(x, y) >>
-                tosa::add(rough_quotient, tosa::select(is_number(quotient_error), quotient_error, 0)))
+    rule<"div">(tf::Div(x, y) >> tosa::select(is_correction_sound, nearest_quotient, rough_quotient))
         .when(is_single(x)),
     rule<"floor-div">(tf::FloorDiv(x, y) >> tosa::floor(tf::Div(x, y))).when(is_float(x)),
     rule<"truncate-div">(tf::TruncateDiv(x, y) >> whole_part(tf::Div(x, y))).when(is_float(x)),

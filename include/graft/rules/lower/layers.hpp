@@ -1,6 +1,7 @@
 // Lowers bias, normalisations and softmax.
 #pragma once
 
+#include "graft/dialect/tosa/validate.hpp"
 #include "graft/rules/lower/layout.hpp"
 #include "graft/rules/lower/reduce.hpp"
 
@@ -60,11 +61,22 @@ constexpr auto moved_towards(Term auto kept, Term auto fresh) {
 inline constexpr auto lrn_bias = var<"bias">;
 inline constexpr auto lrn_alpha = var<"alpha">;
 
-/// The sum of the squares within `n` channels of each, as a convolution along the channels.
-inline constexpr auto neighbouring_squares = as_result(tf::Conv2D(
-    tosa::reshape(tosa::mul(wide_image, wide_image), ints(1, size_of(x) / dim_of(x, 3), dim_of(x, 3), 1)),
-    filled(ints(1, (2 * if_else(n < dim_of(x, 3), n, dim_of(x, 3) - 1)) + 1, 1, 1), 1, DType::f32),
-    attr<"strides"> = ints(1, 1, 1, 1), attr<"padding"> = "SAME"));
+inline constexpr auto lrn_reach = if_else(n < dim_of(x, 3), n, dim_of(x, 3) - 1);
+inline constexpr auto lrn_taps = (2 * lrn_reach) + 1;
+inline constexpr auto rows_of_squares =
+    tosa::reshape(tosa::mul(wide_image, wide_image), ints(1, size_of(x) / dim_of(x, 3), dim_of(x, 3), 1));
+
+/// The sum of the squares within `n` channels of each, as a convolution along the channels. `local_bound`
+/// keeps one pixel's size out of another's error. A window too wide for TOSA is left to Conv2D's rules.
+inline constexpr auto neighbouring_squares = as_result(
+    if_else(lrn_taps <= tosa::level::kernel,
+            tosa::conv2d(rows_of_squares, filled(ints(1, 1, lrn_taps, 1), 1, DType::f32),
+                         filled(ints(1), 0, DType::f32), attr<"pad"> = ints(0, 0, lrn_reach, lrn_reach),
+                         attr<"stride"> = ints(1, 1), attr<"local_bound"> = true),
+            tf::Conv2D(rows_of_squares, filled(ints(1, lrn_taps, 1, 1), 1, DType::f32),
+                       attr<"strides"> = ints(1, 1, 1, 1), attr<"padding"> = "SAME")));
+
+inline constexpr auto lrn_base = tosa::add(tosa::mul(neighbouring_squares, lrn_alpha), lrn_bias);
 
 inline constexpr auto normalisations = rule_table(
     rule<"bias-add">(tf::BiasAdd(x, y, with_order) >> tosa::add(x, per_channel(y))),
@@ -81,14 +93,11 @@ inline constexpr auto normalisations = rule_table(
         results(normalised(batch_mean, batch_variance), moved_towards(mu, batch_mean),
                 moved_towards(sigma2, tosa::mul(batch_variance, bessel_correction)), batch_mean,
                 batch_variance, no_reserve)),
-    // TOSA's power is undefined for NaN and for a negative base.
+    // TOSA's power is undefined once a square overflows, and its logarithm for a negative base.
     rule<"local-response-norm">(
         tf::LRN(x, attr<"depth_radius"> = n, attr<"bias"> = lrn_bias, attr<"alpha"> = lrn_alpha,
                 attr<"beta"> = beta) >>
-        cast_to(
-            tosa::mul(wide_image,
-                      tosa::pow(tosa::add(tosa::mul(neighbouring_squares, lrn_alpha), lrn_bias), 0.0 - beta)),
-            dtype_of(x)))
+        cast_to(tosa::mul(wide_image, tosa::exp(tosa::mul(tosa::log(lrn_base), 0.0 - beta))), dtype_of(x)))
         .when(lrn_bias > 0.0 && lrn_alpha >= 0.0)
         .exact_if(Assumption::finite),
     rule<"softmax">(tf::Softmax(x) >>

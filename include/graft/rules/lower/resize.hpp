@@ -83,6 +83,29 @@ inline constexpr auto tosa_can_resize = function<"tosa_can_resize">([](Op op) {
   return true;
 });
 
+/// Whether TensorFlow's rounded positions lie so far from TOSA's exact ones that noise would show it.
+inline bool positions_drift(Op op) {
+  double both = 0;
+  for (const std::int64_t along : {1, 2}) {
+    const ResizeRatio ratio(op, along);
+    double most = 0;
+    for (std::int64_t k = 0; k < ratio.out; ++k) {
+      const double exact =
+          static_cast<double>((k * ratio.down) + ratio.offset) / static_cast<double>(ratio.up);
+      most = std::max(most, std::fabs(resize_position(op, along, k) - exact));
+    }
+    both += ratio.in > 1 ? most : 0;
+  }
+  return both > 0x1p-16;
+}
+
+/// Gathers follow TensorFlow's positions, but need an index for each pixel of each line.
+inline constexpr auto is_better_gathered = function<"is_better_gathered">([](Op op) {
+  const Value image = op.operand(0);
+  return image.dim(0) * std::max(image.dim(1) * op.result().dim(2), op.result().dim(1)) <= (1 << 20) &&
+         positions_drift(op);
+});
+
 inline constexpr auto resize_scale = function<"resize_scale">([](Op op) {
   const ResizeRatio rows(op, 1);
   const ResizeRatio columns(op, 2);
@@ -148,8 +171,10 @@ inline constexpr auto resizes = rule_table(
         .when(same_shape(x, result) && dtype_of(x) == dtype_of(result)),
     // TensorFlow blends differences and TOSA the pixels themselves, so infinities spread differently.
     rule<"resize-bilinear">(tf::ResizeBilinear(x, constant(d)) >> tosa_resized("BILINEAR"))
-        .when(dtype_of(x) == DType::f32 && tosa_can_resize(result))
-        .exact_if(Assumption::finite),
+        .when(dtype_of(x) == DType::f32 && tosa_can_resize(result) && !is_better_gathered(result))
+        .exact_if(Assumption::finite)
+        .warns("TensorFlow rounds pixel positions and TOSA does not, so results at sharp edges differ",
+               positions_drift),
     rule<"resize-nearest">(tf::ResizeNearestNeighbor(x, constant(d)) >> tosa_resized("NEAREST_NEIGHBOR"))
         .when((is_float(x) || dtype_of(x) == DType::i8) && tosa_can_resize(result)),
     rule<"resize-bilinear-by-gathers">(tf::ResizeBilinear(x, constant(d)) >> resized_by_axis(blended_pixels))

@@ -1,7 +1,9 @@
 // TFLite's arithmetic on plain numbers as TensorFlow's, whose rules do the rest.
 #pragma once
 
+#include <algorithm>
 #include <numbers>
+#include <string_view>
 
 #include "graft/rules/tfl/phrases.hpp"
 
@@ -49,9 +51,32 @@ inline constexpr auto activations = rule_table(
     rule<"tfl-gelu">(tfl::gelu(x, attr<"approximate"> = d) >> tf::Mul(tf::Mul(x, 0.5), gelu_gate))
         .when(is_plain));
 
+/// A constant with an element in the last binade of f32, or beyond. Masks are written so.
+inline bool is_extreme(Value value) {
+  return value.dtype() == DType::f32 && value.constant() != nullptr &&
+         largest_magnitude(*value.constant()) >= 0x1p127;
+}
+
+/// Whether a term of a sum is such a constant, or both are made of one.
+inline bool may_overflow(Op sum) {
+  const auto is_mask = [](Value term) {
+    return term.op().spec().has(Trait::elementwise) && std::ranges::any_of(term.op().operands(), is_extreme);
+  };
+  const Values terms = sum.operands();
+  return std::ranges::any_of(terms, is_extreme) || std::ranges::all_of(terms, is_mask);
+}
+
+/// A clamp after each op would follow the reference kernels, but depart from what phones run.
+inline constexpr std::string_view overflow_warning =
+    "a sum that overflows is infinite, as with XNNPACK, where TFLite's reference kernel saturates";
+
 inline constexpr auto arithmetic = rule_table(
-    rule<"tfl-add">(tfl::add(x, y, unfused) >> tf::AddV2(x, y)).when(is_plain),
-    rule<"tfl-sub">(tfl::sub(x, y, unfused) >> tf::Sub(x, y)).when(is_plain),
+    rule<"tfl-add">(tfl::add(x, y, unfused) >> tf::AddV2(x, y))
+        .when(is_plain)
+        .warns(overflow_warning, may_overflow),
+    rule<"tfl-sub">(tfl::sub(x, y, unfused) >> tf::Sub(x, y))
+        .when(is_plain)
+        .warns(overflow_warning, may_overflow),
     rule<"tfl-mul">(tfl::mul(x, y, unfused) >> tf::Mul(x, y)).when(is_plain),
     rule<"tfl-div">(tfl::div(x, y, unfused) >> if_else(is_float(x), tf::RealDiv(x, y), tf::Div(x, y))),
     // TFLite takes the floor of the true quotient, and TensorFlow that of the rounded one: 1 and 0.1 give

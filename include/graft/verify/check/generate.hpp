@@ -20,6 +20,8 @@ struct Example {
   Graph graph;
   Op root;
   Tensors inputs;
+  /// Whether the rule is to see the root's result go into a step, as some only fire there.
+  bool feeds_step = false;
 };
 
 /// Throws an `Error` when a draw turns out not to be a valid graph.
@@ -35,7 +37,9 @@ class Generator {
                   static_cast<Flavour>(choices.between(0, static_cast<std::int64_t>(Flavour::extreme))),
                   moderate),
         builder_(example_.graph),
-        slots_(rule.slot_count()) {}
+        slots_(rule.slot_count()) {
+    example_.feeds_step = data_seed % 4 == 0;
+  }
 
   Example run() && {
     Values results;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "graft/kernels/interpreter.hpp"
+#include "graft/pattern/declare.hpp"
 #include "graft/rewrite/apply.hpp"
 #include "graft/rewrite/cleanup.hpp"
 #include "graft/verify/check/generate.hpp"
@@ -24,6 +25,11 @@ struct Outcome {
   std::string reason{};
 };
 
+inline Type infer_step(const Signature& op) { return op.type(0); }
+
+/// A user for guards to find. It is dead code, and never runs.
+inline constexpr auto dead_step = declare<"check.step">(operands<"x">, Trait::steps, infer_step);
+
 class Trial {
  public:
   Trial(const Rule& rule, const Kernels& kernels) : rule_(rule), kernels_(kernels), interpreter_(kernels) {}
@@ -31,14 +37,18 @@ class Trial {
   /// The example's graph after one firing at its root, or else why there is none.
   [[nodiscard]] std::optional<Graph> rewritten(const Example& example, Outcome& outcome) const {
     Graph graph = example.graph.clone();
+    const Op root(graph.main().storage(), example.root.id());
+    if (example.feeds_step && root.result_count() > 0 && dtypes::floats.contains(root.result().dtype())) {
+      Builder builder(graph);
+      dead_step(builder, root.result());
+    }
     Applier applier(graph);
-    const bool fired =
-        applier.apply(rule_, 0, Op(graph.main().storage(), example.root.id()), [](const Firing& firing) {
-          for (std::size_t i = 0; i < firing.replaced.size(); ++i) {
-            firing.replaced[i].replace_uses(firing.replacements[i]);
-          }
-          return true;
-        });
+    const bool fired = applier.apply(rule_, 0, root, [](const Firing& firing) {
+      for (std::size_t i = 0; i < firing.replaced.size(); ++i) {
+        firing.replaced[i].replace_uses(firing.replacements[i]);
+      }
+      return true;
+    });
     if (const std::optional<Error>& refusal = applier.refusal();
         refusal && refusal->kind() == Error::Kind::invalid) {
       outcome = {Outcome::Kind::wrong, "it matches, but " + refusal->cause()};
