@@ -1,9 +1,9 @@
 // What a host pays to compile the whole lowering: it reads a GraphDef, lowers it and prints TOSA.
 #include <cstdio>
 
-#include "graft/io/graphdef.hpp"
 #include "graft/io/mlir/printer.hpp"
 #include "graft/lower_tf.hpp"
+#include "graft/read.hpp"
 
 int main(int argc, char** argv) {
   if (argc != 2) {

@@ -2,8 +2,8 @@
 #include <cstdio>
 
 #include "graft/io/mlir.hpp"
-#include "graft/io/model.hpp"
 #include "graft/lower.hpp"
+#include "graft/read.hpp"
 
 int main(int argc, char** argv) try {
   if (argc != 2) {

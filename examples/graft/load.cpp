@@ -8,9 +8,8 @@
 #include "graft/dialect/tf.hpp"
 #include "graft/dialect/tfl.hpp"
 #include "graft/dialect/tosa.hpp"
-#include "graft/io/model.hpp"
 #include "graft/io/npy.hpp"
-#include "graft/passes/pipeline.hpp"
+#include "graft/read.hpp"
 
 namespace command {
 namespace {
@@ -83,13 +82,14 @@ bool looks_like_destination(const std::string& name) {
 
 bool looks_like_shape(const std::string& name) { return parse_shape(name).has_value(); }
 
+graft::Dialect dialects() { return graft::tf::dialect() + graft::tfl::dialect() + graft::tosa::dialect(); }
+
 /// If reading fails, this points out the flags that are easily misunderstood.
 graft::Graph read(const Options& options, std::optional<std::string_view> part,
                   const graft::Selection& selection) {
-  const graft::Dialect dialect = graft::tf::dialect() + graft::tfl::dialect() + graft::tosa::dialect();
   try {
-    return part ? graft::parse_model(*part, options.model, dialect, selection)
-                : graft::read_model(options.model, dialect, selection);
+    return part ? graft::parse_model(*part, options.model, dialects(), selection, watch(options))
+                : graft::read_model(options.model, dialects(), selection, watch(options));
   } catch (const graft::Error&) {
     if (std::any_of(options.outputs.begin(), options.outputs.end(), looks_like_destination)) {
       report("note", "--output names a result of the model; -o names the file to write");
@@ -103,7 +103,7 @@ graft::Graph read(const Options& options, std::optional<std::string_view> part,
 
 }  // namespace
 
-graft::Pipeline import_passes() { return graft::Pipeline(); }
+graft::Pipeline import_passes() { return graft::import_passes(dialects()); }
 
 Model load(const Options& options, std::optional<std::string_view> part) {
   const Progress progress("reading");

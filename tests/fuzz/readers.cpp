@@ -11,9 +11,9 @@
 #include "graft/dialect/tfl.hpp"
 #include "graft/dialect/tosa.hpp"
 #include "graft/io/mlir/printer.hpp"
-#include "graft/io/model.hpp"
 #include "graft/io/npy.hpp"
 #include "graft/ir/verifier.hpp"
+#include "graft/read.hpp"
 
 namespace {
 

@@ -99,7 +99,7 @@ def check_planted(texts):
         ("rewrite/fold.hpp", "#include <boost/hana/any.hpp>", "rewrite/fold.hpp may not include boost/hana/any.hpp"),
         ("rules/lowering.hpp", "#include <Eigen/Core>", "rules/lowering.hpp may not include Eigen/Core"),
         ("io/tosa.hpp", "#include <protozero/types.hpp>", "io/tosa.hpp may not include protozero/types.hpp"),
-        ("io/graphdef.hpp", '#include "graft/io/flatbuffer.hpp"', "io/graphdef.hpp may not bring in flatbuffers"),
+        ("io/graphdef/import.hpp", '#include "graft/io/flatbuffer.hpp"', "io/graphdef/import.hpp may not bring in flatbuffers"),
         ("dsl.hpp", '#include "graft/kernels/tf.hpp"', "dsl.hpp may not bring in Eigen"),
         ("extra/new.hpp", "", "extra/new.hpp is in no layer"),
     ]:

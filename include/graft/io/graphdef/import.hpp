@@ -1,4 +1,8 @@
 // Turns a decoded GraphDef into a graph whose entry has the selected arguments and results.
+//
+// A node with op X becomes the dialect's "tf.X". A node that the dialect does not cover becomes an opaque
+// op, for a later step to refuse by name. Only what the outputs need is read. Control edges are dropped,
+// but a node that the outputs wait for stays if it may have an effect.
 #pragma once
 
 #include <map>
@@ -33,16 +37,15 @@ class GraphImporter {
     }
   }
 
-  void import(Builder builder) const {
+  void import(Graph& graph) const {
+    Builder builder(graph.add_function("main"));
     const std::vector<Port> outputs = selection_.outputs.empty() ? unconsumed() : selected_outputs();
     Subgraph subgraph(topology_, *dialect_, cuts_, outputs);
     add_arguments(builder, subgraph);
-    Library library(functions_, *dialect_);
+    Library library(functions_, *dialect_, graph);
     subgraph.build(library.importer(builder, selection_));
     set_results(builder, subgraph, outputs);
-    if (const std::size_t dropped = subgraph.dropped_checks() + library.dropped_checks(); dropped != 0) {
-      selection_.tell(str("assertions are not checked; the model has ", dropped));
-    }
+    library.finish();
   }
 
  private:
@@ -189,7 +192,7 @@ class GraphImporter {
       upstream.feed(port, builder.argument(placeholder_type(topology_.node(port.node), false)));
     }
     const Selection silent;
-    Library library(functions_, *dialect_);
+    Library library(functions_, *dialect_, scratch);
     upstream.build(library.importer(builder, silent));
     InferredTypes types;
     for (const Port port : ports) {
@@ -212,8 +215,7 @@ inline Graph import_graph(const GraphDef& proto, const std::string& file_name, c
   try {
     Graph graph = Graph::without_functions(file_name);
     const std::optional<FunctionalGraph> functional = functionalize(proto, selection);
-    GraphImporter(functional ? functional->proto : proto, dialect, selection)
-        .import(Builder(graph.add_function("main")));
+    GraphImporter(functional ? functional->proto : proto, dialect, selection).import(graph);
     return graph;
   } catch (const Error& error) {
     throw error.at(file_name);

@@ -6,11 +6,13 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <utility>
 
+#include "graft/dialect/calls.hpp"
 #include "graft/io/graphdef/op_facts.hpp"
-#include "graft/io/selection.hpp"
 #include "graft/ir/builder.hpp"
+#include "graft/ir/selection.hpp"
 
 namespace graft::detail::graphdef {
 
@@ -21,33 +23,36 @@ inline std::string place_of(const NodeDef& node, std::string_view scope = {}) {
   return str("node ", quote(str(scope, node.name)), " (", escaped(op_name(node)), ')');
 }
 
-inline bool is_opaque(Op op) {
-  return !op.spec().is_declared() && !op.is(builtin::constant) && !op.is(builtin::argument);
-}
+/// The ids of the values whose types are guesses, because an opaque op gives them.
+using Guesses = std::unordered_set<Id>;
 
 class NodeImporter {
  public:
-  /// The results of a node that stands for the ops of functions; nothing for any other node.
+  /// The results of a node that runs functions; nothing for any other node.
   using Expand = std::function<std::optional<Values>(const NodeImporter&, const NodeDef&, const Values&)>;
 
-  NodeImporter(Builder builder, const Dialect& dialect, const Selection& selection, Expand expand = {})
-      : builder_(builder), dialect_(&dialect), selection_(&selection), expand_(std::move(expand)) {}
+  NodeImporter(Builder builder, const Dialect& dialect, const Selection& selection, Guesses& guesses,
+               Expand expand)
+      : builder_(builder),
+        dialect_(&dialect),
+        selection_(&selection),
+        guesses_(&guesses),
+        expand_(std::move(expand)) {}
 
-  /// An importer for a function that `caller` names. Its nodes are called `caller/node`.
+  /// An importer for a function that `caller` names. Messages call its nodes `caller/node`.
   [[nodiscard]] NodeImporter inside(const NodeDef& caller, Builder builder) const {
-    NodeImporter inner(builder, *dialect_, *selection_, expand_);
+    NodeImporter inner(builder, *dialect_, *selection_, *guesses_, expand_);
     inner.scope_ = str(scope_, caller.name, '/');
     return inner;
   }
 
-  /// What comes before the names of its nodes.
+  /// What comes before the names of its nodes in messages.
   [[nodiscard]] const std::string& scope() const { return scope_; }
-  [[nodiscard]] Builder builder() const { return builder_; }
 
   /// A builder whose ops come from `node`.
   [[nodiscard]] Builder builder_at(const NodeDef& node) const {
     Builder located = builder_;
-    located.locate({.node = scope_ + std::string(node.name), .op = located.opaque_spec(op_name(node)).name});
+    located.locate({.node = node.name, .op = located.opaque_spec(op_name(node)).name});
     return located;
   }
 
@@ -62,7 +67,7 @@ class NodeImporter {
       require(operands.size() == 1, "takes 1 operand, but has ", operands.size());
       return operands;
     }
-    if (std::optional<Values> results = expand_ ? expand_(*this, node, operands) : std::nullopt) {
+    if (std::optional<Values> results = expand_(*this, node, operands)) {
       return *std::move(results);
     }
     const OpSpec* spec = dialect_->find(op_name(node));
@@ -76,15 +81,22 @@ class NodeImporter {
     constexpr std::string_view name = "tf.NextIteration.Source";
     const Type type = guess_type(node, 0, {});
     locate(node, "tf.NextIteration");
-    return builder_.create_opaque(name, {}, {&type, 1}).result();
+    return guessed(builder_.create_opaque(name, {}, {&type, 1})).result();
   }
+
+  /// Stands for a check that only control edges lead to, so that what it tests is not read.
+  void assertion(const NodeDef& node) const { builder_at(node).create_opaque(assertion_op, {}, {}); }
 
  private:
   [[nodiscard]] Budget& budget() const { return builder_.region().storage()->budget; }
 
-  void locate(const NodeDef& node, std::string_view op) {
-    builder_.locate(
-        {.node = scope_.empty() ? node.name : std::string_view(str(scope_, node.name)), .op = op});
+  void locate(const NodeDef& node, std::string_view op) { builder_.locate({.node = node.name, .op = op}); }
+
+  Op guessed(Op op) {
+    for (const Value result : op.results()) {
+      guesses_->insert(result.id());
+    }
+    return op;
   }
 
   Value constant(const NodeDef& node) {
@@ -104,7 +116,7 @@ class NodeImporter {
 
   /// False if the node is valid, or may be, but the declaration does not cover it.
   Op try_declared(const OpSpec& spec, const NodeDef& node, const Values& operands) {
-    const auto any = [&operands](bool (*holds)(Value)) {
+    const auto any = [&operands](const auto& holds) {
       return std::any_of(operands.begin(), operands.end(), holds);
     };
     if (spec.regions != 0 || any([](Value value) { return value.dtype() == DType::opaque; })) {
@@ -114,10 +126,10 @@ class NodeImporter {
       return declared(spec, node, operands);
     } catch (const Error& error) {
       // The result types of an opaque op are guesses, so the model may not be at fault for a mismatch.
-      const bool guessed = any([](Value value) { return is_opaque(value.op()); });
+      const bool unsure = any([this](Value value) { return guesses_->contains(value.id()); });
       if (error.kind() == Error::Kind::unsupported) {
         selection_->tell(str(place_of(node, scope_), " is not supported in this form: ", error.cause()));
-      } else if (error.kind() != Error::Kind::invalid || !guessed) {
+      } else if (error.kind() != Error::Kind::invalid || !unsure) {
         throw;
       }
       return {};
@@ -201,7 +213,7 @@ class NodeImporter {
     }
     const std::string_view name = builder_.opaque_spec(op_name(node)).name;
     locate(node, name);
-    return builder_.create_opaque(name, operands, types, all_attributes(node));
+    return guessed(builder_.create_opaque(name, operands, types, all_attributes(node)));
   }
 
   /// With no word from the node: the first operand's elements, or else f32.
@@ -224,6 +236,7 @@ class NodeImporter {
   Builder builder_;
   const Dialect* dialect_;
   const Selection* selection_;
+  Guesses* guesses_;
   Expand expand_;
   std::string scope_;
 };

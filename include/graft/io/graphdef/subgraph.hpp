@@ -33,8 +33,6 @@ class Subgraph {
         for (const Port input : topology.inputs(*id)) {
           use(input);
         }
-      } else if (is_one_of(node.op, {"Assert", "CheckNumerics"})) {
-        ++dropped_checks_;
       }
     }
   }
@@ -50,9 +48,6 @@ class Subgraph {
     return found;
   }
 
-  /// The number of assertions that the results wait for, and that are left out.
-  [[nodiscard]] std::size_t dropped_checks() const { return dropped_checks_; }
-
   /// Gives a cut or a placeholder its value. All must have one before `build`.
   void feed(Port port, Value value) { cuts_[port] = value; }
 
@@ -62,6 +57,8 @@ class Subgraph {
       try {
         if (needed_[id] && !is_placeholder(node)) {
           values_[id] = importer.import(node, operands(id, importer), used_[id]);
+        } else if (is_one_of(node.op, {"Assert", "CheckNumerics"})) {
+          importer.assertion(node);
         }
       } catch (const Error& error) {
         throw error.at(place_of(node, importer.scope()));
@@ -119,7 +116,6 @@ class Subgraph {
   std::vector<bool> needed_;
   std::vector<std::uint32_t> used_;  // One more than the last result that is referred to.
   std::vector<Values> values_;
-  std::size_t dropped_checks_ = 0;
 };
 
 }  // namespace graft::detail::graphdef

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "graft/io/implied.hpp"
-#include "graft/io/selection.hpp"
 #include "graft/io/tflite/refusals.hpp"
 #include "graft/ir/builder.hpp"
+#include "graft/ir/selection.hpp"
 
 namespace graft::detail::tflite {
 

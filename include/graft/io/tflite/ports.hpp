@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "graft/io/selection.hpp"
 #include "graft/io/tflite/model.hpp"
+#include "graft/ir/selection.hpp"
 #include "graft/ir/spelling.hpp"
 
 namespace graft::detail::tflite {

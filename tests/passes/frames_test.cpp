@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "graft/dialect/tf.hpp"
-#include "graft/io/model.hpp"
 #include "graft/kernels/interpreter.hpp"
 #include "graft/passes/lowering.hpp"
+#include "graft/read.hpp"
 #include "graft/verify/compare.hpp"
 #include "prebuilt/prebuilt.hpp"
 
@@ -16,7 +16,7 @@ using namespace graft;
 namespace {
 
 Graph read(const Selection& selection) {
-  return read_graphdef(GRAFT_SOURCE_DIR "/tests/rules/frames/frames.pb", tf::dialect(), selection);
+  return read_graphdef(GRAFT_SOURCE_DIR "/tests/passes/frames/frames.pb", tf::dialect(), selection);
 }
 
 Tensors recorded(const std::vector<std::string>& names) {
@@ -111,14 +111,14 @@ TEST_CASE("a list in MLIR text becomes a tensor, with zeros where nothing was wr
 }
 
 TEST_CASE("if no output is named, they are what nothing consumes outside all frames") {
-  Graph graph = read_model(GRAFT_SOURCE_DIR "/tests/rules/frames/alone.pb", tf::dialect());
+  Graph graph = read_model(GRAFT_SOURCE_DIR "/tests/passes/frames/alone.pb", tf::dialect());
   CHECK(output_names(graph.main()) == std::vector<std::string>{"while/Exit", "condition_in_loop"});
   lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels());
   check_results(graph, "condition_in_loop");
 }
 
 TEST_CASE("a library of functions is read from TensorFlow's text") {
-  Graph graph = read_model(GRAFT_SOURCE_DIR "/tests/rules/frames/functions.pbtxt", tf::dialect(),
+  Graph graph = read_model(GRAFT_SOURCE_DIR "/tests/passes/frames/functions.pbtxt", tf::dialect(),
                            {.outputs = {"condition_in_loop"}});
   lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels());
   check_results(graph, "condition_in_loop");

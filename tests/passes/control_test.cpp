@@ -7,9 +7,9 @@
 #include "graft/dialect/tf.hpp"
 #include "graft/dialect/tosa.hpp"
 #include "graft/io/mlir/printer.hpp"
-#include "graft/io/model.hpp"
 #include "graft/kernels/interpreter.hpp"
 #include "graft/passes/lowering.hpp"
+#include "graft/read.hpp"
 #include "io/graphdef_writer.hpp"
 #include "prebuilt/prebuilt.hpp"
 

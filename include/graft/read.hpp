@@ -1,0 +1,143 @@
+// Reads a model: a reader of io/ turns its bytes into ops, and the import passes finish them.
+//
+// Each function takes `options` for those passes, with which a caller can trace, dump or time them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "graft/io/file.hpp"
+#include "graft/io/format.hpp"
+#include "graft/io/graphdef/decode.hpp"
+#include "graft/io/graphdef/import.hpp"
+#include "graft/io/graphdef/text.hpp"
+#include "graft/io/mlir/parser.hpp"
+#include "graft/io/saved_model/import.hpp"
+#include "graft/io/tflite.hpp"
+#include "graft/io/tosa/reader.hpp"
+#include "graft/passes/import.hpp"
+
+namespace graft {
+namespace detail {
+
+inline void refuse_function(const Selection& selection, const std::string& file_name) {
+  if (!selection.function.empty()) {
+    throw Error(Error::Kind::unsupported, "a function can be picked only in MLIR text", file_name);
+  }
+}
+
+inline Graph finish(Graph graph, const std::string& file_name, const Pipeline& passes,
+                    const PipelineOptions& options) {
+  try {
+    passes.run(graph, options);
+    return graph;
+  } catch (const Error& error) {
+    throw error.at(file_name);
+  }
+}
+
+/// For the readers that can cut at an inner node, and so read only what is selected.
+inline Pipeline passes_after_selection(const Dialect& dialect, const Selection& selection) {
+  return import_passes(dialect, selection).remove("select-function").remove("select-ports");
+}
+
+}  // namespace detail
+
+/// The GraphDef in `bytes`, with the entry `main`. `file_name` names them in messages.
+/// Inputs and outputs are selected as `node` or `node:1`.
+inline Graph parse_graphdef(std::string_view bytes, const std::string& file_name, const Dialect& dialect,
+                            const Selection& selection = {}, const PipelineOptions& options = {}) {
+  const detail::graphdef::Source source{bytes, file_name};
+  Graph graph = import_graph(detail::graphdef::decode_graph({source, bytes}), file_name, dialect, selection);
+  return detail::finish(std::move(graph), file_name, detail::passes_after_selection(dialect, selection),
+                        options);
+}
+
+/// The same for protobuf's text format, as in a .pbtxt file. Errors of syntax have a line and a column.
+inline Graph parse_text_graphdef(std::string_view text, const std::string& file_name, const Dialect& dialect,
+                                 const Selection& selection = {}, const PipelineOptions& options = {}) {
+  return parse_graphdef(detail::graphdef::TextEncoder(text, file_name).encode(), file_name, dialect,
+                        selection, options);
+}
+
+/// The binary GraphDef in a file or a pipe.
+inline Graph read_graphdef(const std::string& path, const Dialect& dialect, const Selection& selection = {},
+                           const PipelineOptions& options = {}) {
+  return parse_graphdef(MappedFile(path).text(), path, dialect, selection, options);
+}
+
+/// The SavedModel whose saved_model.pb or .pbtxt holds `bytes` and is called `file_name`. `files` is asked
+/// for those of the checkpoint that are needed, by path: `variables/...` in the folder of `file_name`.
+inline Graph parse_saved_model(std::string_view bytes, const std::string& file_name, const FileSource& files,
+                               const Dialect& dialect, const Selection& selection = {},
+                               const PipelineOptions& options = {}) {
+  return detail::finish(detail::saved_model::import_bytes(bytes, file_name, files, dialect, selection),
+                        file_name, detail::passes_after_selection(dialect, selection), options);
+}
+
+/// The SavedModel at `path`, which is its folder or its saved_model.pb.
+inline Graph read_saved_model(const std::string& path, const Dialect& dialect,
+                              const Selection& selection = {}, const PipelineOptions& options = {}) {
+  const std::string file = detail::saved_model::graph_file(path);
+  return parse_saved_model(MappedFile(file).text(), file, detail::saved_model::mapped_files(), dialect,
+                           selection, options);
+}
+
+/// The model in `bytes`: a GraphDef in either form, a TFLite model, a .tosa file or MLIR text, which it
+/// tells by the content. `file_name` names them in messages. In MLIR text, inputs and outputs are selected by
+/// the names that `input_names` and `output_names` give.
+inline Graph parse_model(std::string_view bytes, const std::string& file_name, const Dialect& dialect,
+                         const Selection& selection = {}, const PipelineOptions& options = {}) {
+  if (bytes.empty()) {
+    throw Error(Error::Kind::invalid, "the file is empty", file_name);
+  }
+  if (detail::is_tflite(bytes)) {
+    detail::refuse_function(selection, file_name);
+    return detail::finish(parse_tflite(bytes, file_name, dialect, selection), file_name,
+                          detail::passes_after_selection(dialect, selection), options);
+  }
+  detail::refuse_foreign_format(bytes, file_name);
+  if (detail::is_saved_model(bytes)) {
+    detail::refuse_function(selection, file_name);
+    const auto no_files = [](const std::string&) -> std::string_view {
+      decline("a SavedModel's variables are in other files, so it must be read from its folder");
+    };
+    return parse_saved_model(bytes, file_name, no_files, dialect, selection, options);
+  }
+  if (!selection.signature.empty()) {
+    throw Error(Error::Kind::invalid, "only a SavedModel or a TFLite model has signatures", file_name);
+  }
+  if (detail::tosa_file::has_identifier(bytes)) {
+    return detail::finish(parse_tosa(bytes, file_name, dialect), file_name, import_passes(dialect, selection),
+                          options);
+  }
+  const bool is_text = detail::is_text(bytes);
+  if (is_text && !detail::is_text_graphdef(bytes)) {
+    return detail::finish(parse_mlir(bytes, file_name, dialect), file_name, import_passes(dialect, selection),
+                          options);
+  }
+  detail::refuse_function(selection, file_name);
+  if (is_text) {
+    return parse_text_graphdef(bytes, file_name, dialect, selection, options);
+  }
+  return parse_graphdef(bytes, file_name, dialect, selection, options);
+}
+
+/// The model in a file, a pipe or a SavedModel's folder.
+inline Graph read_model(const std::string& path, const Dialect& dialect, const Selection& selection = {},
+                        const PipelineOptions& options = {}) {
+  if (detail::saved_model::is_folder(path)) {
+    detail::refuse_function(selection, path);
+    return read_saved_model(path, dialect, selection, options);
+  }
+  const MappedFile file(path);
+  if (detail::is_saved_model(file.text())) {
+    detail::refuse_function(selection, path);
+    return parse_saved_model(file.text(), path, detail::saved_model::mapped_files(), dialect, selection,
+                             options);
+  }
+  return parse_model(file.text(), path, dialect, selection, options);
+}
+
+}  // namespace graft
