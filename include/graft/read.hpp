@@ -3,6 +3,7 @@
 // Each function takes `options` for those passes, with which a caller can trace, dump or time them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,6 +18,7 @@
 #include "graft/io/tflite.hpp"
 #include "graft/io/tosa/reader.hpp"
 #include "graft/passes/import.hpp"
+#include "graft/passes/loops/functionalize.hpp"
 
 namespace graft {
 namespace detail {
@@ -37,6 +39,16 @@ inline Graph finish(Graph graph, const std::string& file_name, const Pipeline& p
   }
 }
 
+inline Graph import_with_loops(const graphdef::GraphDef& proto, const std::string& file_name,
+                               const Dialect& dialect, const Selection& selection) {
+  try {
+    const std::optional<graphdef::FunctionalGraph> functional = functionalize(proto, selection);
+    return import_graph(functional ? functional->proto : proto, file_name, dialect, selection);
+  } catch (const Error& error) {
+    throw error.at(file_name);
+  }
+}
+
 /// For the readers that can cut at an inner node, and so read only what is selected.
 inline Pipeline passes_after_selection(const Dialect& dialect, const Selection& selection) {
   return import_passes(dialect, selection).remove("select-function").remove("select-ports");
@@ -49,7 +61,8 @@ inline Pipeline passes_after_selection(const Dialect& dialect, const Selection& 
 inline Graph parse_graphdef(std::string_view bytes, const std::string& file_name, const Dialect& dialect,
                             const Selection& selection = {}, const PipelineOptions& options = {}) {
   const detail::graphdef::Source source{bytes, file_name};
-  Graph graph = import_graph(detail::graphdef::decode_graph({source, bytes}), file_name, dialect, selection);
+  Graph graph = detail::import_with_loops(detail::graphdef::decode_graph({source, bytes}), file_name, dialect,
+                                          selection);
   return detail::finish(std::move(graph), file_name, detail::passes_after_selection(dialect, selection),
                         options);
 }
@@ -72,7 +85,10 @@ inline Graph read_graphdef(const std::string& path, const Dialect& dialect, cons
 inline Graph parse_saved_model(std::string_view bytes, const std::string& file_name, const FileSource& files,
                                const Dialect& dialect, const Selection& selection = {},
                                const PipelineOptions& options = {}) {
-  return detail::finish(detail::saved_model::import_bytes(bytes, file_name, files, dialect, selection),
+  const auto import_nodes = [&](const detail::graphdef::GraphDef& proto, const Selection& by_node) {
+    return detail::import_with_loops(proto, file_name, dialect, by_node);
+  };
+  return detail::finish(detail::saved_model::import_bytes(bytes, file_name, files, selection, import_nodes),
                         file_name, detail::passes_after_selection(dialect, selection), options);
 }
 

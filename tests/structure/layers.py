@@ -52,6 +52,8 @@ def library_of(included):
 
 
 def may_include(header, included):
+    if header.startswith("passes/loops/") and included.startswith("graft/io/graphdef/"):
+        return True  # Frames have cycles, so they are recovered on the nodes of a GraphDef.
     if included.startswith("graft/"):
         layer, other = header.split("/")[0], included.split("/")[1]
         return ".." not in included and ("/" not in header or other in {layer, *LAYERS.get(layer, ())})
@@ -99,7 +101,7 @@ def check_planted(texts):
         ("rewrite/fold.hpp", "#include <boost/hana/any.hpp>", "rewrite/fold.hpp may not include boost/hana/any.hpp"),
         ("rules/lowering.hpp", "#include <Eigen/Core>", "rules/lowering.hpp may not include Eigen/Core"),
         ("io/tosa.hpp", "#include <protozero/types.hpp>", "io/tosa.hpp may not include protozero/types.hpp"),
-        ("io/graphdef/import.hpp", '#include "graft/io/flatbuffer.hpp"', "io/graphdef/import.hpp may not bring in flatbuffers"),
+        ("io/graphdef/text.hpp", '#include "graft/io/flatbuffer.hpp"', "io/graphdef/text.hpp may not bring in flatbuffers"),
         ("dsl.hpp", '#include "graft/kernels/tf.hpp"', "dsl.hpp may not bring in Eigen"),
         ("extra/new.hpp", "", "extra/new.hpp is in no layer"),
     ]:

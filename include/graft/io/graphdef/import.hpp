@@ -13,7 +13,6 @@
 #include <utility>
 #include <vector>
 
-#include "graft/io/graphdef/functionalize.hpp"
 #include "graft/io/graphdef/library.hpp"
 #include "graft/ir/spelling.hpp"
 
@@ -214,8 +213,7 @@ inline Graph import_graph(const GraphDef& proto, const std::string& file_name, c
                           const Selection& selection) {
   try {
     Graph graph = Graph::without_functions(file_name);
-    const std::optional<FunctionalGraph> functional = functionalize(proto, selection);
-    GraphImporter(functional ? functional->proto : proto, dialect, selection).import(graph);
+    GraphImporter(proto, dialect, selection).import(graph);
     return graph;
   } catch (const Error& error) {
     throw error.at(file_name);

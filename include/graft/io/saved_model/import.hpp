@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -14,8 +15,8 @@
 
 #include "graft/io/file.hpp"
 #include "graft/io/format.hpp"
-#include "graft/io/graphdef/import.hpp"
 #include "graft/io/graphdef/text.hpp"
+#include "graft/io/graphdef/topology.hpp"
 #include "graft/io/saved_model/variables.hpp"
 
 namespace graft::detail::saved_model {
@@ -83,8 +84,11 @@ inline void name_by_keys(Region entry, const Binding& binding) {
   builder.set_results(entry.results(), binding.output_keys);
 }
 
-inline Graph import_model(const graphdef::Source& source, const FileSource& files, const Dialect& dialect,
-                          const Selection& selection) {
+/// Makes ops of the frozen nodes.
+using ImportNodes = std::function<Graph(const graphdef::GraphDef&, const Selection&)>;
+
+inline Graph import_model(const graphdef::Source& source, const FileSource& files, const Selection& selection,
+                          const ImportNodes& import_nodes) {
   const std::string file_name(source.file_name);
   MetaGraph meta = decode_saved_model({source, source.bytes});
   const bool by_node = meta.signatures.empty() && selection.signature.empty() && !selection.outputs.empty();
@@ -101,7 +105,7 @@ inline Graph import_model(const graphdef::Source& source, const FileSource& file
   } catch (const Error& error) {
     selection.pass_over(error);  // The variables then stay, as opaque ops.
   }
-  Graph graph = import_graph(meta.graph, file_name, dialect, binding.by_node);
+  Graph graph = import_nodes(meta.graph, binding.by_node);
   name_by_keys(graph.main(), binding);
   return graph;
 }
@@ -136,13 +140,13 @@ inline FileSource mapped_files() {
 }
 
 inline Graph import_bytes(std::string_view bytes, const std::string& file_name, const FileSource& files,
-                          const Dialect& dialect, const Selection& selection) {
+                          const Selection& selection, const ImportNodes& import_nodes) {
   refuse_foreign_format(bytes, file_name);
   const bool is_text = is_text_saved_model(bytes);
   const std::string encoded =
       is_text ? graphdef::TextEncoder(bytes, file_name).encode(graphdef::Form::saved_model) : "";
   try {
-    return import_model({is_text ? encoded : bytes, file_name}, files, dialect, selection);
+    return import_model({is_text ? encoded : bytes, file_name}, files, selection, import_nodes);
   } catch (const Error& error) {
     throw error.at(file_name);
   }
