@@ -118,7 +118,7 @@ add_test(NAME docs_snippets COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_D
 # Each builds and runs package/, a host project, outside the checkout. They are slow, so they share the variations
 # between them, and start first.
 function(add_package_test way)
-  add_test(NAME package_${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run.sh ${way} ${ARGN})
+  add_test(NAME package_${way} COMMAND ${PROJECT_SOURCE_DIR}/tests/package/run.sh ${way} ${ARGN})
   cmake_path(GET CMAKE_COMMAND PARENT_PATH tools)
   set_tests_properties(package_${way} PROPERTIES LABELS package COST 100
                        ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CMAKE_GENERATOR=${CMAKE_GENERATOR}"

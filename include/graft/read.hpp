@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "graft/io/file.hpp"
 #include "graft/io/format.hpp"
@@ -49,9 +50,14 @@ inline Graph import_with_loops(const graphdef::GraphDef& proto, const std::strin
   }
 }
 
-/// For the readers that can cut at an inner node, and so read only what is selected.
+/// For the readers that can cut at an inner node, and so read only what is selected. The passes that select
+/// stay in place with nothing to do, so that every format has the same ones to watch.
 inline Pipeline passes_after_selection(const Dialect& dialect, const Selection& selection) {
-  return import_passes(dialect, selection).remove("select-function").remove("select-ports");
+  std::vector<Pass> passes;
+  for (const Pass& each : import_passes(dialect, selection)) {
+    passes.push_back(each.name().starts_with("select-") ? pass(each.name(), [](Graph&) {}) : each);
+  }
+  return Pipeline(std::move(passes));
 }
 
 }  // namespace detail

@@ -287,14 +287,16 @@ inline void sample_resize(Sampler& sampler) {
   const Type input =
       sampler.operand(0, Type(sampler.dtype(floats | DType::i8 | DType::u8), sampler.shape(4, 4)), moderate);
   Ints scale;
+  Ints offset;
   Ints border;
   for (const std::int64_t size : {input.dim(1), input.dim(2)}) {
     const std::int64_t target = sampler.integer(1, 6);
     scale.insert(scale.end(), {target, size});
-    border.push_back(target - size);
+    offset.push_back(sampler.one_in(2) ? -sampler.integer(0, target) : 0);
+    border.push_back(target - size + offset.back());
   }
   sampler.ints(1, scale, DType::index);
-  sampler.ints(2, {0, 0}, DType::index);
+  sampler.ints(2, offset, DType::index);
   sampler.ints(3, border, DType::index);
   sampler.attr<Text>("mode", sampler.pick({"NEAREST_NEIGHBOR", "BILINEAR"}));
 }
