@@ -252,6 +252,12 @@ TEST_CASE_FIXTURE(Model, "tables share their limit") {
   CHECK(count(tf::Range) == 2);
 }
 
+TEST_CASE_FIXTURE(Model, "the rewrites of one op's many groups are not taken for a loop") {
+  constexpr std::int64_t groups = 11'000;  // More than the rewrites that a graph of one op is allowed.
+  CHECK(lower({grouped_convolution(groups)}).empty());
+  CHECK(count(tosa::conv2d) == groups);
+}
+
 TEST_CASE_FIXTURE(Model, "too many groups are refused by the limit's name") {
   SUBCASE("in one op") {
     CHECK(lower({grouped_convolution(limits::range_length + 1)}).find("(range_length)") != std::string::npos);

@@ -28,8 +28,8 @@ struct RewriteOptions {
   detail::Folder kernels{};
   /// Rules that assume anything else do not run.
   Assumption granted = Assumption::none;
-  /// The most rewrites in one phase before it counts as a loop. 0 means 10,000 and 200 for each op and
-  /// operand.
+  /// The most rewrites in one phase before it counts as a loop. 0 means 10,000, 200 for each op and
+  /// operand, and 4 for each op of a very large right side.
   std::size_t budget = 0;
   /// Sees each rewrite just before it takes effect. It must not change the graph.
   std::function<void(const Firing&)> observer{};
@@ -95,6 +95,7 @@ class Driver {
     }
     fired_ = 0;
     budget_ = options_.budget;
+    expanded_ops_ = storage_.budget.expanded_ops;
     reach_ = 1;
     deepest_ = 16;
     users_first_ = true;
@@ -384,9 +385,17 @@ class Driver {
   void count(ScheduledRule& entry, Op op) {
     ++entry.fired;
     entry.last_fired = ++fired_;
-    if (fired_ > budget_) [[unlikely]] {
+    if (fired_ > budget_ && !extend_budget()) [[unlikely]] {
       throw loop_error().at(op.place());
     }
+  }
+
+  /// One op may become thousands that need rewriting in their turn. Those have a limit of their own.
+  [[gnu::cold]] bool extend_budget() {
+    const std::int64_t now = storage_.budget.expanded_ops;
+    budget_ +=
+        options_.budget == 0 ? 4 * static_cast<std::size_t>(now - std::exchange(expanded_ops_, now)) : 0;
+    return fired_ <= budget_;
   }
 
   /// Names the rules that were still firing at the end.
@@ -424,6 +433,7 @@ class Driver {
   std::size_t fired_ = 0;
   std::size_t tidied_ = 0;  // Ops that were folded or found dead, which can let a rule match too.
   std::size_t budget_ = 0;
+  std::int64_t expanded_ops_ = 0;  // Those that the budget has counted.
 };
 
 }  // namespace detail
