@@ -237,3 +237,42 @@ TEST_CASE("a refusal lists the nodes at fault, and not those that wait for them"
                                         .refusal;
   CHECK(quantized == Contains("1 node cannot be lowered:\n  m:3:6 (my.unknown)"));
 }
+
+TEST_CASE("a refusal tells one unnamed input from another") {
+  const Graph source = parse(R"(func.func @main(%x: tensor<2xf32>, %y: tensor<2xf64>) -> tensor<2xf32> {
+    return %x : tensor<2xf32>
+  })");
+  CHECK(run(lowering_for(targets::portable()), source).refusal ==
+        "1 node cannot be lowered:\n  input 'arg1': TOSA has no f64");
+}
+
+TEST_CASE("validation refuses a wide type that no pass has narrowed") {
+  const Graph source = chain({"tf.Abs"}, "tensor<2xi64>");
+  Pipeline pipeline = lowering_for(targets::portable());
+  CHECK(run(pipeline, source).refusal == "");
+  CHECK(run(pipeline.remove("narrow"), source).refusal == Contains("(tf.Abs): TOSA has no i64"));
+}
+
+TEST_CASE("one sweep prunes a whole chain of branches, nested ones too") {
+  const std::string pair = "tensor<2xf32>, tensor<2xf32>";
+  const auto branch = [&](const std::string& name, const std::string& before, const std::string& inside,
+                          const std::string& given) {
+    const auto yield = [&](const std::string& v) {
+      return str("\"tf.Yield\"(", v, "#0, ", v, "#1) : (", pair, ") -> ()\n");
+    };
+    return str(name, ":2 = \"tf.IfRegion\"(%c) ({\n", inside, yield(given), "}, {\n", yield(before),
+               "}) {is_stateless = true} : (tensor<i1>) -> (", pair, ")\n");
+  };
+  std::string text = str("func.func @main(%c: tensor<i1>, %x: tensor<2xf32>) -> tensor<2xf32> {\n",
+                         "%r0:2 = \"tf.IdentityN\"(%x, %x) : (", pair, ") -> (", pair, ")\n");
+  constexpr int links = 5;
+  for (int i = 0; i < links; ++i) {
+    const std::string before = str("%r", i);
+    text += branch(str("%r", i + 1), before, branch("%inner", before, "", before), "%inner");
+  }
+  Graph graph = parse(str(text, "return %r", links, "#0 : tensor<2xf32>\n}"));
+  CHECK(detail::prune_region(graph.main()));
+  int narrow_branches = 0;
+  walk(graph, [&](Op op) { narrow_branches += op.is(tf::IfRegion) && op.result_count() == 1 ? 1 : 0; });
+  CHECK(narrow_branches == 2 * links);
+}

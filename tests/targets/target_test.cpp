@@ -111,6 +111,10 @@ TEST_CASE("what a target lacks is refused by node, with what is missing") {
   CHECK(refusal_of(npu().without("pro-fp"), chain({"tf.Abs"})) ==
         Contains("m:2:6 (tf.Abs): target 'npu' has no profile pro-fp, which tosa.abs needs here"));
   CHECK(refusal_of(npu().without("pro-fp"), chain({"tf.Abs"}, "tensor<2xi32>")) == "");
+  const Graph doubled =
+      function_of(Type(DType::i32, {4}), [](Builder& b, Value v) { return tf::AddV2(b, v, v); });
+  CHECK(refusal_of(npu().without("pro-int"), doubled) == "");
+  CHECK(refusal_of(npu().without("pro-int").without("pro-fp"), doubled) == Contains("has no profile at all"));
   CHECK(refusal_of(npu().at({.rank = 1}), chain({"tf.Abs"})) == Contains("is past TOSA's limit of rank 1"));
 
   const Graph clamped = function_of(Type(DType::i16, {4}), [](Builder& b, Value v) {

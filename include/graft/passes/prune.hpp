@@ -92,7 +92,7 @@ inline std::vector<bool> live_carried(Op loop) {
 }
 
 /// Replaces a branch or a loop by one with fewer results. What only the others needed is left dead.
-inline void keep_results(Op op, const std::vector<bool>& kept) {
+inline Op keep_results(Op op, const std::vector<bool>& kept) {
   const bool loops = is_loop(op);
   Builder builder = builder_at(op);
   std::vector<Region> regions;
@@ -109,29 +109,46 @@ inline void keep_results(Op op, const std::vector<bool>& kept) {
   const Values old = kept_of(op.results(), kept);
   const auto stated = old | ranges::views::transform(&Value::type) | ranges::to<Types>();
   const Values operands = loops ? kept_of(op.operands(), kept) : op.operands();
-  replace_all(old, builder.create(op.spec(), operands, op.attributes(), regions, &stated).results());
+  const Op smaller = builder.create(op.spec(), operands, op.attributes(), regions, &stated);
+  replace_all(old, smaller.results());
   op.erase();
+  return smaller;
+}
+
+/// Returns whether it replaced a branch or a loop. Users go first and dead ops go at once, so what one drops
+/// frees the one before it, and a chain of any length takes one sweep.
+inline bool prune_region(Region region) {
+  bool changed = false;
+  for (std::vector<Op> ops = region.ops(); !ops.empty(); ops.pop_back()) {
+    Op op = ops.back();
+    if (op.is_dead()) {
+      op.erase();
+      continue;
+    }
+    if (is_control_flow(op)) {
+      if (is_loop(op)) {
+        bypass_invariants(op);
+      }
+      const std::vector<bool> kept = is_loop(op) ? live_carried(op) : used_results(op);
+      if (std::find(kept.begin(), kept.end(), false) != kept.end()) {
+        op = keep_results(op, kept);
+        changed = true;
+      }
+    }
+    for (const Region nested : op.regions()) {
+      changed = prune_region(nested) || changed;
+    }
+  }
+  return changed;
 }
 
 /// Drops the results that nothing uses, and the carried values that never change or never matter.
 inline void prune_control_flow(Graph& graph) {
-  for (bool changed = !control_flow_of(graph).empty(); changed;) {
+  for (bool changed = has_op(graph, is_control_flow); changed;) {
     changed = false;
     remove_dead_code(graph);
-    const std::vector<Op> ops = control_flow_of(graph);
-    // Users go first. The ops inside one that is replaced wait for the next round.
-    for (auto op = ops.rbegin(); op != ops.rend(); ++op) {
-      if (op->is_erased()) {
-        continue;
-      }
-      if (is_loop(*op)) {
-        bypass_invariants(*op);
-      }
-      const std::vector<bool> kept = is_loop(*op) ? live_carried(*op) : used_results(*op);
-      if (std::find(kept.begin(), kept.end(), false) != kept.end()) {
-        keep_results(*op, kept);
-        changed = true;
-      }
+    for (const Region function : graph.functions()) {
+      changed = prune_region(function) || changed;
     }
   }
 }

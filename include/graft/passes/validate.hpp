@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "graft/ir/custom.hpp"
 #include "graft/ir/verifier.hpp"
@@ -13,13 +14,27 @@
 
 namespace graft::detail {
 
-inline std::optional<std::string> why_left_over(Op op, const Target& target) {
+/// The wide types that some op keeps from being narrowed.
+inline std::vector<DType> stuck_dtypes(const Graph& graph) {
+  std::vector<DType> stuck;
+  for (const DType wide : wide_dtypes) {
+    if (has_had_dtype(graph, wide) && ranges::any_of(views::all_ops(graph), [wide](Op op) {
+          return touches(op, wide) && !may_narrow(op, wide);
+        })) {
+      stuck.push_back(wide);
+    }
+  }
+  return stuck;
+}
+
+inline std::optional<std::string> why_left_over(Op op, const Target& target,
+                                                const std::vector<DType>& stuck) {
   if (std::optional<std::string> reason = why_control_flow_stays(op)) {
     return reason;
   }
   // Where a type had to stay, only the ops that need it are to blame.
   bool waits = false;
-  for (const DType wide : wide_dtypes) {
+  for (const DType wide : stuck) {
     if (touches(op, wide) && !may_narrow(op, wide)) {
       const Value constant = wide_constant_of(op);
       return constant && keeps_meaning(op, wide)
@@ -44,7 +59,8 @@ inline void validate(Graph& graph, const PassContext& context, const Target& tar
     return why_not(graph, target.why_lacking(op) ? target.rules() : *rules, op, context.options.granted);
   };
   std::vector<Leftover>& leftovers = context.run.report.leftovers;
-  leftovers = LeftoverFinder([&](Op op) { return why_left_over(op, target); }, explain).run(graph);
+  const std::vector<DType> stuck = stuck_dtypes(graph);
+  leftovers = LeftoverFinder([&](Op op) { return why_left_over(op, target, stuck); }, explain).run(graph);
   if (!context.options.partial) {
     refuse_leftovers(leftovers);
   }

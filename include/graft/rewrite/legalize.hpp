@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -38,6 +39,7 @@ class LeftoverFinder {
     unknown_.grow_to(graph.value_id_bound());
     for (const Region function : graph.functions()) {
       search(function);
+      name_inputs(function);
     }
     return describe(causes_.empty() ? echoes_ : causes_);
   }
@@ -63,6 +65,17 @@ class LeftoverFinder {
     }
     require(static_cast<bool>(region.yield()), "a region's results were never set");
     inspect(region.yield(), true, Unknown::nothing);
+  }
+
+  /// An input without a name of its own has the one that `--input` knows it by.
+  void name_inputs(Region function) {
+    const Values arguments = function.arguments();
+    const std::vector<std::string> names = input_names(function);
+    for (std::size_t k = 0; k < arguments.size(); ++k) {
+      if (const Op op = arguments[k].op(); op.location().node.empty()) {
+        input_places_.emplace(op.id(), str("input ", quote(names[k])));
+      }
+    }
   }
 
   [[nodiscard]] Unknown unknown_in(Op op) const {
@@ -104,7 +117,8 @@ class LeftoverFinder {
       const Location at = op.location();
       if ((at.node.empty() && at.line == 0) ||
           listed.insert(str(at.line, ':', at.column, ' ', at.op, ' ', at.node)).second) {
-        out.push_back({op.place(), reason_for(op)});
+        const auto input = input_places_.find(op.id());
+        out.push_back({input == input_places_.end() ? op.place() : input->second, reason_for(op)});
       }
     }
     return out;
@@ -123,6 +137,7 @@ class LeftoverFinder {
   Table<Unknown> unknown_;  // By value.
   Table<Op> causes_;
   Table<Op> echoes_;
+  std::map<Id, std::string> input_places_;
 };
 
 }  // namespace detail

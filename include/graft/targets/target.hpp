@@ -178,11 +178,16 @@ class Target {
                    op.spec().is_declared() ? op.name() : "its type", " needs here");
       }
     }
+    // An op that is in both profiles asks for neither.
+    if (is_tosa(op.spec()) && (features_ & profiles_) == 0) {
+      return "profile at all";
+    }
     return std::nullopt;
   }
 
   std::string name_;
-  unsigned features_ = bit_of("pro-int") | bit_of("pro-fp");
+  unsigned profiles_ = bit_of("pro-int") | bit_of("pro-fp");
+  unsigned features_ = profiles_;
   tosa::Level level_;
   std::vector<Gap> gaps_;
   std::vector<const OpSpec*> kept_;
