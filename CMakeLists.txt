@@ -4,11 +4,11 @@ project(graft VERSION 0.1.0 DESCRIPTION "Rewrites tensor graphs, and lowers Tens
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-option(GRAFT_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
+option(GRAFT_INSTALL "Install the headers, the sources of graft::compiled and the CMake package" ${PROJECT_IS_TOP_LEVEL})
 option(GRAFT_BUILD_COMMAND "Build the command and the tests, where graft is the top-level project" ON)
 option(GRAFT_DSL_ONLY "Define only graft::dsl, which needs no Eigen, protozero or FlatBuffers" OFF)
 
-# The library. Its targets carry no flag but the language standard. A host may have brought a dependency itself.
+# The library. These targets carry no flag but the language standard. A host may have brought a dependency itself.
 if(NOT TARGET Boost::headers)
   find_package(Boost 1.74 CONFIG REQUIRED)
 endif()
@@ -57,7 +57,7 @@ if(NOT graft_FIND_COMPONENTS)
   set(graft_FIND_REQUIRED_graft TRUE)
 endif()
 
-# Defines graft::graft, or says what stands in the way.
+# Defines graft::graft and graft::compiled, or says what stands in the way.
 function(_graft_find_the_rest why_not)
   if(NOT EXISTS "${CMAKE_CURRENT_LIST_DIR}/graft-targets.cmake")
     set(${why_not} "it was installed with GRAFT_DSL_ONLY" PARENT_SCOPE)
@@ -90,11 +90,15 @@ function(_graft_find_the_rest why_not)
   include("${CMAKE_CURRENT_LIST_DIR}/graft-targets.cmake")
   set_property(TARGET graft::graft PROPERTY INTERFACE_INCLUDE_DIRECTORIES
                "${PROTOZERO_INCLUDE_DIR}" "${FLATBUFFERS_INCLUDE_DIR}")
+  # Unlike an imported target, it is seen from every directory, so another may have defined it.
+  if(NOT TARGET graft::compiled)
+    include("${CMAKE_CURRENT_LIST_DIR}/src/compiled.cmake")
+  endif()
 endfunction()
 
 foreach(_graft_component IN LISTS graft_FIND_COMPONENTS)
-  set(_graft_why_not "the components are dsl and graft")
-  if(_graft_component STREQUAL "graft" AND NOT TARGET graft::graft)
+  set(_graft_why_not "the components are dsl, graft and compiled")
+  if(_graft_component MATCHES "^(graft|compiled)$" AND NOT TARGET graft::graft)
     _graft_find_the_rest(_graft_why_not)
   endif()
   if(TARGET graft::${_graft_component})
@@ -114,6 +118,9 @@ unset(_graft_why_not)
   set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/graft)
   install(DIRECTORY include/graft TYPE INCLUDE COMPONENT graft_library FILES_MATCHING PATTERN "*.hpp")
   install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir} COMPONENT graft_library)
+  if(NOT GRAFT_DSL_ONLY)
+    install(DIRECTORY src DESTINATION ${package_dir} COMPONENT graft_library)
+  endif()
   foreach(name dsl graft)
     if(TARGET graft_${name})
       install(TARGETS graft_${name} EXPORT graft_${name})
@@ -133,7 +140,11 @@ if(GRAFT_INSTALL AND PROJECT_IS_TOP_LEVEL)
   include(CPack)
 endif()
 
-if(NOT PROJECT_IS_TOP_LEVEL OR NOT GRAFT_BUILD_COMMAND OR GRAFT_DSL_ONLY)
+if(GRAFT_DSL_ONLY)
+  return()
+endif()
+if(NOT PROJECT_IS_TOP_LEVEL OR NOT GRAFT_BUILD_COMMAND)
+  include(src/compiled.cmake)
   return()
 endif()
 
@@ -162,8 +173,16 @@ if(GRAFT_NATIVE)
   endif()
 endif()
 
+# After the flags, which it must share. Nothing here is a shared library.
+if(NOT DEFINED CMAKE_POSITION_INDEPENDENT_CODE)
+  set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+endif()
+include(src/compiled.cmake)
+foreach(dialect tf tosa)
+  target_compile_options(graft_compiled_${dialect}_kernels PRIVATE $<$<CONFIG:Release>:-O3>)
+endforeach()
+
 add_subdirectory(examples)
-target_compile_options(graft_prebuilt_kernels PRIVATE $<$<CONFIG:Release>:-O3>)
 if(GRAFT_INSTALL)
   install(TARGETS graft COMPONENT graft_command)
 endif()

@@ -8,11 +8,12 @@ target_include_directories(bench_mlir SYSTEM INTERFACE ${GRAFT_LLVM_ROOT}/includ
 target_link_libraries(bench_mlir INTERFACE "$<LINK_GROUP:RESCAN,${archives}>")
 
 add_executable(bench_engine engine/main.cpp engine/graft_side.cpp engine/mlir_side.cpp)
-target_link_libraries(bench_engine PRIVATE graft_prebuilt_rules bench_mlir benchmark::benchmark)
+target_link_libraries(bench_engine PRIVATE graft::compiled bench_mlir benchmark::benchmark)
 
 # compile.py compiles these itself. The target tells clang-tidy and editors their flags.
 add_library(bench_compile OBJECT three_rules.cpp three_patterns.cpp pipeline.cpp)
 target_link_libraries(bench_compile PRIVATE graft::graft bench_mlir)
 
 add_executable(bench_kernels kernels.cpp ${PROJECT_SOURCE_DIR}/examples/graft/load.cpp)
-target_link_libraries(bench_kernels PRIVATE graft_prebuilt_kernels benchmark::benchmark)
+target_include_directories(bench_kernels PRIVATE ${PROJECT_SOURCE_DIR}/examples/graft)
+target_link_libraries(bench_kernels PRIVATE graft::compiled benchmark::benchmark)

@@ -11,7 +11,6 @@
 #include "graft/io/npy.hpp"
 #include "graft/kernels/interpreter.hpp"
 #include "graft/rewrite/fold.hpp"
-#include "prebuilt/prebuilt.hpp"
 
 namespace {
 
@@ -22,10 +21,10 @@ void measure(const std::vector<std::string>& arguments) {
   options.inputs = {arguments[1]};
   graft::Graph graph = command::load(options).graph;
   // TensorFlow, too, folds constants before the run that is timed.
-  graft::fold_constants(graph, prebuilt::kernels());
+  graft::fold_constants(graph, command::all_kernels());
 
   const graft::Tensors inputs{graft::read_npy(arguments[1])};
-  graft::Interpreter interpreter(prebuilt::kernels(), std::stoi(arguments[3]));
+  graft::Interpreter interpreter(command::all_kernels(), std::stoi(arguments[3]));
   graft::Tensors results = interpreter.run(graph, inputs);
   benchmark::RegisterBenchmark("inference",
                                [&](benchmark::State& state) {

@@ -1,16 +1,6 @@
-# The kernels and rules take most of the build, so the command and the tests share one copy of each.
-foreach(part kernels rules)
-  file(GLOB sources CONFIGURE_DEPENDS graft/prebuilt/*${part}.cpp)
-  if(sources)
-    add_library(graft_prebuilt_${part} STATIC ${sources})
-    target_include_directories(graft_prebuilt_${part} PUBLIC graft)
-    target_link_libraries(graft_prebuilt_${part} PUBLIC graft::graft)
-  endif()
-endforeach()
-
 add_executable(graft graft/main.cpp graft/convert.cpp graft/load.cpp graft/lower.cpp graft/passes.cpp graft/rules.cpp graft/run.cpp)
 find_package(CLI11 CONFIG REQUIRED)
-target_link_libraries(graft PRIVATE graft_prebuilt_rules graft_prebuilt_kernels CLI11::CLI11)
+target_link_libraries(graft PRIVATE graft::compiled CLI11::CLI11)
 target_compile_definitions(graft PRIVATE GRAFT_VERSION="${PROJECT_VERSION}")
 # Loading the C++ runtime as a shared library would cost every run about a millisecond.
 include(CheckLinkerFlag)

@@ -1,13 +1,13 @@
-// graft's side. It needs only main.cpp and Google Benchmark; the row with all rules runs if the prebuilt
-// ones are on the include path.
+// graft's side. It needs only main.cpp and Google Benchmark; the row with all rules runs if it is linked
+// with graft::compiled.
 #include "graft/dialect/tf/elementwise.hpp"
 #include "graft/dialect/tosa/binary.hpp"
 #include "graft/dialect/tosa/unary.hpp"
 #include "graft/dsl.hpp"
 #include "workload.hpp"
 
-#if __has_include("prebuilt/prebuilt.hpp")
-#include "prebuilt/prebuilt.hpp"
+#ifdef GRAFT_COMPILED
+#include "graft/rules.hpp"
 #endif
 
 namespace bench {
@@ -30,8 +30,8 @@ constexpr auto nested =
 
 RuleSet rules_for(const Row& row) {
   if (row.all_rules) {
-#if __has_include("prebuilt/prebuilt.hpp")
-    return prebuilt::rules();
+#ifdef GRAFT_COMPILED
+    return rules::lowering();
 #else
     return {};
 #endif

@@ -6,7 +6,7 @@
 #include <mlir/Transforms/WalkPatternRewriteDriver.h>
 
 #include "../source_ops.hpp"
-#include "prebuilt/prebuilt.hpp"
+#include "graft/rules.hpp"
 #include "workload.hpp"
 
 namespace bench {
@@ -121,7 +121,7 @@ class MlirEngine {
       patterns.add<SquaredDifference>(&context_);
     }
     if (row.all_rules) {
-      add_idle_patterns(patterns, prebuilt::rules().size());
+      add_idle_patterns(patterns, graft::rules::lowering().size());
     }
     patterns_ = std::move(patterns);
   }

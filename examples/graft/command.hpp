@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "graft/ir/graph.hpp"
+#include "graft/ir/kernel.hpp"
 #include "graft/pattern/rule.hpp"
 #include "terminal.hpp"
 
@@ -76,6 +77,9 @@ using Change = std::function<std::vector<std::string>(Model&)>;
 
 /// Reads the model, changes it and writes it.
 void convert(const Options& options, const Change& change);
+
+/// For the ops of all three dialects.
+const graft::Kernels& all_kernels();
 
 /// The rules and groups that the command line names, or all of them.
 graft::RuleSet chosen_rules(const Options& options);

@@ -9,6 +9,9 @@
 #include "graft/dialect/tfl.hpp"
 #include "graft/dialect/tosa.hpp"
 #include "graft/io/npy.hpp"
+#include "graft/kernels/tf.hpp"
+#include "graft/kernels/tfl.hpp"
+#include "graft/kernels/tosa.hpp"
 #include "graft/read.hpp"
 
 namespace command {
@@ -124,6 +127,11 @@ Model load(const Options& options, std::optional<std::string_view> part) {
   graft::Graph graph = read(options, part, selection);
   data.resize(graph.main().arguments().size());
   return {std::move(graph), std::move(data), std::move(unread)};
+}
+
+const graft::Kernels& all_kernels() {
+  static const graft::Kernels all = graft::tf::kernels() + graft::tfl::kernels() + graft::tosa::kernels();
+  return all;
 }
 
 }  // namespace command

@@ -8,9 +8,9 @@
 #include "graft/io/summary.hpp"
 #include "graft/passes/lowering.hpp"
 #include "graft/rewrite/trace.hpp"
+#include "graft/rules.hpp"
 #include "graft/targets.hpp"
 #include "json.hpp"
-#include "prebuilt/prebuilt.hpp"
 
 namespace command {
 namespace {
@@ -46,7 +46,7 @@ graft::Target target_of(const Options& options) {
 /// Unlike the lowering, it merges no equal ops.
 graft::Pipeline rewriting(const graft::RuleSet& chosen, const Options& options) {
   graft::Pipeline pipeline({graft::detail::rules_pass("rewrite", "", chosen, {}, nullptr)},
-                           options.fold ? prebuilt::kernels() : graft::Kernels());
+                           options.fold ? all_kernels() : graft::Kernels());
   if (options.fold) {
     pipeline.insert_before("rewrite", graft::pass("fold", graft::detail::fold_pass));
   }
@@ -146,7 +146,7 @@ std::string to_json(const graft::Summary& summary, const Leftovers& obstacles) {
 }  // namespace
 
 graft::Pipeline lowering(const Options& options) {
-  graft::Pipeline pipeline = graft::lowering(target_of(options), prebuilt::rules(), prebuilt::kernels());
+  graft::Pipeline pipeline = graft::lowering(target_of(options), graft::rules::lowering(), all_kernels());
   check_pass_names(options, pipeline);
   return pipeline;
 }

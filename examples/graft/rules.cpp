@@ -1,13 +1,14 @@
 // `graft rules`, which lists the rules or checks them.
+#include "graft/rules.hpp"
 #include "command.hpp"
 #include "graft/rules/listing.hpp"
+#include "graft/rules/tfl_optimizations.hpp"
 #include "graft/verify/parallel.hpp"
-#include "prebuilt/prebuilt.hpp"
 
 namespace command {
 
 graft::RuleSet chosen_rules(const Options& options) {
-  const graft::RuleSet& all = prebuilt::every_rule();
+  static const graft::RuleSet all = graft::rules::tfl_optimizations() + graft::rules::lowering();
   try {
     return graft::choose_rules(all, options.rules);
   } catch (const graft::Error& error) {
@@ -23,7 +24,7 @@ void rules(const Options& options) {
   }
   const Progress progress("checking");
   const graft::CheckResult result = graft::check_in_parallel(
-      chosen, prebuilt::kernels(),
+      chosen, all_kernels(),
       {.trials = options.trials.value_or(graft::CheckOptions().trials), .seed = options.seed},
       [&](std::size_t done) { progress.show(graft::str(done, " of ", chosen.size(), " rules")); });
   print(to_string(result) + '\n');

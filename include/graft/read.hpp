@@ -10,18 +10,59 @@
 #include <vector>
 
 #include "graft/io/file.hpp"
+#include "graft/io/mlir/parser.hpp"
+#include "graft/io/tflite.hpp"
+#include "graft/io/tosa/reader.hpp"
+#include "graft/ir/entry.hpp"
+#include "graft/passes/import.hpp"
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_FORMATS)
 #include "graft/io/format.hpp"
 #include "graft/io/graphdef/decode.hpp"
 #include "graft/io/graphdef/import.hpp"
 #include "graft/io/graphdef/text.hpp"
-#include "graft/io/mlir/parser.hpp"
 #include "graft/io/saved_model/import.hpp"
-#include "graft/io/tflite.hpp"
-#include "graft/io/tosa/reader.hpp"
-#include "graft/passes/import.hpp"
 #include "graft/passes/loops/functionalize.hpp"
+#endif
 
 namespace graft {
+
+/// The GraphDef in `bytes`, with the entry `main`. `file_name` names them in messages.
+/// Inputs and outputs are selected as `node` or `node:1`.
+GRAFT_ENTRY Graph parse_graphdef(std::string_view bytes, const std::string& file_name, const Dialect& dialect,
+                                 const Selection& selection = {}, const PipelineOptions& options = {});
+
+/// The same for protobuf's text format, as in a .pbtxt file. Errors of syntax have a line and a column.
+GRAFT_ENTRY Graph parse_text_graphdef(std::string_view text, const std::string& file_name,
+                                      const Dialect& dialect, const Selection& selection = {},
+                                      const PipelineOptions& options = {});
+
+/// The binary GraphDef in a file or a pipe.
+GRAFT_ENTRY Graph read_graphdef(const std::string& path, const Dialect& dialect,
+                                const Selection& selection = {}, const PipelineOptions& options = {});
+
+/// The SavedModel whose saved_model.pb or .pbtxt holds `bytes` and is called `file_name`. `files` is asked
+/// for those of the checkpoint that are needed, by path: `variables/...` in the folder of `file_name`.
+GRAFT_ENTRY Graph parse_saved_model(std::string_view bytes, const std::string& file_name,
+                                    const FileSource& files, const Dialect& dialect,
+                                    const Selection& selection = {}, const PipelineOptions& options = {});
+
+/// The SavedModel at `path`, which is its folder or its saved_model.pb.
+GRAFT_ENTRY Graph read_saved_model(const std::string& path, const Dialect& dialect,
+                                   const Selection& selection = {}, const PipelineOptions& options = {});
+
+/// The model in `bytes`: a GraphDef in either form, a TFLite model, a .tosa file or MLIR text, which it
+/// tells by the content. `file_name` names them in messages. In MLIR text, inputs and outputs are selected by
+/// the names that `input_names` and `output_names` give.
+GRAFT_ENTRY Graph parse_model(std::string_view bytes, const std::string& file_name, const Dialect& dialect,
+                              const Selection& selection = {}, const PipelineOptions& options = {});
+
+/// The model in a file, a pipe or a SavedModel's folder.
+GRAFT_ENTRY Graph read_model(const std::string& path, const Dialect& dialect, const Selection& selection = {},
+                             const PipelineOptions& options = {});
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_FORMATS)
+
 namespace detail {
 
 inline void refuse_function(const Selection& selection, const std::string& file_name) {
@@ -62,10 +103,8 @@ inline Pipeline passes_after_selection(const Dialect& dialect, const Selection& 
 
 }  // namespace detail
 
-/// The GraphDef in `bytes`, with the entry `main`. `file_name` names them in messages.
-/// Inputs and outputs are selected as `node` or `node:1`.
-inline Graph parse_graphdef(std::string_view bytes, const std::string& file_name, const Dialect& dialect,
-                            const Selection& selection = {}, const PipelineOptions& options = {}) {
+GRAFT_ENTRY Graph parse_graphdef(std::string_view bytes, const std::string& file_name, const Dialect& dialect,
+                                 const Selection& selection, const PipelineOptions& options) {
   const detail::graphdef::Source source{bytes, file_name};
   Graph graph = detail::import_with_loops(detail::graphdef::decode_graph({source, bytes}), file_name, dialect,
                                           selection);
@@ -73,24 +112,21 @@ inline Graph parse_graphdef(std::string_view bytes, const std::string& file_name
                         options);
 }
 
-/// The same for protobuf's text format, as in a .pbtxt file. Errors of syntax have a line and a column.
-inline Graph parse_text_graphdef(std::string_view text, const std::string& file_name, const Dialect& dialect,
-                                 const Selection& selection = {}, const PipelineOptions& options = {}) {
+GRAFT_ENTRY Graph parse_text_graphdef(std::string_view text, const std::string& file_name,
+                                      const Dialect& dialect, const Selection& selection,
+                                      const PipelineOptions& options) {
   return parse_graphdef(detail::graphdef::TextEncoder(text, file_name).encode(), file_name, dialect,
                         selection, options);
 }
 
-/// The binary GraphDef in a file or a pipe.
-inline Graph read_graphdef(const std::string& path, const Dialect& dialect, const Selection& selection = {},
-                           const PipelineOptions& options = {}) {
+GRAFT_ENTRY Graph read_graphdef(const std::string& path, const Dialect& dialect, const Selection& selection,
+                                const PipelineOptions& options) {
   return parse_graphdef(MappedFile(path).text(), path, dialect, selection, options);
 }
 
-/// The SavedModel whose saved_model.pb or .pbtxt holds `bytes` and is called `file_name`. `files` is asked
-/// for those of the checkpoint that are needed, by path: `variables/...` in the folder of `file_name`.
-inline Graph parse_saved_model(std::string_view bytes, const std::string& file_name, const FileSource& files,
-                               const Dialect& dialect, const Selection& selection = {},
-                               const PipelineOptions& options = {}) {
+GRAFT_ENTRY Graph parse_saved_model(std::string_view bytes, const std::string& file_name,
+                                    const FileSource& files, const Dialect& dialect,
+                                    const Selection& selection, const PipelineOptions& options) {
   const auto import_nodes = [&](const detail::graphdef::GraphDef& proto, const Selection& by_node) {
     return detail::import_with_loops(proto, file_name, dialect, by_node);
   };
@@ -98,19 +134,15 @@ inline Graph parse_saved_model(std::string_view bytes, const std::string& file_n
                         file_name, detail::passes_after_selection(dialect, selection), options);
 }
 
-/// The SavedModel at `path`, which is its folder or its saved_model.pb.
-inline Graph read_saved_model(const std::string& path, const Dialect& dialect,
-                              const Selection& selection = {}, const PipelineOptions& options = {}) {
+GRAFT_ENTRY Graph read_saved_model(const std::string& path, const Dialect& dialect,
+                                   const Selection& selection, const PipelineOptions& options) {
   const std::string file = detail::saved_model::graph_file(path);
   return parse_saved_model(MappedFile(file).text(), file, detail::saved_model::mapped_files(), dialect,
                            selection, options);
 }
 
-/// The model in `bytes`: a GraphDef in either form, a TFLite model, a .tosa file or MLIR text, which it
-/// tells by the content. `file_name` names them in messages. In MLIR text, inputs and outputs are selected by
-/// the names that `input_names` and `output_names` give.
-inline Graph parse_model(std::string_view bytes, const std::string& file_name, const Dialect& dialect,
-                         const Selection& selection = {}, const PipelineOptions& options = {}) {
+GRAFT_ENTRY Graph parse_model(std::string_view bytes, const std::string& file_name, const Dialect& dialect,
+                              const Selection& selection, const PipelineOptions& options) {
   if (bytes.empty()) {
     throw Error(Error::Kind::invalid, "the file is empty", file_name);
   }
@@ -146,9 +178,8 @@ inline Graph parse_model(std::string_view bytes, const std::string& file_name, c
   return parse_graphdef(bytes, file_name, dialect, selection, options);
 }
 
-/// The model in a file, a pipe or a SavedModel's folder.
-inline Graph read_model(const std::string& path, const Dialect& dialect, const Selection& selection = {},
-                        const PipelineOptions& options = {}) {
+GRAFT_ENTRY Graph read_model(const std::string& path, const Dialect& dialect, const Selection& selection,
+                             const PipelineOptions& options) {
   if (detail::saved_model::is_folder(path)) {
     detail::refuse_function(selection, path);
     return read_saved_model(path, dialect, selection, options);
@@ -161,5 +192,7 @@ inline Graph read_model(const std::string& path, const Dialect& dialect, const S
   }
   return parse_model(file.text(), path, dialect, selection, options);
 }
+
+#endif
 
 }  // namespace graft

@@ -1,6 +1,11 @@
 // The rules that lower TensorFlow, in groups and phases.
 #pragma once
 
+#include "graft/ir/entry.hpp"
+#include "graft/rules/phase.hpp"
+#include "graft/targets/portable.hpp"
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
 #include "graft/rules/lower/division.hpp"
 #include "graft/rules/lower/einsum.hpp"
 #include "graft/rules/lower/elementwise.hpp"
@@ -20,7 +25,6 @@
 #include "graft/rules/lower/scan.hpp"
 #include "graft/rules/lower/strided_slice.hpp"
 #include "graft/rules/lower/window.hpp"
-#include "graft/rules/phase.hpp"
 #include "graft/rules/round_trips.hpp"
 #include "graft/rules/simplify.hpp"
 #include "graft/rules/steps.hpp"
@@ -31,9 +35,16 @@
 #include "graft/rules/tosa/rank.hpp"
 #include "graft/rules/tosa/tidy.hpp"
 #include "graft/rules/tosa/types.hpp"
-#include "graft/targets/portable.hpp"
+#endif
 
 namespace graft::rules {
+
+/// The groups are named after their phases. Of two more, `tidy` cleans up during the last two, and `empty`
+/// removes empty tensors during all. The workarounds of the default target come last; `graft::lowering` swaps
+/// them for those of its own.
+GRAFT_ENTRY RuleSet tf_lowering();
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
 
 namespace detail {
 
@@ -47,10 +58,7 @@ inline RuleSet join(std::initializer_list<RuleSet> sets) {
 
 }  // namespace detail
 
-/// The groups are named after their phases. Of two more, `tidy` cleans up during the last two, and `empty`
-/// removes empty tensors during all. The workarounds of the default target come last; `graft::lowering` swaps
-/// them for those of its own.
-inline RuleSet tf_lowering() {
+GRAFT_ENTRY RuleSet tf_lowering() {
   using namespace detail;  // NOLINT(google-build-using-namespace)
   const RuleSet on_elements =
       join({half_precision, arithmetic, divisions, powers, special_functions, activations, smooth_activations,
@@ -84,5 +92,7 @@ inline RuleSet tf_lowering() {
       legalize.named("legalize").delayed(phase::legalize);
   return all.written_as(graft::detail::Provenance::shipped) + mlir_22_workarounds();
 }
+
+#endif
 
 }  // namespace graft::rules

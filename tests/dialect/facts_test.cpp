@@ -13,8 +13,8 @@
 #include "graft/dialect/tosa.hpp"
 #include "graft/kernels/interpreter.hpp"
 #include "graft/verify/inputs.hpp"
-#include "prebuilt/prebuilt.hpp"
 #include "support/op_draw.hpp"
+#include "support/shipped_kernels.hpp"
 
 using namespace graft;
 using support::OpDraw;
@@ -41,7 +41,7 @@ std::optional<Tensors> results_for(const OpSpec& spec, const OpDraw& draw) {
     inputs.push_back(draw.operands[i]);
   }
   try {
-    return run(graph_of(spec, draw), prebuilt::kernels(), inputs);
+    return run(graph_of(spec, draw), shipped::kernels(), inputs);
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -132,7 +132,7 @@ TEST_CASE("every op is defined and finite on the inputs that its declaration ask
               }
               const Graph graph = graph_of(spec, draw);
               Tensors results;
-              CHECK_NOTHROW(results = run(graph, prebuilt::kernels(), draw_inputs(graph, 1)));
+              CHECK_NOTHROW(results = run(graph, shipped::kernels(), draw_inputs(graph, 1)));
               CHECK(std::all_of(results.begin(), results.end(), is_finite));
               return true;
             });

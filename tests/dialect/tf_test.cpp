@@ -5,9 +5,9 @@
 
 #include "graft/dialect/tfl.hpp"
 #include "graft/dialect/tosa.hpp"
-#include "prebuilt/prebuilt.hpp"
 #include "support/one_op.hpp"
 #include "support/op_draw.hpp"
+#include "support/shipped_kernels.hpp"
 
 using namespace graft;
 using namespace support::one_op;
@@ -116,7 +116,7 @@ TEST_CASE("ill-typed ops are refused, with the cause") {
 
 TEST_CASE("every op with a kernel is listed in its dialect") {
   const Dialect listed = tf::dialect() + tfl::dialect() + tosa::dialect();
-  for (const OpSpec* spec : prebuilt::kernels().ops()) {
+  for (const OpSpec* spec : shipped::kernels().ops()) {
     CHECK_MESSAGE(listed.find(spec->name) != nullptr, "add ", std::string(spec->name),
                   " to the list at the foot of the file that declares it");
   }
@@ -126,7 +126,7 @@ TEST_CASE("every op's draws run, and knowing less of the operands never contradi
   const Dialect dialect = tf::dialect();
   for (const OpSpec* spec : dialect.ops()) {
     INFO(std::string(spec->name));
-    CHECK(prebuilt::tf_kernels().find(*spec) != nullptr);
+    CHECK(shipped::tf_kernels().find(*spec) != nullptr);
     int valid = 0;
     for (std::uint64_t seed = 0; spec->sample != nullptr && seed < 40; ++seed) {
       support::OpDraw draw(*spec, seed);
@@ -139,7 +139,7 @@ TEST_CASE("every op's draws run, and knowing less of the operands never contradi
       Runtime runtime;
       const Op vague = build(graph, *spec, blurred(draw), draw.attributes);
       // Evaluation fails if a result does not fit the op's type.
-      CHECK_NOTHROW(prebuilt::tf_kernels().evaluate(vague, draw.operands, runtime));
+      CHECK_NOTHROW(shipped::tf_kernels().evaluate(vague, draw.operands, runtime));
     }
     CHECK((spec->sample == nullptr || valid >= 20));
   }

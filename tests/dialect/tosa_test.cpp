@@ -73,7 +73,7 @@ TEST_CASE("every sampler draws well-typed ops, which the kernels can run") {
   const Dialect all = tosa::dialect();
   for (const OpSpec* spec : all.ops()) {
     INFO(std::string(spec->name));
-    REQUIRE(prebuilt::tosa_kernels().find(*spec) != nullptr);
+    REQUIRE(shipped::tosa_kernels().find(*spec) != nullptr);
     int ran = 0;
     for (std::uint64_t seed = 0; seed < 40 && spec->regions == 0; ++seed) {
       const support::OpDraw draw(*spec, seed);

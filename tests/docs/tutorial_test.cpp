@@ -6,7 +6,7 @@
 
 #include "graft/io/dot.hpp"
 #include "graft/verify/check.hpp"
-#include "prebuilt/prebuilt.hpp"
+#include "support/shipped_kernels.hpp"
 
 // clang-format off
 // [first]
@@ -86,7 +86,7 @@ TEST_CASE("the pictures") {
 }
 
 TEST_CASE("a counterexample, and its fix") {
-  const Kernels& kernels = prebuilt::kernels();
+  const Kernels& kernels = shipped::kernels();
   const CheckResult checked = check(drop_relu, kernels);
   CHECK_FALSE(checked);
   CHECK_MESSAGE(is_shown(to_string(checked)), checked);
@@ -103,5 +103,5 @@ TEST_CASE("why not") {
 }
 
 TEST_CASE("the reference's rules are true") {
-  CHECK(check(RuleSet(lists) + rule_set(flip_twice, sum_in_a_loop), prebuilt::kernels(), {.trials = 20}));
+  CHECK(check(RuleSet(lists) + rule_set(flip_twice, sum_in_a_loop), shipped::kernels(), {.trials = 20}));
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "graft/io/graphdef/decode.hpp"
 #include "graft/ir/verifier.hpp"
 #include "graft/pattern/declare.hpp"
 #include "io/graphdef_writer.hpp"

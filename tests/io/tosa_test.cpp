@@ -3,8 +3,10 @@
 #include <doctest/doctest.h>
 
 #include "graft/dialect/tosa/profiles.hpp"
+#include "graft/io/flatbuffer.hpp"
 #include "graft/io/mlir.hpp"
 #include "graft/io/model.hpp"
+#include "graft/io/tosa/layout.hpp"
 #include "graft/ir/verifier.hpp"
 #include "support/op_draw.hpp"
 

@@ -8,6 +8,7 @@
 #include "graft/dialect/tosa.hpp"
 #include "graft/io/mlir.hpp"
 #include "graft/io/tosa.hpp"
+#include "graft/io/tosa/custom.hpp"
 #include "graft/ir/verifier.hpp"
 
 using namespace graft;

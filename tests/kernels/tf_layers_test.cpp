@@ -6,9 +6,9 @@
 
 #include "graft/dialect/tf/layers.hpp"
 #include "graft/kernels/interpreter.hpp"
-#include "prebuilt/prebuilt.hpp"
 #include "support/one_op.hpp"
 #include "support/op_draw.hpp"
+#include "support/shipped_kernels.hpp"
 
 using namespace graft;
 using doctest::Contains;
@@ -55,7 +55,7 @@ Outcome evaluate(const OpSpec& spec, const Tensors& inputs, const Attributes& at
   for (const Tensor& input : inputs) {
     types.push_back(input.type());
   }
-  Interpreter interpreter(prebuilt::tf_kernels());
+  Interpreter interpreter(shipped::tf_kernels());
   Tensors results = interpreter.run(one_op(spec, types, attributes), inputs);
   return {std::move(results), interpreter.wrapped};
 }
@@ -250,10 +250,10 @@ TEST_CASE("results are the same, bit for bit, on any number of threads") {
           .result();
   b.set_results({layer(tf::BiasAdd, wide, {72}, {}), mixed, layer(tf::BatchMatMulV2, pooled, {72, 40}, {})});
 
-  const Tensors alone = run(graph, prebuilt::tf_kernels(), inputs, 1);
+  const Tensors alone = run(graph, shipped::tf_kernels(), inputs, 1);
   CHECK(inputs[0] == fractions({1, 32, 32, 8}));
   for (const std::int64_t threads : {2, 5}) {
-    CHECK(run(graph, prebuilt::tf_kernels(), inputs, threads) == alone);
+    CHECK(run(graph, shipped::tf_kernels(), inputs, threads) == alone);
   }
-  CHECK_THROWS_WITH(run(graph, prebuilt::tf_kernels(), inputs, -1), Contains("cannot use -1 threads"));
+  CHECK_THROWS_WITH(run(graph, shipped::tf_kernels(), inputs, -1), Contains("cannot use -1 threads"));
 }

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "graft/dialect/tf.hpp"
-#include "prebuilt/prebuilt.hpp"
 #include "support/one_op.hpp"
+#include "support/shipped_kernels.hpp"
 
 using namespace graft;
 using namespace support::one_op;
@@ -37,7 +37,7 @@ Outcome evaluate(const OpSpec& spec, const Tensors& given, const Attributes& att
   Graph graph;
   Runtime runtime;
   const Op op = build(graph, spec, {given.begin(), given.end()}, attributes);
-  Tensors results = prebuilt::tf_kernels().evaluate(op, given, runtime);
+  Tensors results = shipped::tf_kernels().evaluate(op, given, runtime);
   return {std::move(results), runtime.wrapped};
 }
 

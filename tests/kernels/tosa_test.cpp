@@ -8,7 +8,7 @@
 #include "graft/dialect/tosa/validate.hpp"
 #include "graft/ir/verifier.hpp"
 #include "graft/kernels/interpreter.hpp"
-#include "prebuilt/prebuilt.hpp"
+#include "support/shipped_kernels.hpp"
 #include "support/tosa_op.hpp"
 
 using namespace graft;
@@ -192,8 +192,8 @@ TEST_CASE("branches and loops") {
   builder.set_results({chosen});
 
   check_well_formed(graph);
-  CHECK(run(graph, prebuilt::tosa_kernels(), {Tensor::splat(scalar, 3)})[0].at<std::int32_t>(0) == 3 - 192);
-  CHECK(run(graph, prebuilt::tosa_kernels(), {Tensor::splat(scalar, 100)})[0].at<std::int32_t>(0) == 100);
+  CHECK(run(graph, shipped::tosa_kernels(), {Tensor::splat(scalar, 3)})[0].at<std::int32_t>(0) == 3 - 192);
+  CHECK(run(graph, shipped::tosa_kernels(), {Tensor::splat(scalar, 100)})[0].at<std::int32_t>(0) == 100);
   CHECK(objection(doubled.op()) == "legal");
   CHECK(objection(chosen.op()) == Contains("from outside"));
 }

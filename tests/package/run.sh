@@ -18,7 +18,7 @@ fi
 work=$(mktemp -d "${TMPDIR:-/tmp}/graft host.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/graft"
-cp -R CMakeLists.txt bench examples include tests "$work/graft"
+cp -R CMakeLists.txt bench examples include src tests "$work/graft"
 cp -R "${GRAFT_HOST:-tests/package}" "$work/host"
 cp examples/shapes.pb tests/fuzz/seeds/graphdef/loop.pb "$work"
 cd "$work"

@@ -11,7 +11,8 @@
 #include "graft/passes/lowering.hpp"
 #include "graft/read.hpp"
 #include "io/graphdef_writer.hpp"
-#include "prebuilt/prebuilt.hpp"
+#include "support/shipped_kernels.hpp"
+#include "support/shipped_rules.hpp"
 
 using namespace graft;
 using namespace graphdef_writer;
@@ -27,7 +28,7 @@ Graph parse(const std::string& bytes) {
 
 Graph lowered(const std::string& bytes) {
   Graph graph = parse(bytes);
-  lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels());
+  lower_to_tosa(graph, shipped::rules(), shipped::kernels());
   return graph;
 }
 
@@ -55,10 +56,10 @@ Tensor integer(std::int32_t value) { return Tensor::splat(Type(DType::i32, {}), 
 
 /// The source, its lowering, and the lowering read back from text.
 void check_gives(const std::string& bytes, const Tensors& inputs, const Tensor& expected) {
-  CHECK(run(parse(bytes), prebuilt::kernels(), inputs).at(0) == expected);
+  CHECK(run(parse(bytes), shipped::kernels(), inputs).at(0) == expected);
   const Graph result = lowered(bytes);
-  CHECK(run(result, prebuilt::kernels(), inputs).at(0) == expected);
-  CHECK(run(parse(to_mlir(result)), prebuilt::kernels(), inputs).at(0) == expected);
+  CHECK(run(result, shipped::kernels(), inputs).at(0) == expected);
+  CHECK(run(parse(to_mlir(result)), shipped::kernels(), inputs).at(0) == expected);
 }
 
 /// A node of a function.
@@ -184,7 +185,7 @@ TEST_CASE("branches that give different shapes run, but are not lowered") {
   const Bytes model =
       branch(placeholder("c", {}, dt_int32), "first") +
       define("first", {"a"}, step("u", "Unpack", {"a"}, attr_field("num", varint(3, 2))), {"u:output:0"});
-  CHECK(run(parse(model), prebuilt::kernels(), {integer(0), floats({2, 3})}).at(0).at<float>(0) == 2);
+  CHECK(run(parse(model), shipped::kernels(), {integer(0), floats({2, 3})}).at(0).at<float>(0) == 2);
   CHECK(refusal(model) == doctest::Contains("tensor<2xf32> in one branch and tensor<f32> in the other"));
 }
 
@@ -209,7 +210,7 @@ TEST_CASE("a loop carries only what changes and matters, and what it captures") 
 
 TEST_CASE("a carried value that grows runs, but is not lowered") {
   const Bytes model = loop(step("next", "ConcatV2", {"v", "x", "zero:output:0"}));
-  CHECK(run(parse(model), prebuilt::kernels(), {integer(1), floats({2, 3})}).at(0) == floats({2, 3, 2, 3}));
+  CHECK(run(parse(model), shipped::kernels(), {integer(1), floats({2, 3})}).at(0) == floats({2, 3, 2, 3}));
   CHECK(refusal(model) == doctest::Contains("changes its shape from tensor<2xf32> to tensor<4xf32>"));
 }
 

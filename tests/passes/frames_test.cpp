@@ -9,7 +9,8 @@
 #include "graft/passes/lowering.hpp"
 #include "graft/read.hpp"
 #include "graft/verify/compare.hpp"
-#include "prebuilt/prebuilt.hpp"
+#include "support/shipped_kernels.hpp"
+#include "support/shipped_rules.hpp"
 
 using namespace graft;
 
@@ -20,14 +21,14 @@ Graph read(const Selection& selection) {
 }
 
 Tensors recorded(const std::vector<std::string>& names) {
-  return run(read({.outputs = names}), prebuilt::kernels(), {});
+  return run(read({.outputs = names}), shipped::kernels(), {});
 }
 
 void check_results(const Graph& graph, const std::string& name) {
   for (int k = 0; k < 3; ++k) {
     const Tensors data = recorded({str("x/", k), str("n/", k), str(name, '/', k)});
     CAPTURE(k);
-    CHECK(compare(data[2], run(graph, prebuilt::kernels(), {data[0], data[1]}).back()).agrees());
+    CHECK(compare(data[2], run(graph, shipped::kernels(), {data[0], data[1]}).back()).agrees());
   }
 }
 
@@ -36,7 +37,7 @@ doctest::String refusal(const std::string& name) {
   std::string said;
   const auto hear = [&](const std::string& message) { said += message + '\n'; };
   Graph graph = read({.outputs = {name}, .note = hear});
-  CHECK_THROWS_AS(lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels(), {.warn = hear}), Error);
+  CHECK_THROWS_AS(lower_to_tosa(graph, shipped::rules(), shipped::kernels(), {.warn = hear}), Error);
   return said.c_str();
 }
 
@@ -55,7 +56,7 @@ Graph lowered_with_list(std::string_view ops, std::string_view result = "tensor<
                            "list.mlir", tf::dialect());
   std::string said;
   try {
-    lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels(),
+    lower_to_tosa(graph, shipped::rules(), shipped::kernels(),
                   {.warn = [&](const std::string& warning) { said += warning; }});
   } catch (const Error& error) {
     throw Error(error.kind(), said + error.what());
@@ -73,9 +74,9 @@ TEST_CASE("frames and lists run and lower to TensorFlow's results") {
     CAPTURE(name);
     Graph source = read({.inputs = {{"x"}, {"n"}}, .outputs = {name}});
     Graph lowered = source.clone();
-    densify_lists(source, prebuilt::kernels());
+    densify_lists(source, shipped::kernels());
     check_results(source, name);
-    lower_to_tosa(lowered, prebuilt::rules(), prebuilt::kernels());
+    lower_to_tosa(lowered, shipped::rules(), shipped::kernels());
     check_results(lowered, name);
   }
 }
@@ -104,30 +105,30 @@ TEST_CASE("a list in MLIR text becomes a tensor, with zeros where nothing was wr
       return %2 : tensor<*xi32>
     })",
                            "list.mlir", tf::dialect());
-  lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels());
+  lower_to_tosa(graph, shipped::rules(), shipped::kernels());
   const Tensors inputs{Tensor::of<std::int32_t>({2}, {5, 6}), Tensor::of<std::int32_t>({}, {1})};
-  CHECK(run(graph, prebuilt::kernels(), inputs).front() ==
+  CHECK(run(graph, shipped::kernels(), inputs).front() ==
         Tensor::of<std::int32_t>({3, 2}, {0, 0, 5, 6, 0, 0}));
 }
 
 TEST_CASE("if no output is named, they are what nothing consumes outside all frames") {
   Graph graph = read_model(GRAFT_SOURCE_DIR "/tests/passes/frames/alone.pb", tf::dialect());
   CHECK(output_names(graph.main()) == std::vector<std::string>{"while/Exit", "condition_in_loop"});
-  lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels());
+  lower_to_tosa(graph, shipped::rules(), shipped::kernels());
   check_results(graph, "condition_in_loop");
 }
 
 TEST_CASE("a library of functions is read from TensorFlow's text") {
   Graph graph = read_model(GRAFT_SOURCE_DIR "/tests/passes/frames/functions.pbtxt", tf::dialect(),
                            {.outputs = {"condition_in_loop"}});
-  lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels());
+  lower_to_tosa(graph, shipped::rules(), shipped::kernels());
   check_results(graph, "condition_in_loop");
 }
 
 TEST_CASE("a list has the length that was reserved") {
   const Graph graph = lowered_with_list(R"(%y = "tf.TensorListLength"(%list) : (!l) -> !n)", "!n");
   const Tensors inputs{Tensor::of<std::int32_t>({2}, {5, 6}), Tensor::of<std::int32_t>({}, {1})};
-  CHECK(run(graph, prebuilt::kernels(), inputs).front() == Tensor::of<std::int32_t>({}, {3}));
+  CHECK(run(graph, shipped::kernels(), inputs).front() == Tensor::of<std::int32_t>({}, {3}));
 }
 
 TEST_CASE("a list that is used as no tensor can be is refused with the reason") {

@@ -11,8 +11,9 @@
 #include "graft/passes/lowering.hpp"
 #include "graft/verify/check/tolerance.hpp"
 #include "graft/verify/verify.hpp"
-#include "prebuilt/prebuilt.hpp"
 #include "rules/random_graph.hpp"
+#include "support/shipped_kernels.hpp"
+#include "support/shipped_rules.hpp"
 
 using namespace graft;
 
@@ -36,7 +37,7 @@ Lowered lower(const Graph& source, Assumption granted = Assumption::none) {
   const auto warn = [&](const std::string& warning) { out.warnings.push_back(warning); };
   try {
     out.counts =
-        lower_to_tosa(out.graph, prebuilt::rules(), prebuilt::kernels(), {.granted = granted, .warn = warn})
+        lower_to_tosa(out.graph, shipped::rules(), shipped::kernels(), {.granted = granted, .warn = warn})
             .counts;
   } catch (const Error& error) {
     out.refusal = error.what();
@@ -83,7 +84,7 @@ struct Model {
     b.set_results(results);
     Lowered lowered = lower(graph, granted);
     REQUIRE(lowered.refusal == "");
-    const Verification verification = verify(graph, lowered.graph, prebuilt::kernels(), inputs);
+    const Verification verification = verify(graph, lowered.graph, shipped::kernels(), inputs);
     CHECK_MESSAGE(verification.agrees(), to_string(verification));
     return lowered;
   }
@@ -92,11 +93,11 @@ struct Model {
 /// Where the lowered graph differs by more than rounding explains. Empty if nowhere.
 std::string difference(const support::RandomGraph& source, const Graph& lowered) {
   detail::Conditions conditions;
-  Interpreter interpreter(prebuilt::kernels());
+  Interpreter interpreter(shipped::kernels());
   interpreter.on_result = [&](Value /*value*/, const Tensor& tensor) { conditions.note(tensor); };
   const Tensors expected = interpreter.run(source.graph, source.inputs);
-  const Tensors actual = run(lowered, prebuilt::kernels(), source.inputs);
-  detail::Tolerance tolerance(source.graph, source.inputs, prebuilt::kernels(), conditions);
+  const Tensors actual = run(lowered, shipped::kernels(), source.inputs);
+  detail::Tolerance tolerance(source.graph, source.inputs, shipped::kernels(), conditions);
   for (std::size_t k = 0; k < expected.size(); ++k) {
     const Comparison comparison = compare(expected[k], actual.at(k), 0);
     bool is_rounding = dtypes::floats.contains(expected[k].dtype()) && expected[k].type() == actual[k].type();
@@ -128,11 +129,11 @@ TEST_CASE("random graphs lower to legal TOSA with the same results") {
   const std::uint64_t graphs = asked != nullptr ? std::stoull(asked) : 400;
   const Dialect dialect = tf::dialect();
   std::vector<const OpSpec*> ops = dialect.ops();
-  std::erase_if(
-      ops, [](const OpSpec* op) { return op->regions != 0 || prebuilt::kernels().find(*op) == nullptr; });
+  std::erase_if(ops,
+                [](const OpSpec* op) { return op->regions != 0 || shipped::kernels().find(*op) == nullptr; });
   std::uint64_t compared = 0;
   for (std::uint64_t seed = 0; seed < graphs; ++seed) {
-    const support::RandomGraph source(seed, ops, prebuilt::kernels());
+    const support::RandomGraph source(seed, ops, shipped::kernels());
     INFO("seed ", seed, "\n", dump(source.graph.main()));
     const Lowered lowered = lower(source.graph);
     if (!lowered.refusal.empty()) {
@@ -301,7 +302,7 @@ TEST_CASE("a whole quotient survives rounding and casting") {
   const Value b = m.input(Tensor::of<float>({3}, {41, 41, 41}));
   const Value quotient = tf::RealDiv(m.b, a, b);
   m.b.set_results({m.cast(quotient, DType::i32), tf::Floor(m.b, tf::Mul(m.b, quotient, 255))});
-  const Tensors results = run(lower(m.graph).graph, prebuilt::kernels(), m.inputs);
+  const Tensors results = run(lower(m.graph).graph, shipped::kernels(), m.inputs);
   CHECK(results[0].ints() == Ints{1, 2, 3});
   CHECK(results[1].ints() == Ints{255, 510, 765});
 }

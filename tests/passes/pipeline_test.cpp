@@ -66,7 +66,7 @@ TEST_CASE("a pipeline is edited by the names of its passes, and runs them in ord
 
 TEST_CASE("a host's pass of rules sees what the passes before it made") {
   // [insert]
-  Pipeline pipeline = lowering(targets::portable(), prebuilt::rules(), prebuilt::kernels());
+  Pipeline pipeline = lowering(targets::portable(), rules::lowering(), tf::kernels() + tosa::kernels());
   pipeline.insert_after("simplify", pass("my-rules", rule_set(mine)));
   // [end]
   const Outcome out = verified(pipeline, chain({"tfl.logistic"}));
@@ -75,7 +75,7 @@ TEST_CASE("a host's pass of rules sees what the passes before it made") {
 }
 
 TEST_CASE("a rule in another's place serves every source, under either name") {
-  const RuleSet& shipped = prebuilt::rules();
+  const RuleSet& shipped = shipped::rules();
   // [replace]
   const RuleSet edited = shipped.replace("sigmoid", mine).without("minimum-as-clamp");
   // [end]
@@ -95,7 +95,7 @@ TEST_CASE("a rule in another's place serves every source, under either name") {
 }
 
 TEST_CASE("a host is told when its rule is shadowed") {
-  const RuleSet& shipped = prebuilt::rules();
+  const RuleSet& shipped = shipped::rules();
   CHECK(with_rules(rule_set(mine) + shipped, chain({"tf.Sigmoid"})).warnings == "");
   CHECK(with_rules(rule_set(mine) + shipped, chain({"tf.Tanh"})).warnings == "");
   CHECK(with_rules(rule_set(mine) + shipped, chain({"tf.Sigmoid", "tfl.logistic"})).warnings ==
@@ -118,7 +118,7 @@ TEST_CASE("a host is told when its rule is shadowed") {
 TEST_CASE("a host is told when its rule only ever builds something ill-typed") {
   constexpr auto wrong = rule<"wrong">(tf::Relu(x) >> tf::Greater(x, 0));
   CHECK(
-      with_rules(rule_set(wrong) + prebuilt::rules(), chain({"tf.Relu"})).warnings ==
+      with_rules(rule_set(wrong) + shipped::rules(), chain({"tf.Relu"})).warnings ==
       "rule 'wrong' never fired, because its right side is ill-typed; at m:2:6 (tf.Relu): the right side is "
       "tensor<2x3xi1>, but must replace tensor<2x3xf32>\n");
   // The warning may be what explains a refusal.
@@ -163,20 +163,20 @@ TEST_CASE("blame names a wrong pass, and not the rules that come after it") {
   const Graph source = chain({"tf.Tanh", "tf.Neg", "tf.Exp"});
   const Tensors inputs = draw_inputs(source, 0);
   Pipeline pipeline = lowering_for(targets::portable());
-  CHECK(!blame(source, pipeline, prebuilt::kernels(), inputs));
+  CHECK(!blame(source, pipeline, shipped::kernels(), inputs));
 
   pipeline.insert_before("lower", pass("skip-neg", [](Graph& graph) {
                            for (const Op neg : views::ops(graph.main(), tf::Neg)) {
                              neg.result().replace_uses(neg.operand(0));
                            }
                          }));
-  const Blame on_pass = blame(source, pipeline, prebuilt::kernels(), inputs).value_or(Blame{});
+  const Blame on_pass = blame(source, pipeline, shipped::kernels(), inputs).value_or(Blame{});
   CHECK(on_pass.pass == "skip-neg");
   CHECK(on_pass.place == "m:4:6 (tf.Exp)");
   CHECK(!on_pass.is_rule_at_fault);
 
   pipeline.insert_after("fold", pass("slips", rule_set(rule<"slip">(tf::Tanh(x) >> tf::Sin(x)))));
-  const Blame on_rule = blame(source, pipeline, prebuilt::kernels(), inputs).value_or(Blame{});
+  const Blame on_rule = blame(source, pipeline, shipped::kernels(), inputs).value_or(Blame{});
   CHECK(on_rule.pass == "slips");
   CHECK(on_rule.rule == "slip");
   CHECK(on_rule.is_rule_at_fault);

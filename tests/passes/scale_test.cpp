@@ -10,7 +10,8 @@
 #include "graft/dialect/tosa.hpp"
 #include "graft/dsl.hpp"
 #include "graft/passes/lowering.hpp"
-#include "prebuilt/prebuilt.hpp"
+#include "support/shipped_kernels.hpp"
+#include "support/shipped_rules.hpp"
 
 using namespace graft;
 using namespace graft::vars;
@@ -41,7 +42,7 @@ struct Model {
     b.set_results(results);
     std::string reasons;
     for (const Leftover& leftover :
-         lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels(), {.partial = true}).leftovers) {
+         lower_to_tosa(graph, shipped::rules(), shipped::kernels(), {.partial = true}).leftovers) {
       reasons += leftover.reason + '\n';
     }
     return reasons;
@@ -161,7 +162,7 @@ TEST_CASE_FIXTURE(Model, "the uses of a weight share what it is folded to") {
       }
     });
   };
-  lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels(), {.observer = hold_weights});
+  lower_to_tosa(graph, shipped::rules(), shipped::kernels(), {.observer = hold_weights});
   std::set<const std::byte*> copies;
   for (const Tensor& tensor : seen) {
     copies.insert(tensor.bytes().data());
@@ -174,7 +175,7 @@ TEST_CASE_FIXTURE(Model, "folds that differ in an attribute or an operand are no
   const Value weights = b.constant(ramp({20, 20}));
   b.set_results({tosa::reverse(b, weights, attr<"axis"> = 0), tosa::reverse(b, weights, attr<"axis"> = 1),
                  tf::AddV2(b, weights, 1.0), tf::AddV2(b, weights, 2.0), weights});
-  fold_constants(graph, prebuilt::kernels());
+  fold_constants(graph, shipped::kernels());
   std::vector<float> corners;
   for (const Value folded : graph.main().results()) {
     corners.push_back(folded.constant()->at<float>(0));
@@ -191,7 +192,7 @@ TEST_CASE_FIXTURE(Model, "an op whose kernel would take too long stays unfolded,
   Values results = costly;
   results.push_back(max_pool(image, 2));
   b.set_results(results);
-  fold_constants(graph, prebuilt::kernels());
+  fold_constants(graph, shipped::kernels());
   results = graph.main().results();
   CHECK(Values(results.begin(), results.end() - 1) == costly);
   CHECK(results.back().constant() != nullptr);
@@ -200,10 +201,10 @@ TEST_CASE_FIXTURE(Model, "an op whose kernel would take too long stays unfolded,
 TEST_CASE_FIXTURE(Model, "folds that are each within the budget share it, and shapes are folded after it") {
   // The kernel only announces its work.
   const Kernels kernels =
-      prebuilt::kernels() + Kernels{{tf::Neg, [](const Call& call) {
-                                       call.runtime().announce(1, limits::fold_work / 10 * 3);
-                                       return call.operand(0);
-                                     }}};
+      shipped::kernels() + Kernels{{tf::Neg, [](const Call& call) {
+                                      call.runtime().announce(1, limits::fold_work / 10 * 3);
+                                      return call.operand(0);
+                                    }}};
   Values results;
   for (int i = 0; i < 10; ++i) {
     results.push_back(tf::Neg(b, splat({}, 1)));
@@ -225,7 +226,7 @@ TEST_CASE_FIXTURE(Model, "a slice of a weight is not charged for all of it") {
     results.push_back(tf::Slice(b, table, Ints{i, 0}, Ints{1, 512}));
   }
   b.set_results(results);
-  fold_constants(graph, prebuilt::kernels());
+  fold_constants(graph, shipped::kernels());
   CHECK(count(tf::Slice) == 0);
 }
 

@@ -5,7 +5,7 @@ file(ARCHIVE_EXTRACT INPUT ${CMAKE_CURRENT_SOURCE_DIR}/0.1.0.tar.xz DESTINATION 
 
 file(GLOB sources ${released}/examples/*.cpp)
 foreach(source IN LISTS sources)
-  add_example_test(released ${source})
+  add_example_test(released ${source} graft::graft)
 endforeach()
 
 add_package_test(fetched -DCMAKE_CXX_FLAGS=-fno-rtti -DBUILD_SHARED_LIBS=ON)

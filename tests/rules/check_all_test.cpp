@@ -5,24 +5,27 @@
 #include <set>
 #include <string>
 
+#include "graft/rules/tfl_optimizations.hpp"
 #include "graft/verify/check.hpp"
-#include "prebuilt/prebuilt.hpp"
+#include "support/shipped_kernels.hpp"
+#include "support/shipped_rules.hpp"
 
 using namespace graft;
 
 TEST_CASE("every shipped rule passes check") {
+  const RuleSet every_rule = rules::tfl_optimizations() + shipped::rules();
   std::set<std::string> groups;
-  for (const Rule& rule : prebuilt::every_rule()) {
+  for (const Rule& rule : every_rule) {
     groups.insert(rule.group());
   }
   std::size_t checked = 0;
   for (const std::string& group : groups) {
     CAPTURE(group);
-    const RuleSet rules = prebuilt::every_rule().select({group});
+    const RuleSet rules = every_rule.select({group});
     checked += rules.size();
     for (const std::uint64_t seed : {0U, 1U, 2U}) {
-      CHECK(check(rules, prebuilt::kernels(), {.trials = 40, .seed = seed}));
+      CHECK(check(rules, shipped::kernels(), {.trials = 40, .seed = seed}));
     }
   }
-  CHECK(checked == prebuilt::every_rule().size());
+  CHECK(checked == every_rule.size());
 }

@@ -7,7 +7,8 @@
 #include "graft/dialect/tf.hpp"
 #include "graft/kernels/interpreter.hpp"
 #include "graft/passes/lowering.hpp"
-#include "prebuilt/prebuilt.hpp"
+#include "support/shipped_kernels.hpp"
+#include "support/shipped_rules.hpp"
 
 using namespace graft;
 
@@ -25,8 +26,8 @@ Ints picked(std::int32_t index, Pick pick) {
   Builder b(graph);
   const Value matrix = b.argument(inputs[0].type());
   b.set_results({pick(b, matrix, b.argument(inputs[1].type()))});
-  lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels());
-  return Interpreter(prebuilt::kernels()).run(graph, inputs).front().ints();
+  lower_to_tosa(graph, shipped::rules(), shipped::kernels());
+  return Interpreter(shipped::kernels()).run(graph, inputs).front().ints();
 }
 
 }  // namespace
@@ -59,12 +60,12 @@ TEST_CASE("a causal 1-D convolution on batched blocks becomes a dilated one") {
                                      attr<"strides"> = Ints{1, 1, 1, 1}, attr<"padding"> = "VALID");
   b.set_results({tf::BatchToSpaceND(b, tf::Squeeze(b, convolved, attr<"squeeze_dims"> = Ints{-3}), Ints{2},
                                     pairs({0, 1}))});
-  lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels());
+  lower_to_tosa(graph, shipped::rules(), shipped::kernels());
 
   std::string names;
   walk(graph, [&](Op op) { names += op.is(builtin::constant) ? "" : str(op.name(), ' '); });
   CHECK_EQ(names, "tosa.pad tosa.reshape tosa.conv2d tosa.reshape ");
   const Tensors results =
-      Interpreter(prebuilt::kernels()).run(graph, {Tensor::of<float>({1, 5, 1}, {1, 2, 3, 4, 5})});
+      Interpreter(shipped::kernels()).run(graph, {Tensor::of<float>({1, 5, 1}, {1, 2, 3, 4, 5})});
   CHECK(results.front().ints() == Ints{1, 2, 13, 24, 35});
 }

@@ -14,7 +14,8 @@
 #include "graft/passes/lowering.hpp"
 #include "graft/pattern/combinators.hpp"
 #include "graft/verify/check/generate.hpp"
-#include "prebuilt/prebuilt.hpp"
+#include "support/shipped_kernels.hpp"
+#include "support/shipped_rules.hpp"
 
 using namespace graft;
 
@@ -131,8 +132,8 @@ class Row {
       return false;
     }
     try {
-      for (const auto& [name, count] : lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels()).counts) {
-        exact_if_ = exact_if_ | prebuilt::rules().find(name)->options().exact_if;
+      for (const auto& [name, count] : lower_to_tosa(graph, shipped::rules(), shipped::kernels()).counts) {
+        exact_if_ = exact_if_ | shipped::rules().find(name)->options().exact_if;
       }
     } catch (const Error& error) {
       CHECK_MESSAGE(error.kind() == Error::Kind::unsupported, spec_->name, ": ", std::string(error.what()));

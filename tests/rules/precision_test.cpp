@@ -46,7 +46,7 @@ struct Model {
   /// What the lowered graph gives.
   Floats gives(Value result) {
     lower({result});
-    return run(lowered.graph, prebuilt::kernels(), inputs).front().to_vector<float>();
+    return run(lowered.graph, shipped::kernels(), inputs).front().to_vector<float>();
   }
 
   [[nodiscard]] std::vector<Op> all(const OpSpec& spec) const {

@@ -9,7 +9,9 @@
 #include "graft/dialect/tf.hpp"
 #include "graft/kernels/interpreter.hpp"
 #include "graft/passes/lowering.hpp"
-#include "prebuilt/prebuilt.hpp"
+#include "graft/rules/tfl_optimizations.hpp"
+#include "support/shipped_kernels.hpp"
+#include "support/shipped_rules.hpp"
 
 using namespace graft;
 
@@ -34,7 +36,7 @@ struct Model {
   /// The ops that the group "tfl" leaves, but for constants.
   std::string optimised(const Values& results) {
     b.set_results(results);
-    rewrite(graph, prebuilt::every_rule().select({"tfl"}), {.kernels = &prebuilt::kernels()});
+    rewrite(graph, graft::rules::tfl_optimizations(), {.kernels = &shipped::kernels()});
     std::string names;
     walk(graph, [&](Op op) {
       if (!op.is(builtin::constant)) {
@@ -50,10 +52,10 @@ struct Model {
   std::vector<double> run(Value result, const Tensor& input) {
     b.set_results({result});
     const auto results = [&](const Tensor& given) {
-      return Interpreter(prebuilt::kernels()).run(graph, {given}).front().to_vector<double>();
+      return Interpreter(shipped::kernels()).run(graph, {given}).front().to_vector<double>();
     };
     std::vector<double> before = results(input);
-    lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels());
+    lower_to_tosa(graph, shipped::rules(), shipped::kernels());
     CHECK(results(input.with(Quantization())) == before);
     return before;
   }
@@ -61,9 +63,9 @@ struct Model {
   /// Why it neither runs nor lowers.
   void refuses(Value result, const char* when_run, const char* when_lowered) {
     b.set_results({result});
-    CHECK_THROWS_WITH(graft::run(graph, prebuilt::kernels(), {Tensor::splat(x.type(), 1)}),
+    CHECK_THROWS_WITH(graft::run(graph, shipped::kernels(), {Tensor::splat(x.type(), 1)}),
                       doctest::Contains(when_run));
-    CHECK_THROWS_WITH(lower_to_tosa(graph, prebuilt::rules(), prebuilt::kernels()),
+    CHECK_THROWS_WITH(lower_to_tosa(graph, shipped::rules(), shipped::kernels()),
                       doctest::Contains(when_lowered));
   }
 
@@ -305,7 +307,7 @@ TEST_CASE("an int8 layer whose sum is past 32 bits says that it wrapped") {
   m.b.set_results(
       {tfl::conv_2d(m.b, m.x, Tensor::splat(m.x.type(), 1), Tensor::of<std::int32_t>({1}, {INT32_MAX}),
                     attr<"padding"> = "VALID", stored_as(int8(0x1p30, 0)))});
-  Interpreter interpreter(prebuilt::kernels());
+  Interpreter interpreter(shipped::kernels());
   CHECK(interpreter.run(m.graph, {Tensor::splat(m.x.type(), 0)}).front().ints() == Ints{2});
   CHECK(!interpreter.wrapped);
   CHECK(interpreter.run(m.graph, {Tensor::splat(m.x.type(), 1)}).front().ints() == Ints{-2});

@@ -13,7 +13,8 @@
 #include "graft/targets.hpp"
 #include "graft/verify/inputs.hpp"
 #include "graft/verify/verify.hpp"
-#include "prebuilt/prebuilt.hpp"
+#include "support/shipped_kernels.hpp"
+#include "support/shipped_rules.hpp"
 
 namespace lowering_test {
 
@@ -33,8 +34,8 @@ inline graft::Graph chain(const std::vector<std::string>& ops, const std::string
 }
 
 inline graft::Pipeline lowering_for(const graft::Target& target,
-                                    const graft::RuleSet& rules = prebuilt::rules()) {
-  return lowering(target, rules, prebuilt::kernels());
+                                    const graft::RuleSet& rules = shipped::rules()) {
+  return lowering(target, rules, shipped::kernels());
 }
 
 struct Outcome {
@@ -64,7 +65,7 @@ inline Outcome run(const graft::Pipeline& pipeline, const graft::Graph& source,
 
 /// Runs it, and checks that it succeeds and keeps the results.
 inline Outcome verified(const graft::Pipeline& pipeline, const graft::Graph& source,
-                        const graft::Kernels& kernels = prebuilt::kernels()) {
+                        const graft::Kernels& kernels = shipped::kernels()) {
   Outcome out = run(pipeline, source);
   REQUIRE(out.refusal == "");
   CHECK(verify(source, out.graph, kernels, draw_inputs(source, 1)).agrees());

@@ -8,7 +8,7 @@
 
 #include "graft/dialect/tosa.hpp"
 #include "graft/kernels/interpreter.hpp"
-#include "prebuilt/prebuilt.hpp"
+#include "support/shipped_kernels.hpp"
 
 namespace support::tosa_op {
 
@@ -41,7 +41,7 @@ struct Single {
     builder.set_results(op.results());
   }
 
-  [[nodiscard]] Tensor result() const { return run(graph, prebuilt::tosa_kernels(), {}).front(); }
+  [[nodiscard]] Tensor result() const { return run(graph, shipped::tosa_kernels(), {}).front(); }
 };
 
 inline void gives(const Tensor& expected, const OpSpec& spec, const Tensors& inputs, Attributes given = {}) {

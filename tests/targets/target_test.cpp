@@ -125,7 +125,7 @@ TEST_CASE("what a target lacks is refused by node, with what is missing") {
 }
 
 TEST_CASE("an op that the target keeps stays, and is written as tosa.custom") {
-  const Kernels kernels = prebuilt::kernels() + Kernels{{own_tanh, prebuilt::kernels().find(tf::Tanh)->one}};
+  const Kernels kernels = shipped::kernels() + Kernels{{own_tanh, shipped::kernels().find(tf::Tanh)->one}};
   const Target target = npu().with(own_tanh).with_rules(rule<"tanh">(tf::Tanh(x) >> own_tanh(x)));
   const Graph source = chain({"tfl.tanh", "tf.Exp"});
   const Outcome out = verified(lowering_for(target), source, kernels);

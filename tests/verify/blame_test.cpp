@@ -6,7 +6,8 @@
 #include "graft/dsl.hpp"
 #include "graft/passes/lowering.hpp"
 #include "graft/verify/parallel.hpp"
-#include "prebuilt/prebuilt.hpp"
+#include "support/shipped_kernels.hpp"
+#include "support/shipped_rules.hpp"
 
 using namespace graft;
 using namespace graft::vars;
@@ -45,9 +46,9 @@ struct Model {
   /// Lowers with the planted rules ahead of graft's own.
   [[nodiscard]] Blame blamed(const RuleSet& planted, std::optional<double> tolerance = {}) const {
     const auto pass = [&](Graph& clone, const std::function<void(const Firing&)>& observer) {
-      lower_to_tosa(clone, planted + prebuilt::rules(), prebuilt::kernels(), {.observer = observer});
+      lower_to_tosa(clone, planted + shipped::rules(), shipped::kernels(), {.observer = observer});
     };
-    return blame(graph, pass, prebuilt::kernels(), inputs, tolerance).value_or(Blame{"nothing", "", ""});
+    return blame(graph, pass, shipped::kernels(), inputs, tolerance).value_or(Blame{"nothing", "", ""});
   }
 };
 
@@ -126,7 +127,7 @@ TEST_CASE_FIXTURE(Model, "a source that cannot run blames no rule") {
 
 TEST_CASE("checking in parallel gives the same report, in the same order") {
   const RuleSet rules = rule_set(drop_relu, expand_sub.when(is_float(x)), neg_as_abs);
-  const CheckResult report = check_in_parallel(rules, prebuilt::kernels(), {.trials = 20});
+  const CheckResult report = check_in_parallel(rules, shipped::kernels(), {.trials = 20});
   CHECK(report.failures.size() == 2);
-  CHECK(to_string(report) == to_string(check(rules, prebuilt::kernels(), {.trials = 20})));
+  CHECK(to_string(report) == to_string(check(rules, shipped::kernels(), {.trials = 20})));
 }

@@ -11,7 +11,7 @@
 #include "graft/dialect/tosa.hpp"
 #include "graft/dsl.hpp"
 #include "graft/kernels/common/copy.hpp"
-#include "prebuilt/prebuilt.hpp"
+#include "support/shipped_kernels.hpp"
 
 using namespace graft;
 using namespace graft::vars;
@@ -37,7 +37,7 @@ Tensor run_left_of(const Call& call) {
 }
 
 std::string report(const Rule& rule, std::uint64_t seed = 0) {
-  return to_string(check(rule, prebuilt::kernels(), {.seed = seed}));
+  return to_string(check(rule, shipped::kernels(), {.seed = seed}));
 }
 
 void contains(const std::string& text, const std::string& part) {
@@ -57,7 +57,7 @@ void caught(const Rule& rule, const std::string& how = "differs") {
 
 void passes(const Rule& rule) {
   for (const std::uint64_t seed : {0U, 1U}) {
-    CHECK(check(rule, prebuilt::kernels(), {.trials = 100, .seed = seed}));
+    CHECK(check(rule, shipped::kernels(), {.trials = 100, .seed = seed}));
   }
 }
 
@@ -215,18 +215,18 @@ TEST_CASE("a rule that fires too rarely fails, with the commonest reason") {
       report(rule<"shy">(tf::Neg(x) >> [](Builder& /*b*/, auto /*m*/) -> Value { decline("not today"); })),
       "it declines: not today");
   contains(report(rule<"ill-typed">(tf::Neg(tf::Less(x, y)) >> x)), "no valid graph is drawn");
-  CHECK_FALSE(check(rule<"idle">(tf::Identity(x) >> x), prebuilt::kernels(), {.trials = 0}));
+  CHECK_FALSE(check(rule<"idle">(tf::Identity(x) >> x), shipped::kernels(), {.trials = 0}));
 }
 
 TEST_CASE("a missing kernel fails, on either side") {
   const Rule abs = rule<"abs">(tf::Abs(x) >> tosa::abs(x));
-  contains(to_string(check(abs, prebuilt::tf_kernels())), "there is no kernel for tosa.abs");
-  contains(to_string(check(abs, prebuilt::tosa_kernels())), "there is no kernel for tf.Abs");
+  contains(to_string(check(abs, shipped::tf_kernels())), "there is no kernel for tosa.abs");
+  contains(to_string(check(abs, shipped::tosa_kernels())), "there is no kernel for tf.Abs");
 }
 
 TEST_CASE("a set's result counts its rules, and prints its failures in an assertion") {
   const CheckResult checked = check(
-      rule_set(rule<"right">(tf::Identity(x) >> x), rule<"wrong">(tf::Abs(x) >> x)), prebuilt::kernels());
+      rule_set(rule<"right">(tf::Identity(x) >> x), rule<"wrong">(tf::Abs(x) >> x)), shipped::kernels());
   CHECK_FALSE(checked);
   CHECK(checked.compared >= CheckOptions{}.trials);
   const std::string printed = doctest::toString(checked).c_str();
@@ -235,7 +235,7 @@ TEST_CASE("a set's result counts its rules, and prints its failures in an assert
 }
 
 TEST_CASE("an elementwise op without a sampler gets operands that broadcast") {
-  const Kernels kernels = prebuilt::kernels() + Kernels{{left_of, run_left_of}};
+  const Kernels kernels = shipped::kernels() + Kernels{{left_of, run_left_of}};
   constexpr auto drop = rule<"drop">(left_of(x, y) >> x);
   CHECK(check(drop.when(shape_of(x) == shape_of(result)), kernels));
   contains(to_string(check(drop, kernels)), "rule 'drop' is wrong");

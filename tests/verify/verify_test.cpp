@@ -5,7 +5,7 @@
 #include "graft/dialect/tf.hpp"
 #include "graft/dialect/tfl.hpp"
 #include "graft/dialect/tosa.hpp"
-#include "prebuilt/prebuilt.hpp"
+#include "support/shipped_kernels.hpp"
 
 using namespace graft;
 
@@ -148,7 +148,7 @@ TEST_CASE("verification tells a right rewrite from a wrong one, and from one tha
   const Graph relu = graph_of(floats, [](Builder& b, Value x) { return tf::Relu(b, x); });
   const Graph right = graph_of(floats, [](Builder& b, Value x) { return tf::Maximum(b, x, zeros(b, {})); });
   const Graph wrong = graph_of(floats, [](Builder&, Value x) { return x; });
-  const Kernels& kernels = prebuilt::tf_kernels();
+  const Kernels& kernels = shipped::tf_kernels();
 
   const Verification good = verify(relu, right, kernels, draw_inputs(relu, 0));
   CHECK(good.agrees());
@@ -166,7 +166,7 @@ TEST_CASE("verification tells a right rewrite from a wrong one, and from one tha
 TEST_CASE("a saturated softmax, which hides errors in its logits, gets a warning") {
   const Graph graph = graph_of(Type(DType::f32, {3}), [](Builder& b, Value x) { return tf::Softmax(b, x); });
   const auto warnings = [&](float logit) {
-    return verify(graph, graph, prebuilt::tf_kernels(), {list<float>({0, logit, 1})}).warnings.size();
+    return verify(graph, graph, shipped::tf_kernels(), {list<float>({0, logit, 1})}).warnings.size();
   };
   CHECK(warnings(3) == 0);
   CHECK(warnings(50) == 1);

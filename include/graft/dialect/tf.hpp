@@ -16,15 +16,22 @@
 #include "graft/dialect/tf/scatter.hpp"
 #include "graft/dialect/tf/shape.hpp"
 #include "graft/dialect/tf/slice.hpp"
+#include "graft/ir/entry.hpp"
 
 namespace graft::tf {
 
 /// Every declared TensorFlow op.
-inline Dialect dialect() {
+GRAFT_ENTRY Dialect dialect();
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_DIALECTS)
+
+GRAFT_ENTRY Dialect dialect() {
   return detail::elementwise_ops() + detail::math_ops() + detail::fake_quant_ops() + detail::reduce_ops() +
          detail::shape_ops() + detail::layout_ops() + detail::slice_ops() + detail::generating_ops() +
          detail::rearranging_ops() + detail::gather_ops() + detail::layer_ops() + detail::control_ops() +
          detail::scatter_ops();
 }
+
+#endif
 
 }  // namespace graft::tf

@@ -8,13 +8,20 @@
 #include "graft/dialect/tfl/layers.hpp"
 #include "graft/dialect/tfl/layout.hpp"
 #include "graft/dialect/tfl/reduce.hpp"
+#include "graft/ir/entry.hpp"
 
 namespace graft::tfl {
 
 /// Every declared TFLite op, and `quant::scast`.
-inline Dialect dialect() {
+GRAFT_ENTRY Dialect dialect();
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_DIALECTS)
+
+GRAFT_ENTRY Dialect dialect() {
   return detail::elementwise_ops() + detail::reduce_ops() + detail::layout_ops() + detail::layer_ops() +
          Dialect(quant::scast);
 }
+
+#endif
 
 }  // namespace graft::tfl

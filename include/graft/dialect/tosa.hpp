@@ -10,13 +10,20 @@
 #include "graft/dialect/tosa/nn.hpp"
 #include "graft/dialect/tosa/reduce.hpp"
 #include "graft/dialect/tosa/unary.hpp"
+#include "graft/ir/entry.hpp"
 
 namespace graft::tosa {
 
 /// Every TOSA op, for readers.
-inline Dialect dialect() {
+GRAFT_ENTRY Dialect dialect();
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_DIALECTS)
+
+GRAFT_ENTRY Dialect dialect() {
   return detail::unary_ops() + detail::binary_ops() + detail::reduce_ops() + detail::layout_ops() +
          detail::nn_ops() + detail::control_ops();
 }
+
+#endif
 
 }  // namespace graft::tosa

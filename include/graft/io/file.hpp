@@ -12,6 +12,7 @@
 #include <climits>
 #include <cstddef>
 #include <cstdio>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -93,6 +94,9 @@ inline std::string follow_links(const std::string& path) {
 }
 
 }  // namespace detail
+
+/// Gives the contents of the file at a path, or throws. They must stay valid until the model is parsed.
+using FileSource = std::function<std::string_view(const std::string& path)>;
 
 /// A file's contents: mapped if it is a regular file, and read to its end if it is a pipe.
 class MappedFile {

@@ -8,10 +8,30 @@
 #include <vector>
 
 #include "graft/io/file.hpp"
+#include "graft/ir/builder.hpp"
+#include "graft/ir/entry.hpp"
+#include "graft/ir/selection.hpp"
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_FORMATS)
 #include "graft/io/tflite/import.hpp"
 #include "graft/io/tflite/ports.hpp"
+#endif
 
 namespace graft {
+
+/// Reads the bytes of a `.tflite` file as ops of `dialect`, which should hold `tfl::dialect()`, and
+/// `tf::dialect()` for branches and loops. Inputs and outputs are selected by a tensor's name or a
+/// signature's key.
+GRAFT_ENTRY Graph parse_tflite(std::string_view bytes, const std::string& file_name, const Dialect& dialect,
+                               const Selection& selection = {});
+
+/// Reads a `.tflite` file, as `parse_tflite` does.
+inline Graph read_tflite(const std::string& path, const Dialect& dialect, const Selection& selection = {}) {
+  return parse_tflite(MappedFile(path).text(), path, dialect, selection);
+}
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_FORMATS)
+
 namespace detail::tflite {
 
 inline Ports select_outputs(PortNames names, const Selection& selection) {
@@ -86,11 +106,8 @@ inline Graph import_model(Model& model, const Dialect& dialect, const Selection&
 
 }  // namespace detail::tflite
 
-/// Reads the bytes of a `.tflite` file as ops of `dialect`, which should hold `tfl::dialect()`, and
-/// `tf::dialect()` for branches and loops. Inputs and outputs are selected by a tensor's name or a
-/// signature's key.
-inline Graph parse_tflite(std::string_view bytes, const std::string& file_name, const Dialect& dialect,
-                          const Selection& selection = {}) {
+GRAFT_ENTRY Graph parse_tflite(std::string_view bytes, const std::string& file_name, const Dialect& dialect,
+                               const Selection& selection) {
   try {
     require(bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3", "this is not a TensorFlow Lite model");
     const detail::flat::File file(bytes, file_name);
@@ -101,9 +118,6 @@ inline Graph parse_tflite(std::string_view bytes, const std::string& file_name, 
   }
 }
 
-/// Reads a `.tflite` file, as `parse_tflite` does.
-inline Graph read_tflite(const std::string& path, const Dialect& dialect, const Selection& selection = {}) {
-  return parse_tflite(MappedFile(path).text(), path, dialect, selection);
-}
+#endif
 
 }  // namespace graft

@@ -6,6 +6,7 @@
 #include "graft/io/file.hpp"
 #include "graft/io/tosa/reader.hpp"
 #include "graft/io/tosa/writer.hpp"
+#include "graft/ir/entry.hpp"
 
 namespace graft {
 
@@ -15,9 +16,7 @@ inline Graph read_tosa(const std::string& path, const Dialect& dialect) {
 }
 
 /// Adds what `to_tosa` gives to a file, which the caller commits.
-inline void write_tosa(OutputFile& file, const Graph& graph) {
-  file.write(detail::tosa_file::Writer().write(graph));
-}
+GRAFT_ENTRY void write_tosa(OutputFile& file, const Graph& graph);
 
 /// Writes what `to_tosa` gives. A failure leaves an existing file as it was.
 inline void write_tosa(const std::string& path, const Graph& graph) {
@@ -25,5 +24,13 @@ inline void write_tosa(const std::string& path, const Graph& graph) {
   write_tosa(file, graph);
   file.commit();
 }
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_FORMATS)
+
+GRAFT_ENTRY void write_tosa(OutputFile& file, const Graph& graph) {
+  file.write(detail::tosa_file::Writer().write(graph));
+}
+
+#endif
 
 }  // namespace graft

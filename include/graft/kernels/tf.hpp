@@ -2,7 +2,10 @@
 #pragma once
 
 #include "graft/dialect/tf.hpp"
+#include "graft/ir/entry.hpp"
 #include "graft/ir/kernel.hpp"
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_TF_KERNELS)
 #include "graft/kernels/tf/control.hpp"
 #include "graft/kernels/tf/elementwise.hpp"
 #include "graft/kernels/tf/fake_quant.hpp"
@@ -12,14 +15,21 @@
 #include "graft/kernels/tf/layout.hpp"
 #include "graft/kernels/tf/math.hpp"
 #include "graft/kernels/tf/reduce.hpp"
+#endif
 
 namespace graft::tf {
 
 /// A kernel for every op of `tf::dialect()`.
-inline Kernels kernels() {
+GRAFT_ENTRY Kernels kernels();
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_TF_KERNELS)
+
+GRAFT_ENTRY Kernels kernels() {
   return detail::elementwise_kernels() + detail::math_kernels() + detail::fake_quant_kernels() +
          detail::reduce_kernels() + detail::layout_kernels() + detail::generating_kernels() +
          detail::gather_kernels() + detail::layer_kernels() + detail::control_kernels();
 }
+
+#endif
 
 }  // namespace graft::tf

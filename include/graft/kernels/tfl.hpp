@@ -3,12 +3,24 @@
 
 #include <utility>
 
+#include "graft/dialect/tfl.hpp"
+#include "graft/ir/entry.hpp"
 #include "graft/kernels/quant.hpp"
+#include "graft/kernels/tf.hpp"
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_TF_KERNELS)
 #include "graft/kernels/tfl/borrowed.hpp"
 #include "graft/kernels/tfl/float.hpp"
 #include "graft/kernels/tfl/int8.hpp"
+#endif
 
 namespace graft::tfl {
+
+/// A kernel for every op of `tfl::dialect()`.
+GRAFT_ENTRY Kernels kernels();
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_TF_KERNELS)
+
 namespace detail {
 
 /// For an op that has an int8 kernel, and may have one for plain numbers too.
@@ -21,13 +33,14 @@ inline Tensor run_int8_or_real(const Call& call) {
 
 }  // namespace detail
 
-/// A kernel for every op of `tfl::dialect()`.
-inline Kernels kernels() {
+GRAFT_ENTRY Kernels kernels() {
   Kernels all = quant::kernels() + detail::borrowed_kernels() + detail::real::kernels();
   for (const OpSpec* op : detail::int8::kernels().ops()) {
     all = std::move(all) + Kernels{{*op, detail::run_int8_or_real}};
   }
   return all;
 }
+
+#endif
 
 }  // namespace graft::tfl

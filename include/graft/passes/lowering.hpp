@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/ir/entry.hpp"
 #include "graft/passes/control_flow.hpp"
 #include "graft/passes/lists.hpp"
 #include "graft/passes/narrow.hpp"
@@ -59,21 +60,30 @@ inline std::vector<Pass> lowering_passes(const Target& target, const RuleSet& ru
 }  // namespace detail
 
 /// The pipeline that lowers a graph for a target, with `rules` and the target's own. It folds with `kernels`.
-inline Pipeline lowering(const Target& target, const RuleSet& rules, Kernels kernels) {
-  return {{.kernels = std::move(kernels),
-           .may_object = [target](const Rule& rule) { return detail::may_object(target, rule); },
-           .object_to = [target](const Firing& firing) { return detail::object_to(target, firing); }},
-          detail::lowering_passes(target, detail::rules_for(target, rules))};
-}
+GRAFT_ENTRY Pipeline lowering(const Target& target, const RuleSet& rules, Kernels kernels);
 
 /// How `lower_to_tosa` runs, and what it did.
 using LowerOptions = PipelineOptions;
 using LowerReport = PipelineReport;
 
 /// Lowers with just these rules, and validates for `targets::portable()`.
-inline LowerReport lower_to_tosa(Graph& graph, const RuleSet& rules, const Kernels& kernels,
-                                 const LowerOptions& options = {}) {
+GRAFT_ENTRY LowerReport lower_to_tosa(Graph& graph, const RuleSet& rules, const Kernels& kernels,
+                                      const LowerOptions& options = {});
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_PASSES)
+
+GRAFT_ENTRY Pipeline lowering(const Target& target, const RuleSet& rules, Kernels kernels) {
+  return {{.kernels = std::move(kernels),
+           .may_object = [target](const Rule& rule) { return detail::may_object(target, rule); },
+           .object_to = [target](const Firing& firing) { return detail::object_to(target, firing); }},
+          detail::lowering_passes(target, detail::rules_for(target, rules))};
+}
+
+GRAFT_ENTRY LowerReport lower_to_tosa(Graph& graph, const RuleSet& rules, const Kernels& kernels,
+                                      const LowerOptions& options) {
   return Pipeline(detail::lowering_passes(targets::portable(), rules), kernels).run(graph, options);
 }
+
+#endif
 
 }  // namespace graft

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/ir/entry.hpp"
 #include "graft/passes/pass.hpp"
 
 namespace graft {
@@ -156,8 +157,13 @@ class PassReferee final : public Referee {
 };
 
 /// Applies the rules of some phases until none applies. `before_phase` is as in `RewriteOptions`.
-inline Pass rules_pass(std::string name, std::string purpose, const RuleSet& all, Phases phases,
-                       void (*before_phase)(Graph&) = remove_common_subexpressions) {
+GRAFT_ENTRY Pass rules_pass(std::string name, std::string purpose, const RuleSet& all, Phases phases,
+                            void (*before_phase)(Graph&) = remove_common_subexpressions);
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_PASSES)
+
+GRAFT_ENTRY Pass rules_pass(std::string name, std::string purpose, const RuleSet& all, Phases phases,
+                            void (*before_phase)(Graph&)) {
   RuleSet rules;
   for (const Rule& rule : all) {
     if (phases.overlaps(rule.options())) {
@@ -178,6 +184,8 @@ inline Pass rules_pass(std::string name, std::string purpose, const RuleSet& all
   };
   return {std::move(name), std::move(purpose), apply, rules};
 }
+
+#endif
 
 }  // namespace detail
 

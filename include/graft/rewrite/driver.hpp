@@ -15,6 +15,7 @@
 #include <string>
 #include <utility>
 
+#include "graft/ir/entry.hpp"
 #include "graft/rewrite/apply.hpp"
 #include "graft/rewrite/fold.hpp"
 #include "graft/rewrite/replay.hpp"
@@ -439,13 +440,21 @@ class Driver {
 }  // namespace detail
 
 /// Applies rules until none applies, and erases what dies. Throws if they never settle.
-inline RuleCounts rewrite(Graph& graph, const RuleSet& rules, const RewriteOptions& options = {}) {
+GRAFT_ENTRY RuleCounts rewrite(Graph& graph, const RuleSet& rules, const RewriteOptions& options = {});
+
+/// Visits each op once in each phase, and leaves alone the ops that this makes.
+GRAFT_ENTRY RuleCounts rewrite_once(Graph& graph, const RuleSet& rules, const RewriteOptions& options = {});
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_ENGINE)
+
+GRAFT_ENTRY RuleCounts rewrite(Graph& graph, const RuleSet& rules, const RewriteOptions& options) {
   return detail::Driver(graph, rules, options, detail::Driver::Mode::fixed_point).run();
 }
 
-/// Visits each op once in each phase, and leaves alone the ops that this makes.
-inline RuleCounts rewrite_once(Graph& graph, const RuleSet& rules, const RewriteOptions& options = {}) {
+GRAFT_ENTRY RuleCounts rewrite_once(Graph& graph, const RuleSet& rules, const RewriteOptions& options) {
   return detail::Driver(graph, rules, options, detail::Driver::Mode::one_pass).run();
 }
+
+#endif
 
 }  // namespace graft

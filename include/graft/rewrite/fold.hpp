@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "graft/ir/clone.hpp"
+#include "graft/ir/entry.hpp"
 #include "graft/ir/kernel.hpp"
 #include "graft/rewrite/cleanup.hpp"
 #include "graft/rewrite/fold_meter.hpp"
@@ -245,12 +246,18 @@ inline void fold_region(Region region, FoldPass& pass) {
 /// One pass from inputs to outputs that refines types and replaces what can be computed by constants.
 /// The two go together: a folded shape operand is what tells the next op its shape. Both reach into
 /// regions, and a branch on a constant gives way to the ops that it would run.
-inline void fold_constants(Graph& graph, const Kernels& kernels) {
+GRAFT_ENTRY void fold_constants(Graph& graph, const Kernels& kernels);
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_ENGINE)
+
+GRAFT_ENTRY void fold_constants(Graph& graph, const Kernels& kernels) {
   detail::FoldPass pass{kernels};
   for (const Region function : graph.functions()) {
     detail::fold_region(function, pass);
   }
   remove_dead_code(graph);
 }
+
+#endif
 
 }  // namespace graft

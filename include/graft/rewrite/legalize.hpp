@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/ir/entry.hpp"
 #include "graft/rewrite/driver.hpp"
 #include "graft/rewrite/why_not.hpp"
 
@@ -144,11 +145,9 @@ class LeftoverFinder {
 
 /// Every node that is still illegal, producers first, with the rule that came closest to mending it. One that
 /// only waits for another's shape or constant is left out.
-inline std::vector<Leftover> find_leftovers(Graph& graph, const RuleSet& rules, const Legality& why_illegal,
-                                            Assumption granted = Assumption::none) {
-  return detail::LeftoverFinder(why_illegal, [&](Op op) { return why_not(graph, rules, op, granted); })
-      .run(graph);
-}
+GRAFT_ENTRY std::vector<Leftover> find_leftovers(Graph& graph, const RuleSet& rules,
+                                                 const Legality& why_illegal,
+                                                 Assumption granted = Assumption::none);
 
 /// Throws one error that lists them all, if there are any.
 inline void refuse_leftovers(const std::vector<Leftover>& leftovers) {
@@ -168,5 +167,15 @@ inline RuleCounts legalize(Graph& graph, const RuleSet& rules, const Legality& w
   refuse_leftovers(find_leftovers(graph, rules, why_illegal, options.granted));
   return counts;
 }
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_ENGINE)
+
+GRAFT_ENTRY std::vector<Leftover> find_leftovers(Graph& graph, const RuleSet& rules,
+                                                 const Legality& why_illegal, Assumption granted) {
+  return detail::LeftoverFinder(why_illegal, [&](Op op) { return why_not(graph, rules, op, granted); })
+      .run(graph);
+}
+
+#endif
 
 }  // namespace graft

@@ -1,6 +1,7 @@
 // The default target, and the ways round the faults of MLIR 22 that it takes.
 #pragma once
 
+#include "graft/ir/entry.hpp"
 #include "graft/rules/phase.hpp"
 #include "graft/rules/tosa/rank.hpp"
 #include "graft/targets/tosa_1_0.hpp"
@@ -66,11 +67,17 @@ inline std::optional<std::string> why_mlir_22_refuses(Op op) {
 namespace graft::targets {
 
 /// What both MLIR 22 and TOSA's reference model take.
-inline Target portable() {
+GRAFT_ENTRY Target portable();
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_PASSES)
+
+GRAFT_ENTRY Target portable() {
   return tosa_1_0()
       .named("portable")
       .limited(rules::detail::why_mlir_22_refuses)
       .with_rules(rules::detail::mlir_22_workarounds());
 }
+
+#endif
 
 }  // namespace graft::targets

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/ir/entry.hpp"
 #include "graft/kernels/interpreter.hpp"
 #include "graft/passes/pipeline.hpp"
 #include "graft/verify/compare.hpp"
@@ -295,16 +296,27 @@ class Blamer {
 /// Applies `pass` to a clone of `source`, and finds the first node whose value changes on these inputs.
 /// Gives nothing if none does, or if the source itself cannot run. It holds all values in memory.
 /// `tolerance` is as for `compare`.
-inline std::optional<Blame> blame(const Graph& source, const ObservedPass& pass, const Kernels& kernels,
-                                  const Tensors& inputs, std::optional<double> tolerance = {}) {
+GRAFT_ENTRY std::optional<Blame> blame(const Graph& source, const ObservedPass& pass, const Kernels& kernels,
+                                       const Tensors& inputs, std::optional<double> tolerance = {});
+
+/// The same for a pipeline. It also names the pass, whether that is a set of rules or not.
+GRAFT_ENTRY std::optional<Blame> blame(const Graph& source, const Pipeline& pipeline, const Kernels& kernels,
+                                       const Tensors& inputs, std::optional<double> tolerance = {},
+                                       Assumption granted = Assumption::none);
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_CHECKER)
+
+GRAFT_ENTRY std::optional<Blame> blame(const Graph& source, const ObservedPass& pass, const Kernels& kernels,
+                                       const Tensors& inputs, std::optional<double> tolerance) {
   return detail::Blamer(source, kernels, inputs, tolerance).run(pass);
 }
 
-/// The same for a pipeline. It also names the pass, whether that is a set of rules or not.
-inline std::optional<Blame> blame(const Graph& source, const Pipeline& pipeline, const Kernels& kernels,
-                                  const Tensors& inputs, std::optional<double> tolerance = {},
-                                  Assumption granted = Assumption::none) {
+GRAFT_ENTRY std::optional<Blame> blame(const Graph& source, const Pipeline& pipeline, const Kernels& kernels,
+                                       const Tensors& inputs, std::optional<double> tolerance,
+                                       Assumption granted) {
   return detail::Blamer(source, kernels, inputs, tolerance).run(pipeline, granted);
 }
+
+#endif
 
 }  // namespace graft

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "graft/ir/dump.hpp"
+#include "graft/ir/entry.hpp"
 #include "graft/rewrite/why_not.hpp"
 #include "graft/verify/check/trial.hpp"
 
@@ -236,19 +237,27 @@ class Checker {
 
 /// Fails if the rule changes a result, builds something ill-typed, fires too rarely, or needs a kernel that
 /// is missing. The outcome depends only on the rule's name and the seed.
-inline CheckResult check(const Rule& rule, const Kernels& kernels, const CheckOptions& options = {}) {
+GRAFT_ENTRY CheckResult check(const Rule& rule, const Kernels& kernels, const CheckOptions& options = {});
+
+/// Checks each rule of a set, alone.
+GRAFT_ENTRY CheckResult check(const RuleSet& rules, const Kernels& kernels, const CheckOptions& options = {});
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_CHECKER)
+
+GRAFT_ENTRY CheckResult check(const Rule& rule, const Kernels& kernels, const CheckOptions& options) {
   CheckResult result;
   detail::Checker(rule, kernels, options).run(result);
   return result;
 }
 
-/// Checks each rule of a set, alone.
-inline CheckResult check(const RuleSet& rules, const Kernels& kernels, const CheckOptions& options = {}) {
+GRAFT_ENTRY CheckResult check(const RuleSet& rules, const Kernels& kernels, const CheckOptions& options) {
   CheckResult result;
   for (const Rule& rule : rules) {
     detail::Checker(rule, kernels, options).run(result);
   }
   return result;
 }
+
+#endif
 
 }  // namespace graft

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "graft/ir/entry.hpp"
 #include "graft/kernels/interpreter.hpp"
 #include "graft/verify/compare.hpp"
 
@@ -77,8 +78,23 @@ inline std::string weakness(const Tensor& expected, const Comparison& comparison
 }  // namespace detail
 
 /// `kernels` must cover both graphs. Throws if either cannot run. `tolerance` is as for `compare`.
-inline Verification verify(const Graph& source, const Graph& lowered, const Kernels& kernels,
-                           const Tensors& inputs, std::optional<double> tolerance = {}) {
+GRAFT_ENTRY Verification verify(const Graph& source, const Graph& lowered, const Kernels& kernels,
+                                const Tensors& inputs, std::optional<double> tolerance = {});
+
+/// One line for each output, with its largest error beside its tolerance.
+inline std::string to_string(const Verification& verification) {
+  std::string out;
+  for (const auto& [name, type, comparison] : verification.outputs) {
+    out += str("output ", detail::quote(name), " (", type, ") ", comparison.agrees() ? "agrees" : "differs",
+               ": ", comparison, '\n');
+  }
+  return out;
+}
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_CHECKER)
+
+GRAFT_ENTRY Verification verify(const Graph& source, const Graph& lowered, const Kernels& kernels,
+                                const Tensors& inputs, std::optional<double> tolerance) {
   const Tensors expected = detail::run_side("source", source, kernels, inputs);
   const Tensors actual = detail::run_side("lowered", lowered, kernels, inputs);
   require(actual.size() == expected.size(), "the lowered graph has ", actual.size(), " results, expected ",
@@ -97,14 +113,6 @@ inline Verification verify(const Graph& source, const Graph& lowered, const Kern
   return out;
 }
 
-/// One line for each output, with its largest error beside its tolerance.
-inline std::string to_string(const Verification& verification) {
-  std::string out;
-  for (const auto& [name, type, comparison] : verification.outputs) {
-    out += str("output ", detail::quote(name), " (", type, ") ", comparison.agrees() ? "agrees" : "differs",
-               ": ", comparison, '\n');
-  }
-  return out;
-}
+#endif
 
 }  // namespace graft

@@ -9,10 +9,22 @@
 #include <utility>
 #include <vector>
 
-#include "graft/io/mlir/regions.hpp"
+#include "graft/io/mlir/conventions.hpp"
+#include "graft/ir/entry.hpp"
 #include "graft/ir/graph.hpp"
 
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_FORMATS)
+#include "graft/io/mlir/regions.hpp"
+#endif
+
 namespace graft {
+
+/// Reads MLIR text. Ops of `dialect` are type-checked; other ops, attributes and types are carried as
+/// they are. Errors name `file_name` with a line and a column.
+GRAFT_ENTRY Graph parse_mlir(std::string_view text, const std::string& file_name, const Dialect& dialect);
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_FORMATS)
+
 namespace detail::mlir {
 
 class FileParser {
@@ -322,10 +334,10 @@ class FileParser {
 
 }  // namespace detail::mlir
 
-/// Reads MLIR text. Ops of `dialect` are type-checked; other ops, attributes and types are carried as
-/// they are. Errors name `file_name` with a line and a column.
-inline Graph parse_mlir(std::string_view text, const std::string& file_name, const Dialect& dialect) {
+GRAFT_ENTRY Graph parse_mlir(std::string_view text, const std::string& file_name, const Dialect& dialect) {
   return detail::mlir::FileParser(text, file_name, dialect).parse();
 }
+
+#endif
 
 }  // namespace graft

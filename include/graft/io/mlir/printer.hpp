@@ -9,11 +9,36 @@
 #include <vector>
 
 #include "graft/io/mlir/conventions.hpp"
-#include "graft/io/mlir/writer.hpp"
-#include "graft/io/tosa/custom.hpp"
+#include "graft/ir/entry.hpp"
 #include "graft/ir/graph.hpp"
 
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_FORMATS)
+#include "graft/io/mlir/writer.hpp"
+#include "graft/io/tosa/custom.hpp"
+#endif
+
 namespace graft {
+namespace detail::mlir {
+
+/// A lower bound on the size of the graph's MLIR text, and a close one if most of it is weights.
+GRAFT_ENTRY std::size_t least_size(const Graph& graph);
+
+}  // namespace detail::mlir
+
+/// Hands the graph's MLIR text to `sink` piece by piece, so that large weights are never held twice.
+/// The entry function is called `@main`.
+GRAFT_ENTRY void print_mlir(const Graph& graph, const std::function<void(std::string_view)>& sink,
+                            MlirForm form = MlirForm::custom);
+
+/// The graph's MLIR text.
+inline std::string to_mlir(const Graph& graph, MlirForm form = MlirForm::custom) {
+  std::string text;
+  print_mlir(graph, [&text](std::string_view piece) { text += piece; }, form);
+  return text;
+}
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_FORMATS)
+
 namespace detail::mlir {
 
 class Printer {
@@ -321,8 +346,7 @@ class Printer {
   bool has_tfl_ops_ = false;
 };
 
-/// A lower bound on the size of the graph's MLIR text, and a close one if most of it is weights.
-inline std::size_t least_size(const Graph& graph) {
+GRAFT_ENTRY std::size_t least_size(const Graph& graph) {
   std::size_t size = 0;
   for_each_op(graph, [&size](Op op) {
     size += op.is(builtin::constant) ? Writer::hex_digits(*op.result().constant()) : 0;
@@ -332,18 +356,11 @@ inline std::size_t least_size(const Graph& graph) {
 
 }  // namespace detail::mlir
 
-/// Hands the graph's MLIR text to `sink` piece by piece, so that large weights are never held twice.
-/// The entry function is called `@main`.
-inline void print_mlir(const Graph& graph, const std::function<void(std::string_view)>& sink,
-                       MlirForm form = MlirForm::custom) {
+GRAFT_ENTRY void print_mlir(const Graph& graph, const std::function<void(std::string_view)>& sink,
+                            MlirForm form) {
   detail::mlir::Printer(graph, sink, form).print();
 }
 
-/// The graph's MLIR text.
-inline std::string to_mlir(const Graph& graph, MlirForm form = MlirForm::custom) {
-  std::string text;
-  print_mlir(graph, [&text](std::string_view piece) { text += piece; }, form);
-  return text;
-}
+#endif
 
 }  // namespace graft

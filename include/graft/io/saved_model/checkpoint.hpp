@@ -3,23 +3,18 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "graft/io/file.hpp"
 #include "graft/io/graphdef/decode.hpp"
 #include "graft/io/graphdef/tensors.hpp"
 #include "graft/io/saved_model/table.hpp"
 
-namespace graft {
-
-/// Gives the contents of the file at a path, or throws. They must stay valid until the model is parsed.
-using FileSource = std::function<std::string_view(const std::string& path)>;
-
-namespace detail::saved_model {
+namespace graft::detail::saved_model {
 
 /// Opens no file until a tensor in it is asked for.
 class Checkpoint {
@@ -143,5 +138,4 @@ class Checkpoint {
   std::map<std::int64_t, std::string_view> shards_;
 };
 
-}  // namespace detail::saved_model
-}  // namespace graft
+}  // namespace graft::detail::saved_model

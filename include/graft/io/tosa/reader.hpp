@@ -10,13 +10,23 @@
 #include <utility>
 #include <vector>
 
+#include "graft/ir/builder.hpp"
+#include "graft/ir/entry.hpp"
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_FORMATS)
 #include "graft/io/flatbuffer.hpp"
 #include "graft/io/implied.hpp"
 #include "graft/io/tosa/custom.hpp"
 #include "graft/io/tosa/layout.hpp"
-#include "graft/ir/builder.hpp"
+#endif
 
 namespace graft {
+
+/// The graph in the bytes of a `.tosa` file of version 1.0. `file_name` names them in messages.
+GRAFT_ENTRY Graph parse_tosa(std::string_view bytes, const std::string& file_name, const Dialect& dialect);
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_FORMATS)
+
 namespace detail::tosa_file {
 
 /// Text, or a GraphDef's first name, may spell the identifier too. But neither starts with the offset of a
@@ -331,8 +341,7 @@ inline void index_blocks(const std::vector<flat::Table>& regions, Source& source
 
 }  // namespace detail::tosa_file
 
-/// The graph in the bytes of a `.tosa` file of version 1.0. `file_name` names them in messages.
-inline Graph parse_tosa(std::string_view bytes, const std::string& file_name, const Dialect& dialect) {
+GRAFT_ENTRY Graph parse_tosa(std::string_view bytes, const std::string& file_name, const Dialect& dialect) {
   namespace format = detail::tosa_file;
   try {
     require(format::has_identifier(bytes), "this is no .tosa file");
@@ -347,5 +356,7 @@ inline Graph parse_tosa(std::string_view bytes, const std::string& file_name, co
     throw error.at(file_name);
   }
 }
+
+#endif
 
 }  // namespace graft

@@ -1,8 +1,6 @@
 // Writes a graph of legal TOSA as a flatbuffer.
 #pragma once
 
-#include <flatbuffers/flatbuffers.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
@@ -12,11 +10,23 @@
 #include <vector>
 
 #include "graft/dialect/tosa/validate.hpp"
+#include "graft/ir/entry.hpp"
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_FORMATS)
+#include <flatbuffers/flatbuffers.h>
+
 #include "graft/io/text.hpp"
 #include "graft/io/tosa/custom.hpp"
 #include "graft/io/tosa/layout.hpp"
+#endif
 
 namespace graft {
+
+/// The graph as a `.tosa` file of version 1.0. Refuses one that is not legal TOSA, or that is past 2 GiB.
+GRAFT_ENTRY std::string to_tosa(const Graph& graph);
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_FORMATS)
+
 namespace detail::tosa_file {
 
 template <class Rows, std::predicate<typename Rows::value_type> Matches>
@@ -312,9 +322,10 @@ class Writer {
 
 }  // namespace detail::tosa_file
 
-/// The graph as a `.tosa` file of version 1.0. Refuses one that is not legal TOSA, or that is past 2 GiB.
-inline std::string to_tosa(const Graph& graph) {
+GRAFT_ENTRY std::string to_tosa(const Graph& graph) {
   return std::string(detail::tosa_file::Writer().write(graph));
 }
+
+#endif
 
 }  // namespace graft

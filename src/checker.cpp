@@ -1,0 +1,4 @@
+// Checking rules, comparing graphs, and blame.
+#define GRAFT_COMPILE_CHECKER
+
+#include "graft/verify.hpp"

@@ -1,0 +1,6 @@
+// The passes of the lowering, and its default target.
+#define GRAFT_COMPILE_PASSES
+
+#include "graft/passes/lowering.hpp"
+#include "graft/passes/rules.hpp"
+#include "graft/targets/portable.hpp"
