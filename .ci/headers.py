@@ -1,7 +1,8 @@
 """Checks that every header compiles alone. usage: headers.py COMPILER [FLAG...]
 
 A header starts from the largest precompiled one that it includes anyway. That brings in no name that it lacks, since
-headers include before they declare, and each of those that it includes is checked in the same way.
+headers include before they declare, and each of those that it includes is checked in the same way. A header
+that includes less under GRAFT_COMPILED is checked under that too.
 """
 
 import os
@@ -29,12 +30,14 @@ PRECOMPILED = (
     "graft/kernels/common/gemm.hpp",
     "graft/kernels/tf.hpp",
 )
+LEFT_OUT = re.compile(r"^#if !defined\(GRAFT_COMPILED\).*?^#endif", re.MULTILINE | re.DOTALL)
 
 
 @cache
-def closure(header: str) -> frozenset[str]:
-    direct = re.findall(r'^#include "(graft/.*)"', (INCLUDE / header).read_text(), re.MULTILINE)
-    return frozenset({header}).union(*map(closure, direct))
+def closure(header: str, compiled: bool = False) -> frozenset[str]:
+    text = (INCLUDE / header).read_text()
+    direct = re.findall(r'^#include "(graft/.*)"', LEFT_OUT.sub("", text) if compiled else text, re.MULTILINE)
+    return frozenset({header}).union(*(closure(each, compiled) for each in direct))
 
 
 def weight(header: str) -> int:
@@ -55,11 +58,14 @@ def main(*compiler: str) -> bool:
         def precompile(header: str) -> bool:
             return succeeds("-fpch-instantiate-templates", "-xc++-header", str(INCLUDE / header), "-o", image(header))
 
+        def compiles_in_mode(header: str, compiled: bool) -> bool:
+            start = max((each for each in PRECOMPILED if closure(each) <= closure(header, compiled)), key=weight, default=None)
+            flags = (["-include-pch", image(start)] if start else []) + (["-DGRAFT_COMPILED"] if compiled else [])
+            return succeeds(*flags, "-fsyntax-only", "-xc++", os.devnull, "-include", header)
+
         def compiles_alone(header: str) -> bool:
-            start = max(closure(header).intersection(PRECOMPILED), key=weight, default=None)
-            return succeeds(
-                *(["-include-pch", image(start)] if start else []), "-fsyntax-only", "-xc++", os.devnull, "-include", header
-            )
+            differs = closure(header, True) != closure(header)
+            return compiles_in_mode(header, False) and (not differs or compiles_in_mode(header, True))
 
         headers = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.hpp"))
         return all(list(pool.map(precompile, PRECOMPILED))) and all(list(pool.map(compiles_alone, headers)))

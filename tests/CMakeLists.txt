@@ -21,25 +21,6 @@ if(GRAFT_PRECOMPILE)
   target_precompile_headers(test_headers PRIVATE <doctest/doctest.h> <graft/ir/builder.hpp>)
 endif()
 
-# A test waits only for the parts of graft::compiled that its folder calls. Other folders use the headers alone.
-function(link_compiled_parts name source)
-  set(parts "")
-  if(source MATCHES "^(passes|rules|targets|verify)/")
-    target_link_libraries(${name} PRIVATE graft::compiled)
-  endif()
-  if(source MATCHES "^(dialect/|docs/|kernels/|io/saved_model)")
-    list(APPEND parts dialects tf_kernels tosa_kernels)
-  endif()
-  if(source MATCHES "^docs/")
-    list(APPEND parts engine checker)
-  endif()
-  if(source MATCHES "^io/")
-    list(APPEND parts dialects formats)
-  endif()
-  list(TRANSFORM parts PREPEND graft_compiled_)
-  target_link_libraries(${name} PRIVATE ${parts})
-endfunction()
-
 # tests/ir/graph_test.cpp becomes the target and the test ir_graph_test.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 foreach(source IN LISTS sources)
@@ -51,7 +32,10 @@ foreach(source IN LISTS sources)
   if(GRAFT_PRECOMPILE)
     target_precompile_headers(${name} REUSE_FROM test_headers)
   endif()
-  link_compiled_parts(${name} ${source})
+  # The lowest layers are tested header-only, and so need not wait for the rules and kernels.
+  if(NOT source MATCHES "^(ir|pattern|rewrite)/")
+    target_link_libraries(${name} PRIVATE graft::compiled)
+  endif()
   # These run the command as a user does.
   if(source MATCHES "^command/")
     add_dependencies(${name} graft)
@@ -122,7 +106,7 @@ set_tests_properties(example_own_target PROPERTIES PASS_REGULAR_EXPRESSION "clam
 add_library(fuzz_readers OBJECT EXCLUDE_FROM_ALL fuzz/readers.cpp)
 target_link_libraries(fuzz_readers PRIVATE graft::graft)
 
-foreach(name layers comments)
+foreach(name layers comments compiled)
   add_test(NAME structure_${name} COMMAND ${GRAFT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/structure/${name}.py)
 endforeach()
 

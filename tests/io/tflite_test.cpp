@@ -1,6 +1,7 @@
 #include "graft/io/tflite.hpp"
 
 #include <doctest/doctest.h>
+#include <flatbuffers/flatbuffers.h>
 
 #include <map>
 

@@ -11,7 +11,6 @@ from pathlib import Path
 INCLUDE = Path(__file__).resolve().parents[2] / "include" / "graft"
 CHECKED = ("**/*.hpp",)
 
-DEFINITIONS = re.compile(r"^#if !defined\(GRAFT_COMPILED\).*?^#endif", re.MULTILINE | re.DOTALL)
 TYPE = re.compile(r"(template <.*> )?(class|struct) [^(]*\{$")
 NO_NEW_NAME = re.compile(
     r"(template <.*> )?(class|struct) \w+;"  # A forward declaration.
@@ -30,8 +29,6 @@ def uncommented(text):
     """The line and the start of each such declaration."""
     scopes = [{"public": True, "hidden": False, "covered": False}]
     statement, start, trailing = "", 0, False
-    # What graft::compiled builds is declared, with its comment, outside these.
-    text = DEFINITIONS.sub(lambda found: "\n" * found[0].count("\n"), text)
     for number, line in enumerate(text.splitlines(), 1):
         scope, code = scopes[-1], code_of(line)
         if not statement:
@@ -57,7 +54,8 @@ def uncommented(text):
         elif not statement.endswith((";", "}")) or sum(map(statement.count, "{(")) != sum(map(statement.count, ")}")):
             continue
         head = statement.split("{")[0]
-        if is_shown and not (scope["covered"] or trailing or NO_NEW_NAME.match(head)):
+        defines_entry = statement.startswith("GRAFT_ENTRY") and statement.endswith("}")  # Declared further up.
+        if is_shown and not (scope["covered"] or trailing or defines_entry or NO_NEW_NAME.match(head)):
             yield start, head[:90]
         statement = ""
     if statement or len(scopes) != 1:

@@ -3,9 +3,16 @@
 
 #include <numbers>
 
+#include "graft/ir/entry.hpp"
 #include "graft/rules/tfl/phrases.hpp"
 
 namespace graft::rules {
+
+/// The group "tfl".
+GRAFT_ENTRY RuleSet tfl_optimizations();
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
+
 namespace detail::tflite {
 
 /// A binary op or a convolution that has no activation yet.
@@ -70,11 +77,12 @@ inline constexpr auto gelus = rule_table(
 
 }  // namespace detail::tflite
 
-/// The group "tfl".
-inline RuleSet tfl_optimizations() {
+GRAFT_ENTRY RuleSet tfl_optimizations() {
   return (RuleSet(detail::tflite::gelus) + detail::tflite::removals + detail::tflite::fusions)
       .named("tfl")
       .written_as(graft::detail::Provenance::shipped);
 }
+
+#endif
 
 }  // namespace graft::rules

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "graft/io/mlir/conventions.hpp"
+#include "graft/ir/builder.hpp"
 #include "graft/ir/entry.hpp"
 #include "graft/ir/graph.hpp"
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "graft/dialect/tosa/validate.hpp"
+#include "graft/io/mlir/conventions.hpp"
 #include "graft/ir/entry.hpp"
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_FORMATS)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "graft/dialect/tfl.hpp"
+#include "graft/kernels/common/map.hpp"
 #include "graft/kernels/tf.hpp"
 
 namespace graft::tfl::detail {

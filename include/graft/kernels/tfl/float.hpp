@@ -10,6 +10,8 @@
 #include <numbers>
 #include <string_view>
 
+#include "graft/kernels/common/convolution.hpp"
+#include "graft/kernels/common/reduce.hpp"
 #include "graft/kernels/tfl/borrowed.hpp"
 #include "graft/kernels/tfl/window.hpp"
 
