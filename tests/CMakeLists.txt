@@ -123,7 +123,7 @@ function(add_package_test way)
                        ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${tools})
 endfunction()
 
-add_package_test(installed -DCMAKE_CXX_STANDARD=20)
+add_package_test(installed -DCMAKE_CXX_STANDARD=20 -DHOST_COMPILED=ON -DBUILD_SHARED_LIBS=ON)
 add_package_test(archive -DCMAKE_CXX_STANDARD=23 -DBUILD_SHARED_LIBS=ON)
 add_package_test(dsl)
 add_subdirectory(released)

@@ -3,6 +3,7 @@
 # Builds and runs a host project outside the checkout. It gets graft in the given way; `dsl` gets only the rule
 # language, with graft's other dependencies hidden. The options go to the host, as in:
 #   CXX=clang++-22 tests/package/run.sh installed -DCMAKE_CXX_FLAGS=-fsanitize=thread
+#   tests/package/run.sh fetched -DHOST_COMPILED=ON
 #   tests/package/run.sh installed -DEigen3_DIR=PREFIX/share/eigen3/cmake
 # GRAFT_HOST names another folder with the host project, such as that of a release.
 set -euo pipefail
