@@ -1,4 +1,5 @@
-"""Times g++ -O2 on three host files, and on the first one's rewrites as MLIR patterns. Runs what it compiled."""
+"""Times g++ -O0 on one rule with `check`, header-only and against graft::compiled. Then times g++ -O2 on three host
+files, and on the first one's rewrites as MLIR patterns. Runs what it compiled."""
 
 import argparse
 import subprocess
@@ -11,9 +12,19 @@ from measure import Cost, measure, median_cost
 
 HERE = Path(__file__).resolve().parent
 LLVM = Path("/usr/lib/llvm-22")
-FLAGS = ("-std=c++20", "-O2", "-DNDEBUG", f"-I{HERE.parent / 'include'}", "-isystem", "/usr/include/eigen3")
+FLAGS = ("-std=c++20", f"-I{HERE.parent / 'include'}", "-isystem", "/usr/include/eigen3")
 MLIR_LIBRARIES = (f"-L{LLVM / 'lib'}", f"-Wl,-rpath,{LLVM / 'lib'}", "-lMLIR", "-lLLVM")
 MANY = 200
+
+
+def run(program: Path, source: Path, *arguments: Path) -> None:
+    if subprocess.run([program, *arguments], stdout=subprocess.DEVNULL, check=False).returncode != 0:
+        sys.exit(f"error: the program of {source.name} failed")
+
+
+def show(label: str, cost: Cost) -> Cost:
+    print(f"{label:<22}{cost.cpu_seconds:>7.1f} s{cost.peak_megabytes:>7.0f} MB", flush=True)
+    return cost
 
 
 def compile_and_run(
@@ -22,12 +33,29 @@ def compile_and_run(
     """Only compiling is timed, not linking."""
     with tempfile.TemporaryDirectory() as work:
         program, object_file = Path(work, "program"), Path(work, "program.o")
-        cost = median_cost(runs, "g++", *FLAGS, "-isystem", LLVM / "include", "-c", source, "-o", object_file)
+        cost = median_cost(runs, "g++", *FLAGS, "-O2", "-DNDEBUG", "-isystem", LLVM / "include", "-c", source, "-o", object_file)
         measure("g++", object_file, *libraries, "-o", program)
-        if subprocess.run([program, *arguments], stdout=subprocess.DEVNULL, check=False).returncode != 0:
-            sys.exit(f"error: the program of {source.name} failed")
-    print(f"{label:<22}{cost.cpu_seconds:>7.1f} s{cost.peak_megabytes:>7.0f} MB", flush=True)
-    return cost
+        run(program, source, *arguments)
+    return show(label, cost)
+
+
+def try_one_rule(runs: int) -> None:
+    """Compiling and linking are timed."""
+    source = HERE / "one_rule.cpp"
+    with tempfile.TemporaryDirectory() as work:
+
+        def build_and_run(*options: object) -> Cost:
+            program = Path(work, "program")
+            cost = median_cost(runs, "g++", *FLAGS, "-O0", source, *options, "-o", program, output=program)
+            run(program, source)
+            return cost
+
+        settings = ("-DGRAFT_BUILD_COMMAND=OFF", "-DCMAKE_CXX_COMPILER=g++", "-DCMAKE_BUILD_TYPE=", "-DCMAKE_CXX_FLAGS=-O0")
+        subprocess.run(["cmake", "-S", HERE.parent, "-B", work, "-GNinja", *settings], stdout=subprocess.DEVNULL, check=True)
+        show("the library, once", measure("ninja", "--quiet", "-j1", "-C", work, "graft_compiled"))
+        alone = show("header-only", build_and_run())
+        linked = show("graft::compiled", build_and_run("-DGRAFT_COMPILED", Path(work, "libgraft_compiled.a")))
+    print(f"share of the header-only time: {linked.cpu_seconds / alone.cpu_seconds:.2f}")
 
 
 def main() -> None:
@@ -38,6 +66,8 @@ def main() -> None:
         parser.error("--runs must be at least 1")
 
     version = subprocess.check_output(["g++", "-dumpfullversion"], text=True).strip()
+    print(f"g++ {version} -O0, one rule with `check`, compiled and linked: CPU time and peak memory. Medians of {runs}.")
+    try_one_rule(runs)
     print(f"g++ {version} -O2: CPU time and peak memory. Medians of {runs}, but one run for the pipeline.")
     patterns = compile_and_run("3 MLIR patterns", HERE / "three_patterns.cpp", runs, libraries=MLIR_LIBRARIES)
     three = compile_and_run("3 rules", HERE / "three_rules.cpp", runs)

@@ -3,7 +3,7 @@
 #   engine    1,000,000 rewrites, beside MLIR 22's greedy and walk drivers
 #   convert   `graft lower` on three networks, beside TensorFlow 2.18's legalizer
 #   kernels   one inference of four networks, beside TensorFlow 2.18 and TOSA's reference model
-#   compile   g++ -O2 on 3 rules, on 200 and on the whole lowering, beside 3 MLIR patterns
+#   compile   g++ -O2 on 3 rules, on 200 and on the whole lowering, beside 3 MLIR patterns; -O0 on a rule with `check`
 #   scale     `graft lower` on graphs of up to 1,000,000 ops, long and wide, in several formats
 #   plot      draws the picture of docs/performance.md from that page's tables
 # GRAFT_BENCH_PYTHON names a Python that has TensorFlow 2.18, and GRAFT_BENCH_MODELS a folder that
