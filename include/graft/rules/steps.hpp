@@ -83,7 +83,8 @@ inline constexpr auto exact_quotients = rule_table(
     rule<"exact-reciprocal-before-step">(tf::Reciprocal(x) >> tf::Div(1, x)).when(needs_last_bit),
     rule<"exact-div-no-nan-before-step">(tf::DivNoNan(x, y) >>
                                          tf::SelectV2(tf::Equal(y, 0), 0, tf::Div(x, y)))
-        .when(needs_last_bit),
+        .when(needs_last_bit)
+        .priority(-1),
     rule<"exact-mean-before-step">(tf::Mean(x, constant(axes)) >> tf::Div(summed(x), 1.0 * reduced_count))
         .when(has_elements&& needs_last_bit));
 

@@ -213,7 +213,8 @@ inline constexpr auto einsums = rule_table(
                                                tosa::reshape(einsum_of(x, without_repeats(result, result)),
                                                              diagonal_shape(result, result, true)),
                                                filled(ints(), 0, dtype_of(x))))
-        .when(repeats_a_label(result, result)),
+        .when(repeats_a_label(result, result))
+        .priority(-1),
     rule<"einsum">(tf::Einsum(x) >> tf::Transpose(tf::Sum(x, summed_axes(result)), output_order(result)))
         .when(!repeats_a_label(result, x) && !repeats_a_label(result, result)));
 

@@ -40,7 +40,8 @@ inline constexpr auto half_precision = rule_table(
     rule<"unary-in-f32">(
         one_of(tf::Expm1, tf::Log1p, tf::Erfc, tf::Softplus, tf::LogSoftmax, tf::L2Loss)(x) >>
         cast_to(like(result)(cast_to(x, DType::f32)), DType::f16))
-        .when(is_half(x)),
+        .when(is_half(x))
+        .priority(1),
     rule<"binary-in-f32">(
         one_of(tf::RealDiv, tf::Div, tf::FloorMod, tf::Pow, tf::SoftplusGrad, tf::SoftsignGrad)(x, y) >>
         cast_to(like(result)(cast_to(x, DType::f32), cast_to(y, DType::f32)), DType::f16))
@@ -48,7 +49,8 @@ inline constexpr auto half_precision = rule_table(
     rule<"accumulate-in-f32">(
         one_of(tf::Sum, tf::Mean, tf::Prod, tf::Cumsum, tf::Cumprod)(x, constant(axes)) >>
         cast_to(like(result)(cast_to(x, DType::f32), axes), DType::f16))
-        .when(is_half(x)));
+        .when(is_half(x))
+        .priority(1));
 
 inline constexpr auto arithmetic = rule_table(
     rule<"add">(one_of(tf::Add, tf::AddV2)(x, y) >> tosa::add(x, y)),

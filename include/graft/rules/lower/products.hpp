@@ -47,7 +47,8 @@ inline constexpr auto products = rule_table(
     rule<"batch-as-rows">(
         tf::BatchMatMulV2(x, y, plain_x, plain_y) >>
         as_result(like(result)(tosa::reshape(x, ints(matrix_count(x) * dim_of(x, -2), dim_of(x, -1))), y)))
-        .when(matrix_count(x) > 1 && matrix_count(y) == 1),
+        .when(matrix_count(x) > 1 && matrix_count(y) == 1)
+        .priority(1),
     rule<"batch-matmul">(tf::BatchMatMulV2(x, y, plain_x, plain_y) >>
                          as_result(tosa::matmul(stacked(x), stacked(y))))
         .when(is_float(x)),

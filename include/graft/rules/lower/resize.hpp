@@ -168,7 +168,8 @@ inline constexpr auto resizes = rule_table(
     rule<"resize-bilinear-in-f32">(tf::ResizeBilinear(x, d) >> like(result)(cast_to(x, DType::f32), d))
         .when(dtype_of(x) != DType::f32),
     rule<"resize-to-same-size">(one_of(tf::ResizeBilinear, tf::ResizeNearestNeighbor)(x, constant(d)) >> x)
-        .when(same_shape(x, result) && dtype_of(x) == dtype_of(result)),
+        .when(same_shape(x, result) && dtype_of(x) == dtype_of(result))
+        .priority(1),
     // TensorFlow blends differences and TOSA the pixels themselves, so infinities spread differently.
     rule<"resize-bilinear">(tf::ResizeBilinear(x, constant(d)) >> tosa_resized("BILINEAR"))
         .when(dtype_of(x) == DType::f32 && tosa_can_resize(result) && !is_better_gathered(result))

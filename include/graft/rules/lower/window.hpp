@@ -150,7 +150,8 @@ inline constexpr auto convolutions = rule_table(
     // Last, for padding so wide that the rules above decline.
     rule<"pad-before-convolution">(
         convolution(x, w, nhwc, attr<"padding"> = "EXPLICIT", with_paddings) >>
-        like(result)(tosa::pad(x, p), w, attr<"padding"> = "VALID", attr<"explicit_paddings"> = ints())));
+        like(result)(tosa::pad(x, p), w, attr<"padding"> = "VALID", attr<"explicit_paddings"> = ints()))
+        .priority(-1));
 
 /// TOSA can crop less than a kernel from each side of a transposed convolution. A slice takes the rest.
 struct Cropping {
@@ -212,7 +213,8 @@ inline constexpr auto transposed_convolutions = rule_table(
         tf::Conv2DBackpropInput(d, w, x, nhwc, with_dilations) >>
         like(result)(d, fold(y.from(w), axis.in(ints(0, 1)), spread_taps), x, undilated))
         .when(rates != ints(1, 1, 1, 1))
-        .exact_if(Assumption::finite),
+        .exact_if(Assumption::finite)
+        .priority(-1),
     rule<"conv2d-transpose">(
         tf::Conv2DBackpropInput(_, w, x, nhwc, with_strides, undilated) >>
         tosa::slice(tosa::transpose_conv2d(x, transposed(w, ints(2, 0, 1, 3)), no_bias, tosa_stride,

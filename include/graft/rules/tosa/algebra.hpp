@@ -9,7 +9,8 @@ namespace graft::rules::detail {
 
 inline constexpr auto neutral_arithmetic = rule_table(
     rule<"drop-neutral-operand">(either(tosa::add(x, zeros), tosa::sub(x, zeros), tosa::mul(x, ones)) >> x)
-        .when(same_shape(x, result) && dtype_of(x) == dtype_of(result)),
+        .when(same_shape(x, result) && dtype_of(x) == dtype_of(result))
+        .priority(1),
     // Narrow integers saturate.
     rule<"drop-double-negation">(tosa::negate(tosa::negate(x)) >> x).when(is_float(x)),
     rule<"drop-double-not">(
@@ -72,6 +73,7 @@ inline constexpr auto transposes = rule_table(
         .when(sinks_past_constant),
     rule<"sink-transpose-past-left-constant">(elementwise(constant(c), transpose_by_p(x).as(z)) >>
                                               transpose_by_p(like(result)(transposed(c, inverse(p)), x)))
-        .when(sinks_past_constant));
+        .when(sinks_past_constant)
+        .priority(-1));
 
 }  // namespace graft::rules::detail

@@ -20,6 +20,7 @@ inline constexpr auto part_of = function<"part_of">([](const Values& list, std::
 inline constexpr auto level_limits = rule_table(
     rule<"concat-in-parts">(tosa::concat(many(xs)) >>
                             like(result)(each(i.in(range_of(0, part_count)), like(result)(part_of(xs, i)))))
-        .when(length_of(xs) > longest_list));
+        .when(length_of(xs) > longest_list)
+        .priority(-1));
 
 }  // namespace graft::rules::detail

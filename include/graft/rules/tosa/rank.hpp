@@ -128,15 +128,18 @@ inline constexpr auto high_ranks = rule_table(
         elementwise(many(xs)) >>
         as_result(like(result)(each(x.in(xs), tosa::reshape(x, merged_shape(result, x))))))
         .when(is_past_rank(result) && in_dialect(result, "tosa") &&
-              length_of(merged_shape(result, result)) <= tosa::level::rank),
+              length_of(merged_shape(result, result)) <= tosa::level::rank)
+        .priority(-1),
     // For operands that take turns to broadcast, so that too few axes merge.
     rule<"broadcast-by-tiling">(elementwise(many(xs), y, many(ys)) >>
                                 like(result)(xs, tosa::tile(y, multiples_between(y, result)), ys))
-        .when(is_past_rank(y) && in_dialect(result, "tosa") && !same_shape(y, result)),
+        .when(is_past_rank(y) && in_dialect(result, "tosa") && !same_shape(y, result))
+        .priority(-2),
     rule<"merge-other-axes">(
         along_one_axis(many(xs), attr<"axis"> = axis) >>
         as_result(like(result)(each(x.in(xs), viewed_around(x, axis)), attr<"axis"> = 1)))
-        .when(is_past_rank(item_of(xs, 0))),
+        .when(is_past_rank(item_of(xs, 0)))
+        .priority(-2),
 
     rule<"slice-axis-by-axis">(
         tosa::slice(x, constant(p), _) >>
