@@ -4,6 +4,7 @@
 #include "graft/ir/verifier.hpp"
 #include "graft/pattern/combinators.hpp"
 #include "graft/pattern/declare.hpp"
+#include "graft/pattern/phrase.hpp"
 #include "graft/pattern/print.hpp"
 #include "graft/pattern/rule_set.hpp"
 #include "graft/pattern/rule_table.hpp"

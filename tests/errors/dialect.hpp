@@ -16,8 +16,12 @@ inline Type infer(const Signature& op) { return op.type(0); }
 inline constexpr auto neg = declare<"tiny.neg">(operands<"x">, infer);
 inline constexpr auto add = declare<"tiny.add">(operands<"x", "y">, infer);
 inline constexpr auto sum = declare<"tiny.sum">(operands<"terms...">, infer);
-inline constexpr auto roll = declare<"tiny.roll">(operands<"x">, attribute<"by", std::int64_t>,
-                                                  attribute<"mode", Text>("wrap"), infer);
+inline constexpr auto roll =
+    declare<"tiny.roll">(operands<"x">, attribute<"by", std::int64_t>,
+                         attribute<"mode", Text>("wrap").among(texts<"wrap", "edge">), infer);
+
+inline constexpr auto twice = phrase<"twice">(vars::x)(add(vars::x, vars::x));
+inline constexpr auto plus_y = phrase<"plus_y">(vars::x)(add(vars::x, vars::y));
 
 }  // namespace tiny
 

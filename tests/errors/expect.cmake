@@ -19,11 +19,12 @@ separate_arguments(EXPECTED)
 list(POP_FRONT EXPECTED kind)
 list(TRANSFORM EXPECTED REPLACE "(.+)" "\"\\1\"")
 list(JOIN EXPECTED ".*" names)
-if(NOT errors MATCHES "error::${kind}<.*${names}")
+# For a mistake in a value, which no type shows, clang has the name in its first note.
+if(NOT errors MATCHES "error::${kind}<.*${names}" AND NOT output MATCHES "note: non-constexpr constructor '${kind}'")
   message(FATAL_ERROR "the error's line does not match ${kind}<${names}>")
 endif()
 
-if(NOT output MATCHES "mistakes\\.cpp:[0-9]+:[0-9]+: ")
+if(NOT output MATCHES "mistakes\\.cpp:[0-9]+:[0-9]+[:)]")
   message(FATAL_ERROR "the message does not point at the rule")
 endif()
 

@@ -80,6 +80,41 @@ constexpr auto r = rule<"r">(x >> neg(x));
 #elif defined(UNCONNECTED_ROOT)  // unconnected_root r tiny.add
 constexpr auto r = rule<"r">(roots(neg(x), add(y, z)) >> results(x, y));
 
+#elif defined(PHRASE_CAPTURES)  // not_a_parameter r y
+constexpr auto r = rule<"r">(add(x, y) >> plus_y(x));
+#elif defined(OPERANDS_OF_A_PHRASE)  // wrong_operand_count r twice
+constexpr auto r = rule<"r">(add(x, y) >> twice(x, y));
+#elif defined(LET_HIDES)  // variable_bound_twice r x
+constexpr auto r = rule<"r">(neg(x) >> let(x = add(x, x), x));
+#elif defined(ITEM_OUTSIDE_ITS_LIST)  // unbound_variable r x
+constexpr auto r = rule<"r">(sum(each(x.in(xs), neg(x))) >> x);
+#elif defined(INNER_GUARD_LOOKS_AHEAD)  // unbound_variable r y
+constexpr auto r = rule<"r">(add(x.when(same_shape(x, y)), y) >> x);
+
+#elif defined(GUARD_NOT_CALLED)  // function_not_called r is_float
+constexpr auto r = rule<"r">(neg(x) >> x).when(is_float);
+#elif defined(HALF_A_GUARD_NOT_CALLED)  // function_not_called r one_use
+constexpr auto r = rule<"r">(neg(x) >> x).when(is_float(x) && !one_use);
+#elif defined(PHRASE_NOT_CALLED)  // function_not_called r twice
+constexpr auto r = rule<"r">(neg(x) >> neg(twice));
+#elif defined(RIGHT_SIDE_RETURNS_NOTHING)  // returns_nothing r
+constexpr auto r = rule<"r">(neg(x) >> [](Builder& at, auto m) { neg(at, m[x]); });
+RuleSet all() { return rule_set(r); }
+#elif defined(GUARD_RETURNS_NOTHING)  // returns_nothing r
+RuleSet all() { return rule_set(rule<"r">(neg(x) >> x).when([](auto m) { (void)m[x].rank(); })); }
+#elif defined(FUNCTION_RETURNS_NOTHING)  // returns_nothing f
+constexpr auto r = rule<"r">(neg(x) >> x).when(function<"f">([](Value /*v*/) {})(x));
+#elif defined(INT_PARAMETER)  // unsupported_parameter f
+constexpr auto r = rule<"r">(neg(x) >> x).when(function<"f">([](int n) { return n > 0; })(rank_of(x)));
+#elif defined(TWO_RESULTS_FOR_ONE)  // too_many_results r tiny.neg
+constexpr auto r = rule<"r">(neg(x) >> results(x, x));
+#elif defined(UNKNOWN_TEXT)  // unknown_attribute_value tiny.roll mode
+constexpr auto r = rule<"r">(roll(x, attr<"mode"> = either("edge", "Wrap")) >> x);
+#elif defined(UNFIT_PAIR)  // unfit_pair b tiny.add
+constexpr auto r = rule<"r">(first_op(x) >> x).for_pairs(paired<"a">(neg, neg), paired<"b">(add, neg));
+
+#elif defined(DUPLICATE_IN_A_FAMILY)  // duplicate_rule_name r
+constexpr auto table = rule_table(rule<"r">(neg(x) >> x), rule<"f">(first_op(x) >> x).for_pairs(paired<"r">(sum, neg)));
 #elif defined(DUPLICATE_IN_A_SET)  // duplicate_rule_name r
 RuleSet all() { return rule_set(rule<"r">(neg(x) >> x), rule<"a">(neg(x) >> x), rule<"r">(sum(x) >> x)); }
 #elif defined(DUPLICATE_IN_A_TABLE)  // duplicate_rule_name r

@@ -29,6 +29,8 @@ def uncommented(text):
     """The line and the start of each such declaration."""
     scopes = [{"public": True, "hidden": False, "covered": False}]
     statement, start, trailing = "", 0, False
+    # A macro is one line.
+    text = re.sub(r"(.*\\\n)+.*", lambda macro: macro[0].replace("\n", " ") + "\n" * macro[0].count("\n"), text)
     for number, line in enumerate(text.splitlines(), 1):
         scope, code = scopes[-1], code_of(line)
         if not statement:

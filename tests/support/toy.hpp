@@ -47,7 +47,8 @@ inline constexpr auto mul =
 inline constexpr auto scale =
     declare<"toy.scale">(operands<"x">, attribute<"by", double>(1.0), Trait::elementwise, infer_same);
 inline constexpr auto roll =
-    declare<"toy.roll">(operands<"x">, attribute<"axis", std::int64_t>, attribute<"mode", Text>("wrap"),
+    declare<"toy.roll">(operands<"x">, attribute<"axis", std::int64_t>,
+                        attribute<"mode", Text>("wrap").among(texts<"wrap", "edge", "clip", "mirror">),
                         attribute<"steps", Ints>(default_ints<1>), infer_same);
 inline constexpr auto cast = declare<"toy.cast">(operands<"x">, result_dtype<"to">, infer_cast);
 inline constexpr auto sum = declare<"toy.sum">(operands<"terms...">, infer_same);

@@ -39,6 +39,13 @@ inline constexpr std::int64_t table_elements = std::int64_t{1} << 26;
 inline constexpr std::int64_t range_length = std::int64_t{1} << 18;
 /// The most ops that rules may make in all, beyond the few hundred that each rewrite has for free.
 inline constexpr std::int64_t expanded_ops = std::int64_t{1} << 21;
+/// The most terms of a rule once its phrases are spelt out, and of its left side, which the matcher recurses
+/// on.
+inline constexpr std::int64_t rule_terms = 16384;
+inline constexpr std::int64_t pattern_terms = 1024;
+/// The most rules in one text, and the most terms that its names and phrases may stand for in all.
+inline constexpr std::int64_t text_rules = 16384;
+inline constexpr std::int64_t text_terms = std::int64_t{1} << 20;
 
 /// Threads that one interpreter may be asked for.
 inline constexpr std::int64_t threads = 1024;

@@ -107,6 +107,16 @@ struct AttributeSpec {
   Source source = Source::none;
   Implied implied = Implied::no;
   detail::Literal fallback;
+  std::span<const std::string_view> texts{};  ///< All that a text may be; any if there are none.
+
+  /// Whether it may hold this text.
+  [[nodiscard]] constexpr bool allows(std::string_view text) const {
+    bool allowed = texts.empty();
+    for (const std::string_view known : texts) {
+      allowed = allowed || known == text;
+    }
+    return allowed;
+  }
 };
 
 /// What an op does with an operand. `pattern/facts.hpp` has the words that declare each.

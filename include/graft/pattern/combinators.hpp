@@ -59,6 +59,8 @@ constexpr auto uniform(double value) {
 constexpr auto splat(double value) { return detail::uniform<"splat">(value); }
 /// As `splat`, but on the left each element may be off by a millionth of `value`, as when a model rounds it.
 constexpr auto about(double value) { return detail::uniform<"about">(value); }
+/// As `splat`, but on the left only a constant of rank 0, which cannot change a shape by broadcasting.
+constexpr auto scalar(double value) { return detail::uniform<"scalar">(value); }
 /// `splat(0)` and `splat(1)`.
 inline constexpr auto zeros = detail::uniform<"zeros">(0);
 inline constexpr auto ones = detail::uniform<"ones">(1);
@@ -68,6 +70,35 @@ inline constexpr auto ones = detail::uniform<"ones">(1);
 template <detail::TermSource... Items>
 constexpr auto ints(Items... items) {
   return detail::word<detail::Form::ints, "ints", Sort::ints>(items...);
+}
+
+/// A constant of rank 2, from its rows: `matrix(ints(0, 0), ints(1, 2))`. On the left, its shape must match
+/// too.
+template <detail::IsTerm... Rows>
+constexpr auto matrix(Rows... rows) {
+  return detail::word<detail::Form::matrix, "matrix", Sort::tensor>(rows...);
+}
+
+/// `each(x.in(xs), tf::Neg(x))` maps a list of values or of integers to another list. On the left it matches
+/// one operand or more, each with an `x` of its own, and binds those as the list `xs`.
+template <detail::IsTerm Item, detail::IsTerm List, detail::TermSource Body>
+constexpr auto each(detail::Binder<Item, List> item, Body body) {
+  return detail::word<detail::Form::each, "each">(item.variable, item.source, body);
+}
+
+/// The same with two lists of one length, side by side.
+template <detail::IsTerm Item, detail::IsTerm List, detail::IsTerm Other, detail::IsTerm Others,
+          detail::TermSource Body>
+constexpr auto each(detail::Binder<Item, List> item, detail::Binder<Other, Others> other, Body body) {
+  return detail::word<detail::Form::each, "each">(item.variable, item.source, other.variable, other.source,
+                                                  body);
+}
+
+/// Among an op's arguments: its attributes are those of the same names of the op that defines `matched`. An
+/// `attr` after it overrides.
+template <Name N>
+constexpr auto attrs_of(Var<N> matched) {
+  return detail::word<detail::Form::attrs_of, "attrs_of">(matched);
 }
 
 /// All the results of an op, in order, as a run of operands.
@@ -131,10 +162,15 @@ constexpr auto results(Items... items) {
   return detail::word<detail::Form::results, "results", Sort::values>(items...);
 }
 
-/// `each(x.in(xs), tf::Neg(x))` maps a list of values or of integers to another list.
-template <detail::IsTerm Item, detail::IsTerm List, detail::TermSource Body>
-constexpr auto each(detail::Binder<Item, List> item, Body body) {
-  return detail::word<detail::Form::each, "each">(item.variable, item.source, body);
+/// `let(e = tosa::exp(x), tosa::mul(e, e))` names what a term gives. It takes any number of names, each of
+/// which can use those before it.
+template <detail::IsTerm Variable, detail::TermSource Source, std::copyable Next, std::copyable... Rest>
+constexpr auto let(detail::Binder<Variable, Source> name, Next next, Rest... rest) {
+  if constexpr (sizeof...(Rest) == 0) {
+    return detail::word<detail::Form::let, "let">(name.variable, name.source, next);
+  } else {
+    return let(name, let(next, rest...));
+  }
 }
 
 /// `fold(y.from(x), axis.in(axes), tosa::reverse(y, attr<"axis"> = axis))` threads a total through a list.
@@ -164,13 +200,6 @@ template <Name N>
 constexpr auto like(Var<N> matched) {
   using Like = detail::OpenOperator<detail::Head<detail::Form::like, Sort::any, "like">, Var<N>>;
   return Like{Trait::none, boost::hana::basic_tuple<Var<N>>(matched)};
-}
-
-/// Among an op's arguments: copies the attributes of the same names from the op that defines `matched`.
-/// An `attr` after it overrides.
-template <Name N>
-constexpr auto attrs_of(Var<N> matched) {
-  return detail::word<detail::Form::attrs_of, "attrs_of">(matched);
 }
 
 }  // namespace graft

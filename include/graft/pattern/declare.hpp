@@ -36,6 +36,11 @@ struct IntsLiteral {
   static constexpr std::array<std::int64_t, sizeof...(Elements)> elements{Elements...};
 };
 
+template <Name... Texts>
+struct TextList {
+  static constexpr std::array<std::string_view, sizeof...(Texts)> texts{Texts.view()...};
+};
+
 struct Completed {};
 
 template <Name N, AttributeType T, bool Required>
@@ -60,10 +65,19 @@ struct AttributePart {
     return optional(AttributeSpec::Source::completion, {});
   }
 
+  /// With all the texts that it may hold, so that a rule which names another does not compile.
+  template <Name... Texts>
+    requires std::same_as<T, Text>
+  [[nodiscard]] constexpr AttributePart among(TextList<Texts...> list) const {
+    AttributePart limited = *this;
+    limited.spec.texts = list.texts;
+    return limited;
+  }
+
  private:
   [[nodiscard]] constexpr AttributePart<N, T, false> optional(AttributeSpec::Source source,
                                                               Literal literal) const {
-    return {{spec.name, spec.sort, source, spec.implied, literal}};
+    return {{spec.name, spec.sort, source, spec.implied, literal, spec.texts}};
   }
 };
 
@@ -154,6 +168,10 @@ inline constexpr detail::AttributePart<N, T, true> attribute{};
 /// A default for a list of integers: `attribute<"dilations", Ints>(default_ints<1, 1, 1, 1>)`.
 template <std::int64_t... Elements>
 inline constexpr detail::IntsLiteral<Elements...> default_ints{};
+
+/// What a text may be: `attribute<"padding", Text>.among(texts<"SAME", "VALID">)`.
+template <Name... Texts>
+inline constexpr detail::TextList<Texts...> texts{};
 
 /// In place of a default: the op's completion works the attribute out.
 inline constexpr detail::Completed completed{};

@@ -15,6 +15,33 @@ struct Workbench {
   PinnedTable<OpCall> calls;  // One for each level of nesting.
 };
 
+/// A list of values or of integers.
+[[gnu::noinline]] inline Datum as_list(const Table<Datum>& items) {
+  if (items.empty() || items.front().value()) {
+    Values values(items.size());
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      values[i] = items[i].as<Value>();
+    }
+    return values;
+  }
+  Ints integers;
+  for (const Datum& item : items) {
+    integers.push_back(item.as<std::int64_t>());
+  }
+  return integers;
+}
+
+/// For `each` on the left: the slots that every item fills anew.
+[[gnu::noinline]] inline Table<std::uint16_t> slots_per_item(const Node& each, std::span<const Datum> slots) {
+  Table<std::uint16_t> own;
+  for (const Node& node : each.body().subtree()) {
+    if (each.is_per_item(node) && slots[node.slot].empty() && own.find(node.slot) == own.size()) {
+      own.push_back(node.slot);
+    }
+  }
+  return own;
+}
+
 class Evaluator {
  public:
   /// Guards have no workbench. `slots` are the matcher's, and are as they were when this is destroyed.
@@ -52,8 +79,10 @@ class Evaluator {
       case Form::literal:
       case Form::splat: return literal(node);
       case Form::ints: return ints(node);
+      case Form::matrix: return matrix(node);
       case Form::op:
-      case Form::like: return shared_op(node);
+      case Form::like:
+      case Form::let: return shared(node);
       case Form::pick: return pick(node);
       case Form::results_of: return evaluate(node.child()).as<Values>();
       case Form::call: return call(node);
@@ -109,16 +138,36 @@ class Evaluator {
     return out;
   }
 
+  [[gnu::noinline]] Datum matrix(const Node& node) {
+    Ints elements;
+    Shape shape{0, 0};
+    for (const Node& child : node) {
+      const auto row = evaluate(child).as<Ints>();
+      require(shape[0] == 0 || shape[1] == std::ssize(row), "the rows of a matrix differ in length");
+      shape = {shape[0] + 1, std::ssize(row)};
+      elements.insert(elements.end(), row.begin(), row.end());
+    }
+    return ints_as_tensor(elements).reshaped(shape);
+  }
+
   /// An op that the rule names twice is built once.
-  Datum shared_op(const Node& node) {
-    if (node.slot == Node::no_slot) {
-      return build(node);
+  Datum shared(const Node& node) {
+    if (node.slot != Node::no_slot && !slots_[node.slot].empty()) {
+      return slots_[node.slot];
     }
-    if (slots_[node.slot].empty()) {
+    Datum made = node.form == Form::let ? evaluate(enter_let(node)) : Datum(build(node));
+    if (node.slot != Node::no_slot) {
       wrote_slots_ = true;
-      slots_[node.slot] = build(node);
+      slots_[node.slot] = made;
     }
-    return slots_[node.slot];
+    return made;
+  }
+
+  /// Gives the body.
+  const Node& enter_let(const Node& node) {
+    wrote_slots_ = true;
+    slots_[node.child().slot] = evaluate(node.child(1));
+    return node.child(2);
   }
 
   Op build(const Node& node) {
@@ -168,11 +217,9 @@ class Evaluator {
         splice(child, out);
       }
     } else if (node.form == Form::each) {
-      const Datum items = evaluate(node.child(1));
-      for (std::size_t i = 0, count = items.length(); i < count; ++i) {
-        start_step(node.child(0), items.item(i), node.child(2));
-        splice(node.child(2), out);
-      }
+      splice_each(node, out);
+    } else if (node.form == Form::let && node.slot == Node::no_slot) {
+      splice(enter_let(node), out);
     } else if (Datum datum = evaluate(node); datum.values() != nullptr) {
       for (const Value item : *datum.values()) {
         out.push_back(item);
@@ -182,38 +229,46 @@ class Evaluator {
     }
   }
 
+  void splice_each(const Node& node, Table<Datum>& out) {
+    Table<Datum> lists;
+    for (std::size_t k = 0; k < node.binder_count(); ++k) {
+      lists.push_back(evaluate(node.child((2 * k) + 1)));
+      if (lists.back().length() != lists.front().length()) {
+        decline("the lists of an `each` have ", lists.front().length(), " and ", lists.back().length(),
+                " items");
+      }
+    }
+    const Node& body = node.body();
+    for (std::size_t i = 0, count = lists.front().length(); i < count; ++i) {
+      start_step(body);
+      for (std::size_t k = 0; k < lists.size(); ++k) {
+        slots_[node.child(2 * k).slot] = lists[k].item(i);
+      }
+      splice(body, out);
+    }
+  }
+
   Datum list(const Node& node) {
     Table<Datum> items;
     splice(node, items);
-    if (items.empty() || items.front().value()) {
-      Values values(items.size());
-      for (std::size_t i = 0; i < items.size(); ++i) {
-        values[i] = items[i].as<Value>();
-      }
-      return values;
-    }
-    Ints integers;
-    for (const Datum& item : items) {
-      integers.push_back(item.as<std::int64_t>());
-    }
-    return integers;
+    return as_list(items);
   }
 
   Datum fold(const Node& node) {
     Datum total = evaluate(node.child(1));
     const Datum items = evaluate(node.child(3));
     for (std::size_t i = 0, count = items.length(); i < count; ++i) {
-      start_step(node.child(2), items.item(i), node.child(4));
+      start_step(node.child(4));
+      slots_[node.child(2).slot] = items.item(i);
       slots_[node.child(0).slot] = total;
       total = evaluate(node.child(4));
     }
     return total;
   }
 
-  void start_step(const Node& variable, const Datum& item, const Node& body) {
+  void start_step(const Node& body) {
     wrote_slots_ = true;
     forget(body);
-    slots_[variable.slot] = item;
   }
 
   Datum chain(const Node& node) {
@@ -236,9 +291,9 @@ class Evaluator {
     for (const Node& node : term.subtree()) {
       if (node.slot != Node::no_slot && node.form != Form::variable) {
         slots_[node.slot] = {};
-      } else if (node.form == Form::each || node.form == Form::fold) {
-        slots_[node.child(0).slot] = {};
-        slots_[node.child(node.form == Form::fold ? 2 : 0).slot] = {};
+      }
+      for (std::size_t k = 0, count = node.binder_count(); k < count; ++k) {
+        slots_[node.child(2 * k).slot] = {};
       }
     }
   }

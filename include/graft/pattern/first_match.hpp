@@ -33,7 +33,7 @@ class FirstMatch {
  private:
   /// A variable that is bound already, as `result` always is, is left to the matcher.
   bool bind(const Node& variable, Datum datum) {
-    const std::uint64_t bit = std::uint64_t{1} << variable.slot;
+    const std::uint64_t bit = std::uint64_t{1} << (variable.slot % 64U);  // A shared bit only costs time.
     const bool is_free = ((bound_ | 1U) & bit) == 0;
     bound_ |= bit;
     slots_[variable.slot] = std::move(datum);

@@ -2,6 +2,7 @@
 // that combine them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <functional>
@@ -17,6 +18,13 @@ namespace detail {
 template <class F>
 concept PlainLambda = std::is_empty_v<F> && std::default_initializable<F> && requires { &F::operator(); };
 
+template <class T>
+inline constexpr bool is_op_parameter = std::same_as<std::remove_cvref_t<T>, Op>;
+
+template <class T>
+concept Parameter = AttributeType<T> || std::same_as<T, Value> || std::same_as<T, Values> ||
+                    std::same_as<T, Op> || std::same_as<T, Type> || std::same_as<T, Datum>;
+
 template <PlainLambda F, class Signature = decltype(&F::operator())>
 struct Lifted;
 
@@ -25,6 +33,9 @@ struct Lifted<F, Result (F::*)(Parameters...) const> {
   static constexpr std::array<Sort, sizeof...(Parameters)> parameters{
       sort_of<std::remove_cvref_t<Parameters>>...};
   static constexpr Sort sort = sort_of<Result>;
+  static constexpr bool handles_ops = (is_op_parameter<Parameters> || ...);
+  static constexpr bool returns = !std::is_void_v<Result>;
+  static constexpr bool can_be_called = (Parameter<std::remove_cvref_t<Parameters>> && ...);
 
   static Datum call(Builder* /*builder*/, const Datum* arguments) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) -> Datum {
@@ -37,6 +48,8 @@ struct Lifted<F, Result (F::*)(Parameters...) const> {
 template <PlainLambda F, class Result, class... Parameters>
 struct Lifted<F, Result (F::*)(Builder&, Parameters...) const>
     : Lifted<F, Result (F::*)(Parameters...) const> {
+  static constexpr bool handles_ops = true;
+
   static Datum call(Builder* builder, const Datum* arguments) {
     require(builder != nullptr, "a guard cannot build an op");
     return [&]<std::size_t... I>(std::index_sequence<I...>) -> Datum {
@@ -49,24 +62,25 @@ struct Lifted<F, Result (F::*)(Builder&, Parameters...) const>
 inline constexpr std::size_t most_arguments = 6;
 
 template <Name N, PlainLambda F>
-struct Function {
-  static_assert(Lifted<F>::parameters.size() <= most_arguments, "pass the Op, and read its attributes there");
-  static constexpr Node node{
-      .form = Form::call, .sort = Lifted<F>::sort, .name = N.view(), .parameters = Lifted<F>::parameters};
+struct Function : Uncalled<N> {
+  static_assert(Lifted<F>::parameters.size() <= most_arguments, "take a record's fields, or fewer");
+  static constexpr Node node{.form = Form::call,
+                             .sort = Lifted<F>::sort,
+                             .handles_ops = Lifted<F>::handles_ops,
+                             .name = N.view(),
+                             .parameters = Lifted<F>::parameters};
 
   template <TermSource... Arguments>
-    requires(sizeof...(Arguments) == Lifted<F>::parameters.size())
-  constexpr auto operator()(Arguments... arguments) const {
-    Term<Function, AsTerm<Arguments>...> term{{node, {arguments...}}};
-    term.nodes[0].function = &Lifted<F>::call;
-    return term;
-  }
-
-  /// A misuse becomes a term of its own, to be reported once the rule's name is known.
-  template <TermSource... Arguments>
-    requires(sizeof...(Arguments) != Lifted<F>::parameters.size())
-  constexpr auto operator()(Arguments... /*arguments*/) const {
-    return make_term<Head<Form::wrong_operand_count, Sort::any, N>>();
+  constexpr auto operator()([[maybe_unused]] Arguments... arguments) const {
+    if constexpr (sizeof...(Arguments) == Lifted<F>::parameters.size()) {
+      Term<Function, AsTerm<Arguments>...> term{{node, {arguments...}}};
+      if constexpr (Lifted<F>::returns && Lifted<F>::can_be_called) {  // Else `function` has said so.
+        term.nodes[0].function = &Lifted<F>::call;
+      }
+      return term;
+    } else {
+      return make_term<Misuse<Mistake::wrong_operand_count, N>>();
+    }
   }
 };
 
@@ -83,6 +97,11 @@ struct Function {
 /// makes the rule decline, with that reason.
 template <Name N, detail::PlainLambda F>
 constexpr detail::Function<N, F> function(F /*lambda*/) {
+  if constexpr (!detail::Lifted<F>::returns) {
+    stop_at(detail::report<error::returns_nothing<N>>);
+  } else if constexpr (!detail::Lifted<F>::can_be_called) {
+    stop_at(detail::report<error::unsupported_parameter<N>>);
+  }
   return {};
 }
 
@@ -113,6 +132,17 @@ struct Remainder {
     }
     // The least integer's remainder by -1 would trap.
     return right.as<std::int64_t>() == -1 ? 0 : left.as<std::int64_t>() % right.as<std::int64_t>();
+  }
+};
+
+/// The lesser or the greater of two numbers. It is whole if both are.
+template <std::default_initializable Comparison>
+struct Extreme {
+  Datum operator()(const Datum& left, const Datum& right) const {
+    if (left.is_whole() && right.is_whole()) {
+      return std::min(left.as<std::int64_t>(), right.as<std::int64_t>(), Comparison{});
+    }
+    return std::min(left.as<double>(), right.as<double>(), Comparison{});
   }
 };
 
@@ -215,6 +245,18 @@ constexpr auto operator%(Left left, Right right) {
 template <detail::IsTerm Number>
 constexpr auto operator-(Number number) {
   return function<"-">(detail::Opposite{})(number);
+}
+
+/// The lesser and the greater of two numbers.
+template <class Left, class Right>
+  requires detail::Operands<Left, Right>
+constexpr auto min(Left left, Right right) {
+  return function<"min">(detail::Extreme<std::less<>>{})(left, right);
+}
+template <class Left, class Right>
+  requires detail::Operands<Left, Right>
+constexpr auto max(Left left, Right right) {
+  return function<"max">(detail::Extreme<std::greater<>>{})(left, right);
 }
 
 }  // namespace graft

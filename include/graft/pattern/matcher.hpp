@@ -30,11 +30,20 @@ struct Site {
 
 /// Where a match stopped. Only `why_not` listens, and words it.
 struct Miss {
-  enum class Kind : std::uint8_t { operand, operand_count, optional_operand, attribute, root, guard };
+  enum class Kind : std::uint8_t {
+    operand,
+    operand_count,
+    optional_operand,
+    attribute,
+    root,
+    guard,
+    declined
+  };
   Kind kind;
   const Node* node;
   Site site{};
   std::span<Datum> slots{};
+  const Error* error = nullptr;  // Of an extractor that declined.
 };
 
 class MissListener {
@@ -84,7 +93,7 @@ class Matcher {
     slots_[0] = root.result_count() == 0 ? Datum() : Datum(root.result());
     roots_.clear();
     roots_.push_back(root);
-    const auto finish = [&] { return guards_hold(rule) && accept(); };
+    const auto finish = [&] { return guards_hold(rule.guards_begin(), rule.guards_end()) && accept(); };
     const Node& left = rule.left();
     if (left.form != Form::roots) {
       return match_root(left, root, finish);
@@ -105,9 +114,33 @@ class Matcher {
     return false;
   }
 
-  bool guards_hold(const Rule& rule) {
-    const Node* guard = failing_guard(rule.guards_begin(), rule.guards_end(), slots());
+  bool guards_hold(Node::Iterator begin, Node::Iterator end) {
+    const Node* guard = failing_guard(begin, end, slots());
     return guard == nullptr || miss(Miss::Kind::guard, *guard, {});
+  }
+
+  /// The guard or the extractor on a pattern that has matched `subject`.
+  [[gnu::noinline]] bool admits(const Node& node, const Datum& subject, Miss::Kind kind, const Site& site) {
+    Node::Iterator rest = node.child().end();
+    if (node.form == Form::guarded) {
+      return guards_hold(rest, node.end());
+    }
+    Table<Datum> fields(node.parameters.size());
+    try {
+      node.extract(subject, fields.begin());
+    } catch (const Error& error) {
+      if (listener_ != nullptr) {
+        listener_->missed({Miss::Kind::declined, &node, site, slots(), &error});
+      }
+      return false;
+    }
+    for (Datum& field : fields) {
+      if (!bind(*rest, std::move(field), kind, site)) {
+        return false;
+      }
+      ++rest;
+    }
+    return true;
   }
 
   bool bind(const Node& node, Datum datum) {
@@ -150,12 +183,15 @@ class Matcher {
 
   bool match_value(const Node& node, const Site& site, Next next) {
     const Value value = site.value;
-    bool fits = false;
     switch (node.form) {
       case Form::any: return next();
       case Form::variable: return bind(node, value, Miss::Kind::operand, site) && next();
       case Form::as:
         return bind(node, value, Miss::Kind::operand, site) && match_value(node.child(), site, next);
+      case Form::guarded:
+      case Form::extract:
+        return match_value(node.child(), site,
+                           [&] { return admits(node, value, Miss::Kind::operand, site) && next(); });
       case Form::either:
         return any_child(node, [&](const Node& alternative) { return match_value(alternative, site, next); });
       case Form::maybe:
@@ -170,16 +206,34 @@ class Matcher {
         const std::size_t back = node.literal.integer < 0 ? value.op().result_count() : 0;
         return match_result(node.child(), back + static_cast<std::size_t>(node.literal.integer), site, next);
       }
-      case Form::ints:
-        fits = value.constant() != nullptr && !dtypes::floats.contains(value.dtype()) &&
-               value.size() == node.size - 1 && equals(node, Datum(value));
-        break;
-      default:
-        fits = is_splat_of(value, node.literal.real + static_cast<double>(node.literal.integer),
-                           node.name == "about" ? 1e-6 : 0);
-        break;
+      default: return is_literal(node, value) ? next() : miss(Miss::Kind::operand, node, site);
     }
-    return fits ? next() : miss(Miss::Kind::operand, node, site);
+  }
+
+  bool is_literal(const Node& node, Value value) {
+    if (node.form != Form::ints && node.form != Form::matrix) {
+      return is_splat_of(value, node.literal.real + static_cast<double>(node.literal.integer),
+                         node.name == "about" ? 1e-6 : 0) &&
+             (node.name != "scalar" || value.rank() == 0);
+    }
+    if (value.constant() == nullptr || dtypes::floats.contains(value.dtype())) {
+      return false;
+    }
+    return node.form == Form::ints ? value.size() == node.size - 1 && equals(node, Datum(value))
+                                   : is_matrix(node, *value.constant());
+  }
+
+  [[gnu::noinline]] static bool is_matrix(const Node& node, const Tensor& elements) {
+    const Shape& shape = elements.shape();
+    bool fits = shape.size() == 2 && std::cmp_equal(shape[0], node.child_count());
+    std::int64_t position = 0;
+    for (const Node& row : node) {
+      fits = fits && shape[1] == row.size - 1;
+      for (const Node& item : row) {
+        fits = fits && elements.at<std::int64_t>(position++) == item.literal.integer;
+      }
+    }
+    return fits;
   }
 
   bool match_result(const Node& node, std::size_t index, const Site& site, Next next) {
@@ -242,8 +296,11 @@ class Matcher {
       return attribute != nullptr ? match_attribute(node.child(), *attribute, site, [&] { return rest(0); })
                                   : miss(Miss::Kind::attribute, node, site);
     }
-    if (node.form == Form::many) {
-      return match_many(attempt, node, position, rest);
+    if (node.form == Form::attrs_of) {
+      return has_attributes_of(attempt, node) && rest(0);
+    }
+    if (node.form == Form::many || node.form == Form::each) {
+      return match_list(attempt, node, position, rest);
     }
     if (position == attempt.op.operand_count()) {
       return miss(Miss::Kind::operand_count, attempt.node, {{}, attempt.op});
@@ -280,20 +337,42 @@ class Matcher {
     return true;
   }
 
+  /// The attributes that the pattern names are its own business.
+  [[gnu::noinline]] bool has_attributes_of(const Attempt& attempt, const Node& node) {
+    for (const NamedAttribute& wanted : slots_[node.child().slot].as<Op>().attributes()) {
+      const Attribute* own = find_attribute(attempt.op.attributes(), wanted.name);
+      if (own != nullptr && *own != wanted.value && attempt.node.find_attribute(wanted.name) == nullptr) {
+        return miss(Miss::Kind::attribute, node, {{}, attempt.op, 0, wanted.name});
+      }
+    }
+    return true;
+  }
+
+  /// The operands that a list may take.
+  struct Run {
+    std::size_t position;
+    std::size_t shortest;
+    std::size_t longest;
+  };
+
   template <std::predicate<std::size_t> Rest>
-  bool match_many(const Attempt& attempt, const Node& node, std::size_t position, const Rest& rest) {
+  bool match_list(const Attempt& attempt, const Node& node, std::size_t position, const Rest& rest) {
     std::size_t singles = 0;
     bool last_list = true;
     for (auto later = node.end(); later != attempt.node.end(); ++later) {
       last_list = last_list && !(*later).is_list();
-      singles += (*later).is_list() || (*later).form == Form::attribute ? 0U : 1U;
+      singles += (*later).is_list() || (*later).is_about_attributes() ? 0U : 1U;
     }
     const std::size_t available = attempt.op.operand_count() - position;
-    if (available < singles) {
+    if (available < singles + (node.form == Form::each ? 1 : 0)) {
       return miss(Miss::Kind::operand_count, attempt.node, {{}, attempt.op});
     }
     // The last list takes all that is left, optional operands too.
-    for (std::size_t length = last_list ? available - singles : 0; length <= available - singles; ++length) {
+    const Run run{position, last_list ? available - singles : 0, available - singles};
+    if (node.form == Form::each) {
+      return match_each(attempt, node, run, rest);
+    }
+    for (std::size_t length = run.shortest; length <= run.longest; ++length) {
       if (choose([&] {
             return (node.child().form == Form::any || bind(node.child(), attempt.run(position, length),
                                                            Miss::Kind::operand_count, {{}, attempt.op})) &&
@@ -305,6 +384,53 @@ class Matcher {
     return false;
   }
 
+  /// Only the first item's choices are come back to: it binds what all items share, and the stack must not
+  /// grow with the list.
+  template <std::predicate<std::size_t> Rest>
+  [[gnu::noinline]] bool match_each(const Attempt& attempt, const Node& node, const Run& run,
+                                    const Rest& rest) {
+    const Table<std::uint16_t> own = slots_per_item(node, slots());
+    return match_value(node.body(), attempt.site(run.position), [&] {
+      Table<Datum> first;
+      for (const std::uint16_t slot : own) {
+        first.push_back(slots_[slot]);
+      }
+      const bool matched = choose([&] { return match_further_items(attempt, node, run, own, rest); });
+      for (std::size_t i = 0; i < own.size() && !matched; ++i) {
+        slots_[own[i]] = std::move(first[i]);
+      }
+      return matched;
+    });
+  }
+
+  template <std::predicate<std::size_t> Rest>
+  bool match_further_items(const Attempt& attempt, const Node& node, const Run& run,
+                           const Table<std::uint16_t>& own, const Rest& rest) {
+    Table<Table<Datum>> lists(node.binder_count());
+    const auto bind_lists = [&] {
+      bool bound = true;
+      for (std::size_t k = 0; k < lists.size() && bound; ++k) {
+        bound = bind(node.child((2 * k) + 1), as_list(lists[k]), Miss::Kind::operand_count, {{}, attempt.op});
+      }
+      return bound;
+    };
+    for (std::size_t length = 1;; ++length) {
+      for (std::size_t k = 0; k < lists.size(); ++k) {
+        lists[k].push_back(slots_[node.child(2 * k).slot]);
+      }
+      for (const std::uint16_t slot : own) {
+        slots_[slot] = {};
+      }
+      if (length >= run.shortest && choose([&] { return bind_lists() && rest(length); })) {
+        return true;
+      }
+      if (length == run.longest ||
+          !match_value(node.body(), attempt.site(run.position + length), [] { return true; })) {
+        return false;
+      }
+    }
+  }
+
   bool match_attribute(const Node& node, const Attribute& attribute, const Site& site, Next next) {
     switch (node.form) {
       case Form::any: return next();
@@ -312,6 +438,11 @@ class Matcher {
       case Form::as:
         return bind(node, attribute, Miss::Kind::attribute, site) &&
                match_attribute(node.child(), attribute, site, next);
+      case Form::guarded:
+      case Form::extract:
+        return match_attribute(node.child(), attribute, site, [&] {
+          return admits(node, attribute, Miss::Kind::attribute, site) && next();
+        });
       case Form::either:
         return any_child(node, [&](const Node& alternative) {
           return match_attribute(alternative, attribute, site, next);

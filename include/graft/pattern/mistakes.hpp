@@ -6,6 +6,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "graft/ir/error.hpp"
 #include "graft/ir/name.hpp"
 
 namespace graft {
@@ -54,8 +55,44 @@ struct misplaced_term;  // It cannot stand on this side, in a guard, or as a roo
 template <Name Rule, Name Op>
 struct unconnected_root;  // Each further root must share a variable with an earlier one.
 
+template <Name Rule, Name Variable>
+struct not_a_parameter;  // A phrase sees only its parameters and `result`.
+
+template <Name Rule, Name Function>
+struct function_not_called;  // Give it its arguments, as in is_float(x).
+
+template <Name Rule, Name Op>
+struct too_many_results;  // The right side gives more results than the op has.
+
+template <Name Rule, Name Term>
+struct rule_too_large;  // It has too many variables or terms.
+
 template <Name Rule>
 struct duplicate_rule_name;  // Two rules of the set have this name.
+
+template <Name RuleOrFunction>
+struct returns_nothing;  // The lambda needs a return statement.
+
+template <Name Function>
+struct unsupported_parameter;  // Take std::int64_t, double, bool, Value, Op, Type or an attribute's type.
+
+// The last two depend on values, which no type shows.
+
+/// The attribute's declaration lists its texts, and this is none of them.
+template <Name Op, Name Attribute>
+struct unknown_attribute_value {
+  /// A constant that calls it does not compile, and anything else throws.
+  unknown_attribute_value() {
+    fail("attribute '", Attribute.view(), "' of ", Op.view(), " has no such value");
+  }
+};
+
+/// An op of the pair takes other operands or attributes than the rule gives it.
+template <Name Rule, Name Op>
+struct unfit_pair {
+  /// As above.
+  unfit_pair() { fail("rule '", Rule.view(), "' gives ", Op.view(), " the wrong operands or attributes"); }
+};
 
 }  // namespace error
 
@@ -73,6 +110,10 @@ enum class Mistake : std::uint8_t {
   variable_bound_twice,
   misplaced_term,
   unconnected_root,
+  not_a_parameter,
+  function_not_called,
+  too_many_results,
+  rule_too_large,
 };
 
 struct NoError {};
@@ -86,7 +127,9 @@ using ErrorFor = std::tuple_element_t<
                error::wrong_argument_type<Rule, Culprit>, error::unbound_variable<Rule, Culprit>,
                error::bound_in_only_one_alternative<Rule, Culprit>,
                error::variable_bound_twice<Rule, Culprit>, error::misplaced_term<Rule, Culprit>,
-               error::unconnected_root<Rule, Culprit>>>;
+               error::unconnected_root<Rule, Culprit>, error::not_a_parameter<Rule, Culprit>,
+               error::function_not_called<Rule, Culprit>, error::too_many_results<Rule, Culprit>,
+               error::rule_too_large<Rule, Culprit>>>;
 
 template <class Error>
 struct Report : Error {};

@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 
+#include "graft/pattern/mistakes.hpp"
 #include "graft/pattern/op_call.hpp"
 
 namespace graft::detail {
@@ -21,6 +22,9 @@ enum class Form : std::uint8_t {
   attribute,  // `name`, of sort `sort`; one child.
   pick,       // Result `literal.integer` of its child.
   results_of,
+  matrix,    // A constant whose rows are its children.
+  each,      // Children: pairs of an item and its list, then the body.
+  attrs_of,  // The attributes of the op that defines its child.
   // On the left.
   any,
   constant,  // Its child, if that is a constant.
@@ -29,6 +33,8 @@ enum class Form : std::uint8_t {
   family,    // Any op with `traits`.
   either,
   maybe,
+  guarded,  // Children: a pattern, and a guard.
+  extract,  // Children: a pattern, and a variable for each field that `extract` gives of its match.
   roots,
   // On the right and in guards.
   call,    // `function` of the children.
@@ -37,32 +43,39 @@ enum class Form : std::uint8_t {
   any_of,
   if_else,
   results,
-  each,   // Children: item, list, body.
+  let,    // Children: variable, source, body.
   fold,   // Children: total, start, item, list, body.
   chain,  // `op` folded over its child.
   like,   // The op that defines the first child, on the other children.
-  attrs_of,
-  // An op was misused; `name` is the op and `culprit` says how.
-  wrong_operand_count,
-  unknown_attribute,
+  // Only in a rule as it is written.
+  phrase,      // `definition`, with the children for its parameters.
+  definition,  // Children: parameters, then the body.
+  misuse,      // `mistake`, made with `name`.
 };
 
 /// Nodes lie in prefix order: a node, then each child's subtree.
 struct Node {
   using Function = Datum (*)(Builder*, const Datum*);
+  using Extract = void (*)(const Datum& subject, Datum* fields);
   static constexpr std::uint16_t no_slot = UINT16_MAX;
 
   Form form = Form::any;
   Sort sort = Sort::any;
+  Mistake mistake = Mistake::none;
+  bool handles_ops = false;  // Whether its function takes an `Op`, or builds one.
   Trait traits = Trait::none;
   std::uint16_t size = 1;        // Of the subtree.
   std::uint16_t slot = no_slot;  // Holds a variable, or an op that the rule names twice.
+  std::uint16_t owner = 0;       // The call of a phrase that it comes from; 0 for the rule itself.
+  std::uint32_t place = 0;       // In a rule read from text, its offset there.
   std::string_view name{};
-  std::string_view culprit{};  // For an op, a required attribute that is not given.
-  std::span<const Sort> parameters{};
+  std::string_view culprit{};          // For an op, a required attribute that is not given.
+  std::span<const Sort> parameters{};  // Of a function; or an extractor's fields.
   Literal literal{};
   const OpSpec* op = nullptr;
   Function function = nullptr;
+  Extract extract = nullptr;
+  const Node* definition = nullptr;
 
   struct Iterator {
     const Node* at;
@@ -84,13 +97,58 @@ struct Node {
     return *at;
   }
 
+  [[nodiscard]] constexpr std::size_t child_count() const {
+    std::size_t count = 0;
+    for (Iterator at = begin(); at != end(); ++at) {
+      ++count;
+    }
+    return count;
+  }
+
+  /// The last child, of a loop, a `let` or a definition.
+  [[nodiscard]] constexpr const Node& body() const { return child(child_count() - 1); }
+
+  /// How many pairs of a variable and its source come before the body.
+  [[nodiscard]] constexpr std::size_t binder_count() const {
+    return form == Form::each || form == Form::fold || form == Form::let ? child_count() / 2 : 0;
+  }
+
+  /// Whether it matches what its first child does, and only adds a name, a guard or a record.
+  [[nodiscard]] constexpr bool is_wrapper() const {
+    return form == Form::as || form == Form::guarded || form == Form::extract;
+  }
+
+  [[nodiscard]] constexpr const Node& unwrapped() const { return is_wrapper() ? child().unwrapped() : *this; }
+
+  /// For an op or a family: the term that it gives an attribute, or null.
+  [[nodiscard]] const Node* find_attribute(std::string_view wanted) const {
+    for (const Node& argument : *this) {
+      if (argument.form == Form::attribute && argument.name == wanted) {
+        return &argument.child();
+      }
+    }
+    return nullptr;
+  }
+
   /// For `maybe`: what stands there when the op is absent.
   [[nodiscard]] constexpr const Node& bypass() const {
     const Node* inner = &child();
-    while (inner->form == Form::as || inner->form == Form::either) {
+    while (inner->is_wrapper() || inner->form == Form::either) {
       inner = &inner->child();
     }
     return inner->size > 1 ? inner->child() : *inner;
+  }
+
+  /// For `each` on the left: whether a node of the body binds anew for each item, unless it is bound already.
+  [[nodiscard]] constexpr bool is_per_item(const Node& inner) const {
+    if (inner.form != Form::variable) {
+      return inner.form == Form::as || inner.slot != no_slot;
+    }
+    bool is_own = inner.owner > owner || inner.name.find('.') != std::string_view::npos;
+    for (std::size_t i = 0; i < binder_count(); ++i) {
+      is_own = is_own || (child(2 * i).name == inner.name && child(2 * i).owner == inner.owner);
+    }
+    return is_own;
   }
 
   /// The most ops on a path down from here.
@@ -108,7 +166,13 @@ struct Node {
     return form == Form::op ? op->id == spec.id : spec.is_declared() && spec.regions == 0 && spec.has(traits);
   }
   /// Whether it stands for any number of operands.
-  [[nodiscard]] constexpr bool is_list() const { return form == Form::many || form == Form::results_of; }
+  [[nodiscard]] constexpr bool is_list() const {
+    return form == Form::many || form == Form::results_of || form == Form::each;
+  }
+  /// Among an op's arguments: whether it stands for no operand.
+  [[nodiscard]] constexpr bool is_about_attributes() const {
+    return form == Form::attribute || form == Form::attrs_of;
+  }
 };
 
 /// The variable that every rule has: its root's first result. It takes slot 0.

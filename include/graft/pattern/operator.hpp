@@ -53,11 +53,19 @@ struct Passed {
   static constexpr ArgumentFacts facts{R, N.view()};
 };
 
-constexpr ArgumentFacts::Role role_of(Form form) {
-  if (form == Form::many || form == Form::results_of || form == Form::each) {
-    return ArgumentFacts::Role::list;
+constexpr ArgumentFacts::Role role_of(const Node& node) {
+  switch (node.form) {
+    case Form::phrase: return role_of(node.definition->body());
+    case Form::let: return role_of(node.body());
+    case Form::attribute: return ArgumentFacts::Role::attribute;
+    case Form::attrs_of: return ArgumentFacts::Role::all_attributes;
+    default: return node.is_list() ? ArgumentFacts::Role::list : ArgumentFacts::Role::operand;
   }
-  return form == Form::attrs_of ? ArgumentFacts::Role::all_attributes : ArgumentFacts::Role::operand;
+}
+
+constexpr ArgumentFacts argument_facts(const ArgumentFacts& facts) { return facts; }
+constexpr ArgumentFacts argument_facts(const Node& node) {
+  return {role_of(node), node.form == Form::attribute ? node.name : std::string_view()};
 }
 
 template <class Argument>
@@ -66,8 +74,10 @@ struct Passing {
 };
 template <class H, class... Children>
 struct Passing<Term<H, Children...>> {
-  using Type = Passed<role_of(H::node.form)>;
+  using Type = Passed<role_of(H::node)>;
 };
+template <class Variable, class Source, class Body>
+struct Passing<Term<Head<Form::let, Sort::any, "let">, Variable, Source, Body>> : Passing<Body> {};
 template <Name N, class T>
 struct Passing<Setting<N, T>> {
   using Type = Passed<ArgumentFacts::Role::attribute, N>;
@@ -87,12 +97,15 @@ struct CallFacts {
   std::string_view missing_attribute;
 };
 
-constexpr CallFacts inspect_call(const OpFacts& op, std::initializer_list<ArgumentFacts> arguments) {
+/// The arguments are facts, or the children of a node.
+template <std::destructible Arguments = std::initializer_list<ArgumentFacts>>
+constexpr CallFacts inspect_call(const OpFacts& op, const Arguments& arguments) {
   using Kind = ArgumentFacts::Role;
   CallFacts call;
   std::size_t singles = 0;
   std::size_t lists = 0;
-  for (const ArgumentFacts& argument : arguments) {
+  for (const auto& passed : arguments) {
+    const ArgumentFacts argument = argument_facts(passed);
     singles += argument.role == Kind::operand ? 1U : 0U;
     lists += argument.role == Kind::list ? 1U : 0U;
     if (argument.role == Kind::attribute && op.sort_of_attribute(argument.name) == Sort::any) {
@@ -105,7 +118,8 @@ constexpr CallFacts inspect_call(const OpFacts& op, std::initializer_list<Argume
       (variadic || singles <= least + op.operands.optional()) && (lists > 0 || singles >= least);
   for (const AttributeFacts& attribute : op.attributes) {
     bool given = !attribute.required;
-    for (const ArgumentFacts& argument : arguments) {
+    for (const auto& passed : arguments) {
+      const ArgumentFacts argument = argument_facts(passed);
       given = given || argument.role == Kind::all_attributes || argument.name == attribute.name;
     }
     call.missing_attribute = given ? call.missing_attribute : attribute.name;
@@ -129,10 +143,10 @@ template <IsDeclaration D, class... Arguments>
 constexpr auto head_of_call() {
   constexpr CallFacts call = inspect_call(D::facts, {Arguments::facts...});
   if constexpr (!call.operands_fit) {
-    return Head<Form::wrong_operand_count, Sort::any, name_of<D>>{};
+    return Misuse<Mistake::wrong_operand_count, name_of<D>>{};
   } else if constexpr (!call.unknown_attribute.empty()) {
     constexpr auto unknown = to_name<call.unknown_attribute.size()>(call.unknown_attribute);
-    return Head<Form::unknown_attribute, Sort::any, name_of<D>, unknown>{};
+    return Misuse<Mistake::unknown_attribute, unknown>{};
   } else {
     constexpr auto missing = to_name<call.missing_attribute.size()>(call.missing_attribute);
     return Head<Form::op, D::facts.one_result ? Sort::value : Sort::values, name_of<D>, missing>{};
@@ -146,6 +160,34 @@ constexpr auto to_child(Argument argument) {
     return make_term<Head<Form::attribute, sort, Argument::name>>(argument.value);
   } else {
     return argument;
+  }
+}
+
+constexpr bool gives_a_child(Form form) {
+  return form == Form::either || form == Form::as || form == Form::if_else;
+}
+
+/// Whether the texts that an attribute's term may match or give are all allowed. Those that it only computes
+/// with are not its own.
+constexpr bool has_allowed_texts(const AttributeSpec& attribute, const PackedNode* term) {
+  const Form form = term->head->form;
+  bool allowed = form != Form::literal || term->sort != Sort::text || attribute.allows(term->text);
+  if (gives_a_child(form)) {
+    for (const PackedNode* child = term + 1; child != term + term->size; child += child->size) {
+      allowed = allowed && has_allowed_texts(attribute, child);
+    }
+  }
+  return allowed;
+}
+
+template <IsDeclaration D, PatternArgument Argument>
+constexpr void check_texts([[maybe_unused]] const OpSpec& op, [[maybe_unused]] const Argument& argument) {
+  if constexpr (IsSetting<Argument>) {
+    if constexpr (D::facts.sort_of_attribute(Argument::name.view()) == Sort::text) {
+      if (!has_allowed_texts(*op.find_attribute(Argument::name.view()), to_child<D>(argument).nodes + 1)) {
+        error::unknown_attribute_value<name_of<D>, Argument::name>{};
+      }
+    }
   }
 }
 
@@ -171,6 +213,7 @@ struct Operator : OpSpec {
   constexpr auto operator()(Arguments... arguments) const {
     using Head = decltype(detail::head_of_call<D, typename detail::Passing<Arguments>::Type...>());
     if constexpr ((detail::IsSetting<Arguments> || ...)) {
+      (detail::check_texts<D>(*this, arguments), ...);
       auto term = detail::make_term<Head>(detail::to_child<D>(arguments)...);
       term.nodes[0].op = this;
       return term;

@@ -15,6 +15,7 @@ struct PackedNode {
   Trait traits;
   const OpSpec* op;
   Node::Function function;
+  const PackedNode* definition;
   // The parts of a `Literal`, if `has_literal`.
   bool has_literal;
   Sort sort;
@@ -30,7 +31,8 @@ struct PackedNode {
     text = literal.text.data();  // From a string literal, so it ends with a zero.
   }
 
-  [[nodiscard]] Node unpacked() const {
+  /// A phrase is left with the definition that its type knows, which has no literals or ops.
+  [[nodiscard]] constexpr Node unpacked() const {
     Node node = *head;
     node.size = size;
     node.traits = traits;
@@ -40,7 +42,7 @@ struct PackedNode {
       node.literal.sort = sort;
       node.literal.integer = integer;
       node.literal.real = real;
-      node.literal.text = text != nullptr ? text : "";
+      node.literal.text = sort == Sort::text ? text : "";
     }
     return node;
   }

@@ -1,7 +1,9 @@
 // Prints a rule as it is written.
 #pragma once
 
+#include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <string>
 
 #include "graft/pattern/rule_set.hpp"
@@ -12,13 +14,53 @@ namespace detail {
 inline std::string print_term(const Node& node);
 
 inline std::string print_op_name(std::string_view name) {
-  const std::size_t dot = name.find('.');
-  return dot == std::string_view::npos ? str(name) : str(name.substr(0, dot), "::", name.substr(dot + 1));
+  std::string out;
+  for (const char c : name) {
+    out += c == '.' ? "::" : str(c);
+  }
+  return out;
+}
+
+inline std::string print_text(std::string_view text) {
+  std::string out = "\"";
+  for (const char c : text) {
+    out += c == '"' || c == '\\' ? str('\\', c) : (c == '\n' ? "\\n" : str(c));
+  }
+  return out + '"';
+}
+
+/// With `keeps_point`, a whole number too reads back as a real.
+inline std::string print_real(double number, bool keeps_point) {
+  if (!std::isfinite(number)) {
+    return std::isnan(number) ? "NAN" : (number < 0 ? "-INFINITY" : "INFINITY");
+  }
+  const std::string digits = str(number);
+  const bool needs_point = keeps_point || digits == "-0" || std::fabs(number) > 0x1p53;
+  return needs_point && digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
+}
+
+inline bool is_word_character(char c) { return c == '_' || std::isalnum(static_cast<unsigned char>(c)) != 0; }
+
+/// A name that could be taken for something else is written out.
+inline std::string print_variable(std::string_view name) {
+  const std::array<std::string_view, 8> reserved{"_",     "zeros", "ones",     "true",
+                                                 "false", "NAN",   "INFINITY", "INT64_MIN"};
+  const bool is_plain =
+      !name.empty() && std::isdigit(static_cast<unsigned char>(name.front())) == 0 &&
+      std::all_of(name.begin(), name.end(), [](char c) { return c == '.' || is_word_character(c); }) &&
+      std::find(reserved.begin(), reserved.end(), name) == reserved.end();
+  return is_plain ? str(name) : str("var<", print_text(name), '>');
 }
 
 inline std::string print_literal(const Literal& literal) {
   if (literal.sort == Sort::text) {
-    return str('"', literal.text, '"');
+    return print_text(literal.text);
+  }
+  if (literal.sort == Sort::real) {
+    return print_real(literal.real, true);
+  }
+  if (literal.sort == Sort::integer && literal.integer == INT64_MIN) {
+    return "INT64_MIN";
   }
   if (literal.sort == Sort::dtype) {
     const auto dtype = static_cast<DType>(literal.integer);
@@ -31,6 +73,9 @@ inline std::string print_literal(const Literal& literal) {
 inline int precedence(const Node& node) {
   const std::array<std::string_view, 7> levels{
       " || ", " && ", " == != ", " < <= > >= ", " + - ", " * / % ", " ! "};
+  if (node.form != Form::call && node.form != Form::all_of && node.form != Form::any_of) {
+    return 0;
+  }
   if (node.name == "-" && node.parameters.size() == 1) {
     return static_cast<int>(levels.size());
   }
@@ -58,6 +103,20 @@ inline std::string print_arguments(const Node& node, std::size_t skipped = 0) {
   return str('(', out, node.name == "where" ? ", lambda)" : ")");
 }
 
+/// The arguments of `each`, `fold` or `let`. Nested lets are written as one.
+inline std::string print_binders(const Node& node) {
+  std::string out;
+  for (std::size_t k = 0; k < node.binder_count(); ++k) {
+    const std::string variable = print_term(node.child(2 * k));
+    const std::string source = print_term(node.child((2 * k) + 1));
+    out += node.form == Form::let
+               ? str(variable, " = ", source, ", ")
+               : str(variable, node.form == Form::fold && k == 0 ? ".from(" : ".in(", source, "), ");
+  }
+  const Node& body = node.body();
+  return out + (node.form == Form::let && body.form == Form::let ? print_binders(body) : print_term(body));
+}
+
 inline std::string print_term(const Node& node) {
   const auto child = [&](std::size_t index) { return print_term(node.child(index)); };
   if (const int own = precedence(node); own != 0) {
@@ -68,34 +127,105 @@ inline std::string print_term(const Node& node) {
   }
   switch (node.form) {
     case Form::any: return "_";
-    case Form::variable:
+    case Form::variable: return print_variable(node.name);
     case Form::lambda: return str(node.name);
     case Form::literal: return print_literal(node.literal);
     case Form::splat:
-      return node.name == "splat" || node.name == "about" ? str(node.name, '(', node.literal.real, ')')
-                                                          : str(node.name);
+      return node.name == "zeros" || node.name == "ones"
+                 ? str(node.name)
+                 : str(node.name, '(', print_real(node.literal.real, false), ')');
     case Form::attribute: return str("attr<\"", node.name, "\"> = ", child(0));
-    case Form::as: return str(child(0), ".as(", node.name, ')');
+    case Form::as: return str(child(0), ".as(", print_variable(node.name), ')');
+    case Form::guarded: return str(child(0), ".when(", child(1), ')');
+    case Form::extract: {
+      const std::string_view field = node.child(1).name;
+      return str(child(0), ".as(", node.name, '(', field.substr(0, field.rfind('.')), "))");
+    }
     case Form::pick: return str(child(0), '[', node.literal.integer, ']');
-    case Form::each: return str("each(", child(0), ".in(", child(1), "), ", child(2), ')');
+    case Form::each:
     case Form::fold:
-      return str("fold(", child(0), ".from(", child(1), "), ", child(2), ".in(", child(3), "), ", child(4),
-                 ')');
+    case Form::let: return str(node.name, '(', print_binders(node), ')');
     case Form::chain: return str("fold(", print_op_name(node.op->name), ", ", child(0), ')');
     case Form::like: return str("like(", child(0), ')', print_arguments(node, 1));
     default: return print_op_name(node.name) + print_arguments(node);
   }
 }
 
+/// `left >> right`, as they are written.
+inline std::string print_sides(const Rule& rule) {
+  constexpr int sums = 5;  // The loosest that binds tighter than `>>`.
+  const Node& left = rule.written().front();
+  return str(print_term(left), " >> ", print_operand(*left.end(), sums));
+}
+
+/// "no_overflow", for "no-overflow".
+inline std::string identifier_of(std::string_view assumption) {
+  std::string name(assumption);
+  std::replace(name.begin(), name.end(), '-', '_');
+  return "Assumption::" + name;
+}
+
+inline std::string print_assumptions(std::string_view option, Assumption assumptions) {
+  std::string out;
+  for (const auto& [assumption, name] : assumption_names) {
+    out += covers(assumptions, assumption) ? str(out.empty() ? "" : " | ", identifier_of(name)) : "";
+  }
+  return out.empty() ? out : str('.', option, '(', out, ')');
+}
+
+inline std::string print_options(const RuleOptions& options) {
+  std::string out =
+      print_assumptions("assuming", options.assumed) + print_assumptions("exact_if", options.exact_if);
+  if (!options.warning.empty()) {
+    const std::string_view test = options.warns_at_name.empty() ? "lambda" : options.warns_at_name;
+    out +=
+        str(".warns(", print_text(options.warning), options.warns_at != nullptr ? str(", ", test) : "", ')');
+  }
+  const auto number = [](std::string_view option, int value) {
+    return value != 0 ? str('.', option, '(', value, ')') : "";
+  };
+  return out + number("priority", options.priority) + number("phase", options.phase) +
+         number("lasting", options.later_phases);
+}
+
+/// A phrase's definition, as C++.
+inline std::string print_definition(const Node& definition) {
+  std::string parameters;
+  for (std::size_t i = 0; i + 1 < definition.child_count(); ++i) {
+    parameters += str(i == 0 ? "" : ", ", print_term(definition.child(i)));
+  }
+  return str("constexpr auto ", definition.name, " = phrase<\"", definition.name, "\">(", parameters, ")(",
+             print_term(definition.body()), ')');
+}
+
+inline Table<const Node*> written_guards(const Rule& rule) {
+  Table<const Node*> guards;
+  const std::span<const Node> nodes = rule.written();
+  for (auto guard = (*nodes.front().end()).end(); guard.at != nodes.data() + nodes.size(); ++guard) {
+    guards.push_back(guard.at);
+  }
+  return guards;
+}
+
 }  // namespace detail
+
+/// The rule as C++ and `parse_rules` read it, on one line and without the semicolon. A lambda shows as the
+/// word `lambda`, which neither reads.
+inline std::string to_source(const Rule& rule) {
+  std::string out = str("rule<", detail::print_text(rule.name()), ">(", detail::print_sides(rule), ')');
+  for (const detail::Node* guard : detail::written_guards(rule)) {
+    out += str(".when(", detail::print_term(*guard), ')');
+  }
+  return out + detail::print_options(rule.options());
+}
 
 /// `left >> right`, then the guards and assumptions. A lambda shows as the word `lambda`.
 inline std::string to_string(const Rule& rule) {
-  std::string out = str(detail::print_term(rule.left()), " >> ", detail::print_term(rule.right()));
-  for (auto guard = rule.guards_begin(); guard != rule.guards_end(); ++guard) {
-    out += str(guard == rule.guards_begin() ? " when " : " && ",
-               detail::print_operand(
-                   *guard, guard == rule.guards_begin() && (*guard).end() == rule.guards_end() ? 0 : 2));
+  std::string out = detail::print_sides(rule);
+  const detail::Table<const detail::Node*> guards = detail::written_guards(rule);
+  for (const detail::Node* guard : guards) {
+    out += str(guard == guards.front() ? " when " : " && ",
+               detail::print_operand(*guard, guards.size() == 1 ? 0 : 2));
   }
   if (rule.options().assumed != Assumption::none) {
     out += str(" assuming ", rule.options().assumed);

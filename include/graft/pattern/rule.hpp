@@ -7,7 +7,8 @@
 #include <type_traits>
 
 #include "graft/pattern/diagnose.hpp"
-#include "graft/pattern/term.hpp"
+#include "graft/pattern/function.hpp"
+#include "graft/pattern/pairs.hpp"
 
 namespace graft {
 
@@ -52,7 +53,8 @@ struct RuleOptions {
   Assumption assumed = Assumption::none;   ///< What must be granted for it to run.
   Assumption exact_if = Assumption::none;  ///< What it needs to be exact; it runs anyway.
   std::string_view warning{};  ///< What the user should know once it has fired. Read it with `warning_at`.
-  bool (*warns_at)(Op) = nullptr;  ///< Null if the warning holds wherever it fires.
+  bool (*warns_at)(Op) = nullptr;    ///< Null if the warning holds wherever it fires.
+  std::string_view warns_at_name{};  ///< If that is a named function.
 
   /// The warning for a rewrite of `root`, which must still be in the graph; empty if there is none.
   [[nodiscard]] std::string_view warning_at(Op root) const {
@@ -71,7 +73,7 @@ class Captures {
   /// What the left side bound to the variable.
   template <Name N>
   auto operator[](Var<N> variable) const {
-    constexpr Sort sort = detail::Scope(detail::scope_of<Left>).read(N.view());
+    constexpr Sort sort = detail::Scope(detail::scope_of<Left>).read({.name = N.view()});
     using All = std::tuple<bool, std::int64_t, double, Text, Ints, DType, Tensor, Quantization, Symbol,
                            Verbatim, Value, Values, Type, Value>;
     if constexpr (is_bound<N>) {
@@ -124,12 +126,24 @@ struct Identity {
   Right right;
 };
 
-template <Lambda F, std::copyable Match, Role R>
+/// `IsVoid` is a parameter so that a lambda with another mistake in it does not get this error too.
+template <Name RuleName, bool IsVoid, std::destructible Result, Lambda F, std::destructible... Arguments>
+Datum returned_by(F lambda, Arguments&&... arguments) {
+  if constexpr (IsVoid) {
+    stop_at(report<error::returns_nothing<RuleName>>);
+    return {};
+  } else {
+    return static_cast<Result>(lambda(std::forward<Arguments>(arguments)...));
+  }
+}
+
+template <Name RuleName, Lambda F, std::copyable Match, Role R>
 Datum call_lambda([[maybe_unused]] Builder* builder, const Datum* slots) {
   if constexpr (R == Role::guard) {
-    return static_cast<bool>(F{}(Match(slots)));
+    return returned_by<RuleName, std::is_void_v<decltype(F{}(Match(slots)))>, bool>(F{}, Match(slots));
   } else {
-    return F{}(*builder, Match(slots));
+    return returned_by<RuleName, std::is_void_v<decltype(F{}(*builder, Match(slots)))>, Datum>(F{}, *builder,
+                                                                                               Match(slots));
   }
 }
 
@@ -137,7 +151,7 @@ template <Name RuleName, IsTerm Left, Role R, Lambda F>
 constexpr auto lambda_term() {
   auto term = make_term<Head<Form::lambda, Sort::any, "lambda">>();
   if constexpr (scope_of<Left>.diagnosis.mistake == Mistake::none) {  // Else its captures have no types.
-    term.nodes[0].function = &call_lambda<F, Captures<RuleName, Left>, R>;
+    term.nodes[0].function = &call_lambda<RuleName, F, Captures<RuleName, Left>, R>;
   }
   return term;
 }
@@ -212,7 +226,27 @@ struct TypedRule {
   }
   /// A lowering passes the text on when the rule has fired; with `applies`, only for the ops that it accepts.
   [[nodiscard]] constexpr TypedRule warns(std::string_view text, bool (*applies)(Op) = nullptr) const {
-    return with(&RuleOptions::warning, text).with(&RuleOptions::warns_at, applies);
+    return with(&RuleOptions::warning, text)
+        .with(&RuleOptions::warns_at, applies)
+        .with(&RuleOptions::warns_at_name, {});
+  }
+  /// The same with a `function` of the op, which can be printed and read again.
+  template <Name Test, detail::PlainLambda F>
+  [[nodiscard]] constexpr TypedRule warns(std::string_view text,
+                                          detail::Function<Test, F> /*applies*/) const {
+    return warns(text, +F{}).with(&RuleOptions::warns_at_name, detail::Function<Test, F>::node.name);
+  }
+
+  /// One rule for each pair, under the pair's name, with its ops for `first_op` and `second_op`. It comes
+  /// last.
+  template <detail::IsPair... Pairs>
+  [[nodiscard]] constexpr auto for_pairs(Pairs... pairs) const {
+    detail::Node table[Size];
+    for (std::size_t i = 0; i < Size; ++i) {
+      table[i] = nodes[i].unpacked();
+    }
+    (Pairs::require_fit(table), ...);
+    return detail::RuleFamily<TypedRule, Pairs...>{*this, {pairs...}};
   }
 
  private:

@@ -5,32 +5,42 @@
 #include <span>
 #include <utility>
 
+#include "graft/ir/budget.hpp"
+#include "graft/pattern/expand.hpp"
 #include "graft/pattern/packed.hpp"
+#include "graft/pattern/pairs.hpp"
 
 namespace graft::detail {
 
 inline bool same_term(const Node& left, const Node& right) {
   return std::equal(&left, &left + left.size, &right, &right + right.size, [](const Node& a, const Node& b) {
-    return a.form == b.form && a.size == b.size && a.name == b.name && a.function == b.function &&
-           a.op == b.op && a.literal.sort == b.literal.sort && a.literal.integer == b.literal.integer &&
-           a.literal.real == b.literal.real && a.literal.text == b.literal.text;
+    return a.form == b.form && a.size == b.size &&
+           (a.names_variable() && a.slot != Node::no_slot ? a.slot == b.slot : a.name == b.name) &&
+           a.function == b.function && a.op == b.op && a.literal.sort == b.literal.sort &&
+           a.literal.integer == b.literal.integer && a.literal.real == b.literal.real &&
+           a.literal.text == b.literal.text;
   });
 }
 
 /// Gives each variable its slot, and one more slot to each op that the rule names twice.
 class SlotAssigner {
  public:
-  explicit SlotAssigner(Table<Node>& nodes) : nodes_(nodes) {
-    for (Node& node : nodes_) {
+  /// The variables of the left side as it is written come first, where `Captures` looks for them.
+  SlotAssigner(Table<Node>& nodes, const Node& written_left) : nodes_(nodes) {
+    slot_for({result_name, 0});
+    for (const Node& node : written_left.subtree()) {
       if (node.names_variable()) {
-        node.slot = slot_of(nodes_.view(), node.name);
-        count_ = std::max<std::size_t>(count_, node.slot + 1U);
+        slot_for({node.name, 0});
       }
     }
     const Node& left = nodes_.front();
+    for (Node::Iterator term{&left}; term.at != nodes_.end(); ++term) {
+      name_variables(*term, term.at == &left);
+    }
+    count_ = variables_.size();
     Table<const Node*> picked;
     for (const Node& node : left.subtree()) {
-      if (node.form == Form::pick) {
+      if (node.form == Form::pick && node.child().form == Form::op) {
         share(node.child(), picked);
       }
     }
@@ -41,6 +51,51 @@ class SlotAssigner {
   [[nodiscard]] std::size_t count() const { return count_; }
 
  private:
+  struct Key {
+    std::string_view name;
+    std::size_t owner;
+    friend bool operator==(const Key&, const Key&) = default;
+  };
+
+  [[gnu::noinline]] std::uint16_t slot_for(const Key& key) {
+    const std::size_t at = variables_.find(key);
+    if (at == variables_.size()) {
+      variables_.push_back(key);
+    }
+    return static_cast<std::uint16_t>(at);
+  }
+
+  /// The variable of a loop or a `let` is known by its depth, so that two copies of one term are alike.
+  [[gnu::noinline]] void name_variables(const Node& node, bool is_pattern) {
+    if (node.names_variable()) {
+      const std::size_t depth = binders_.find({node.name, node.owner});
+      slot(node) = slot_for(depth < binders_.size() ? Key{{}, depth} : Key{node.name, node.owner});
+    }
+    const std::size_t count = is_pattern ? 0 : node.binder_count();
+    if (count == 0) {
+      for (const Node& child : node) {
+        name_variables(child, is_pattern && (node.form != Form::guarded || &child == &node.child()));
+      }
+      return;
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      name_variables(node.child((2 * i) + 1), false);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      binders_.push_back({node.child(2 * i).name, node.child(2 * i).owner});
+      name_variables(node.child(2 * i), false);
+    }
+    name_variables(node.body(), false);
+    keep_first(binders_, binders_.size() - count);
+  }
+
+  template <std::copyable T>
+  static void keep_first(Table<T>& items, std::size_t count) {
+    while (items.size() > count) {
+      items.pop_back();
+    }
+  }
+
   [[gnu::noinline]] void share(const Node& op, Table<const Node*>& earlier) {
     for (const Node* twin : earlier) {
       if (same_term(*twin, op)) {
@@ -54,15 +109,20 @@ class SlotAssigner {
     earlier.push_back(&op);
   }
 
-  /// A loop's body shares nothing with the outside, because its ops differ from step to step.
+  /// A loop's body shares nothing with the outside, because its ops differ from step to step. That of a `let`
+  /// shares what came before it, and nothing with what follows, where its variable's slot means something
+  /// else.
   [[gnu::noinline]] void share_built(const Node& node, Table<const Node*>& earlier) {
-    if (node.form == Form::op || node.form == Form::like) {
+    if (node.form == Form::op || node.form == Form::like || node.form == Form::let) {
       share(node, earlier);
     }
+    const bool has_body = node.binder_count() != 0;
     for (const Node& child : node) {
-      Table<const Node*> in_body;
-      const bool is_body = (node.form == Form::each || node.form == Form::fold) && child.end() == node.end();
-      share_built(child, is_body ? in_body : earlier);
+      Table<const Node*> in_loop;
+      const std::size_t before = earlier.size();
+      const bool is_body = has_body && child.end() == node.end();
+      share_built(child, is_body && node.form != Form::let ? in_loop : earlier);
+      keep_first(earlier, is_body ? before : earlier.size());
     }
   }
 
@@ -71,16 +131,48 @@ class SlotAssigner {
   }
 
   Table<Node>& nodes_;
-  std::size_t count_ = 1;
+  Table<Key> variables_;  // For each slot.
+  Table<Key> binders_;    // Those in reach, outermost first.
+  std::size_t count_ = 0;
 };
 
-inline Table<Node> unpack(std::span<const PackedNode> table) {
+/// A rule that the compiler packed, and the definitions of its phrases.
+struct Unpacked {
+  struct Definition {
+    const PackedNode* packed;
+    Table<Node> nodes;
+  };
+
+  Table<Definition> definitions;
   Table<Node> nodes;
-  for (const PackedNode& packed : table) {
-    nodes.push_back(packed.unpacked());
+
+  [[gnu::noinline]] explicit Unpacked(std::span<const PackedNode> table, OpPair pair = {})
+      : nodes(unpack(table)) {
+    put_in_place(pair, {nodes.begin(), nodes.size()});
   }
-  return nodes;
-}
+
+ private:
+  Table<Node> unpack(std::span<const PackedNode> table) {
+    Table<Node> made(table.size());
+    for (std::size_t i = 0; i < table.size(); ++i) {
+      made[i] = table[i].unpacked();
+      if (made[i].form == Form::phrase) {
+        made[i].definition = definition(table[i].definition);
+      }
+    }
+    return made;
+  }
+
+  const Node* definition(const PackedNode* packed) {
+    for (const Definition& known : definitions) {
+      if (known.packed == packed) {
+        return known.nodes.begin();
+      }
+    }
+    definitions.push_back({packed, unpack({packed, packed->size})});
+    return definitions.back().nodes.begin();
+  }
+};
 
 /// Whether an op of this kind can be the first root of a left side.
 [[gnu::noinline]] inline bool may_match(const Node& root, const OpSpec& spec) {
@@ -98,17 +190,33 @@ inline Table<Node> unpack(std::span<const PackedNode> table) {
   return false;
 }
 
-/// The part of a `Rule` that the matcher, the printer and `check` read. Copies share the table.
+/// The part of a `Rule` that the matcher, the printer and `check` read. Copies share the tables.
 class RuleNodes {
  public:
-  explicit RuleNodes(std::span<const Node> table) {
-    Table<Node> own(table.size());
-    std::copy(table.begin(), table.end(), own.begin());
-    slots_ = SlotAssigner(own).count();
-    nodes_ = own.view();
+  RuleNodes(std::string_view name, std::span<const Node> table, Shared owner) {
+    Tables own{{}, {}, std::move(owner)};
+    const Expander count(table, {});
+    if (count.is_too_large()) {
+      fail_past_limit(str("rule ", quote(name), " is"), limits::rule_terms, "rule_terms");
+    }
+    own.expanded.grow_to(count.size());
+    Expander(table, {own.expanded.begin(), count.size()});
+    for (const Node& node : own.expanded) {
+      require(node.form != Form::op || node.op != nullptr, "rule '", name, "' has ", node.name,
+              ", which stands only in a rule with for_pairs, and not in a phrase");
+    }
+    if (has_phrase(table)) {
+      own.written.grow_to(table.size());
+      std::copy(table.begin(), table.end(), own.written.begin());
+    }
+    slots_ = SlotAssigner(own.expanded, table.front()).count();
+    nodes_ = own.expanded.view();
+    written_ = own.written.empty() ? nodes_ : own.written.view();
     owner_ = Shared::of(std::move(own));
   }
 
+  /// The left side, the right side and the guards, with phrases by their names. All else has them spelt out.
+  [[nodiscard]] std::span<const Node> written() const { return written_; }
   [[nodiscard]] std::span<const Node> nodes() const { return nodes_; }
   [[nodiscard]] const Node& left() const { return nodes_.front(); }
   [[nodiscard]] const Node& right() const { return *left().end(); }
@@ -117,9 +225,16 @@ class RuleNodes {
   [[nodiscard]] std::size_t slot_count() const { return slots_; }
 
  private:
+  struct Tables {
+    Table<Node> written;
+    Table<Node> expanded;
+    Shared owner;
+  };
+
   std::size_t slots_ = 0;
   std::span<const Node> nodes_;
-  Shared owner_;  // Of `nodes_`.
+  std::span<const Node> written_;
+  Shared owner_;  // Of both.
 };
 
 }  // namespace graft::detail

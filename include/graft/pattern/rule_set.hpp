@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <span>
 #include <string>
 #include <string_view>
@@ -37,12 +38,15 @@ class Rule : public detail::RuleNodes {
   template <detail::IsTypedRule Typed>
   Rule(const Typed& typed) : Rule(Typed::name.view(), typed.nodes, typed.options) {}
 
-  /// From the engine's own tables.
-  [[gnu::noinline]] Rule(std::string_view name, std::span<const detail::Node> table, RuleOptions options)
-      : RuleNodes(table), name_(name), options_(options) {}
+  /// From the engine's own tables. `owner` keeps what the name, the nodes and the options point to.
+  [[gnu::noinline]] Rule(std::string_view name, std::span<const detail::Node> table, RuleOptions options,
+                         detail::Shared owner = {})
+      : RuleNodes(name, table, std::move(owner)), name_(name), options_(options) {}
+  [[gnu::noinline]] Rule(std::string_view name, detail::Unpacked table, RuleOptions options)
+      : Rule(name, table.nodes.view(), options, detail::Shared::of(std::move(table.definitions))) {}
   [[gnu::noinline]] Rule(std::string_view name, std::span<const detail::PackedNode> table,
                          RuleOptions options)
-      : Rule(name, detail::unpack(table).view(), options) {}
+      : Rule(name, detail::Unpacked(table), options) {}
 
   // Out of line, or every set would repeat them.
   [[gnu::noinline]] Rule(const Rule&) = default;
@@ -237,8 +241,8 @@ struct RuleView {
   return set;
 }
 
-constexpr std::string_view first_duplicate(std::initializer_list<std::string_view> names) {
-  for (const auto* name = names.begin(); name != names.end(); ++name) {
+constexpr std::string_view first_duplicate(std::span<const std::string_view> names) {
+  for (auto name = names.begin(); name != names.end(); ++name) {
     if (std::find(names.begin(), name, *name) != name) {
       return *name;
     }
@@ -251,7 +255,8 @@ constexpr std::string_view first_duplicate(std::initializer_list<std::string_vie
 /// A set of the given rules. Keep sets to a theme and join them, so that compile errors stay short.
 template <detail::IsTypedRule... Rules>
 RuleSet rule_set(const Rules&... rules) {
-  constexpr std::string_view duplicate = detail::first_duplicate({Rules::name.view()...});
+  constexpr std::string_view duplicate =
+      detail::first_duplicate(std::array<std::string_view, sizeof...(Rules)>{Rules::name.view()...});
   if constexpr (!duplicate.empty()) {
     stop_at(detail::report<error::duplicate_rule_name<detail::to_name<duplicate.size()>(duplicate)>>);
   }

@@ -23,6 +23,12 @@ struct Head {
   static constexpr Node node{.form = F, .sort = S, .name = N.view(), .culprit = Culprit.view()};
 };
 
+/// The head of a term that is wrong in itself. It is reported once the rule's name is known.
+template <Mistake M, Name Culprit>
+struct Misuse {
+  static constexpr Node node{.form = Form::misuse, .mistake = M, .name = Culprit.view()};
+};
+
 template <class T>
 concept IsHead = std::same_as<decltype(T::node), const Node>;
 
@@ -59,6 +65,22 @@ using LiteralHead = Head<Form::literal, sort_of<T>>;
 template <std::size_t Size>
 struct PackedTerm;
 
+/// A term of one node, which its type tells in full.
+template <IsHead H>
+struct Leaf {
+  static constexpr Form form = H::node.form;
+  static constexpr std::size_t node_count = 1;
+  static constexpr Outline outline{&H::node, 1, {}};
+};
+
+/// What a function or a phrase is until it is given arguments.
+template <Name N>
+using Uncalled = Leaf<Misuse<Mistake::function_not_called, N>>;
+
+/// What `.as` takes: a variable, or an extractor with its record.
+template <class T>
+concept IsBinding = requires { typename T::Binds; };
+
 }  // namespace detail
 
 /// A variable of a rule.
@@ -72,8 +94,8 @@ class Child {
  public:
   template <std::size_t Size>
   constexpr Child(const PackedTerm<Size>& term) : nodes_(term.nodes), is_view_(true) {}
-  template <Name N>
-  constexpr Child(Var<N> /*variable*/) : own_(leaf(*Var<N>::outline.head)) {}
+  template <IsHead H>
+  constexpr Child(Leaf<H> /*leaf*/) : own_(leaf(H::node)) {}
   template <IsLiteral T>
   constexpr Child(T value) : own_(leaf(LiteralHead<T>::node)) {
     own_.set(Literal(value));
@@ -115,21 +137,23 @@ struct Term : detail::PackedTerm<(Children::node_count + ... + 1)> {
   static constexpr std::size_t node_count = (Children::node_count + ... + 1);
   static constexpr detail::Outline outline{&Head::node, node_count, {&Children::outline...}};
 
-  /// Also binds what this matches to a variable.
-  template <Name N>
-  [[nodiscard]] constexpr auto as(Var<N> /*variable*/) const {
-    using As = detail::Head<detail::Form::as, Sort::any, N>;
-    return Term<As, Term>{{As::node, {*this}}};
+  /// Also binds what this matches to a variable, or takes it apart with an extractor.
+  template <detail::IsBinding Binding>
+  [[nodiscard]] constexpr auto as(Binding binding) const {
+    return bind_to(*this, binding, detail::Form{});
+  }
+
+  /// Matches only if the guard holds, of what has been bound up to here.
+  template <detail::IsTerm Guard>
+  [[nodiscard]] constexpr auto when(Guard guard) const {
+    return guard_with(*this, guard, detail::Form{});
   }
 
   /// One result of an op that has several.
   constexpr auto operator[](int index) const
-    requires(form == detail::Form::op || form >= detail::Form::wrong_operand_count)
+    requires(form == detail::Form::op || form >= detail::Form::phrase)
   {
-    using Pick = detail::Head<detail::Form::pick, Sort::value>;
-    Term<Pick, Term> picked{{Pick::node, {*this}}};
-    picked.nodes[0].set(detail::Literal(index));
-    return picked;
+    return pick_from(*this, index, detail::Form{});
   }
 };
 
@@ -156,6 +180,28 @@ constexpr Term<H, AsTerm<Children>...> make_term(Children... children) {
   return {{H::node, {children...}}};
 }
 
+// What terms and variables share. Their last parameter only brings them into reach of lookup.
+
+template <IsTerm Pattern, Name N>
+constexpr auto bind_to(const Pattern& pattern, Var<N> /*variable*/, Form /*lookup*/) {
+  using As = Head<Form::as, Sort::any, N>;
+  return Term<As, Pattern>{{As::node, {pattern}}};
+}
+
+template <IsTerm Pattern, IsTerm Guard>
+constexpr auto guard_with(const Pattern& pattern, const Guard& guard, Form /*lookup*/) {
+  using Guarded = Head<Form::guarded, Sort::any, "when">;
+  return Term<Guarded, Pattern, Guard>{{Guarded::node, {pattern, guard}}};
+}
+
+template <IsTerm List>
+constexpr auto pick_from(const List& list, int index, Form /*lookup*/) {
+  using Pick = Head<Form::pick, Sort::value>;
+  Term<Pick, List> picked{{Pick::node, {list}}};
+  picked.nodes[0].set(Literal(index));
+  return picked;
+}
+
 template <std::size_t Size>
 struct Nodes {
   Node nodes[Size];
@@ -167,7 +213,7 @@ struct Nodes {
 template <IsTerm T>
 inline constexpr Nodes<T::node_count> table_of{T::outline};
 
-/// A variable, and what `each` or `fold` gives it.
+/// A variable, and what `each`, `fold` or `let` gives it.
 template <IsTerm Variable, TermSource Source>
 struct Binder {
   Variable variable;
@@ -199,11 +245,26 @@ struct AttributeName {
 
 /// The type of `var<N>`.
 template <Name N>
-struct Var {
-  /// For the compile-time checks.
-  static constexpr detail::Form form = detail::Form::variable;
-  static constexpr std::size_t node_count = 1;
-  static constexpr detail::Outline outline{&detail::Head<form, Sort::any, N>::node, 1, {}};
+struct Var : detail::Leaf<detail::Head<detail::Form::variable, Sort::any, N>> {
+  using Binds = Var;  ///< For `Term::as`.
+
+  /// As for any term.
+  template <detail::IsBinding Binding>
+  [[nodiscard]] constexpr auto as(Binding binding) const {
+    return bind_to(*this, binding, detail::Form{});
+  }
+  template <detail::IsTerm Guard>
+  [[nodiscard]] constexpr auto when(Guard guard) const {
+    return detail::guard_with(*this, guard, {});
+  }
+  constexpr auto operator[](int index) const { return detail::pick_from(*this, index, {}); }
+
+  /// For `let`: stands for what the term gives.
+  template <detail::TermSource Source>
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator)
+  constexpr detail::Binder<Var, Source> operator=(Source source) const {
+    return {*this, source};
+  }
 
   /// For `each` and `fold`: takes each item of a list in turn.
   template <detail::IsTerm List>

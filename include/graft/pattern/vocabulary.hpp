@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "graft/pattern/function.hpp"
+#include "graft/pattern/phrase.hpp"
 
 namespace graft {
 
@@ -51,6 +51,21 @@ inline constexpr auto is_finite = function<"is_finite">([](const Tensor& element
 inline constexpr auto in_dialect =
     function<"in_dialect">([](Op op, const Text& name) { return op.spec().dialect() == name; });
 
+/// Whether the ops that define two values are of one kind, with equal attributes.
+inline constexpr auto same_op = function<"same_op">([](Op left, Op right) {
+  const Attributes& own = left.attributes();
+  return left.is(right.spec()) && own.size() == right.attributes().size() &&
+         std::all_of(own.begin(), own.end(), [&](const NamedAttribute& attribute) {
+           const Attribute* other = detail::find_attribute(right.attributes(), attribute.name);
+           return other != nullptr && *other == attribute.value;
+         });
+});
+
+/// Whether the second list of integers ends with the first: `is_suffix(shape_of(y), shape_of(x))`.
+inline constexpr auto is_suffix = function<"is_suffix">([](const Ints& end, const Ints& list) {
+  return end.size() <= list.size() && std::equal(end.rbegin(), end.rend(), list.rbegin());
+});
+
 /// Any predicate on captures: `where(c, [](const Tensor& t) { return t.is_uniform(); })`.
 template <detail::TermSource Capture, detail::PlainLambda Predicate>
 constexpr auto where(Capture capture, Predicate predicate) {
@@ -66,6 +81,15 @@ inline constexpr auto shape_of = function<"shape_of">([](Value v) -> Ints { retu
 inline constexpr auto size_of = function<"size_of">([](Value v) { return v.size(); });
 /// A negative axis counts from the back.
 inline constexpr auto dim_of = function<"dim_of">([](Value v, std::int64_t index) { return v.dim(index); });
+
+/// How many operands and results take the value.
+inline constexpr auto use_count = function<"use_count">([](Value v) {
+  std::int64_t count = 0;
+  for (Use use = v.first_use(); use; use = use.next()) {
+    ++count;
+  }
+  return count;
+});
 
 /// Empty if the value is not quantised.
 inline constexpr auto quantization_of =
@@ -102,14 +126,22 @@ inline constexpr auto broadcast_shape = function<"broadcast_shape">([](Value lef
 });
 
 /// Whether the two operands alone already give the result its shape.
-template <detail::IsTerm Left, detail::IsTerm Right>
-constexpr auto broadcasts_to_result(Left left, Right right) {
-  return broadcast_shape(left, right) == shape_of(vars::result);
-}
+inline constexpr auto broadcasts_to_result = phrase<"broadcasts_to_result">(
+    vars::x, vars::y)(broadcast_shape(vars::x, vars::y) == shape_of(vars::result));
 
 /// The length of a list of values or of integers.
 inline constexpr auto length_of =
     function<"length_of">([](const detail::Datum& list) { return static_cast<std::int64_t>(list.length()); });
+
+/// The sum and the product of a list of integers. They decline on overflow.
+inline constexpr auto sum_of = function<"sum_of">([](const Ints& list) {
+  return std::accumulate(list.begin(), list.end(), detail::Datum(0), detail::Arithmetic<std::plus<>>{})
+      .as<std::int64_t>();
+});
+inline constexpr auto product_of = function<"product_of">([](const Ints& list) {
+  return std::accumulate(list.begin(), list.end(), detail::Datum(1), detail::Arithmetic<std::multiplies<>>{})
+      .as<std::int64_t>();
+});
 
 /// One item of a list. A negative index counts from the back.
 inline constexpr auto item_of = function<"item_of">([](const detail::Datum& list, std::int64_t index) {

@@ -100,6 +100,7 @@ inline std::string describe(const Miss& miss) {
   const Node& node = *miss.node;
   const Site& site = miss.site;
   const std::string wanted = node.names_variable()         ? str("the same as ", node.name)
+                             : node.form == Form::attrs_of ? str("as in the op of ", node.child().name)
                              : node.form == Form::constant ? "a constant"
                                                            : print_briefly(node);
   switch (miss.kind) {
@@ -112,6 +113,7 @@ inline std::string describe(const Miss& miss) {
                  print_briefly(node));
     case Miss::Kind::root: return str("no op matches ", wanted);
     case Miss::Kind::guard: return describe_guard(node, miss.slots);
+    case Miss::Kind::declined: return miss.error->cause();
     case Miss::Kind::attribute: break;
   }
   const Attribute* found = find_attribute(site.user.attributes(), site.attribute);
@@ -142,14 +144,17 @@ class Explainer : public MissListener {
       return false;
     }
     if (const std::optional<Error>& refusal = applier.refusal()) {
-      // A rule that only a limit stopped would have done.
-      offer(Stage::build, refusal->kind() == Error::Kind::limit ? 1 : 0, refusal->cause());
+      offer_refusal(*refusal);
     }
     return builds;
   }
 
   void missed(const Miss& miss) override {
-    const bool in_guard = miss.kind == Miss::Kind::guard;
+    if (miss.kind == Miss::Kind::declined) {
+      offer_refusal(*miss.error);
+      return;
+    }
+    const bool in_guard = miss.node >= rule_->guards_begin().at;
     const Node* start = in_guard ? rule_->guards_begin().at : &rule_->left();
     // A root of another kind is one alternative that was never in the running.
     const bool other_root = miss.kind == Miss::Kind::operand && !miss.site.user;
@@ -169,6 +174,11 @@ class Explainer : public MissListener {
   std::optional<NearMiss> closest;
 
  private:
+  void offer_refusal(const Error& refusal) {
+    // A rule that only a limit stopped would have done.
+    offer(Stage::build, refusal.kind() == Error::Kind::limit ? 1 : 0, refusal.cause());
+  }
+
   void offer(Stage stage, std::ptrdiff_t progress, std::string reason, bool lacks_constant = false) {
     if (!closest || std::pair(stage, progress) > best_) {
       best_ = {stage, progress};

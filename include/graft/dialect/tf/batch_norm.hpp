@@ -68,7 +68,7 @@ template <Name N, int Version>
 constexpr auto declare_batch_norm() {
   return declare<N>(operands<"x", "scale", "offset", "mean", "variance">, fact::positive<"variance">,
                     attribute<"epsilon", double>(1e-4F), attribute<"exponential_avg_factor", double>(1.0),
-                    attribute<"data_format", Text>("NHWC"), attribute<"is_training", bool>(true),
+                    detail::data_format("NHWC"), attribute<"is_training", bool>(true),
                     infer_batch_norm<Version>, sample_batch_norm<Version>);
 }
 

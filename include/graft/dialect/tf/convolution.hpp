@@ -254,14 +254,14 @@ inline void sample_max_pool(Sampler& draw) {
 /// input channels than the input has, the convolution is grouped.
 inline constexpr auto Conv2D = declare<"tf.Conv2D">(
     operands<"input", "filter">, attribute<"strides", Ints>, attribute<"use_cudnn_on_gpu", bool>(true),
-    attribute<"padding", Text>, attribute<"explicit_paddings", Ints>(default_ints<>),
-    attribute<"data_format", Text>("NHWC"), attribute<"dilations", Ints>(default_ints<1, 1, 1, 1>),
-    detail::infer_conv2d, detail::sample_convolution<false>);
+    detail::padding_kind, attribute<"explicit_paddings", Ints>(default_ints<>), detail::data_format("NHWC"),
+    attribute<"dilations", Ints>(default_ints<1, 1, 1, 1>), detail::infer_conv2d,
+    detail::sample_convolution<false>);
 
 /// The filter is `[height, width, channels, multiplier]`.
 inline constexpr auto DepthwiseConv2dNative = declare<"tf.DepthwiseConv2dNative">(
-    operands<"input", "filter">, attribute<"strides", Ints>, attribute<"padding", Text>,
-    attribute<"explicit_paddings", Ints>(default_ints<>), attribute<"data_format", Text>("NHWC"),
+    operands<"input", "filter">, attribute<"strides", Ints>, detail::padding_kind,
+    attribute<"explicit_paddings", Ints>(default_ints<>), detail::data_format("NHWC"),
     attribute<"dilations", Ints>(default_ints<1, 1, 1, 1>), detail::infer_depthwise_conv2d,
     detail::sample_convolution<true>);
 
@@ -269,32 +269,32 @@ inline constexpr auto DepthwiseConv2dNative = declare<"tf.DepthwiseConv2dNative"
 /// `input_sizes` is the result's shape, or only its height and width.
 inline constexpr auto Conv2DBackpropInput = declare<"tf.Conv2DBackpropInput">(
     operands<"input_sizes", "filter", "out_backprop">, attribute<"strides", Ints>,
-    attribute<"use_cudnn_on_gpu", bool>(true), attribute<"padding", Text>,
-    attribute<"explicit_paddings", Ints>(default_ints<>), attribute<"data_format", Text>("NHWC"),
+    attribute<"use_cudnn_on_gpu", bool>(true), detail::padding_kind,
+    attribute<"explicit_paddings", Ints>(default_ints<>), detail::data_format("NHWC"),
     attribute<"dilations", Ints>(default_ints<1, 1, 1, 1>), detail::infer_conv2d_backprop_input,
     detail::sample_conv2d_backprop_input);
 
 /// The filter is `[depth, height, width, input channels, output channels]`.
-inline constexpr auto Conv3D = declare<"tf.Conv3D">(
-    operands<"input", "filter">, attribute<"strides", Ints>, attribute<"padding", Text>,
-    attribute<"data_format", Text>("NDHWC"), attribute<"dilations", Ints>(default_ints<1, 1, 1, 1, 1>),
-    detail::infer_conv3d, detail::sample_conv3d);
+inline constexpr auto Conv3D = declare<"tf.Conv3D">(operands<"input", "filter">, attribute<"strides", Ints>,
+                                                    detail::padding_kind, detail::data_format("NDHWC"),
+                                                    attribute<"dilations", Ints>(default_ints<1, 1, 1, 1, 1>),
+                                                    detail::infer_conv3d, detail::sample_conv3d);
 
 /// Padding does not count towards the average.
 inline constexpr auto AvgPool = declare<"tf.AvgPool">(
-    operands<"value">, attribute<"ksize", Ints>, attribute<"strides", Ints>, attribute<"padding", Text>,
-    attribute<"data_format", Text>("NHWC"), detail::infer_avg_pool, detail::sample_avg_pool);
+    operands<"value">, attribute<"ksize", Ints>, attribute<"strides", Ints>, detail::padding_kind,
+    detail::data_format("NHWC"), detail::infer_avg_pool, detail::sample_avg_pool);
 
 /// A spatial window ignores NaN, and never gives less than the lowest finite value. Over channels,
 /// whether TensorFlow gives NaN depends on where it stands; here it is ignored too.
-inline constexpr auto MaxPool = declare<"tf.MaxPool">(
-    operands<"input">, attribute<"ksize", Ints>, attribute<"strides", Ints>, attribute<"padding", Text>,
-    attribute<"explicit_paddings", Ints>(default_ints<>), attribute<"data_format", Text>("NHWC"),
-    detail::infer_max_pool, detail::sample_max_pool);
+inline constexpr auto MaxPool =
+    declare<"tf.MaxPool">(operands<"input">, attribute<"ksize", Ints>, attribute<"strides", Ints>,
+                          detail::padding_kind, attribute<"explicit_paddings", Ints>(default_ints<>),
+                          detail::data_format("NHWC"), detail::infer_max_pool, detail::sample_max_pool);
 
 /// `MaxPool`, with the window and the strides as operands.
 inline constexpr auto MaxPoolV2 = declare<"tf.MaxPoolV2">(
-    operands<"input", "ksize", "strides">, attribute<"padding", Text>, attribute<"data_format", Text>("NHWC"),
+    operands<"input", "ksize", "strides">, detail::padding_kind, detail::data_format("NHWC"),
     detail::infer_max_pool_v2, detail::sample_max_pool_v2);
 
 namespace detail {

@@ -135,9 +135,8 @@ inline constexpr auto BatchMatMulV3 =
     detail::declare_batch_matmul<"tf.BatchMatMulV3", 3>(result_dtype<"Tout">);
 
 /// Adds a vector along the last axis, or along axis 1 for "NCHW", whatever the rank.
-inline constexpr auto BiasAdd =
-    declare<"tf.BiasAdd">(operands<"value", "bias">, attribute<"data_format", Text>("NHWC"),
-                          detail::infer_bias_add, detail::sample_bias_add);
+inline constexpr auto BiasAdd = declare<"tf.BiasAdd">(operands<"value", "bias">, detail::data_format("NHWC"),
+                                                      detail::infer_bias_add, detail::sample_bias_add);
 
 /// Along the last axis.
 inline constexpr auto Softmax =

@@ -192,7 +192,7 @@ void sample_blocks(Sampler& draw) {
 template <Name N, bool ToSpace>
 constexpr auto block_rearrangement() {
   return declare<N>(operands<"input">, fact::moves<"input">, attribute<"block_size", std::int64_t>,
-                    attribute<"data_format", Text>("NHWC"), infer_blocks<ToSpace>, sample_blocks<ToSpace>);
+                    detail::data_format("NHWC"), infer_blocks<ToSpace>, sample_blocks<ToSpace>);
 }
 
 }  // namespace detail

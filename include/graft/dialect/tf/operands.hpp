@@ -15,6 +15,11 @@ using graft::Shape;
 
 using graft::detail::constant_ints;
 
+// All that TensorFlow has. Inference says which of them an op takes.
+inline constexpr auto data_format =
+    attribute<"data_format", Text>.among(texts<"NHWC", "NCHW", "NDHWC", "NCDHW", "NCHW_VECT_C">);
+inline constexpr auto padding_kind = attribute<"padding", Text>.among(texts<"SAME", "VALID", "EXPLICIT">);
+
 // Declarations take these by reference, as template arguments, so each set needs a name.
 inline constexpr DTypes booleans = DType::boolean;
 inline constexpr DTypes signed_numbers = dtypes::floats | dtypes::signed_integers;

@@ -211,7 +211,8 @@ inline constexpr auto ReverseV2 = declare<"tf.ReverseV2">(operands<"tensor", "ax
 
 /// SYMMETRIC repeats the element at the edge, and REFLECT does not.
 inline constexpr auto MirrorPad =
-    declare<"tf.MirrorPad">(operands<"input", "paddings">, fact::moves<"input">, attribute<"mode", Text>,
+    declare<"tf.MirrorPad">(operands<"input", "paddings">, fact::moves<"input">,
+                            attribute<"mode", Text>.among(texts<"REFLECT", "SYMMETRIC">),
                             detail::infer_mirror_pad, detail::sample_mirror_pad);
 
 /// One size may be -1, and is then whatever the others leave.

@@ -19,7 +19,8 @@ inline constexpr DTypes booleans = DType::boolean;
 inline constexpr DTypes comparables = numbers | DType::boolean;
 
 /// "NONE", "RELU", "RELU6" or "RELU_N1_TO_1": the op clamps its result so.
-inline constexpr auto fused_activation = attribute<"fused_activation_function", Text>("NONE");
+inline constexpr auto fused_activation = attribute<"fused_activation_function", Text>.among(
+    texts<"NONE", "RELU", "RELU_N1_TO_1", "RELU6", "TANH", "SIGN_BIT">)("NONE");
 
 inline constexpr auto new_quantization = result_quantization<"quantization">;
 

@@ -236,8 +236,9 @@ inline void sample_pool(Sampler& draw) {
 /// An op that slides a window over the height and the width.
 template <Name N, Name... Operands>
 constexpr auto windowed(graft::detail::DeclarationPart auto... more) {
-  return declare<N>(operands<Operands...>, attribute<"padding", Text>, attribute<"stride_h", std::int64_t>(1),
-                    attribute<"stride_w", std::int64_t>(1), fused_activation, more...);
+  return declare<N>(operands<Operands...>, attribute<"padding", Text>.among(texts<"SAME", "VALID">),
+                    attribute<"stride_h", std::int64_t>(1), attribute<"stride_w", std::int64_t>(1),
+                    fused_activation, more...);
 }
 
 template <Name N>
@@ -301,9 +302,9 @@ inline constexpr auto max_pool_2d = detail::pool<"tfl.max_pool_2d">();
 /// unless `keep_num_dims`. `asymmetric_quantize_inputs` only bears on hybrid ops.
 inline constexpr auto fully_connected = declare<"tfl.fully_connected">(
     operands<"input", "filter", "bias">, detail::fused_activation,
-    attribute<"weights_format", Text>("DEFAULT"), attribute<"keep_num_dims", bool>(false),
-    attribute<"asymmetric_quantize_inputs", bool>(false), detail::new_quantization,
-    detail::infer_fully_connected, detail::sample_fully_connected);
+    attribute<"weights_format", Text>.among(texts<"DEFAULT", "SHUFFLED4x16INT8">)("DEFAULT"),
+    attribute<"keep_num_dims", bool>(false), attribute<"asymmetric_quantize_inputs", bool>(false),
+    detail::new_quantization, detail::infer_fully_connected, detail::sample_fully_connected);
 
 /// Multiplies the matrices in the last two axes. The other axes broadcast.
 inline constexpr auto batch_matmul = declare<"tfl.batch_matmul">(

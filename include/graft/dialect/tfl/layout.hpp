@@ -187,7 +187,7 @@ inline constexpr auto padv2 = detail::same_as_tf<
     fact::moves<"input", "constant_values">);
 inline constexpr auto mirror_pad = detail::same_as_tf<
     "tfl.mirror_pad", tf::detail::infer_mirror_pad, tf::detail::sample_mirror_pad, "input", "pad">(
-    attribute<"mode", Text>, fact::moves<"input">);
+    attribute<"mode", Text>.among(texts<"REFLECT", "SYMMETRIC">), fact::moves<"input">);
 /// Pads as `pad` does.
 inline constexpr auto space_to_batch_nd = detail::same_as_tf<
     "tfl.space_to_batch_nd", tf::detail::infer_batched_blocks<true>, tf::detail::sample_space_to_batch, "input",

@@ -16,7 +16,7 @@ inline constexpr DTypes integers = dtypes::integers;
 inline constexpr DTypes numbers = floats | integers;
 inline constexpr DTypes anything = numbers | booleans;
 
-inline constexpr auto nan_mode = attribute<"nan_mode", Text>("PROPAGATE");
+inline constexpr auto nan_mode = attribute<"nan_mode", Text>.among(texts<"PROPAGATE", "IGNORE">)("PROPAGATE");
 inline constexpr auto axis_attribute = attribute<"axis", std::int64_t>;
 
 /// The type of a sum of products.

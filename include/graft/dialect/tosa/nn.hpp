@@ -348,7 +348,8 @@ inline constexpr auto matmul =
 /// `scale` is a numerator and a denominator for the height, then for the width. Bilinear resizing of
 /// integers gives i32, multiplied by both numerators.
 inline constexpr auto resize =
-    declare<"tosa.resize">(operands<"input", "scale", "offset", "border">, attribute<"mode", Text>,
+    declare<"tosa.resize">(operands<"input", "scale", "offset", "border">,
+                           attribute<"mode", Text>.among(texts<"NEAREST_NEIGHBOR", "BILINEAR">),
                            detail::infer_resize, &detail::complete_shapes<1, 3>, detail::sample_resize);
 
 namespace detail {

@@ -206,9 +206,11 @@ inline constexpr auto table =
 /// Multiplies integers by `multiplier / 2^shift`, between two zero points, and saturates.
 inline constexpr auto rescale = declare<"tosa.rescale">(
     operands<"input", "multiplier", "shift", "input_zp?", "output_zp?">, attribute<"scale32", bool>(true),
-    attribute<"rounding_mode", Text>("SINGLE_ROUND"), attribute<"per_channel", bool>(false),
-    attribute<"input_unsigned", bool>(false), attribute<"output_unsigned", bool>(false), result_dtype<"to">,
-    Trait::counts_bits, detail::infer_rescale, detail::complete_rescale, detail::sample_rescale);
+    attribute<"rounding_mode", Text>.among(texts<"SINGLE_ROUND", "INEXACT_ROUND", "DOUBLE_ROUND">)(
+        "SINGLE_ROUND"),
+    attribute<"per_channel", bool>(false), attribute<"input_unsigned", bool>(false),
+    attribute<"output_unsigned", bool>(false), result_dtype<"to">, Trait::counts_bits, detail::infer_rescale,
+    detail::complete_rescale, detail::sample_rescale);
 
 namespace detail {
 

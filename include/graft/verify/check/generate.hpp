@@ -77,9 +77,11 @@ class Generator {
   }
 
   Op root_op(const Node& node) {
-    if (node.form == Form::as) {
+    if (node.is_wrapper()) {
       const Op op = root_op(node.child());
-      slots_[node.slot] = op.result();
+      if (node.form == Form::as) {
+        slots_[node.slot] = op.result();
+      }
       return op;
     }
     return node.form == Form::either ? root_op(pick_child(node)) : make_op(node, nullptr);
@@ -100,6 +102,8 @@ class Generator {
       case Form::any: return make_leaf(proposal, name);
       case Form::variable: return (slots_[node.slot] = make_leaf(proposal, node.name)).value();
       case Form::as: return (slots_[node.slot] = make_value(node.child(), proposal, node.name)).value();
+      case Form::guarded:
+      case Form::extract: return make_value(node.child(), proposal, name);
       case Form::constant: return make_value(node.child(), {proposal.type, {}, draw_elements(proposal)});
       case Form::either: return make_value(pick_child(node), proposal);
       case Form::maybe: return make_value(choices_.one_in(2) ? node.child() : node.bypass(), proposal);
@@ -111,7 +115,10 @@ class Generator {
         return builder_.constant(list.size() == proposal.type.size() ? list.reshaped(proposal.type.shape())
                                                                      : list);
       }
-      default: return builder_.constant(number_as_tensor(node.literal.attribute(), proposal.type));
+      case Form::matrix: return builder_.constant(evaluate(node).as<Tensor>().cast(proposal.type.dtype()));
+      default:
+        return builder_.constant(number_as_tensor(
+            node.literal.attribute(), node.name == "scalar" ? proposal.type.with(Shape{}) : proposal.type));
     }
   }
 
@@ -132,7 +139,10 @@ class Generator {
       return builder_.constant(draw_elements(proposal));
     }
     example_.inputs.push_back(elements_.draw(proposal.type, proposal.range));
-    return builder_.argument(proposal.type, name.empty() ? str("in", example_.inputs.size()) : str(name));
+    // The items of a list, and the calls of a phrase, share their variables' names.
+    const bool is_named = !name.empty() && names_.find(name) == names_.size();
+    names_.push_back(name);
+    return builder_.argument(proposal.type, is_named ? str(name) : str("in", example_.inputs.size()));
   }
 
   Value inner_result(const Node& node, std::int64_t index, const Type& wanted) {
@@ -153,6 +163,8 @@ class Generator {
       case Form::any: return proposed;
       case Form::variable: return (slots_[node.slot] = proposed).attribute();
       case Form::as: return (slots_[node.slot] = make_attribute(node.child(), proposed)).attribute();
+      case Form::guarded:
+      case Form::extract: return make_attribute(node.child(), proposed);
       case Form::either: return make_attribute(pick_child(node), proposed);
       default: return evaluate(node).attribute(proposed.sort());
     }
@@ -168,14 +180,18 @@ class Generator {
       for (const Node& child : family) {
         fits = fits && (child.form != Form::attribute || spec->find_attribute(child.name) != nullptr);
         has_list = has_list || child.is_list();
-        singles += child.form == Form::attribute || child.is_list() ? 0U : 1U;
+        singles += child.is_about_attributes() || child.is_list() ? 0U : 1U;
       }
       if (fits && (has_list || singles >= spec->operands.required()) &&
           (spec->variadic || singles <= spec->fixed_operands)) {
         members.push_back(spec);
       }
     }
-    return *pick(members);
+    // `same_op` would hardly ever hold by chance.
+    const bool repeats =
+        std::find(members.begin(), members.end(), last_member_) != members.end() && choices_.one_in(2);
+    last_member_ = repeats ? last_member_ : pick(members);
+    return *last_member_;
   }
 
   Op make_op(const Node& node, const Type* wanted);
@@ -188,6 +204,8 @@ class Generator {
   Builder builder_;
   std::vector<Datum> slots_;
   Values inner_;
+  Table<std::string_view> names_;
+  const OpSpec* last_member_ = nullptr;
 };
 
 /// Stands between one op's sampler and its pattern.
@@ -241,8 +259,10 @@ class Generator::OpSampler final : public Sampler {
   }
 
   Attribute attribute(std::string_view name, Attribute proposed) override {
-    if (const Node* pattern = pattern_for(name)) {
+    if (const Node* pattern = pattern_.find_attribute(name)) {
       proposed = generator_.make_attribute(*pattern, proposed);
+    } else if (const Attribute* model = attribute_to_repeat(name)) {
+      proposed = *model;
     }
     draft_.attributes.push_back({name, proposed});
     return proposed;
@@ -255,10 +275,11 @@ class Generator::OpSampler final : public Sampler {
   [[nodiscard]] const Type* wanted() const override { return wanted_; }
 
  private:
-  /// One operand: its pattern, which is a `many` for each item of a list, and its value once drawn.
+  /// One operand: its pattern, which is the list's for each item of a list, and its value once drawn.
   struct Position {
     const Node* pattern;
     Value value{};
+    Table<Datum> items{};  // What it gave the variables of an `each`.
   };
 
   static void sample_broadcasting(Sampler& draw) {
@@ -285,22 +306,43 @@ class Generator::OpSampler final : public Sampler {
     });
   }
 
-  [[nodiscard]] const Node* pattern_for(std::string_view attribute_name) const {
+  /// For `attrs_of`; null if there is none, or its op is not made yet.
+  [[nodiscard]] const Attribute* attribute_to_repeat(std::string_view name) const {
     for (const Node& child : pattern_) {
-      if (child.form == Form::attribute && child.name == attribute_name) {
-        return &child.child();
+      if (const Value model =
+              child.form == Form::attrs_of ? generator_.slots_[child.child().slot].value() : Value()) {
+        return find_attribute(model.op().attributes(), name);
       }
     }
     return nullptr;
   }
 
   Value fill(std::size_t i, const Proposal& proposal) {
-    if (!positions_[i].value) {
-      const Node& pattern = *positions_[i].pattern;
-      positions_[i].value = pattern.form == Form::many ? generator_.make_leaf(proposal, {})
-                                                       : generator_.make_value(pattern, proposal);
+    Position& position = positions_[i];
+    if (position.value) {
+      return position.value;
     }
-    return positions_[i].value;
+    const Node& pattern = *position.pattern;
+    if (pattern.form == Form::each) {
+      fill_item(position, proposal);
+    } else {
+      position.value = pattern.form == Form::many ? generator_.make_leaf(proposal, {})
+                                                  : generator_.make_value(pattern, proposal);
+    }
+    return position.value;
+  }
+
+  void fill_item(Position& position, const Proposal& proposal) {
+    const Node& each = *position.pattern;
+    std::vector<Datum>& slots = generator_.slots_;
+    const Table<std::uint16_t> own = slots_per_item(each, slots);
+    position.value = generator_.make_value(each.body(), proposal);
+    for (std::size_t k = 0; k < each.binder_count(); ++k) {
+      position.items.push_back(slots[each.child(2 * k).slot]);
+    }
+    for (const std::uint16_t slot : own) {
+      slots[slot] = {};
+    }
   }
 
   /// Gives each operand its pattern. Open lists share what the others leave of `count`.
@@ -310,8 +352,8 @@ class Generator::OpSampler final : public Sampler {
       if (const std::optional<Values> known = known_list(child)) {
         std::transform(known->begin(), known->end(), std::back_inserter(positions_),
                        [&](Value value) { return Position{&child, value}; });
-      } else if (child.form != Form::attribute) {
-        if (child.form == Form::many) {
+      } else if (!child.is_about_attributes()) {
+        if (child.is_list()) {
           open_lists.push_back(positions_.size());
         }
         positions_.push_back({&child});
@@ -340,15 +382,24 @@ class Generator::OpSampler final : public Sampler {
   void bind_lists() {
     for (const Node& child : pattern_) {
       if (child.form == Form::many && child.child().names_variable()) {
-        Values items;
-        for (const Position& position : positions_) {
-          if (position.pattern == &child) {
-            items.push_back(position.value);
-          }
-        }
-        generator_.slots_[child.child().slot] = std::move(items);
+        bind_list(child, child.child(), [](const Position& position) { return Datum(position.value); });
+      }
+      for (std::size_t k = 0; k < child.binder_count(); ++k) {
+        bind_list(child, child.child((2 * k) + 1),
+                  [&](const Position& position) { return position.items[k]; });
       }
     }
+  }
+
+  template <std::invocable<const Position&> Item>
+  void bind_list(const Node& list, const Node& variable, const Item& item_at) {
+    Table<Datum> items;
+    for (const Position& position : positions_) {
+      if (position.pattern == &list && position.value) {
+        items.push_back(item_at(position));
+      }
+    }
+    generator_.slots_[variable.slot] = as_list(items);
   }
 
   void draw_left_over(const AttributeSpec& declared) {
