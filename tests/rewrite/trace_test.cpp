@@ -128,12 +128,12 @@ TEST_CASE("a listing groups rules and counts those without a lambda") {
   constexpr auto by_hand = rule<"by-hand">(neg(x) >> [](Builder& /*builder*/, auto m) { return m[x]; });
   const RuleSet rules = rule_set(cancel_neg, by_hand).named("signs") + rule_set(expand_sub);
   CHECK(list_rules(rules) ==
-        "signs: 2 rules, 1 without a lambda\n"
-        "  cancel-neg\n      toy::neg(toy::neg(x)) >> x\n"
-        "  by-hand\n      toy::neg(x) >> lambda\n\n"
-        "no group: 1 rule, 1 without a lambda\n"
-        "  expand-sub\n      toy::sub(x, y) >> toy::add(x, toy::neg(y))\n\n"
-        "3 rules, 2 without a lambda\n");
+        "// signs: 2 rules, 1 without a lambda\n"
+        "rule<\"cancel-neg\">(toy::neg(toy::neg(x)) >> x);\n"
+        "// rule<\"by-hand\">(toy::neg(x) >> lambda);\n\n"
+        "// no group: 1 rule, 1 without a lambda\n"
+        "rule<\"expand-sub\">(toy::sub(x, y) >> toy::add(x, toy::neg(y)));\n\n"
+        "// 3 rules, 2 without a lambda\n");
   CHECK(text(list_rules_as_markdown(rules)) == Contains("| signs | 2 | 1 |\n"));
 
   CHECK(choose_rules(rules, {}).size() == 3);
@@ -144,9 +144,20 @@ TEST_CASE("a listing groups rules and counts those without a lambda") {
 }
 
 TEST_CASE("a long rule breaks between its clauses, then inside the fewest brackets") {
-  CHECK(detail::wrap_rule("f(x) >> g(h(x, x), h(x, x)) when p(x)", " ", 20) ==
-        " f(x)\n >> g(h(x, x),\n      h(x, x))\n when p(x)\n");
-  CHECK(detail::wrap_rule("unbreakable(x) >> x", "", 5) == "unbreakable(x)\n>> x\n");
+  CHECK(detail::wrap_statement("r(f(x) >> g(h(x, x), h(x, x))).when(p(x));", "// ", 22) ==
+        "// r(f(x)\n//     >> g(h(x, x),\n//         h(x, x)))\n//     .when(p(x));\n");
+  CHECK(detail::wrap_statement("r(unbreakable(\"a, \\\", b\") >> x);", "", 5) ==
+        "r(unbreakable(\"a, \\\", b\")\n    >> x);\n");
+}
+
+TEST_CASE("a rule is declarative unless a function that handles ops is written for it alone") {
+  static constexpr auto own = function<"own">([](Op op) { return op.operand_count() == 1; });
+  static constexpr auto shared = function<"shared">([](Builder& at, Value v) { return neg(at, v); });
+  const RuleSet rules = rule_set(rule<"a">(neg(x) >> x).when(own(result)), rule<"b">(neg(x) >> shared(x)),
+                                 rule<"c">(sub(x, _) >> shared(x)).when(is_float(x)));
+  CHECK(!detail::is_declarative(*rules.find("a"), rules));
+  CHECK(detail::is_declarative(*rules.find("b"), rules));
+  CHECK(!detail::is_declarative(*rules.find("b"), rules.without("c")));
 }
 
 TEST_CASE_FIXTURE(Bench, "the default budget goes by the ops that are left, not by those that were erased") {

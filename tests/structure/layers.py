@@ -24,6 +24,7 @@ LAYERS = {
 LIBRARIES = {
     "range": ("ir/views.hpp",),
     "boost/hana": ("pattern/",),
+    "boost/preprocessor": ("pattern/",),
     "Eigen": ("kernels/",),
     "protozero": ("io/graphdef", "io/saved_model"),
     "flatbuffers": ("io/flatbuffer.hpp", "io/tflite", "io/tosa"),
@@ -36,6 +37,7 @@ REACH = {
     "rules/": {"boost/hana"},
     "io/mlir": {"boost/hana"},
     "io/npy": set(),
+    "io/rules": {"boost/hana"},
     "io/graphdef": {"boost/hana", "protozero"},
     "io/saved_model": {"boost/hana", "protozero"},
     "io/tflite": {"boost/hana", "flatbuffers"},
@@ -54,6 +56,8 @@ def library_of(included):
 def may_include(header, included):
     if header.startswith("passes/loops/") and included.startswith("graft/io/graphdef/"):
         return True  # Frames have cycles, so they are recovered on the nodes of a GraphDef.
+    if header.startswith("io/rules") and included.startswith("graft/pattern/"):
+        return True  # The one format that holds rules, and not a graph.
     if included.startswith("graft/"):
         layer, other = header.split("/")[0], included.split("/")[1]
         return ".." not in included and ("/" not in header or other in {layer, *LAYERS.get(layer, ())})
@@ -69,7 +73,7 @@ def libraries_reached(header, included_by):
         if (name := pending.pop()) not in seen:
             seen.add(name)
             pending += included_by.get(name.removeprefix("graft/"), [])
-    return {library_of(name) for name in seen} - {None}
+    return {library_of(name) for name in seen} - {None, "boost/preprocessor"}  # Wherever Hana is, Boost is.
 
 
 def only_forwards(text):

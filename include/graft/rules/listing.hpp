@@ -14,42 +14,92 @@
 namespace graft {
 namespace detail {
 
-/// How bad it is to end a line at each space of a rule; -1 where a line cannot end.
+/// How bad it is to start a line at each character of a statement; -1 where a line cannot start.
 inline std::vector<int> break_costs(std::string_view text) {
   std::vector<int> costs(text.size(), -1);
   int depth = 0;
-  for (std::size_t i = 1; i < text.size(); ++i) {
+  bool in_text = false;
+  for (std::size_t i = 1; i < text.size(); i += in_text && text[i] == '\\' ? 2U : 1U) {
+    in_text = in_text != (text[i] == '"');
+    if (in_text) {
+      continue;
+    }
     depth += (text[i] == '(' ? 1 : 0) - (text[i] == ')' ? 1 : 0);
     const auto precedes = [&](std::string_view word) { return text.substr(i).starts_with(word); };
-    if (precedes(" >> ") || precedes(" when ") || precedes(" assuming ") || precedes(" exact if ")) {
+    if (precedes(" >> ") || (text[i] == '.' && depth == 0)) {
       costs[i] = 0;
     } else if (precedes(" && ") || precedes(" || ") || (text[i] == ' ' && text[i - 1] == ',')) {
-      costs[i] = 1 + depth;
+      costs[i] = depth;
     }
   }
   return costs;
 }
 
-/// One line if it fits. Otherwise each clause starts a line, and breaks inside the fewest brackets.
-inline std::string wrap_rule(std::string_view text, const std::string& indent, std::size_t width) {
-  if (indent.size() + text.size() <= width) {
-    return str(indent, text, '\n');
-  }
+/// Each line breaks inside the fewest brackets that let it fit, and starts with `lead`.
+inline std::string wrap_statement(std::string_view text, std::string_view lead = {},
+                                  std::size_t width = 110) {
+  const std::size_t shortest = width / 3;  // A line that ends sooner is not worth a better break.
   std::vector<int> costs = break_costs(text);
   costs.push_back(0);
   std::string out;
-  std::string margin = indent;
+  std::size_t indent = 0;
   for (std::size_t start = 0; start < text.size();) {
     std::size_t end = start;
-    for (std::size_t i = start + 1; i < costs.size() && (end == start || costs[end] != 0); ++i) {
-      const bool fits = margin.size() + i - start <= width;
-      if (costs[i] >= 0 && (end == start || (fits && costs[i] <= costs[end]))) {
+    for (std::size_t i = start + 1; i < costs.size() && (end == start || indent + i - start <= width); ++i) {
+      if (costs[i] >= 0 &&
+          (end == start || costs[i] <= costs[end] || (costs[end] > 0 && end - start < shortest))) {
         end = i;
       }
     }
-    out += str(margin, text.substr(start, end - start), '\n');
-    margin = indent + std::string(costs[end] == 0 ? 0 : 1 + (2 * static_cast<std::size_t>(costs[end])), ' ');
-    start = end + 1;
+    out += str(lead, std::string(indent, ' '), text.substr(start, end - start), '\n');
+    indent = 4 + (2 * std::min<std::size_t>(static_cast<std::size_t>(costs[end]), 12));
+    start = end + (text.substr(end).starts_with(' ') ? 1 : 0);
+  }
+  return out;
+}
+
+inline bool can_be_read_back(const Rule& rule) {
+  return !rule.has_lambda() && (rule.options().warns_at == nullptr || !rule.options().warns_at_name.empty());
+}
+
+inline bool uses(const Rule& rule, const Node& function) {
+  return std::any_of(rule.nodes().begin(), rule.nodes().end(), [&](const Node& node) {
+    return node.handles_ops && node.function == function.function && node.extract == function.extract;
+  });
+}
+
+/// Whether it has no lambda, and no function that builds ops or takes one is written for it alone.
+inline bool is_declarative(const Rule& rule, const RuleSet& all) {
+  const auto is_bespoke = [&](const Node& node) {
+    return node.handles_ops && node.name != "same_op" && node.name != "in_dialect" &&
+           std::none_of(all.begin(), all.end(), [&](const Rule& other) {
+             return other.name() != rule.name() && uses(other, node);
+           });
+  };
+  return !rule.has_lambda() && std::none_of(rule.nodes().begin(), rule.nodes().end(), is_bespoke);
+}
+
+/// Each phrase once, after those that it uses.
+inline void gather_phrases(std::span<const Node> terms, std::vector<const Node*>& found) {
+  for (const Node& node : terms) {
+    const auto is_same = [&](const Node* known) { return same_term(*known, *node.definition); };
+    if (node.form == Form::phrase && std::none_of(found.begin(), found.end(), is_same)) {
+      gather_phrases(node.definition->subtree(), found);
+      found.push_back(node.definition);
+    }
+  }
+}
+
+/// The definitions of the phrases that the rules use; with a name, only of that one.
+inline std::string list_phrases(const RuleSet& rules, std::string_view name = {}) {
+  std::vector<const Node*> definitions;
+  for (const Rule& rule : rules) {
+    gather_phrases(rule.written(), definitions);
+  }
+  std::string out;
+  for (const Node* definition : definitions) {
+    out +=
+        name.empty() || definition->name == name ? wrap_statement(print_definition(*definition) + ';') : "";
   }
   return out;
 }
@@ -79,13 +129,12 @@ struct Section {
   }
 };
 
-inline Section list_group(const RuleSet& rules, const std::string& group, const std::string& indent) {
-  constexpr std::size_t width = 100;
+inline Section list_group(const RuleSet& rules, const std::string& group) {
   Section section;
   for (const Rule& rule : rules) {
     if (rule.group() == group) {
       section.tally(rule);
-      section.rules += str(indent, rule.name(), '\n', wrap_rule(to_string(rule), indent + "    ", width));
+      section.rules += wrap_statement(to_source(rule) + ';', can_be_read_back(rule) ? "" : "// ");
     }
   }
   return section;
@@ -118,14 +167,15 @@ inline RuleSet choose_rules(const RuleSet& rules, const std::vector<std::string>
   return names.empty() ? rules : rules.select(names);
 }
 
-/// Each rule under its group, and a last line with the number of rules and of those without a lambda.
+/// Each rule under its group, and a last line with the number of rules and of those without a lambda. It is a
+/// text for `parse_rules`, in which the headings and the rules with a lambda are comments.
 inline std::string list_rules(const RuleSet& rules) {
   std::string out;
   for (const std::string& group : detail::groups_of(rules)) {
-    const detail::Section section = detail::list_group(rules, group, "  ");
-    out += str(detail::group_title(group), ": ", section.summary(), '\n', section.rules, '\n');
+    const detail::Section section = detail::list_group(rules, group);
+    out += str("// ", detail::group_title(group), ": ", section.summary(), '\n', section.rules, '\n');
   }
-  return out + detail::summarize_rules(rules) + '\n';
+  return str(out, "// ", detail::summarize_rules(rules), '\n');
 }
 
 /// The same as a page of documentation, with a table of the groups.
@@ -133,20 +183,24 @@ inline std::string list_rules_as_markdown(const RuleSet& rules) {
   std::string table = "| group | rules | without a lambda |\n|---|--:|--:|\n";
   std::string sections;
   for (const std::string& group : detail::groups_of(rules)) {
-    const detail::Section section = detail::list_group(rules, group, "");
+    const detail::Section section = detail::list_group(rules, group);
     table +=
         str("| ", detail::group_title(group), " | ", section.count, " | ", section.without_lambda, " |\n");
     sections += str("\n## ", detail::group_title(group), "\n\n```\n", section.rules, "```\n");
   }
-  return str(
-      "# Rules\n\n",
-      detail::summarize_rules(rules),
-      ". `graft rules --markdown` writes this page.\n\n"
-      "A rule reads `pattern >> replacement`, and its guards follow `when`. One marked `assuming` runs\n"
-      "only under `--assume`. One marked `exact if` always runs, and keeps the result where that\n"
-      "condition holds. `lambda` stands for C++ code.\n\n",
-      table,
-      sections);
+  const auto declarative = std::count_if(
+      rules.begin(), rules.end(), [&](const Rule& rule) { return detail::is_declarative(rule, rules); });
+  const std::string phrases = detail::list_phrases(rules);
+  return str("# Rules\n\n",
+             detail::summarize_rules(rules),
+             ". `graft rules --markdown` writes this page.\n\n",
+             declarative,
+             " are declarative: they have no lambda, and no function that builds ops or takes an `Op` is "
+             "written for\n"
+             "one of them alone. A rule with a lambda, which stands for C++ code, is shown as a comment.\n\n",
+             table,
+             sections,
+             phrases.empty() ? "" : str("\n## Phrases\n\n```\n", phrases, "```\n"));
 }
 
 }  // namespace graft
