@@ -80,7 +80,7 @@ if(GRAFT_REFERENCE_MODEL)
 endif()
 option(GRAFT_IREE "Also test a sample of the cases on IREE, which is installed from PyPI" OFF)
 if(GRAFT_IREE)
-  add_judged_test(iree iree control/* reported/* edge/Mul* seed/*-7 seed/Pad*)
+  add_judged_test(iree iree control/* reported/* edge/Mul* seed/*-7 seed/Pad* seed/StridedSlice-10)
 endif()
 # Tests with this label are too slow without optimisation, so the sanitizer build leaves them out.
 set_tests_properties(rules_check rules_op_table_test PROPERTIES LABELS optimised)

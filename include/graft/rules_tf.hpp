@@ -3,7 +3,7 @@
 
 #include "graft/ir/entry.hpp"
 #include "graft/rules/phase.hpp"
-#include "graft/targets/portable.hpp"
+#include "graft/targets/iree.hpp"
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
 #include "graft/rules/lower/division.hpp"
@@ -90,7 +90,8 @@ GRAFT_ENTRY RuleSet tf_lowering() {
       RuleSet(tidy).named("tidy").delayed(phase::optimize).lasting(phase::legalize - phase::optimize) +
       optimize.named("optimize").delayed(phase::optimize) +
       legalize.named("legalize").delayed(phase::legalize);
-  return all.written_as(graft::detail::Provenance::shipped) + mlir_22_workarounds();
+  return all.written_as(graft::detail::Provenance::shipped) + mlir_22_workarounds() +
+         workarounds({}, scattered_slices);
 }
 
 #endif

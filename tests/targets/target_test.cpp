@@ -66,6 +66,13 @@ TEST_CASE("only the target that needs a workaround gets it") {
   });
   CHECK(ops_for(targets::tosa_1_0(), resized) == "tosa.resize");
   CHECK(ops_for(targets::portable(), resized) == "tosa.slice tosa.concat tosa.slice tosa.concat tosa.resize");
+
+  const Graph column = function_of(Type(DType::f32, {4, 3}), [](Builder& b, Value v) {
+    return tosa::reverse(b, tosa::slice(b, v, Ints{0, 1}, Ints{4, 1}), attr<"axis"> = 0);
+  });
+  CHECK(ops_for(targets::portable(), column) == "tosa.slice tosa.reverse");
+  CHECK(ops_for(targets::iree(), column) ==
+        "tosa.slice tosa.reshape tosa.slice tosa.slice tosa.concat tosa.reshape tosa.reverse");
 }
 
 TEST_CASE("an op that the target lacks gives way to its fallback, after the optimiser has had it") {

@@ -3,13 +3,31 @@
 
 #include "graft/targets/portable.hpp"
 
+namespace graft::rules::detail {
+
+// clang-format off
+/// A vector, joined from two parts of itself.
+inline constexpr auto rejoined = phrase<"rejoined">(x)(
+    tosa::concat(slice_along(x, 0, 0, 1), slice_along(x, 0, 1, size_of(x) - 1), attr<"axis"> = 0));
+
+/// IREE reads a slice in place. If no two of its elements are neighbours, it cannot compile an op that reads them by
+/// index, so such an op gets a copy.
+inline constexpr auto scattered_slices = rule_table(
+    rule<"copy-scattered-slice">(
+        one_of(tosa::reverse, tosa::gather, tosa::resize)(maybe(tosa::reshape(tosa::slice(_, _, _).as(d), _)).as(x), many(xs))
+        >> like(result)(tosa::reshape(rejoined(tosa::reshape(x, ints(size_of(x)))), shape_of(x)), xs))
+        .when(dim_of(d, -1) == 1 && size_of(d) > 1));
+// clang-format on
+
+}  // namespace graft::rules::detail
+
 namespace graft::targets {
 
-/// What IREE 3.14 compiles. It reads only the generic form of graft's text, and of MLIR 22's faults it keeps
-/// one.
+/// What IREE 3.14 compiles. It reads only the generic form of graft's text, keeps one of MLIR 22's faults,
+/// and has one of its own.
 inline Target iree() {
   return tosa_1_0().named("iree").in_generic_form().with_rules(
-      rules::detail::workarounds(rules::detail::products_with_zero, {}));
+      rules::detail::workarounds(rules::detail::products_with_zero, rules::detail::scattered_slices));
 }
 
 }  // namespace graft::targets
