@@ -219,9 +219,9 @@ inline void sample_max_pool_v2(Sampler& draw) {
   draw.ints(2, format.arrange(1, strides[0], strides[1], 1));
 }
 
-inline void draw_pool_window(Sampler& draw, const ImageFormat& format, const Type& image,
-                             const Text& padding) {
-  draw_spatial_list(draw, "strides", format, 3);
+inline void draw_pool_window(Sampler& draw, const ImageFormat& format, const Type& image, const Text& padding,
+                             std::int64_t longest_stride = 3) {
+  draw_spatial_list(draw, "strides", format, longest_stride);
   const Ints size = draw_window_size(draw, format, image, {1, 1, 1, 1}, padding);
   draw.attr<Ints>("ksize", format.arrange(1, size[0], size[1], 1));
   if (padding == "EXPLICIT") {
@@ -232,7 +232,8 @@ inline void draw_pool_window(Sampler& draw, const ImageFormat& format, const Typ
 inline void sample_avg_pool(Sampler& draw) {
   const ImageFormat format = draw_image_format(draw);
   const Type image = draw_image(draw, format, dtypes::floats);
-  draw_pool_window(draw, format, image, draw.attr<Text>("padding", draw.pick({"VALID", "SAME"})));
+  draw_pool_window(draw, format, image, draw.attr<Text>("padding", draw.pick({"VALID", "SAME"})),
+                   draw.one_in(16) ? 20'000 : 3);  // TOSA's pools stop at a stride of 8192.
 }
 
 inline void sample_max_pool(Sampler& draw) {

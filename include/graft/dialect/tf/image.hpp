@@ -26,7 +26,8 @@ inline Type infer_resize_bilinear(const Signature& op) { return infer_resize_nea
 
 inline void sample_resize(Sampler& draw) {
   const Type image = draw_image(draw, ImageFormat("NHWC"), dtypes::numbers);
-  draw.ints(1, draw.one_in(8) ? Ints{image.dim(1), image.dim(2)} : draw.integers(2, 1, 12));
+  const Ints size = draw.one_in(8) ? Ints{image.dim(1), image.dim(2)} : draw.integers(2, 1, 12);
+  draw.ints(1, draw.one_in(32) ? Ints{1, 2053} : size);  // Further than TOSA can stretch.
   const bool aligned = draw.attr<bool>("align_corners", draw.one_in(3));
   draw.attr<bool>("half_pixel_centers", !aligned && draw.one_in(2));
 }

@@ -46,8 +46,9 @@ inline void sample_concat(Sampler& sampler) {
   Shape shape = first.shape();
   const std::int64_t axis =
       sampler.attr<std::int64_t>("axis", sampler.integer(0, std::max<std::int64_t>(first.rank() - 1, 0)));
+  const bool has_gaps = sampler.one_in(2);  // Or else a long list would always hold an empty operand.
   for (std::size_t i = 1; i < count; ++i) {
-    shape[normalize_axis(axis, first.rank())] = sampler.one_in(8) ? 0 : sampler.integer(1, 3);
+    shape[normalize_axis(axis, first.rank())] = has_gaps && sampler.one_in(4) ? 0 : sampler.integer(1, 3);
     sampler.operand(i, first.with(shape));
   }
 }
