@@ -45,6 +45,7 @@ foreach(source IN LISTS sources)
 endforeach()
 
 add_test(NAME rules_check COMMAND graft rules --check)
+add_test(NAME rules_lint COMMAND graft rules --lint)
 
 # The recorded cases, through MLIR's validator and compiler as well as graft's own kernels. Debian's NumPy
 # belongs to /usr/bin/python3, whichever Python comes first on the path.
@@ -83,7 +84,7 @@ if(GRAFT_IREE)
   add_judged_test(iree iree control/* reported/* edge/Mul* seed/*-7 seed/Pad* seed/StridedSlice-10)
 endif()
 # Tests with this label are too slow without optimisation, so the sanitizer build leaves them out.
-set_tests_properties(rules_check rules_op_table_test PROPERTIES LABELS optimised)
+set_tests_properties(rules_check rules_lint rules_op_table_test PROPERTIES LABELS optimised)
 # This one stands in for rules_check there, so the release build leaves it out.
 set_tests_properties(rules_check_all_test PROPERTIES LABELS abridged)
 

@@ -46,6 +46,7 @@ struct Options {
   bool why_not = false;
   bool fold = false;
   bool check = false;
+  bool lint = false;
   bool markdown = false;
   bool json = false;
 };

@@ -50,7 +50,8 @@ inline constexpr Page info{"info", "List inputs, outputs, ops, and what cannot b
 inline constexpr Page rules{"rules", "List the rules as they are written, or test them", R"(Examples:
   graft rules relu6 simplify
   graft rules --check
-  graft rules --check mean --trials 1000 --seed 3)"};
+  graft rules --check mean --trials 1000 --seed 3
+  graft rules --lint tidy)"};
 
 inline constexpr Page passes{"passes", "List the passes that a model goes through, in order", R"(Examples:
   graft passes

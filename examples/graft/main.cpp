@@ -164,19 +164,29 @@ void add_rules(CLI::App& app, Options& options) {
   sub.add_option("NAME", options.rules, "Rules or groups; all by default")->type_name("")->delimiter(',');
   CLI::Option* check =
       sub.add_flag("--check", options.check, "Test each rule on random graphs, on all cores");
-  sub.add_flag("--markdown", options.markdown, "List them as a page of Markdown")->excludes(check);
-  add_seed(sub, options, "For the random graphs; 0 by default")->needs(check);
+  CLI::Option* lint =
+      sub.add_flag("--lint", options.lint, "Find rules that shadow, overlap or undo each other")
+          ->excludes(check);
+  sub.add_flag("--markdown", options.markdown, "List them as a page of Markdown")->excludes(check, lint);
+  CLI::Option* seed = add_seed(sub, options, "For the random graphs; 0 by default");
   const auto set_trials = [&options](const std::string& text) {
     options.trials = parse_non_negative<std::uint32_t>("--trials", text);
     if (options.trials == 0U) {
       throw UsageError("--trials 0 would check nothing");
     }
   };
-  sub.add_option_function<std::string>("--trials", set_trials,
-                                       "How many graphs to compare for each rule; 200 by default")
-      ->type_name("N")
-      ->needs(check);
-  sub.callback([&options] { rules(options); });
+  CLI::Option* trials =
+      sub.add_option_function<std::string>(
+             "--trials", set_trials, "How many graphs for each rule; 200 by default, and 100 for --lint")
+          ->type_name("N");
+  sub.callback([&options, seed, trials] {
+    for (const CLI::Option* option : {seed, trials}) {
+      if (option->count() != 0 && !options.check && !options.lint) {
+        throw UsageError(option->get_name() + " requires --check or --lint");
+      }
+    }
+    rules(options);
+  });
 }
 
 void add_passes(CLI::App& app, Options& options) {

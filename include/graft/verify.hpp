@@ -7,5 +7,6 @@
 #include "graft/verify/check.hpp"
 #include "graft/verify/compare.hpp"
 #include "graft/verify/inputs.hpp"
+#include "graft/verify/lint.hpp"
 #include "graft/verify/parallel.hpp"
 #include "graft/verify/verify.hpp"

@@ -182,6 +182,12 @@ TEST_CASE_FIXTURE(Folder, "rules lists and checks the rules") {
   CHECK(checked.out == "2 rules checked, 0 failed, 14 trials compared\n");
 }
 
+TEST_CASE_FIXTURE(Folder, "rules lints the named rules and groups") {
+  const Outcome linted = graft("rules --lint sub,tidy --trials 20 --seed 5");
+  CHECK(linted.status == 0);
+  CHECK(linted.out == "9 rules linted, 0 findings\n");
+}
+
 TEST_CASE_FIXTURE(Folder, "the page of rules is up to date") {
   const graft::MappedFile page(GRAFT_SOURCE_DIR "/docs/rules.md");
   const bool is_fresh = graft("rules --markdown").out == std::string(page.text()).c_str();
@@ -257,6 +263,9 @@ TEST_CASE_FIXTURE(Folder, "wrong usage gets status 2") {
   refuses("rewrite model.pb --rules sub,sigmod", 2, {"'sigmod'; did you mean 'sigmoid'?"});
   refuses("rules simplfy", 2, {"did you mean 'simplify'?"});
   refuses("rules --seed 1", 2, {"--check"});
+  refuses("rules --lint --check", 2, {"--lint", "--check"});
+  refuses("rules --lint --markdown", 2, {"--lint", "--markdown"});
+  refuses("rules --lint simplfy", 2, {"did you mean 'simplify'?"});
   refuses("rules --check --markdown", 2, {"--markdown"});
   refuses("rules --check --trials 0", 2, {"--trials"});
   refuses("run model.pb", 2, {"-o"});

@@ -6,6 +6,7 @@
 
 #include "graft/io/dot.hpp"
 #include "graft/verify/check.hpp"
+#include "graft/verify/lint.hpp"
 #include "support/shipped_kernels.hpp"
 
 // clang-format off
@@ -92,6 +93,7 @@ TEST_CASE("a counterexample, and its fix") {
   CHECK_MESSAGE(is_shown(to_string(checked)), checked);
 
   CHECK(check(rule_set(drop_float_relu, squared_difference), kernels));
+  CHECK(lint(rule_set(drop_float_relu, squared_difference), kernels));
 }
 
 TEST_CASE("why not") {
