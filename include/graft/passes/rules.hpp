@@ -176,8 +176,7 @@ GRAFT_ENTRY Pass rules_pass(std::string name, std::string purpose, const RuleSet
                                  .observer = context.options.observer,
                                  .before_phase = before_phase};
     PassReferee referee(graph, context, phases);
-    for (const auto& [rule, count] :
-         Driver(graph, rules, options, Driver::Mode::fixed_point, phases, &referee).run()) {
+    for (const auto& [rule, count] : rewrite_phases(graph, rules, options, phases, &referee)) {
       context.run.report.counts[rule] += count;
     }
     referee.voice_warnings();

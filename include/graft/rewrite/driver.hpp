@@ -18,8 +18,12 @@
 #include "graft/ir/entry.hpp"
 #include "graft/rewrite/apply.hpp"
 #include "graft/rewrite/fold.hpp"
+#include "graft/rewrite/phases.hpp"
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_ENGINE)
 #include "graft/rewrite/replay.hpp"
 #include "graft/rewrite/schedule.hpp"
+#endif
 
 namespace graft {
 
@@ -60,6 +64,22 @@ class Referee {
   /// The rule matched, but its right side could not be built.
   virtual void declined(const Rule& rule, Op root, const Error& why) = 0;
 };
+
+/// `rewrite`, in some phases only.
+GRAFT_ENTRY RuleCounts rewrite_phases(Graph& graph, const RuleSet& rules, const RewriteOptions& options,
+                                      Phases phases, Referee* referee = nullptr);
+
+}  // namespace detail
+
+/// Applies rules until none applies, and erases what dies. Throws if they never settle.
+GRAFT_ENTRY RuleCounts rewrite(Graph& graph, const RuleSet& rules, const RewriteOptions& options = {});
+
+/// Visits each op once in each phase, and leaves alone the ops that this makes.
+GRAFT_ENTRY RuleCounts rewrite_once(Graph& graph, const RuleSet& rules, const RewriteOptions& options = {});
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_ENGINE)
+
+namespace detail {
 
 /// One run of `rewrite` or `rewrite_once`: a worklist of ops, and the bookkeeping after each change.
 class Driver {
@@ -437,18 +457,15 @@ class Driver {
   std::int64_t expanded_ops_ = 0;  // Those that the budget has counted.
 };
 
+GRAFT_ENTRY RuleCounts rewrite_phases(Graph& graph, const RuleSet& rules, const RewriteOptions& options,
+                                      Phases phases, Referee* referee) {
+  return Driver(graph, rules, options, Driver::Mode::fixed_point, phases, referee).run();
+}
+
 }  // namespace detail
 
-/// Applies rules until none applies, and erases what dies. Throws if they never settle.
-GRAFT_ENTRY RuleCounts rewrite(Graph& graph, const RuleSet& rules, const RewriteOptions& options = {});
-
-/// Visits each op once in each phase, and leaves alone the ops that this makes.
-GRAFT_ENTRY RuleCounts rewrite_once(Graph& graph, const RuleSet& rules, const RewriteOptions& options = {});
-
-#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_ENGINE)
-
 GRAFT_ENTRY RuleCounts rewrite(Graph& graph, const RuleSet& rules, const RewriteOptions& options) {
-  return detail::Driver(graph, rules, options, detail::Driver::Mode::fixed_point).run();
+  return detail::rewrite_phases(graph, rules, options, {});
 }
 
 GRAFT_ENTRY RuleCounts rewrite_once(Graph& graph, const RuleSet& rules, const RewriteOptions& options) {

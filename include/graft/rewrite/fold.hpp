@@ -8,9 +8,55 @@
 #include "graft/ir/entry.hpp"
 #include "graft/ir/kernel.hpp"
 #include "graft/rewrite/cleanup.hpp"
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_ENGINE)
 #include "graft/rewrite/fold_meter.hpp"
+#endif
 
 namespace graft {
+namespace detail {
+
+/// `memory` is made at the first fold. Its type is hidden, so that only a host that folds compiles it.
+GRAFT_ENTRY std::optional<Values> fold_remembering(Op op, const Kernels& kernels, Shared& memory);
+
+/// A pointer to kernels that brings the code for folding with it, so that a host without any compiles none.
+class Folder {
+ public:
+  Folder() = default;
+  Folder(const Kernels* kernels) : kernels_(kernels), fold_(&fold_remembering) {}
+  operator const Kernels*() const { return kernels_; }
+
+  /// A quick look that rules out most ops.
+  [[nodiscard]] bool may_fold(Op op) const { return kernels_ != nullptr && has_constant_operands(op); }
+
+  /// `may_fold` must hold. `memory` starts empty, and serves one pass.
+  [[nodiscard]] std::optional<Values> fold(Op op, Shared& memory) const {
+    return fold_(op, *kernels_, memory);
+  }
+
+ private:
+  [[gnu::noinline]] static bool has_constant_operands(Op op) {
+    for (std::size_t i = 0; i < op.operand_count() && !op.spec().has(Trait::types_only); ++i) {
+      if (!op.operand(i).op().is(builtin::constant)) {
+        return false;
+      }
+    }
+    return op.spec().is_declared();
+  }
+
+  const Kernels* kernels_ = nullptr;
+  std::optional<Values> (*fold_)(Op, const Kernels&, Shared&) = nullptr;
+};
+
+}  // namespace detail
+
+/// One pass from inputs to outputs that refines types and replaces what can be computed by constants.
+/// The two go together: a folded shape operand is what tells the next op its shape. Both reach into
+/// regions, and a branch on a constant gives way to the ops that it would run.
+GRAFT_ENTRY void fold_constants(Graph& graph, const Kernels& kernels);
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_ENGINE)
+
 namespace detail {
 
 /// Whether all that a kernel needs of the operands is known.
@@ -137,8 +183,7 @@ inline Values constants_at(Op op, const Tensors& results) {
   return constants;
 }
 
-/// `memory` is made at the first fold. Its type is hidden, so that only a host that folds compiles it.
-inline std::optional<Values> fold_remembering(Op op, const Kernels& kernels, Shared& memory) {
+GRAFT_ENTRY std::optional<Values> fold_remembering(Op op, const Kernels& kernels, Shared& memory) {
   struct Box {
     mutable FoldMemory memory;
   };
@@ -147,35 +192,6 @@ inline std::optional<Values> fold_remembering(Op op, const Kernels& kernels, Sha
   }
   return fold_op(op, kernels, memory.as<Box>().memory);
 }
-
-/// A pointer to kernels that brings the code for folding with it, so that a host without any compiles none.
-class Folder {
- public:
-  Folder() = default;
-  Folder(const Kernels* kernels) : kernels_(kernels), fold_(&fold_remembering) {}
-  operator const Kernels*() const { return kernels_; }
-
-  /// A quick look that rules out most ops.
-  [[nodiscard]] bool may_fold(Op op) const { return kernels_ != nullptr && has_constant_operands(op); }
-
-  /// `may_fold` must hold. `memory` starts empty, and serves one pass.
-  [[nodiscard]] std::optional<Values> fold(Op op, Shared& memory) const {
-    return fold_(op, *kernels_, memory);
-  }
-
- private:
-  [[gnu::noinline]] static bool has_constant_operands(Op op) {
-    for (std::size_t i = 0; i < op.operand_count() && !op.spec().has(Trait::types_only); ++i) {
-      if (!op.operand(i).op().is(builtin::constant)) {
-        return false;
-      }
-    }
-    return op.spec().is_declared();
-  }
-
-  const Kernels* kernels_ = nullptr;
-  std::optional<Values> (*fold_)(Op, const Kernels&, Shared&) = nullptr;
-};
 
 /// Tells a loop's regions what is known of its operands. Each carried value is taken to keep its first
 /// shape, which inference checks once the body is refined.
@@ -242,13 +258,6 @@ inline void fold_region(Region region, FoldPass& pass) {
 }
 
 }  // namespace detail
-
-/// One pass from inputs to outputs that refines types and replaces what can be computed by constants.
-/// The two go together: a folded shape operand is what tells the next op its shape. Both reach into
-/// regions, and a branch on a constant gives way to the ops that it would run.
-GRAFT_ENTRY void fold_constants(Graph& graph, const Kernels& kernels);
-
-#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_ENGINE)
 
 GRAFT_ENTRY void fold_constants(Graph& graph, const Kernels& kernels) {
   detail::FoldPass pass{kernels};

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <algorithm>
-#include <climits>
 #include <cstdint>
 #include <optional>
 #include <utility>
 
+#include "graft/rewrite/phases.hpp"
 #include "graft/rewrite/sieve.hpp"
 
 namespace graft::detail {
@@ -21,16 +21,6 @@ struct ScheduledRule {
   std::size_t fired = 0;
   std::size_t last_fired = 0;  // As a count of the phase's rewrites.
   Replayer* replayer = nullptr;
-};
-
-/// From the first to the last, both included.
-struct Phases {
-  int first = INT_MIN;
-  int last = INT_MAX;
-
-  [[nodiscard]] bool overlaps(const RuleOptions& rule) const {
-    return rule.phase <= last && std::int64_t{rule.phase} + rule.later_phases >= first;
-  }
 };
 
 /// Steps through the phases, and indexes the rules of each by the kind of their root. A rule that the graph

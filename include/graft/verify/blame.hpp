@@ -50,6 +50,19 @@ inline std::string to_string(const Blame& blame) {
 /// Rewrites a graph in place, and shows each firing to the observer.
 using ObservedPass = std::function<void(Graph&, const std::function<void(const Firing&)>& observer)>;
 
+/// Applies `pass` to a clone of `source`, and finds the first node whose value changes on these inputs.
+/// Gives nothing if none does, or if the source itself cannot run. It holds all values in memory.
+/// `tolerance` is as for `compare`.
+GRAFT_ENTRY std::optional<Blame> blame(const Graph& source, const ObservedPass& pass, const Kernels& kernels,
+                                       const Tensors& inputs, std::optional<double> tolerance = {});
+
+/// The same for a pipeline. It also names the pass, whether that is a set of rules or not.
+GRAFT_ENTRY std::optional<Blame> blame(const Graph& source, const Pipeline& pipeline, const Kernels& kernels,
+                                       const Tensors& inputs, std::optional<double> tolerance = {},
+                                       Assumption granted = Assumption::none);
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_CHECKER)
+
 namespace detail {
 
 class Blamer {
@@ -292,19 +305,6 @@ class Blamer {
 };
 
 }  // namespace detail
-
-/// Applies `pass` to a clone of `source`, and finds the first node whose value changes on these inputs.
-/// Gives nothing if none does, or if the source itself cannot run. It holds all values in memory.
-/// `tolerance` is as for `compare`.
-GRAFT_ENTRY std::optional<Blame> blame(const Graph& source, const ObservedPass& pass, const Kernels& kernels,
-                                       const Tensors& inputs, std::optional<double> tolerance = {});
-
-/// The same for a pipeline. It also names the pass, whether that is a set of rules or not.
-GRAFT_ENTRY std::optional<Blame> blame(const Graph& source, const Pipeline& pipeline, const Kernels& kernels,
-                                       const Tensors& inputs, std::optional<double> tolerance = {},
-                                       Assumption granted = Assumption::none);
-
-#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_CHECKER)
 
 GRAFT_ENTRY std::optional<Blame> blame(const Graph& source, const ObservedPass& pass, const Kernels& kernels,
                                        const Tensors& inputs, std::optional<double> tolerance) {

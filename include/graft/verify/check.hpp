@@ -10,8 +10,14 @@
 
 #include "graft/ir/dump.hpp"
 #include "graft/ir/entry.hpp"
+#include "graft/kernels/interpreter.hpp"
+#include "graft/pattern/declare.hpp"
+#include "graft/rewrite/cleanup.hpp"
 #include "graft/rewrite/why_not.hpp"
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_CHECKER)
 #include "graft/verify/check/trial.hpp"
+#endif
 
 namespace graft {
 
@@ -52,6 +58,15 @@ struct CheckResult {
     return out << to_string(result).c_str();
   }
 };
+
+/// Fails if the rule changes a result, builds something ill-typed, fires too rarely, or needs a kernel that
+/// is missing. The outcome depends only on the rule's name and the seed.
+GRAFT_ENTRY CheckResult check(const Rule& rule, const Kernels& kernels, const CheckOptions& options = {});
+
+/// Checks each rule of a set, alone.
+GRAFT_ENTRY CheckResult check(const RuleSet& rules, const Kernels& kernels, const CheckOptions& options = {});
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_CHECKER)
 
 namespace detail {
 
@@ -234,15 +249,6 @@ class Checker {
 };
 
 }  // namespace detail
-
-/// Fails if the rule changes a result, builds something ill-typed, fires too rarely, or needs a kernel that
-/// is missing. The outcome depends only on the rule's name and the seed.
-GRAFT_ENTRY CheckResult check(const Rule& rule, const Kernels& kernels, const CheckOptions& options = {});
-
-/// Checks each rule of a set, alone.
-GRAFT_ENTRY CheckResult check(const RuleSet& rules, const Kernels& kernels, const CheckOptions& options = {});
-
-#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_CHECKER)
 
 GRAFT_ENTRY CheckResult check(const Rule& rule, const Kernels& kernels, const CheckOptions& options) {
   CheckResult result;
