@@ -39,23 +39,25 @@ def compile_and_run(
     return show(label, cost)
 
 
-def try_one_rule(runs: int) -> None:
-    """Compiling and linking are timed."""
-    source = HERE / "one_rule.cpp"
+def link_and_run(label: str, source: Path, runs: int, *options: object) -> Cost:
+    """Compiling and linking are both timed."""
     with tempfile.TemporaryDirectory() as work:
+        program = Path(work, "program")
+        cost = median_cost(runs, "g++", *FLAGS, "-O0", source, *options, "-o", program, output=program)
+        run(program, source)
+    return show(label, cost)
 
-        def build_and_run(*options: object) -> Cost:
-            program = Path(work, "program")
-            cost = median_cost(runs, "g++", *FLAGS, "-O0", source, *options, "-o", program, output=program)
-            run(program, source)
-            return cost
 
+def try_one_rule(runs: int) -> None:
+    with tempfile.TemporaryDirectory() as work:
         settings = ("-DGRAFT_BUILD_COMMAND=OFF", "-DCMAKE_CXX_COMPILER=g++", "-DCMAKE_BUILD_TYPE=", "-DCMAKE_CXX_FLAGS=-O0")
         subprocess.run(["cmake", "-S", HERE.parent, "-B", work, "-GNinja", *settings], stdout=subprocess.DEVNULL, check=True)
         show("the library, once", measure("ninja", "--quiet", "-j1", "-C", work, "graft_compiled"))
-        alone = show("header-only", build_and_run())
-        linked = show("graft::compiled", build_and_run("-DGRAFT_COMPILED", Path(work, "libgraft_compiled.a")))
-    print(f"share of the header-only time: {linked.cpu_seconds / alone.cpu_seconds:.2f}")
+        for source in (HERE / "one_rule.cpp", HERE / "one_rule_narrow.cpp"):
+            print(source.name)
+            alone = link_and_run("  header-only", source, runs)
+            linked = link_and_run("  graft::compiled", source, runs, "-DGRAFT_COMPILED", Path(work, "libgraft_compiled.a"))
+            print(f"  share of the header-only time: {linked.cpu_seconds / alone.cpu_seconds:.2f}", flush=True)
 
 
 def main() -> None:

@@ -1,14 +1,9 @@
 // What a host pays to try a rule: it defines one, and checks it on graft's kernels.
-#include "graft/dialect/tf.hpp"
-#include "graft/dialect/tosa.hpp"
-#include "graft/dsl.hpp"
-#include "graft/kernels/tf.hpp"
-#include "graft/kernels/tosa.hpp"
-#include "graft/verify/check.hpp"
+#include "graft/graft.hpp"
 
 using namespace graft;
 using namespace graft::vars;
 
 constexpr auto negate = rule<"negate">(tf::Neg(x) >> tosa::negate(x)).when(is_float(x));
 
-int main() { return check(negate, tf::kernels() + tosa::kernels()) ? 0 : 1; }
+int main() { return check(negate) ? 0 : 1; }

@@ -1,6 +1,5 @@
-// The passes of the lowering, and its default target.
+// The passes of reading and of the lowering.
 #define GRAFT_COMPILE_PASSES
 
+#include "graft/passes/import.hpp"
 #include "graft/passes/lowering.hpp"
-#include "graft/passes/rules.hpp"
-#include "graft/targets/portable.hpp"

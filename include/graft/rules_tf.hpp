@@ -40,7 +40,7 @@
 namespace graft::rules {
 
 /// The groups are named after their phases. Of two more, `tidy` cleans up during the last two, and `empty`
-/// removes empty tensors during all. The workarounds of the default target come last; `graft::lowering` swaps
+/// removes empty tensors during all. The workarounds of every target come last; `graft::lowering` swaps
 /// them for those of its own.
 GRAFT_ENTRY RuleSet tf_lowering();
 

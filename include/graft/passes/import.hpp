@@ -1,17 +1,26 @@
 // The passes that finish what a reader gives, in order.
 #pragma once
 
+#include "graft/ir/entry.hpp"
 #include "graft/ir/selection.hpp"
+#include "graft/ir/views.hpp"
+#include "graft/passes/pipeline.hpp"
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_PASSES)
 #include "graft/passes/assertions.hpp"
 #include "graft/passes/inline.hpp"
-#include "graft/passes/pipeline.hpp"
 #include "graft/passes/select.hpp"
+#endif
 
 namespace graft {
 
 /// The pipeline that `read_model` runs on what `parse_mlir` or `parse_tosa` gives. Branches and loops become
 /// ops of `dialect`.
-inline Pipeline import_passes(const Dialect& dialect, const Selection& selection = {}) {
+GRAFT_ENTRY Pipeline import_passes(const Dialect& dialect, const Selection& selection = {});
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_PASSES)
+
+GRAFT_ENTRY Pipeline import_passes(const Dialect& dialect, const Selection& selection) {
   using namespace detail;
   const auto selecting = [&selection](void (*step)(Graph&, const Selection&)) {
     return [step, selection](Graph& graph) { step(graph, selection); };
@@ -27,5 +36,7 @@ inline Pipeline import_passes(const Dialect& dialect, const Selection& selection
   });
   // clang-format on
 }
+
+#endif
 
 }  // namespace graft

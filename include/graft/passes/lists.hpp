@@ -10,12 +10,25 @@
 #include <utility>
 #include <vector>
 
+#include "graft/dialect/tf/lists.hpp"
 #include "graft/dialect/tf/scatter.hpp"
 #include "graft/dialect/tf/shape.hpp"
-#include "graft/passes/lists/survey.hpp"
+#include "graft/ir/entry.hpp"
+#include "graft/ir/views.hpp"
 #include "graft/passes/pass.hpp"
 
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_PASSES)
+#include "graft/passes/lists/survey.hpp"
+#endif
+
 namespace graft {
+/// Replaces each list whose length and element shape are static, so that the graph can be run or lowered.
+/// `warn` is told why any other stays. A graph with lists is also folded, which is how their sizes are found.
+GRAFT_ENTRY void densify_lists(Graph& graph, const Kernels& kernels,
+                               const std::function<void(const std::string&)>& warn = {});
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_PASSES)
+
 namespace detail::lists {
 
 inline Value i32_constant(Builder& builder, std::int64_t number) {
@@ -127,10 +140,8 @@ inline void rewrite_lists(Survey& survey) {
 
 }  // namespace detail::lists
 
-/// Replaces each list whose length and element shape are static, so that the graph can be run or lowered.
-/// `warn` is told why any other stays. A graph with lists is also folded, which is how their sizes are found.
-inline void densify_lists(Graph& graph, const Kernels& kernels,
-                          const std::function<void(const std::string&)>& warn = {}) {
+GRAFT_ENTRY void densify_lists(Graph& graph, const Kernels& kernels,
+                               const std::function<void(const std::string&)>& warn) {
   using namespace detail::lists;  // NOLINT(google-build-using-namespace)
   bool news = detail::has_op(graph, [](Op op) { return find_form(op) != nullptr; });
   // What one list is found to hold may tell the shapes of the next.
@@ -162,4 +173,7 @@ inline void densify_lists_pass(Graph& graph, const PassContext& context) {
 }
 
 }  // namespace detail
+
+#endif
+
 }  // namespace graft

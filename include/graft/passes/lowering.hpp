@@ -6,21 +6,45 @@
 #include <utility>
 #include <vector>
 
+#include "graft/dialect/quant.hpp"
+#include "graft/ir/custom.hpp"
 #include "graft/ir/entry.hpp"
-#include "graft/passes/control_flow.hpp"
+#include "graft/ir/verifier.hpp"
+#include "graft/ir/views.hpp"
 #include "graft/passes/lists.hpp"
-#include "graft/passes/narrow.hpp"
 #include "graft/passes/pipeline.hpp"
-#include "graft/passes/ports.hpp"
 #include "graft/passes/rules.hpp"
+#include "graft/targets/portable.hpp"
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_PASSES)
+#include "graft/passes/control_flow.hpp"
+#include "graft/passes/narrow.hpp"
+#include "graft/passes/ports.hpp"
 #include "graft/passes/validate.hpp"
 #include "graft/targets/policy.hpp"
-#include "graft/targets/portable.hpp"
+#endif
 
 namespace graft {
 namespace detail {
 
 inline void fold_pass(Graph& graph, const PassContext& context) { fold_constants(graph, context.kernels); }
+
+}  // namespace detail
+
+/// The pipeline that lowers a graph for a target, with `rules` and the target's own. It folds with `kernels`.
+GRAFT_ENTRY Pipeline lowering(const Target& target, const RuleSet& rules, Kernels kernels);
+
+/// How `lower_to_tosa` runs, and what it did.
+using LowerOptions = PipelineOptions;
+using LowerReport = PipelineReport;
+
+/// Lowers with just these rules, and validates for `targets::portable()`.
+GRAFT_ENTRY LowerReport lower_to_tosa(Graph& graph, const RuleSet& rules, const Kernels& kernels,
+                                      const LowerOptions& options = {});
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_PASSES)
+
+namespace detail {
 
 inline std::vector<Pass> lowering_passes(const Target& target, const RuleSet& rules) {
   namespace phase = rules::phase;
@@ -58,19 +82,6 @@ inline std::vector<Pass> lowering_passes(const Target& target, const RuleSet& ru
 }
 
 }  // namespace detail
-
-/// The pipeline that lowers a graph for a target, with `rules` and the target's own. It folds with `kernels`.
-GRAFT_ENTRY Pipeline lowering(const Target& target, const RuleSet& rules, Kernels kernels);
-
-/// How `lower_to_tosa` runs, and what it did.
-using LowerOptions = PipelineOptions;
-using LowerReport = PipelineReport;
-
-/// Lowers with just these rules, and validates for `targets::portable()`.
-GRAFT_ENTRY LowerReport lower_to_tosa(Graph& graph, const RuleSet& rules, const Kernels& kernels,
-                                      const LowerOptions& options = {});
-
-#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_PASSES)
 
 GRAFT_ENTRY Pipeline lowering(const Target& target, const RuleSet& rules, Kernels kernels) {
   return {{.kernels = std::move(kernels),

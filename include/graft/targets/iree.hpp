@@ -1,7 +1,10 @@
 // The target for IREE.
 #pragma once
 
+#include "graft/ir/entry.hpp"
 #include "graft/targets/portable.hpp"
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
 
 namespace graft::rules::detail {
 
@@ -21,13 +24,21 @@ inline constexpr auto scattered_slices = rule_table(
 
 }  // namespace graft::rules::detail
 
+#endif
+
 namespace graft::targets {
 
 /// What IREE 3.14 compiles. It reads only the generic form of graft's text, keeps one of MLIR 22's faults,
 /// and has one of its own.
-inline Target iree() {
+GRAFT_ENTRY Target iree();
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
+
+GRAFT_ENTRY Target iree() {
   return tosa_1_0().named("iree").in_generic_form().with_rules(
       rules::detail::workarounds(rules::detail::products_with_zero, rules::detail::scattered_slices));
 }
+
+#endif
 
 }  // namespace graft::targets

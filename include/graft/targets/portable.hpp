@@ -2,9 +2,15 @@
 #pragma once
 
 #include "graft/ir/entry.hpp"
+#include "graft/rules/common.hpp"
 #include "graft/rules/phase.hpp"
-#include "graft/rules/tosa/rank.hpp"
 #include "graft/targets/tosa_1_0.hpp"
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
+#include "graft/rules/tosa/rank.hpp"
+#endif
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
 
 namespace graft::rules::detail {
 
@@ -64,12 +70,14 @@ inline std::optional<std::string> why_mlir_22_refuses(Op op) {
 
 }  // namespace graft::rules::detail
 
+#endif
+
 namespace graft::targets {
 
 /// What both MLIR 22 and TOSA's reference model take.
 GRAFT_ENTRY Target portable();
 
-#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_PASSES)
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
 
 GRAFT_ENTRY Target portable() {
   return tosa_1_0()

@@ -8,10 +8,22 @@
 #include <random>
 #include <vector>
 
+#include "graft/ir/entry.hpp"
 #include "graft/ir/graph.hpp"
+#include "graft/pattern/facts.hpp"
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_CHECKER)
 #include "graft/verify/domain.hpp"
+#endif
 
 namespace graft {
+/// One tensor for each argument of the entry: the one in `given` at its position, or else one drawn from
+/// the seed. An argument's elements do not depend on which others are given.
+GRAFT_ENTRY Tensors draw_inputs(const Graph& graph, std::uint64_t seed,
+                                const std::vector<std::optional<Tensor>>& given = {});
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_CHECKER)
+
 namespace detail {
 
 /// Signed integers are small, so that arithmetic on them seldom overflows and equal ones do occur.
@@ -56,10 +68,8 @@ inline Tensor draw_tensor(const Type& type, Range range, std::mt19937_64& random
 
 }  // namespace detail
 
-/// One tensor for each argument of the entry: the one in `given` at its position, or else one drawn from
-/// the seed. An argument's elements do not depend on which others are given.
-inline Tensors draw_inputs(const Graph& graph, std::uint64_t seed,
-                           const std::vector<std::optional<Tensor>>& given = {}) {
+GRAFT_ENTRY Tensors draw_inputs(const Graph& graph, std::uint64_t seed,
+                                const std::vector<std::optional<Tensor>>& given) {
   const Values arguments = graph.main().arguments();
   require(given.size() <= arguments.size(), "too many inputs are given: ", given.size(),
           ", and the model has ", arguments.size());
@@ -80,5 +90,7 @@ inline Tensors draw_inputs(const Graph& graph, std::uint64_t seed,
   }
   return inputs;
 }
+
+#endif
 
 }  // namespace graft
