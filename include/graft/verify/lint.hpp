@@ -17,9 +17,14 @@
 
 #include "graft/ir/dump.hpp"
 #include "graft/ir/entry.hpp"
+#include "graft/ir/kernel.hpp"
+#include "graft/pattern/rule_set.hpp"
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_CHECKER)
 #include "graft/verify/lint/blend.hpp"
 #include "graft/verify/lint/settle.hpp"
 #include "graft/verify/lint/subject.hpp"
+#endif
 
 namespace graft {
 

@@ -118,7 +118,7 @@ class Settler {
  private:
   bool run(Graph& graph, const RewriteOptions& options) const {
     try {
-      Driver(graph, rules_, options, Driver::Mode::fixed_point, phases_).run();
+      rewrite_phases(graph, rules_, options, phases_);
       return true;
     } catch (const Error& error) {
       if (error.kind() != Error::Kind::limit) {
