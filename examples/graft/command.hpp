@@ -36,7 +36,9 @@ struct Options {
   std::int64_t threads = 0;
   std::optional<double> tolerance;
   std::vector<std::string> rules;
+  std::vector<std::string> rule_files;
   std::optional<std::size_t> trials;
+  bool may_edit_in_place = false;
   bool partial = false;
   bool generic = false;
   bool split = false;
@@ -79,14 +81,17 @@ using Change = std::function<std::vector<std::string>(Model&)>;
 /// Reads the model, changes it and writes it.
 void convert(const Options& options, const Change& change);
 
-/// For the ops of all three dialects.
-const graft::Kernels& all_kernels();
+/// Those of `--rules-file`, which is read once.
+const graft::RuleSet& own_rules(const Options& options);
 
-/// The rules and groups that the command line names, or all of them.
+/// For the ops of all three dialects, and those of `--rules-file`.
+const graft::Kernels& all_kernels(const Options& options);
+
+/// The rules and groups that the command line names; or else those of `--rules-file`; or else all.
 graft::RuleSet chosen_rules(const Options& options);
 
 /// The passes that follow reading.
-graft::Pipeline import_passes();
+graft::Pipeline import_passes(const Options& options);
 /// The pipeline for `--target`.
 graft::Pipeline lowering(const Options& options);
 /// Lowers in place, and passes warnings on to the user.

@@ -58,10 +58,11 @@ void refuse_foreign_suffix(const std::string& suffix) {
   }
 }
 
-/// The paths that the model and its inputs may lie at.
+/// The paths that the model, its inputs and the rule files may lie at.
 std::vector<fs::path> source_files(const Options& options) {
   const fs::path model = options.model;
   std::vector<fs::path> files{model};
+  files.insert(files.end(), options.rule_files.begin(), options.rule_files.end());
   for (const std::string& input : options.inputs) {
     if (const std::size_t equals = input.find('='); equals != std::string::npos) {
       files.emplace_back(input.substr(equals + 1));
@@ -90,7 +91,7 @@ std::vector<fs::path> source_files(const Options& options) {
 bool edits_in_place(const Options& options) {
   std::error_code ignored;
   const std::string suffix = suffix_of(options.destination);
-  return !options.rules.empty() && (suffix == ".mlir" || suffix == ".tosa") &&
+  return options.may_edit_in_place && (suffix == ".mlir" || suffix == ".tosa") &&
          fs::equivalent(options.model, options.destination, ignored) &&
          suffix == suffix_of(fs::canonical(options.model, ignored));
 }

@@ -27,6 +27,7 @@ inline constexpr Page lower{"lower", "Lower a model to TOSA 1.0, as MLIR text or
   graft lower model.tflite --target iree -o model.mlir
   graft lower saved_model --signature serving_default -o model.mlir
   graft lower model.pb --input image=1x224x224x3 --output logits -o model.mlir
+  graft lower model.pb --rules-file my.rules -o model.mlir
   graft lower model.pb --partial -o model.dot)"};
 
 inline constexpr Page rewrite{"rewrite", "Apply only the named rules to a model", R"(Examples:
@@ -50,6 +51,7 @@ inline constexpr Page info{"info", "List inputs, outputs, ops, and what cannot b
 inline constexpr Page rules{"rules", "List the rules as they are written, or test them", R"(Examples:
   graft rules relu6 simplify
   graft rules --check
+  graft rules --check --rules-file my.rules
   graft rules --check mean --trials 1000 --seed 3
   graft rules --lint tidy)"};
 

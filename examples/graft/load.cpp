@@ -9,6 +9,7 @@
 #include "graft/dialect/tfl.hpp"
 #include "graft/dialect/tosa.hpp"
 #include "graft/io/npy.hpp"
+#include "graft/io/rules.hpp"
 #include "graft/kernels/tf.hpp"
 #include "graft/kernels/tfl.hpp"
 #include "graft/kernels/tosa.hpp"
@@ -85,14 +86,17 @@ bool looks_like_destination(const std::string& name) {
 
 bool looks_like_shape(const std::string& name) { return parse_shape(name).has_value(); }
 
-graft::Dialect dialects() { return graft::tf::dialect() + graft::tfl::dialect() + graft::tosa::dialect(); }
+graft::Dialect dialects(const Options& options) {
+  return graft::tf::dialect() + graft::tfl::dialect() + graft::tosa::dialect() +
+         graft::custom_ops(own_rules(options));
+}
 
 /// If reading fails, this points out the flags that are easily misunderstood.
 graft::Graph read(const Options& options, std::optional<std::string_view> part,
                   const graft::Selection& selection) {
   try {
-    return part ? graft::parse_model(*part, options.model, dialects(), selection, watch(options))
-                : graft::read_model(options.model, dialects(), selection, watch(options));
+    return part ? graft::parse_model(*part, options.model, dialects(options), selection, watch(options))
+                : graft::read_model(options.model, dialects(options), selection, watch(options));
   } catch (const graft::Error&) {
     if (std::any_of(options.outputs.begin(), options.outputs.end(), looks_like_destination)) {
       report("note", "--output names a result of the model; -o names the file to write");
@@ -106,7 +110,7 @@ graft::Graph read(const Options& options, std::optional<std::string_view> part,
 
 }  // namespace
 
-graft::Pipeline import_passes() { return graft::import_passes(dialects()); }
+graft::Pipeline import_passes(const Options& options) { return graft::import_passes(dialects(options)); }
 
 Model load(const Options& options, std::optional<std::string_view> part) {
   const Progress progress("reading");
@@ -129,8 +133,9 @@ Model load(const Options& options, std::optional<std::string_view> part) {
   return {std::move(graph), std::move(data), std::move(unread)};
 }
 
-const graft::Kernels& all_kernels() {
-  static const graft::Kernels all = graft::tf::kernels() + graft::tfl::kernels() + graft::tosa::kernels();
+const graft::Kernels& all_kernels(const Options& options) {
+  static const graft::Kernels all = graft::tf::kernels() + graft::tfl::kernels() + graft::tosa::kernels() +
+                                    graft::custom_kernels(own_rules(options));
   return all;
 }
 

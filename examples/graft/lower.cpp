@@ -8,8 +8,7 @@
 #include "graft/io/summary.hpp"
 #include "graft/passes/lowering.hpp"
 #include "graft/rewrite/trace.hpp"
-#include "graft/rules.hpp"
-#include "graft/targets.hpp"
+#include "graft/rule_files.hpp"
 #include "json.hpp"
 
 namespace command {
@@ -43,10 +42,25 @@ graft::Target target_of(const Options& options) {
   }
 }
 
+/// A rule of a file may have taken the place of one that only `rewrite` applies.
+void warn_of_unused(const graft::RuleSet& used, const Options& options) {
+  const graft::RuleSet& own = own_rules(options);
+  if (std::ranges::all_of(own, [&](const graft::Rule& rule) { return used.find(rule.name()) != nullptr; })) {
+    return;
+  }
+  for (const graft::Rule& rule : graft::rules::detail::catalogue(own)) {
+    if (graft::detail::is_hosts(rule) && used.find(rule.name()) == nullptr) {
+      report("warning",
+             graft::str("rule '", rule.name(),
+                        "' replaces one that is no part of the lowering; to apply it, give it another name"));
+    }
+  }
+}
+
 /// Unlike the lowering, it merges no equal ops.
 graft::Pipeline rewriting(const graft::RuleSet& chosen, const Options& options) {
   graft::Pipeline pipeline({graft::detail::rules_pass("rewrite", "", chosen, {}, nullptr)},
-                           options.fold ? all_kernels() : graft::Kernels());
+                           options.fold ? all_kernels(options) : graft::Kernels());
   if (options.fold) {
     pipeline.insert_before("rewrite", graft::pass("fold", graft::detail::fold_pass));
   }
@@ -146,7 +160,10 @@ std::string to_json(const graft::Summary& summary, const Leftovers& obstacles) {
 }  // namespace
 
 graft::Pipeline lowering(const Options& options) {
-  graft::Pipeline pipeline = graft::lowering(target_of(options), graft::rules::lowering(), all_kernels());
+  const graft::Target target = target_of(options);
+  const graft::RuleSet rules = graft::rules::lowering_with(own_rules(options));
+  warn_of_unused(rules, options);
+  graft::Pipeline pipeline = graft::lowering(target, rules, all_kernels(options));
   check_pass_names(options, pipeline);
   return pipeline;
 }
@@ -163,8 +180,13 @@ void lower(const Options& options) {
 }
 
 void rewrite(const Options& options) {
+  if (options.rules.empty() && options.rule_files.empty()) {
+    throw UsageError("--rules is required, or --rules-file");
+  }
   const graft::Pipeline pipeline = rewriting(chosen_rules(options), options);
-  convert(options, [&](Model& model) { return rewrite_graph(model.graph, pipeline, options); });
+  Options editing = options;
+  editing.may_edit_in_place = true;
+  convert(editing, [&](Model& model) { return rewrite_graph(model.graph, pipeline, options); });
 }
 
 void info(const Options& options) {

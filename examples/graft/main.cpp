@@ -21,6 +21,17 @@ using graft::detail::quote;
 
 enum Status : std::uint8_t { done = 0, failed = 1, misused = 2 };
 
+std::string refuse_empty(const std::string& text) { return text.empty() ? "it is empty" : ""; }
+
+void add_rule_files(CLI::App& sub, Options& options) {
+  sub.add_option("--rules-file", options.rule_files,
+                 "Rules and custom ops of your own. Repeatable.\n"
+                 "A rule with the name of one of graft's takes its place")
+      ->type_name("FILE")
+      ->allow_extra_args(false)
+      ->check(refuse_empty);
+}
+
 /// A subcommand that reads a model, and that calls `action` once the whole command line is parsed.
 CLI::App& add_subcommand(CLI::App& app, Options& options, const help::Page& page,
                          void (*action)(const Options&)) {
@@ -44,6 +55,7 @@ CLI::App& add_subcommand(CLI::App& app, Options& options, const help::Page& page
       ->type_name("KEY");
   sub.add_option("--function", options.function, "In MLIR text, take only this function, as the entry")
       ->type_name("NAME");
+  add_rule_files(sub, options);
   sub.callback([&options, action] { action(options); });
   return sub;
 }
@@ -129,8 +141,6 @@ void add_verify_options(CLI::App& sub, Options& options) {
       ->type_name("X");
 }
 
-std::string refuse_empty(const std::string& text) { return text.empty() ? "it is empty" : ""; }
-
 /// What `lower` and `rewrite` share.
 void add_rewrite_options(CLI::App& sub, Options& options) {
   sub.add_option("-o", options.destination,
@@ -147,12 +157,13 @@ void add_rewrite_options(CLI::App& sub, Options& options) {
 
 void add_rewrite(CLI::App& app, Options& options) {
   CLI::App& sub = add_subcommand(app, options, help::rewrite, rewrite);
-  sub.add_option("--rules", options.rules, "Rules or groups, as 'graft rules' lists them. Repeatable")
+  sub.add_option(
+         "--rules", options.rules,
+         "Rules or groups, as 'graft rules' lists them. Repeatable;\nby default those of --rules-file")
       ->type_name("A,B")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(refuse_empty)
-      ->required();
+      ->check(refuse_empty);
   add_rewrite_options(sub, options);
   sub.add_flag("--fold", options.fold, "Also fold constants and infer shapes, as 'lower' does");
   sub.add_flag("--why-not", options.why_not, "For each op left that could start a rule, say what stopped it");
@@ -161,7 +172,10 @@ void add_rewrite(CLI::App& app, Options& options) {
 void add_rules(CLI::App& app, Options& options) {
   CLI::App& sub = *app.add_subcommand(help::rules.name, help::rules.purpose);
   sub.footer(help::rules.examples);
-  sub.add_option("NAME", options.rules, "Rules or groups; all by default")->type_name("")->delimiter(',');
+  sub.add_option("NAME", options.rules, "Rules, groups or phrases; by default those of --rules-file, or all")
+      ->type_name("")
+      ->delimiter(',');
+  add_rule_files(sub, options);
   CLI::Option* check =
       sub.add_flag("--check", options.check, "Test each rule on random graphs, on all cores");
   CLI::Option* lint =

@@ -45,8 +45,8 @@ void after_pass(const Options& options, const graft::Pass& pass, const graft::Gr
 }
 
 /// Those of reading, and then the pipeline's.
-std::vector<graft::Pass> all_passes(const graft::Pipeline& pipeline) {
-  const graft::Pipeline reading = import_passes();
+std::vector<graft::Pass> all_passes(const Options& options, const graft::Pipeline& pipeline) {
+  const graft::Pipeline reading = import_passes(options);
   std::vector<graft::Pass> all(reading.begin(), reading.end());
   all.insert(all.end(), pipeline.begin(), pipeline.end());
   return all;
@@ -74,7 +74,7 @@ graft::PipelineOptions watch(const Options& options) {
 
 void check_pass_names(const Options& options, const graft::Pipeline& pipeline) {
   std::vector<std::string> names{"all"};
-  for (const graft::Pass& pass : all_passes(pipeline)) {
+  for (const graft::Pass& pass : all_passes(options, pipeline)) {
     names.push_back(pass.name());
   }
   for (const std::string& name : options.dump_after) {
@@ -103,7 +103,7 @@ void show_times(const Options& options) {
 void passes(const Options& options) {
   constexpr std::size_t width = 17;
   std::string out;
-  for (const graft::Pass& pass : all_passes(lowering(options))) {
+  for (const graft::Pass& pass : all_passes(options, lowering(options))) {
     const std::size_t count = pass.rules().size();
     out += graft::str(pass.name(), std::string(width - std::min(width - 1, pass.name().size()), ' '),
                       pass.purpose(), count == 0 ? "" : graft::str(" (", count, " rules)"), '\n');

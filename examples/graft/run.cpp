@@ -16,7 +16,8 @@ namespace {
 /// Kernels work on tensors, and not on lists of them.
 Model load_to_run(const Options& options) {
   Model model = load(options);
-  graft::densify_lists(model.graph, all_kernels(), [](const std::string& why) { report("warning", why); });
+  graft::densify_lists(model.graph, all_kernels(options),
+                       [](const std::string& why) { report("warning", why); });
   return model;
 }
 
@@ -63,7 +64,7 @@ Findings compare_graphs(const Model& model, const graft::Graph& lowered, const g
   const graft::Tensors inputs = graft::draw_inputs(model.graph, options.seed, model.data);
   Findings found;
   try {
-    found.verification = graft::verify(model.graph, lowered, all_kernels(), inputs, options.tolerance);
+    found.verification = graft::verify(model.graph, lowered, all_kernels(options), inputs, options.tolerance);
     found.problem = found.verification.differs() ? "the lowered graph's results differ from the model's" : "";
   } catch (const graft::Error& error) {
     found.problem = error.what();
@@ -71,7 +72,7 @@ Findings compare_graphs(const Model& model, const graft::Graph& lowered, const g
   if (!found.problem.empty()) {
     progress.show("looking for the cause");
     found.blame =
-        graft::blame(model.graph, pipeline, all_kernels(), inputs, options.tolerance, options.granted);
+        graft::blame(model.graph, pipeline, all_kernels(options), inputs, options.tolerance, options.granted);
   } else if (!found.verification.agrees()) {
     found.problem = "no finite number was compared; give other inputs with --input NAME=FILE.npy";
   }
@@ -115,7 +116,7 @@ void run(const Options& options) {
   const Model model = load_to_run(options);
   const Progress progress("running");
   write_results(options.destination,
-                graft::run(model.graph, all_kernels(), given_inputs(model), options.threads));
+                graft::run(model.graph, all_kernels(options), given_inputs(model), options.threads));
 }
 
 void verify(const Options& options) {

@@ -12,6 +12,7 @@
 #include "graft/lower_tf.hpp"
 #include "graft/passes/trace.hpp"
 #include "graft/read.hpp"
+#include "graft/rule_files.hpp"
 #include "graft/rules/listing.hpp"
 #include "graft/verify.hpp"
 

@@ -175,8 +175,8 @@ TEST_CASE_FIXTURE(Folder, "lower names the rule that came closest") {
 
 TEST_CASE_FIXTURE(Folder, "rules lists and checks the rules") {
   CHECK(graft("rules sub").out ==
-        "lower: 1 rule, 1 without a lambda\n  sub\n      tf::Sub(x, y) >> tosa::sub(x, y)\n\n"
-        "1 rule, 1 without a lambda\n");
+        "// lower: 1 rule, 1 without a lambda\nrule<\"sub\">(tf::Sub(x, y) >> tosa::sub(x, y)).phase(20);\n\n"
+        "// 1 rule, 1 without a lambda\n");
   const Outcome checked = graft("rules --check sub relu --trials 7 --seed 5");
   CHECK(checked.status == 0);
   CHECK(checked.out == "2 rules checked, 0 failed, 14 trials compared\n");

@@ -425,7 +425,9 @@ TEST_CASE("what is not supported is refused by name, if an output needs it") {
     CHECK(refusal(model, {.outputs = {"middle"}}) == "accepted");
     return refusal(model);
   };
-  CHECK(refused(custom, "Detect\n") == "m: node 'y': the custom operator 'Detect\\x0A' is not supported");
+  CHECK(refused(custom, "Detect\n") ==
+        "m: node 'y': the custom operator 'Detect\\x0A' is not supported; a rule file can declare it with "
+        "custom_op");
   CHECK(refused(custom, "FlexErf") == "m: node 'y': the Flex operator 'FlexErf' is not supported");
   CHECK(refused(svdf) == "m: node 'y' (SVDF): this operator is not supported");
   CHECK(refused(Code{999}) == "m: node 'y': builtin operator 999 is not known");

@@ -101,7 +101,7 @@ TEST_CASE("a host is told when its rule is shadowed") {
   CHECK(with_rules(rule_set(mine) + shipped, chain({"tf.Sigmoid", "tfl.logistic"})).warnings ==
         "rule 'mine' is shadowed by 'sigmoid' at m:3:6 (tfl.logistic), whose tf.Sigmoid was made after phase "
         "0; "
-        "to take that rule's place, use RuleSet::replace\n");
+        "to take that rule's place, use RuleSet::replace, or its name in a rule file\n");
   for (const int phase : {rules::phase::lower, rules::phase::optimize}) {
     CHECK(with_rules(shipped + rule_set(mine.phase(phase)), chain({"tf.Sigmoid"})).warnings ==
           Contains("rule 'mine' is shadowed by 'sigmoid' at m:2:6 (tf.Sigmoid);"));
@@ -219,7 +219,8 @@ TEST_CASE("a rule with two roots does not pull one effect ahead of another") {
 
 TEST_CASE("a refusal lists the nodes at fault, and not those that wait for them") {
   const Pipeline pipeline = lowering_for(targets::portable());
-  CHECK(run(pipeline, parse(R"(func.func @main(%x: tensor<6xf32>) -> tensor<*xf32> {
+  CHECK(
+      run(pipeline, parse(R"(func.func @main(%x: tensor<6xf32>) -> tensor<*xf32> {
     %r = "tf.Roll"(%x) : (tensor<6xf32>) -> tensor<*xf32>
     %s = "tf.Softmax"(%r) : (tensor<*xf32>) -> tensor<*xf32>
     %n = "tf.Size"(%s) : (tensor<*xf32>) -> tensor<i32>
@@ -227,10 +228,11 @@ TEST_CASE("a refusal lists the nodes at fault, and not those that wait for them"
     %u = "my.unknown"(%c) : (tensor<6xf32>) -> tensor<*xf32>
     return %u : tensor<*xf32>
   })"))
-            .refusal ==
-        "2 nodes cannot be lowered:\n"
-        "  m:2:10 (tf.Roll): graft does not know this op, or not with these attributes and types\n"
-        "  m:6:10 (my.unknown): graft does not know this op, or not with these attributes and types");
+          .refusal ==
+      "2 nodes cannot be lowered:\n"
+      "  m:2:10 (tf.Roll): graft does not know this op, or not with these attributes and types; a rule file "
+      "can declare it with custom_op\n"
+      "  m:6:10 (my.unknown): graft does not know this op, or not with these attributes and types");
 
   const doctest::String quantized = run(pipeline, chain({"tfl.tanh", "my.unknown", "tfl.tanh"},
                                                         "tensor<4x!quant.uniform<i8:f32, 0.0078125>>"))

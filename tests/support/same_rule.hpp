@@ -1,25 +1,9 @@
-// Whether two rules are one to the engine.
+// Whether two rules are one to the engine, and are written alike.
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <tuple>
-
 #include "graft/pattern/print.hpp"
+#include "graft/pattern/same_rule.hpp"
 
 inline bool same_rule(const graft::Rule& left, const graft::Rule& right) {
-  const auto parts = [](const graft::detail::Node& node) {
-    // Which NaN it is does not matter, but the sign of a zero does.
-    const double real = std::isnan(node.literal.real) ? 1 : node.literal.real;
-    return std::tuple(node.form, node.name, node.size, node.slot, node.traits, node.op, node.function,
-                      node.extract, node.literal.sort, node.literal.integer, std::isnan(node.literal.real),
-                      std::bit_cast<std::uint64_t>(real), node.literal.text);
-  };
-  const auto options = [](const graft::RuleOptions& of) {
-    return std::tuple(of.phase, of.later_phases, of.priority, of.assumed, of.exact_if, of.warning,
-                      of.warns_at);
-  };
-  return left.name() == right.name() && options(left.options()) == options(right.options()) &&
-         to_source(left) == to_source(right) &&
-         std::ranges::equal(left.nodes(), right.nodes(), {}, parts, parts);
+  return to_source(left) == to_source(right) && graft::detail::same_to_engine(left, right);
 }

@@ -51,12 +51,15 @@ class Runtime {
   bool wrapped = false;
 };
 
+class Kernels;
+
 /// One evaluation of one op. Operands are dense, and inference has accepted them.
 class Call {
  public:
   /// Everything given must outlive the call.
-  Call(Op op, std::span<const Tensor> operands, std::span<const Type> results, Runtime& runtime)
-      : op_(op), operands_(operands), results_(results), runtime_(&runtime) {}
+  Call(Op op, std::span<const Tensor> operands, std::span<const Type> results, Runtime& runtime,
+       const Kernels* kernels = nullptr)
+      : op_(op), operands_(operands), results_(results), runtime_(&runtime), kernels_(kernels) {}
 
   /// The op, and the elements of its operands.
   [[nodiscard]] Op op() const { return op_; }
@@ -67,6 +70,11 @@ class Call {
   [[nodiscard]] std::size_t result_count() const { return results_.size(); }
   /// For threads, buffers and regions.
   [[nodiscard]] Runtime& runtime() const { return *runtime_; }
+  /// The table that the kernel was found in, for an op that is made of others.
+  [[nodiscard]] const Kernels& kernels() const {
+    require(kernels_ != nullptr, "this kernel runs only from a table");
+    return *kernels_;
+  }
 
   /// As `Op::attr`.
   template <AttributeType T>
@@ -79,6 +87,7 @@ class Call {
   std::span<const Tensor> operands_;
   std::span<const Type> results_;
   Runtime* runtime_;
+  const Kernels* kernels_;
 };
 
 /// An op and the function that computes its one result, or all of them.
@@ -150,7 +159,7 @@ class Kernels {
           }
         }
       }
-      const Call call(op, operands, types, runtime);
+      const Call call(op, operands, types, runtime, this);
       Tensors results = kernel->one != nullptr ? Tensors{kernel->one(call)} : kernel->many(call);
       require(results.size() == op.result_count(), "the kernel gave ", results.size(), " results");
       for (std::size_t i = 0; i < results.size(); ++i) {
@@ -168,6 +177,7 @@ class Kernels {
   }
 
   void put(const Kernel& kernel) {
+    detail::keep_alive(*kernel.op, kept_);
     if (const detail::Id row = row_of(*kernel.op); row != detail::no_id) {
       table_[row] = kernel;
     } else {
@@ -178,6 +188,7 @@ class Kernels {
 
   detail::Table<Kernel> table_;
   detail::HashIndex index_;
+  detail::Table<detail::Shared> kept_;
 };
 
 }  // namespace graft

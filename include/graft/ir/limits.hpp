@@ -43,6 +43,8 @@ inline constexpr std::int64_t expanded_ops = std::int64_t{1} << 21;
 /// on.
 inline constexpr std::int64_t rule_terms = 16384;
 inline constexpr std::int64_t pattern_terms = 1024;
+/// The most steps of loops, and items of lists, that one right side or guard may work through.
+inline constexpr std::int64_t rule_steps = std::int64_t{1} << 24;
 /// The most rules in one text, and the most terms that its names and phrases may stand for in all.
 inline constexpr std::int64_t text_rules = 16384;
 inline constexpr std::int64_t text_terms = std::int64_t{1} << 20;

@@ -219,6 +219,9 @@ struct OpSpec {
   void (*complete)(Builder&, Draft&) = nullptr;
   /// Draws valid operands and attributes for `check`.
   void (*sample)(Sampler&) = nullptr;
+  /// For a declaration that is made at run time: what graphs, dialects and kernel tables hold to keep it
+  /// alive.
+  detail::Shared (*keep)(const OpSpec&) = nullptr;
 
   /// A spec with nothing declared.
   static constexpr OpSpec named(std::string_view name, Trait traits = Trait::effectful) {
@@ -256,6 +259,20 @@ struct OpSpec {
     return nullptr;
   }
 };
+
+namespace detail {
+
+inline void keep_alive(const OpSpec& op, Table<Shared>& kept) {
+  if (op.keep != nullptr) {
+    kept.push_back(op.keep(op));
+  }
+}
+
+/// Of the ops that stand for a model's own. What follows the dot is their name in the model.
+inline constexpr std::string_view custom_dialect = "custom";
+inline constexpr std::string_view custom_op_advice = "; a rule file can declare it with custom_op";
+
+}  // namespace detail
 
 /// The ops that every graph knows.
 namespace builtin {
@@ -300,12 +317,14 @@ class Dialect {
       if (find(op->name) == nullptr) {
         ops_.push_back(op);
         by_name_.add(detail::hash_name(op->name), ops_.size() - 1);
+        detail::keep_alive(*op, kept_);
       }
     }
   }
 
   std::vector<const OpSpec*> ops_;
   detail::HashIndex by_name_;
+  detail::Table<detail::Shared> kept_;
 };
 
 }  // namespace graft

@@ -42,6 +42,9 @@ class Signature {
   /// One that the op holds, with its results set.
   [[nodiscard]] Region region(std::size_t i) const { return regions_[i]; }
 
+  /// All that the op declares, in that order.
+  [[nodiscard]] const Attributes& attributes() const { return *attributes_; }
+
   /// The attribute of that name, which must be a `T`. Defaults are filled in.
   template <AttributeType T>
   [[nodiscard]] const T& attr(std::string_view name) const {

@@ -130,6 +130,7 @@ struct Storage {
   Table<Id> functions;
   Table<Location> locations{1};
   Table<const OpSpec*> kinds;
+  Table<Shared> kept_kinds;
   Table<Attributes> defaults;  // Of each kind.
   Table<std::string_view> rules{1};
   Table<Shared> opaque_specs;  // Each an `OpSpec`.
@@ -193,6 +194,7 @@ struct Storage {
     }
     defaults.push_back(std::move(fallbacks));
     kinds.push_back(&spec);
+    keep_alive(spec, kept_kinds);
     kind_index.add(spec.id, kinds.size() - 1);
     return static_cast<std::uint16_t>(kinds.size() - 1);
   }

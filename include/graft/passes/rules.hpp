@@ -17,7 +17,7 @@ namespace graft {
 namespace detail {
 
 inline bool is_hosts(const Rule& rule) {
-  return rule.provenance() == Provenance::host || rule.provenance() == Provenance::fallback;
+  return rule.provenance() != Provenance::shipped && rule.provenance() != Provenance::workaround;
 }
 
 /// The rules of all passes, each once.
@@ -134,7 +134,7 @@ class PassReferee final : public Referee {
           str("is shadowed by ", winner, " at ", firing.roots.front().place(),
               is_over ? str(", whose ", firing.roots.front().name(), " was made after phase ", options.phase)
                       : "",
-              "; to take that rule's place, use RuleSet::replace"),
+              "; to take that rule's place, use RuleSet::replace, or its name in a rule file"),
           is_over);
   }
 

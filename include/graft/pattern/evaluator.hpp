@@ -132,6 +132,7 @@ class Evaluator {
         continue;
       }
       for (const std::int64_t inner : item.as<Ints>()) {
+        step();
         out.push_back(inner);
       }
     }
@@ -222,6 +223,7 @@ class Evaluator {
       splice(enter_let(node), out);
     } else if (Datum datum = evaluate(node); datum.values() != nullptr) {
       for (const Value item : *datum.values()) {
+        step();
         out.push_back(item);
       }
     } else {
@@ -266,7 +268,15 @@ class Evaluator {
     return total;
   }
 
+  /// Loops multiply when they are nested, and a list can be doubled again and again.
+  void step() {
+    if (++steps_ > limits::rule_steps) [[unlikely]] {
+      fail_past_limit("the rule's loops and lists go", limits::rule_steps, "rule_steps");
+    }
+  }
+
   void start_step(const Node& body) {
+    step();
     wrote_slots_ = true;
     forget(body);
   }
@@ -303,6 +313,7 @@ class Evaluator {
   Workbench* workbench_;
   Builder* builder_;
   std::size_t depth_ = 0;
+  std::int64_t steps_ = 0;
   bool wrote_slots_ = false;
 };
 

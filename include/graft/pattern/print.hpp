@@ -13,10 +13,14 @@ namespace detail {
 
 inline std::string print_term(const Node& node);
 
+inline bool is_word_character(char c) { return c == '_' || std::isalnum(static_cast<unsigned char>(c)) != 0; }
+
+/// A model may call its own op anything, as in "Addons>Gelu".
 inline std::string print_op_name(std::string_view name) {
   std::string out;
   for (const char c : name) {
-    out += c == '.' ? "::" : str(c);
+    const bool is_models = out.starts_with("custom::");
+    out += is_models && !is_word_character(c) ? "_" : (c == '.' ? "::" : str(c));
   }
   return out;
 }
@@ -38,8 +42,6 @@ inline std::string print_real(double number, bool keeps_point) {
   const bool needs_point = keeps_point || digits == "-0" || std::fabs(number) > 0x1p53;
   return needs_point && digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
 }
-
-inline bool is_word_character(char c) { return c == '_' || std::isalnum(static_cast<unsigned char>(c)) != 0; }
 
 /// A name that could be taken for something else is written out.
 inline std::string print_variable(std::string_view name) {

@@ -27,6 +27,7 @@ enum class Provenance : std::uint8_t {
   fallback,  // A host's, for an op that its target lacks.
   shipped,
   workaround,
+  own_workaround,  // A host's, in the place of one.
 };
 
 }  // namespace detail

@@ -127,7 +127,10 @@ class LeftoverFinder {
 
   [[nodiscard]] std::string reason_for(Op op) const {
     if (!op.spec().is_declared() && op.spec().dialect() != builtin::constant.dialect()) {
-      return "graft does not know this op, or not with these attributes and types";
+      const bool may_be_custom = op.spec().dialect() == "tf" && op.region_count() == 0 &&
+                                 op.result_count() != 0 && op.result().dtype() != DType::opaque;
+      return str("graft does not know this op, or not with these attributes and types",
+                 may_be_custom ? custom_op_advice : "");
     }
     const std::optional<NearMiss> miss = explain_(op);
     return str(why_illegal_(op).value_or(""), miss ? str("; ", *miss) : "");

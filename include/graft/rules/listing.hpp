@@ -3,6 +3,9 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <iterator>
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -58,6 +61,42 @@ inline std::string wrap_statement(std::string_view text, std::string_view lead =
   return out;
 }
 
+/// A parameter of `custom_op`, from the pattern that it stands for.
+inline std::string print_parameter(const OpSpec& op, const Node& pattern) {
+  if (pattern.form != Form::attribute) {
+    return print_term(pattern);
+  }
+  const Literal& fallback = op.find_attribute(pattern.name)->fallback;
+  std::string items;
+  for (const std::int64_t item : fallback.ints) {
+    items += str(items.empty() ? "" : ", ", print_literal(Literal(item)));
+  }
+  return str(print_term(pattern.child()),
+             " = ",
+             fallback.sort == Sort::ints ? str("ints(", items, ')') : print_literal(fallback));
+}
+
+inline bool is_from_text(const OpSpec* op) { return op != nullptr && op->keep != nullptr; }
+
+/// The rule of a custom op is written as the statement that declares both.
+inline std::string print_statement(const Rule& rule) {
+  const Node& left = rule.written().front();
+  if (!is_from_text(left.op) || rule.name() != print_op_name(left.op->name)) {
+    return to_source(rule) + ';';
+  }
+  std::string parameters;
+  for (const Node& pattern : left) {
+    parameters += str(parameters.empty() ? "" : ", ", print_parameter(*left.op, pattern));
+  }
+  return str("custom_op<",
+             print_text(left.op->name.substr(custom_dialect.size() + 1)),
+             ">(",
+             parameters,
+             ")(",
+             print_term(*left.end()),
+             ");");
+}
+
 inline bool can_be_read_back(const Rule& rule) {
   return !rule.has_lambda() && (rule.options().warns_at == nullptr || !rule.options().warns_at_name.empty());
 }
@@ -79,6 +118,14 @@ inline bool is_declarative(const Rule& rule, const RuleSet& all) {
   return !rule.has_lambda() && std::none_of(rule.nodes().begin(), rule.nodes().end(), is_bespoke);
 }
 
+inline std::string list_rule(const Rule& rule) {
+  return wrap_statement(print_statement(rule), can_be_read_back(rule) ? "" : "// ");
+}
+
+inline std::string list_phrase(const Node& definition) {
+  return wrap_statement(print_definition(definition) + ';');
+}
+
 /// Each phrase once, after those that it uses.
 inline void gather_phrases(std::span<const Node> terms, std::vector<const Node*>& found) {
   for (const Node& node : terms) {
@@ -90,19 +137,63 @@ inline void gather_phrases(std::span<const Node> terms, std::vector<const Node*>
   }
 }
 
-/// The definitions of the phrases that the rules use; with a name, only of that one.
-inline std::string list_phrases(const RuleSet& rules, std::string_view name = {}) {
+inline std::vector<const Node*> phrases_of(const RuleSet& rules) {
   std::vector<const Node*> definitions;
   for (const Rule& rule : rules) {
     gather_phrases(rule.written(), definitions);
   }
+  return definitions;
+}
+
+/// The definitions of the phrases that the rules use.
+inline std::string list_phrases(const RuleSet& rules) {
   std::string out;
-  for (const Node* definition : definitions) {
-    out +=
-        name.empty() || definition->name == name ? wrap_statement(print_definition(*definition) + ';') : "";
+  for (const Node* definition : phrases_of(rules)) {
+    out += list_phrase(*definition);
   }
   return out;
 }
+
+/// Writes each statement once, after the phrases and custom ops that it uses.
+class FileWriter {
+ public:
+  /// The custom ops are looked up in `all`.
+  explicit FileWriter(const RuleSet& all) : all_(all) {}
+
+  std::string operator()(const Rule& rule) {
+    return rules_.insert(rule.name()).second ? needed_by(rule.written()) + list_rule(rule) : "";
+  }
+
+  std::string operator()(const Node& definition) {
+    if (const Node* known = phrases_[key_of(definition)]; known != nullptr && same_term(*known, definition)) {
+      return {};
+    }
+    const std::string needed = needed_by(definition.subtree());
+    phrases_[key_of(definition)] = &definition;
+    return needed + list_phrase(definition);
+  }
+
+ private:
+  /// A phrase hides an earlier one with the same key, which must then be written again.
+  using Key = std::pair<std::string_view, std::size_t>;
+  static Key key_of(const Node& definition) { return {definition.name, definition.child_count()}; }
+
+  std::string needed_by(std::span<const Node> terms) {
+    std::string out;
+    for (const Node& node : terms) {
+      if (node.form == Form::phrase) {
+        out += (*this)(*node.definition);
+      } else if (const Rule* op = is_from_text(node.op) ? all_.find(print_op_name(node.op->name)) : nullptr) {
+        out += (*this)(*op);
+      }
+    }
+    return out;
+  }
+
+  const RuleSet& all_;
+  std::set<std::string_view> rules_;
+  std::map<Key, const Node*> phrases_;
+};
 
 inline std::vector<std::string> groups_of(const RuleSet& rules) {
   std::vector<std::string> groups;
@@ -129,12 +220,13 @@ struct Section {
   }
 };
 
-inline Section list_group(const RuleSet& rules, const std::string& group) {
+template <std::invocable<const Rule&> Write>
+Section list_group(const RuleSet& rules, const std::string& group, Write& write) {
   Section section;
   for (const Rule& rule : rules) {
     if (rule.group() == group) {
       section.tally(rule);
-      section.rules += wrap_statement(to_source(rule) + ';', can_be_read_back(rule) ? "" : "// ");
+      section.rules += write(rule);
     }
   }
   return section;
@@ -150,15 +242,52 @@ inline std::string summarize_rules(const RuleSet& rules) {
 
 inline std::string group_title(const std::string& group) { return group.empty() ? "no group" : group; }
 
+template <std::invocable<const Rule&> Write>
+std::string list_groups(const RuleSet& rules, Write& write) {
+  std::string out;
+  for (const std::string& group : groups_of(rules)) {
+    const Section section = list_group(rules, group, write);
+    out += str("// ", group_title(group), ": ", section.summary(), '\n', section.rules, '\n');
+  }
+  return str(out, "// ", summarize_rules(rules), '\n');
+}
+
+inline std::vector<std::string> rule_and_group_names(const RuleSet& rules) {
+  std::vector<std::string> names = groups_of(rules);
+  for (const Rule& rule : rules) {
+    names.emplace_back(rule.name());
+  }
+  return names;
+}
+
+/// The rules, groups and phrases of these names, as a rule file that defines whatever they use.
+inline std::string list_by_name(const RuleSet& all, const std::vector<std::string>& names) {
+  const std::vector<const Node*> phrases = phrases_of(all);
+  std::vector<std::string> known = rule_and_group_names(all);
+  std::vector<std::string> of_rules;
+  std::ranges::copy_if(names, std::back_inserter(of_rules), [&](const std::string& name) {
+    return std::ranges::count(known, name) != 0;
+  });
+  FileWriter write(all);
+  std::string out;
+  for (const Node* phrase : phrases) {
+    known.emplace_back(phrase->name);
+    out += std::ranges::count(names, phrase->name) != 0 ? write(*phrase) : "";
+  }
+  for (const std::string& name : names) {
+    if (std::ranges::count(known, name) == 0) {
+      fail("no rule, group or phrase is called ", quote(name), did_you_mean(name, known));
+    }
+  }
+  return of_rules.empty() ? out : out + list_groups(all.select(of_rules), write);
+}
+
 }  // namespace detail
 
 /// The rules and groups that a person named, or all if there are no names. The error for an unknown name
 /// suggests a similar one.
 inline RuleSet choose_rules(const RuleSet& rules, const std::vector<std::string>& names) {
-  std::vector<std::string> known = detail::groups_of(rules);
-  for (const Rule& rule : rules) {
-    known.emplace_back(rule.name());
-  }
+  const std::vector<std::string> known = detail::rule_and_group_names(rules);
   for (const std::string& name : names) {
     if (std::find(known.begin(), known.end(), name) == known.end()) {
       fail("no rule or group is called ", detail::quote(name), detail::did_you_mean(name, known));
@@ -169,21 +298,14 @@ inline RuleSet choose_rules(const RuleSet& rules, const std::vector<std::string>
 
 /// Each rule under its group, and a last line with the number of rules and of those without a lambda. It is a
 /// text for `parse_rules`, in which the headings and the rules with a lambda are comments.
-inline std::string list_rules(const RuleSet& rules) {
-  std::string out;
-  for (const std::string& group : detail::groups_of(rules)) {
-    const detail::Section section = detail::list_group(rules, group);
-    out += str("// ", detail::group_title(group), ": ", section.summary(), '\n', section.rules, '\n');
-  }
-  return str(out, "// ", detail::summarize_rules(rules), '\n');
-}
+inline std::string list_rules(const RuleSet& rules) { return detail::list_groups(rules, detail::list_rule); }
 
 /// The same as a page of documentation, with a table of the groups.
 inline std::string list_rules_as_markdown(const RuleSet& rules) {
   std::string table = "| group | rules | without a lambda |\n|---|--:|--:|\n";
   std::string sections;
   for (const std::string& group : detail::groups_of(rules)) {
-    const detail::Section section = detail::list_group(rules, group);
+    const detail::Section section = detail::list_group(rules, group, detail::list_rule);
     table +=
         str("| ", detail::group_title(group), " | ", section.count, " | ", section.without_lambda, " |\n");
     sections += str("\n## ", detail::group_title(group), "\n\n```\n", section.rules, "```\n");

@@ -36,7 +36,7 @@ inline RuleSet scheduled(const Rule& rule, const Target& target) {
 }
 
 /// A host's rules for the target, then `rules` without the workarounds of any target, then this one's. Where
-/// names clash, a host's rule takes the place of graft's.
+/// names clash, a host's rule takes the place of graft's, and a workaround in `rules` that of the target's.
 inline RuleSet rules_for(const Target& target, const RuleSet& rules) {
   RuleSet joined;
   for (const Rule& rule : target.rules()) {
@@ -45,14 +45,16 @@ inline RuleSet rules_for(const Target& target, const RuleSet& rules) {
     }
   }
   for (const Rule& rule : rules) {
-    if (rule.provenance() == Provenance::host ||
-        (rule.provenance() != Provenance::workaround && joined.find(rule.name()) == nullptr)) {
+    const bool is_workaround =
+        rule.provenance() == Provenance::workaround || rule.provenance() == Provenance::own_workaround;
+    if (rule.provenance() == Provenance::host || (!is_workaround && joined.find(rule.name()) == nullptr)) {
       joined.add(rule);
     }
   }
   for (const Rule& rule : target.rules()) {
     if (joined.find(rule.name()) == nullptr) {
-      joined = std::move(joined) + scheduled(rule, target);
+      const Rule* given = rules.find(rule.name());
+      joined = std::move(joined) + scheduled(given != nullptr ? *given : rule, target);
     }
   }
   return joined;

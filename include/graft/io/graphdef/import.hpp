@@ -172,7 +172,7 @@ class GraphImporter {
     std::vector<Port> ports;
     for (const auto& [port, value] : cuts_) {
       const NodeDef& node = topology_.node(port.node);
-      if (node.op == "Const" || dialect_->find(op_name(node)) != nullptr) {
+      if (node.op == "Const" || find_op(*dialect_, node) != nullptr) {
         ports.push_back(port);
       }
     }

@@ -18,6 +18,12 @@ namespace graft::detail::graphdef {
 
 inline std::string op_name(const NodeDef& node) { return std::string("tf.").append(node.op); }
 
+/// Null if there is no declaration. That of a custom op comes first, so it survives graft learning the name.
+inline const OpSpec* find_op(const Dialect& dialect, const NodeDef& node) {
+  const OpSpec* custom = find_custom(dialect, node.op);
+  return custom != nullptr ? custom : dialect.find(op_name(node));
+}
+
 /// For messages, in the form of `Op::place`.
 inline std::string place_of(const NodeDef& node, std::string_view scope = {}) {
   return str("node ", quote(str(scope, node.name)), " (", escaped(op_name(node)), ')');
@@ -70,7 +76,7 @@ class NodeImporter {
     if (std::optional<Values> results = expand_(*this, node, operands)) {
       return *std::move(results);
     }
-    const OpSpec* spec = dialect_->find(op_name(node));
+    const OpSpec* spec = find_op(*dialect_, node);
     const Op op = spec == nullptr ? Op() : try_declared(*spec, node, operands);
     return (op ? op : opaque(node, operands, used)).results();
   }
@@ -155,7 +161,7 @@ class NodeImporter {
     for (const Attr& attr : node.attrs) {
       if (const AttributeSpec* wanted = spec.find_attribute(attr.name)) {
         attributes.push_back({wanted->name, declared_value(*wanted, attr)});
-      } else if (!is_harmless(attr)) {
+      } else if (!is_harmless(spec, attr)) {
         decline("attribute ", quote(attr.name), " is not known");
       }
     }

@@ -117,7 +117,10 @@ inline PartialShape recorded_shape(const NodeDef& node, std::size_t index) {
 }
 
 /// Whether an op computes the same without this attribute.
-inline bool is_harmless(const Attr& attr) {
+inline bool is_harmless(const OpSpec& op, const Attr& attr) {
+  if (op.dialect() == custom_dialect) {
+    return is_bookkeeping(op, attr.name, attr.item<DataType>(0) != nullptr);
+  }
   if (is_hint(attr.name) || attr.item<DataType>(0) != nullptr) {
     return true;
   }

@@ -85,7 +85,7 @@ class Subgraph {
     if (is_inert(node)) {
       return false;
     }
-    const OpSpec* spec = dialect.find(op_name(node));
+    const OpSpec* spec = find_op(dialect, node);
     return spec == nullptr || spec->has(Trait::effectful) || spec->regions != 0;
   }
 

@@ -61,6 +61,11 @@ class Importer {
                                entry.name, '=', text != nullptr ? str('"', *text, '"') : str(*parsed.value)));
   }
 
+  static bool is_harmless(const OpSpec& spec, const Entry& entry) {
+    return spec.dialect() == custom_dialect ? is_bookkeeping(spec, entry.name, entry.parsed->is_type)
+                                            : is_harmless(entry);
+  }
+
   static bool any_opaque(std::span<const Type> types) {
     return std::any_of(types.begin(), types.end(),
                        [](const Type& type) { return type.dtype() == DType::opaque; });
@@ -121,7 +126,9 @@ class Importer {
     if (op.name == "tfl.while" && !op.regions.empty() && starts_with_scalar(op.regions[0].results())) {
       return dialect_.find("tf.WhileRegion");
     }
-    return dialect_.find(op.name);
+    const OpSpec* custom =
+        is_tf(op.name) ? find_custom(dialect_, op.name.substr(op.name.find('.') + 1)) : nullptr;
+    return custom != nullptr ? custom : dialect_.find(op.name);
   }
 
   /// Whether the last operand is of the type `none`, which TFLite gives a bias that is left out.
@@ -151,7 +158,7 @@ class Importer {
         attributes.push_back({entry.name, verbatim(in_, *entry.parsed)});
       } else if (wanted != nullptr && entry.parsed->value) {
         attributes.push_back({entry.name, as_sort(*entry.parsed->value, wanted->sort)});
-      } else if (wanted != nullptr || !is_harmless(entry)) {
+      } else if (wanted != nullptr || !is_harmless(*spec, entry)) {
         return {};
       }
     }

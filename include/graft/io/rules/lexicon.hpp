@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "graft/ir/entry.hpp"
 #include "graft/ir/op_spec.hpp"
 #include "graft/pattern/print.hpp"
 #include "graft/pattern/vocabulary.hpp"
@@ -40,6 +41,7 @@ using ByName = std::map<std::string, T, std::less<>>;
 /// What `Lexicon` holds. A later word hides an earlier one of the same name and number of arguments.
 struct Words {
   Dialect ops;
+  ByName<const OpSpec*> custom_ops;  // As rules spell them.
   ByName<std::vector<Callee>> callees;
   ByName<Tree> constants;
   ByName<bool (*)(Op)> warning_tests;
@@ -68,7 +70,7 @@ struct Words {
       } else if (node.form == Form::extract) {
         define(node.name, {node, 1, fields_of(node)});
       } else if (node.op != nullptr && ops.find(node.op->name) == nullptr) {
-        ops = ops + Dialect(*node.op);
+        learn(Dialect(*node.op));
       }
     }
   }
@@ -116,7 +118,14 @@ struct Words {
     }
   }
 
-  void learn(const Dialect& more) { ops = ops + more; }
+  void learn(const Dialect& more) {
+    ops = std::move(ops) + more;
+    for (const OpSpec* op : more.ops()) {
+      if (op->dialect() == custom_dialect) {
+        custom_ops.emplace(print_op_name(op->name), ops.find(op->name));
+      }
+    }
+  }
 
  private:
   static std::vector<std::string_view> fields_of(const Node& extract) {
@@ -130,6 +139,11 @@ struct Words {
 
 template <class T>
 concept Learnable = requires(Words words, const T& more) { words.learn(more); };
+
+/// The rule language's own.
+GRAFT_ENTRY Words plain_words();
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULE_FILES)
 
 inline void name_constants(Words& words) {
   words.name("_", Unpacked(vars::_.nodes).nodes.front());
@@ -158,17 +172,22 @@ inline void learn_vocabulary(Words& words) {
         range_of, filled);
 }
 
+GRAFT_ENTRY Words plain_words() {
+  Words words;
+  name_constants(words);
+  learn_vocabulary(words);
+  return words;
+}
+
+#endif
+
 }  // namespace detail::rule_text
 
 /// The ops, functions, phrases and extractors that rules in text may name.
 class Lexicon {
  public:
   /// These ops, and the rule language's own words.
-  explicit Lexicon(const Dialect& ops) {
-    words_.ops = ops;
-    name_constants(words_);
-    learn_vocabulary(words_);
-  }
+  explicit Lexicon(const Dialect& ops) : words_(detail::rule_text::plain_words()) { words_.learn(ops); }
 
   /// With further dialects, functions, phrases and extractors; or with all that a `RuleSet` uses. A later
   /// word hides an earlier one of the same name and number of arguments.

@@ -1,11 +1,14 @@
 // Reads the statements of a rule file.
 #pragma once
 
+#include <climits>
 #include <deque>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "graft/io/rules/custom_op.hpp"
+#include "graft/io/rules/signature.hpp"
 #include "graft/io/rules/terms.hpp"
 
 namespace graft::detail::rule_text {
@@ -83,11 +86,14 @@ class Parser {
   void statement() {
     if (in_.at("rule")) {
       rule();
+    } else if (in_.at("custom_op")) {
+      custom_op();
     } else if (in_.at("constexpr") || in_.accept("inline")) {
       constant();
     } else {
-      in_.error(in_.next().offset, str("expected 'rule' or 'constexpr auto', but found ", in_.found(),
-                                       did_you_mean(in_.next().text, {"rule", "constexpr"})));
+      in_.error(in_.next().offset,
+                str("expected 'rule', 'custom_op' or 'constexpr auto', but found ", in_.found(),
+                    did_you_mean(in_.next().text, {"rule", "custom_op", "constexpr"})));
     }
   }
 
@@ -151,6 +157,42 @@ class Parser {
       option(written, scope);
     }
     add(written, {});
+  }
+
+  /// `custom_op<"Name">(operand, attribute = default)(decomposition)`. Its rule runs after the host's own, so
+  /// that they can match the op or build it, and stays in force to the end.
+  void custom_op() {
+    const std::size_t offset = in_.take().offset;
+    const std::string_view name = lasting(str(custom_dialect, '.', in_.name_in_angles()));
+    Written written{lasting(print_op_name(name)), offset};
+    written.options = {.phase = 1, .later_phases = INT_MAX, .priority = -1};
+    if (store_->words.custom_ops.contains(written.name)) {
+      in_.error(offset, str(written.name, " is declared already"));
+    }
+    const OpParameters parameters(in_, terms_);
+    in_.expect("(");
+    const Tree body = terms_.term();
+    in_.expect(")");
+    const Expansion expanded(body.root());
+    const auto op = parameters.declare(name, gives_one(expanded.root()));
+    written.table = terms_.maker().op_call(*op, offset, parameters.patterns()).nodes;
+    add_term(written, Scope(written.table.front()), body, Role::replacement);
+    for (const Node& node : expanded.root().subtree()) {
+      if (node.form == Form::variable && node.name == result_name) {
+        in_.error(node.place, "a decomposition cannot use 'result', whose type follows from it");
+      }
+    }
+    store_->words.learn(Dialect(*op));
+    add(written, {});
+    op->define(*(rules_.end() - 1));
+    if (op->extent().terms > limits::rule_terms) {
+      in_.error_past(offset, "with the custom ops in it, this decomposition is", limits::rule_terms,
+                     "rule_terms");
+    }
+    if (op->extent().depth > Expander::most_depth) {
+      in_.error_past(offset, "with the custom ops in it, this decomposition is nested", Expander::most_depth,
+                     "nesting");
+    }
   }
 
   void add_term(Written& written, const Scope& scope, const Tree& term, Role role) {

@@ -104,6 +104,9 @@ class TermParser {
   }
 
   [[nodiscard]] const OpSpec* find_op(std::string_view word) const {
+    if (const auto custom = words_.custom_ops.find(word); custom != words_.custom_ops.end()) {
+      return custom->second;
+    }
     std::string name;
     for (const char c : unqualified(word)) {
       name += c != ':' ? str(c) : (name.ends_with('.') ? "" : ".");

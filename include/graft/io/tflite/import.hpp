@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "graft/io/implied.hpp"
+#include "graft/io/tflite/custom_options.hpp"
 #include "graft/io/tflite/refusals.hpp"
 #include "graft/ir/builder.hpp"
 #include "graft/ir/selection.hpp"
@@ -217,6 +218,12 @@ class Importer {
     const std::string_view node = name_of(op);
     std::string_view builtin;
     try {
+      if (const OpSpec* spec =
+              model_->is_custom(op) ? find_custom(*dialect_, model_->custom_name(op)) : nullptr) {
+        builtin = spec->name;
+        define(op, wanted, custom(op, *spec, node));
+        return;
+      }
       builtin = model_->builtin(op);
       define(op, wanted,
              builtin == "IF" || builtin == "WHILE" ? control(op, builtin, node) : plain(op, builtin, node));
@@ -294,6 +301,20 @@ class Importer {
     }
     return checked(
         builder_.create(spec, operands, attributes_of(spec, options_of(builtin), options, results)), results);
+  }
+
+  Op custom(const Operator& op, const OpSpec& spec, std::string_view node) {
+    const Values operands = supported_values(op.inputs);
+    const Types results = stated_types(op.outputs);
+    require_present(operands);
+    check_scheme(operands, results);
+    if (op.table.scalar<std::int8_t>(Operator::custom_format_slot) != 0 ||
+        op.table.scalar<std::uint64_t>(Operator::outside_options_size_slot) != 0) {
+      decline("its options are in another format than FlexBuffers, or lie outside the flatbuffer");
+    }
+    builder_.locate({.node = node, .op = spec.name});
+    return checked(builder_.create(spec, operands, custom_attributes(spec, model_->custom_options(op))),
+                   results);
   }
 
   static void require_present(const Values& operands) {

@@ -9,6 +9,7 @@
 
 #include "graft/io/tflite/builtins.hpp"
 #include "graft/io/tflite/tensors.hpp"
+#include "graft/ir/op_spec.hpp"
 
 namespace graft::detail::tflite {
 
@@ -30,7 +31,9 @@ struct Operator {
     outputs_slot,
     options_tag_slot,
     options_slot,
-    custom_options_slot
+    custom_options_slot,
+    custom_format_slot,
+    outside_options_size_slot = 10
   };
 
   /// Absent if the file leaves them out.
@@ -100,20 +103,21 @@ class Model {
 
   /// The name of the operator's builtin. Declines if it is none.
   [[nodiscard]] std::string_view builtin(const Operator& op) const {
-    const flat::Table& entry = code_of(op);
-    // Old files have only the narrow field. New ones have both, and 127 in it where the code does not fit.
-    const auto code = std::max<std::int32_t>(entry.scalar<std::int8_t>(narrow_code_slot),
-                                             entry.scalar<std::int32_t>(code_slot));
+    const std::int32_t code = builtin_code(op);
     const std::string_view name = word_at(builtin_names, code);
     if (name.empty()) {
       decline("builtin operator ", code, " is not known");
     }
-    if (name == "CUSTOM") {
-      const std::string_view custom = custom_name(op);
-      decline(custom.starts_with("Flex") ? "the Flex operator " : "the custom operator ", quote(custom),
-              " is not supported");
+    if (is_custom(op)) {
+      const bool is_flex = custom_name(op).starts_with("Flex");
+      decline(is_flex ? "the Flex operator " : "the custom operator ", quote(custom_name(op)),
+              " is not supported", is_flex ? "" : custom_op_advice);
     }
     return name;
+  }
+
+  [[nodiscard]] bool is_custom(const Operator& op) const {
+    return word_at(builtin_names, builtin_code(op)) == "CUSTOM";
   }
 
   /// Empty unless it is a custom operator.
@@ -147,6 +151,13 @@ class Model {
     const std::size_t index = op.table.scalar<std::uint32_t>(Operator::code_slot);
     require(index < codes_.size(), "there is no operator code ", index);
     return codes_[index];
+  }
+
+  /// Old files have only the narrow field. New ones have both, and 127 in it where the code does not fit.
+  [[nodiscard]] std::int32_t builtin_code(const Operator& op) const {
+    const flat::Table& entry = code_of(op);
+    return std::max<std::int32_t>(entry.scalar<std::int8_t>(narrow_code_slot),
+                                  entry.scalar<std::int32_t>(code_slot));
   }
 
   const flat::File* file_;

@@ -43,6 +43,37 @@ class TensorEntry {
 
   [[nodiscard]] bool is_resource() const { return element().name == "resource"; }
 
+  struct ElementType {
+    std::string_view name;
+    DType dtype = DType::opaque;
+    std::string_view in_mlir = "!graft.opaque";
+  };
+
+  /// By its number in the file.
+  static ElementType element(std::size_t code) {
+    constexpr DType none = DType::opaque;
+    static constexpr std::array<ElementType, 19> types{{{"float32", DType::f32},
+                                                        {"float16", DType::f16},
+                                                        {"int32", DType::i32},
+                                                        {"uint8", DType::u8},
+                                                        {"int64", DType::i64},
+                                                        {"string", none, "!tf_type.string"},
+                                                        {"bool", DType::boolean},
+                                                        {"int16", DType::i16},
+                                                        {"complex64", none, "complex<f32>"},
+                                                        {"int8", DType::i8},
+                                                        {"float64", DType::f64},
+                                                        {"complex128", none, "complex<f64>"},
+                                                        {"uint64", none, "ui64"},
+                                                        {"resource", none, "!tf_type.resource"},
+                                                        {"variant", none, "!tf_type.variant"},
+                                                        {"uint32", none, "ui32"},
+                                                        {"uint16", none, "ui16"},
+                                                        {"int4", none, "i4"},
+                                                        {"bfloat16", none, "bf16"}}};
+    return code < types.size() ? types[code] : ElementType{};
+  }
+
  private:
   enum : std::uint8_t {
     shape_slot,
@@ -109,36 +140,7 @@ class TensorEntry {
     }
   }
 
-  struct ElementType {
-    std::string_view name;
-    DType dtype = DType::opaque;
-    std::string_view in_mlir = "!graft.opaque";
-  };
-
-  [[nodiscard]] ElementType element() const {
-    constexpr DType none = DType::opaque;
-    static constexpr std::array<ElementType, 19> types{{{"float32", DType::f32},
-                                                        {"float16", DType::f16},
-                                                        {"int32", DType::i32},
-                                                        {"uint8", DType::u8},
-                                                        {"int64", DType::i64},
-                                                        {"string", none, "!tf_type.string"},
-                                                        {"bool", DType::boolean},
-                                                        {"int16", DType::i16},
-                                                        {"complex64", none, "complex<f32>"},
-                                                        {"int8", DType::i8},
-                                                        {"float64", DType::f64},
-                                                        {"complex128", none, "complex<f64>"},
-                                                        {"uint64", none, "ui64"},
-                                                        {"resource", none, "!tf_type.resource"},
-                                                        {"variant", none, "!tf_type.variant"},
-                                                        {"uint32", none, "ui32"},
-                                                        {"uint16", none, "ui16"},
-                                                        {"int4", none, "i4"},
-                                                        {"bfloat16", none, "bf16"}}};
-    const std::size_t code = table_.scalar<std::uint8_t>(type_slot);
-    return code < types.size() ? types[code] : ElementType{};
-  }
+  [[nodiscard]] ElementType element() const { return element(table_.scalar<std::uint8_t>(type_slot)); }
 
   /// Converters leave ranges on floats, and zero points or a scale of 0 on plain integers.
   [[nodiscard]] Quantization quantization(const Type& plain) const {

@@ -294,6 +294,11 @@ class Generator::OpSampler final : public Sampler {
     const DType dtype = draw.dtype();
     const Type first = draw.operand(leader, Type(dtype, draw.shape()));
     for (std::size_t i = 0; i < self.positions_.size(); ++i) {
+      // Nothing says what a model's own op takes, so some operands are drawn as weights or indices would be.
+      if (self.spec_.dialect() == custom_dialect && i != leader && draw.one_in(3)) {
+        const Type type(draw.pick({dtype, DType::i32, DType::boolean}), draw.shape());
+        draw.operand(i, type, type.dtype() == dtype ? std::nullopt : std::optional(Range{0, 1}));
+      }
       draw.operand(i, first.with(draw.related(first.shape())));
     }
   }
