@@ -328,7 +328,7 @@ class Linter {
     if (const std::optional<Graph> end = settler.settled(graph.clone())) {
       return fingerprint(*end);
     }
-    const Loop loop = settler.loop(graph.clone());
+    const Cycle loop = settler.loop(graph.clone());
     const bool alone = loop.rules.size() == 1;
     const char* const repeats = alone ? " undoes itself\n" : " undo each other\n";
     const char* const grows = alone ? " never stops\n" : " never stop\n";

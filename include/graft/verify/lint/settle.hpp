@@ -65,7 +65,7 @@ class Fingerprint {
 inline std::uint64_t fingerprint(const Graph& graph) { return Fingerprint().of(graph.main()); }
 
 /// Rules that fire for ever.
-struct Loop {
+struct Cycle {
   /// Each once, in the order of their firing.
   std::vector<std::string> rules;
   /// The graph that they come back to. If there is none, they never repeat one.
@@ -86,11 +86,11 @@ class Settler {
   }
 
   /// Why they find none. It follows the first steps until a graph comes back, or else blames the later half.
-  [[nodiscard]] Loop loop(Graph graph) const {
+  [[nodiscard]] Cycle loop(Graph graph) const {
     constexpr std::size_t steps = 200;
     std::vector<std::uint64_t> seen;
     std::vector<std::string_view> fired;
-    Loop found;
+    Cycle found;
     RewriteOptions options = options_;
     options.budget = steps;
     options.observer = [&](const Firing& firing) {
