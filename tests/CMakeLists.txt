@@ -66,6 +66,13 @@ add_test(NAME conformance_passes
          COMMAND ${GRAFT_PYTHON} -B ${kit}/check.py $<TARGET_FILE:graft> passes/* --cases ${kit}/faults.tar.xz)
 set_tests_properties(conformance_passes PROPERTIES LABELS optimised PROCESSORS 2)
 
+# The shipped rules, printed and read back, lower those cases to the same bytes.
+foreach(cases ops int8 faults)
+  add_test(NAME round_trip_${cases}
+           COMMAND ${GRAFT_PYTHON} -B ${kit}/round_trip.py $<TARGET_FILE:graft> --cases ${kit}/${cases}.tar.xz)
+  set_tests_properties(round_trip_${cases} PROPERTIES LABELS optimised PROCESSORS 2)
+endforeach()
+
 # Each may have to install its judge, so they take turns.
 function(add_judged_test name judge)
   add_test(NAME conformance_${name} COMMAND ${kit}/judge.sh ${judge} $<TARGET_FILE:graft> ${ARGN})
@@ -101,6 +108,8 @@ file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
 foreach(source IN LISTS examples)
   add_example_test(example ${source} graft::compiled)
 endforeach()
+add_test(NAME example_rule_file_swish COMMAND example_rule_file swish.pbtxt my.rules
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/examples)
 set_tests_properties(example_own_target PROPERTIES PASS_REGULAR_EXPRESSION "clamp-as-min-max.*own-softmax.* agrees")
 
 # fuzz/run.sh builds the fuzzers. This target only gives clang-tidy their flags.

@@ -12,8 +12,11 @@
 #include "graft/dialect/tosa.hpp"
 #include "graft/io/mlir/printer.hpp"
 #include "graft/io/npy.hpp"
+#include "graft/io/rules.hpp"
 #include "graft/ir/verifier.hpp"
 #include "graft/read.hpp"
+#include "graft/rewrite/driver.hpp"
+#include "graft/rules/listing.hpp"
 
 namespace {
 
@@ -56,6 +59,42 @@ graft::Graph parse_packed(std::string_view bytes) {
   return graft::parse_saved_model(part(0), "fuzz", files, dialect());
 }
 
+graft::RuleSet parse_rules(std::string_view text) {
+  static const graft::Lexicon words(dialect());
+  return graft::parse_rules(text, words, "fuzz");
+}
+
+/// What the parser accepts must print as a text that it accepts, and must leave a graph well formed.
+void apply_rules(std::string_view text) {
+  const graft::RuleSet rules = parse_rules(text);
+  try {
+    graft::detail::FileWriter write(rules);
+    parse_rules(graft::detail::list_groups(rules, write));
+  } catch (const graft::Error& error) {
+    if (error.kind() != graft::Error::Kind::limit) {
+      std::fprintf(stderr, "the printed rules cannot be read: %s\n", error.what());
+      std::abort();
+    }
+  }
+  graft::Graph graph = graft::parse_model(R"(func.func @main(%x: tensor<2x3xf32>) -> tensor<*xf32> {
+    %0 = "tf.Const"() {value = dense<1> : tensor<i32>} : () -> tensor<i32>
+    %1 = "tf.Relu"(%x) : (tensor<2x3xf32>) -> tensor<2x3xf32>
+    %2 = "tf.ConcatV2"(%1, %1, %0) : (tensor<2x3xf32>, tensor<2x3xf32>, tensor<i32>) -> tensor<2x6xf32>
+    %3 = "tf.Sum"(%2, %0) {keep_dims = true} : (tensor<2x6xf32>, tensor<i32>) -> tensor<2x1xf32>
+    %4 = "tf.A"(%3, %0) {beta = 2.0 : f32} : (tensor<2x1xf32>, tensor<i32>) -> tensor<*xf32>
+    return %4 : tensor<*xf32>
+  })",
+                                          "fuzz", dialect() + graft::custom_ops(rules));
+  graft::rewrite(graph, rules, {.budget = 20});
+  inspect(graph);
+}
+
+void read_custom_options(std::string_view bytes) {
+  static const graft::Dialect ops = graft::custom_ops(parse_rules(
+      R"(custom_op<"A">(to = DType::f32, weight = 1.0, shift = 0, negate = false, mode = "", sizes = ints())(0);)"));
+  graft::detail::tflite::custom_attributes(*ops.find("custom.A"), bytes);
+}
+
 struct Target {
   std::string_view name;
   void (*read)(std::string_view);
@@ -71,6 +110,8 @@ constexpr Target targets[] = {
     {"saved_model", [](std::string_view bytes) { inspect(parse_packed(bytes)); }},
     {"tosa", [](std::string_view bytes) { inspect(graft::parse_tosa(bytes, "fuzz", dialect())); }},
     {"tflite", [](std::string_view bytes) { inspect(graft::parse_tflite(bytes, "fuzz", dialect())); }},
+    {"custom_options", read_custom_options},
+    {"rules", apply_rules},
     {"npy", [](std::string_view bytes) { graft::parse_npy(bytes, "fuzz"); }},
 };
 

@@ -125,6 +125,8 @@ TEST_CASE("each mistake is named, where it is") {
       {"toy::neg(x) >> x).wehn(x)", "29: a rule has no option 'wehn'; did you mean 'when'?"},
       {"toy::neg(x) >> x).assuming(finite)",
        "38: 'finite' is not an assumption; did you mean 'Assumption::finite'?"},
+      {"toy.neg(x) >> x)", "11: a rule spells this op 'toy::neg'"},
+      {"toy::neg(x) >> x).phase(zero)", "35: nothing is called 'zero'; did you mean 'zeros'?"},
       {"toy::neg(x) >> x).phase(0.5)", "35: expected an integer"},
       {R"(toy::roll(x, attr<"axes"> = 1) >> x))",
        "24: toy::roll has no attribute 'axes'; did you mean 'axis'?"},

@@ -58,7 +58,11 @@ class TermParser {
 
   /// A term that comes to a number.
   Literal number(bool must_be_whole) {
+    const Token first = in_.next();
     const Node found = term().root();
+    if (found.form == Form::variable && found.name == first.text) {
+      unknown(first);
+    }
     if (found.form != Form::literal ||
         (found.sort != Sort::integer && (must_be_whole || found.sort != Sort::real))) {
       in_.error(found.place, must_be_whole ? "expected an integer" : "expected a number");
@@ -264,9 +268,13 @@ class TermParser {
     Tree tree = known ? *std::move(known) : named_variable(name, word.offset);
     Lexer ahead = in_;
     if (tree.root().form == Form::variable && ahead.accept(".") && ahead.at(Token::Kind::word)) {
-      if (const Token field = ahead.take(); !ahead.at("(")) {
+      const Token field = ahead.take();
+      if (!ahead.at("(")) {
         in_ = ahead;
         return named_variable(str(tree.root().name, '.', field.text), word.offset);
+      }
+      if (const std::string op = str(name, "::", field.text); find_op(op) != nullptr) {
+        in_.error(word.offset, str("a rule spells this op ", quote(op)));  // Models and messages have a dot.
       }
     }
     return tree;
