@@ -11,7 +11,6 @@
 #include "graft/rules/listing.hpp"
 #include "graft/verify/check.hpp"
 #include "support/mutate.hpp"
-#include "support/same_rule.hpp"
 #include "support/shipped_kernels.hpp"
 
 using namespace graft;
@@ -22,6 +21,11 @@ namespace {
 RuleSet parsed(std::string_view text) {
   static const Lexicon words = rules::lexicon();
   return parse_rules(text, words, "r");
+}
+
+std::string printed(const RuleSet& rules) {
+  detail::FileWriter write(rules);
+  return detail::list_groups(rules, write);
 }
 
 /// The first line, or "accepted".
@@ -206,8 +210,7 @@ TEST_CASE("a damaged text is refused with its place, or gives rules that print a
         continue;
       }
       ++accepted;
-      detail::FileWriter write(own);
-      CHECK(std::ranges::equal(own, parsed(detail::list_groups(own, write)), same_rule));
+      CHECK(printed(parsed(printed(own))) == printed(own));
       CHECK(check(own, shipped::kernels() + custom_kernels(own), {.trials = 2, .draws_per_trial = 5}).rules ==
             own.size());
     }
