@@ -158,6 +158,10 @@ TEST_CASE("each mistake is named, where it is") {
   for (const auto& [text, message] : mistakes) {
     CHECK(first_line_of_error("rule<\"r\">(" + text + ';') == "my.rules:1:" + message);
   }
+  for (const char* start : {R"(p = phrase<"a-b">)", R"(ints = phrase<"p">)"}) {
+    CHECK(error_in(str("constexpr auto ", start, "(x)(x);")).find("a phrase cannot be called") !=
+          std::string::npos);
+  }
   CHECK(first_line_of_error("version(2);") ==
         "my.rules:1:9: this graft reads rule files of version 1, and not 2");
   CHECK(first_line_of_error(R"(constexpr auto p = phrase<"p">()(y);

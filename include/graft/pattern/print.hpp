@@ -45,8 +45,8 @@ inline std::string print_real(double number, bool keeps_point) {
 
 /// A name that could be taken for something else is written out.
 inline std::string print_variable(std::string_view name) {
-  const std::array<std::string_view, 8> reserved{"_",     "zeros", "ones",     "true",
-                                                 "false", "NAN",   "INFINITY", "INT64_MIN"};
+  const std::array<std::string_view, 11> reserved{"_",        "zeros",     "ones", "true", "false", "NAN",
+                                                  "INFINITY", "INT64_MIN", "attr", "var",  "lambda"};
   const bool is_plain =
       !name.empty() && std::isdigit(static_cast<unsigned char>(name.front())) == 0 &&
       std::all_of(name.begin(), name.end(), [](char c) { return c == '.' || is_word_character(c); }) &&

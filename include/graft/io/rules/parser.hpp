@@ -119,6 +119,12 @@ class Parser {
   void phrase(std::string_view name) {
     const std::size_t offset = in_.next().offset;
     const std::string_view printed = in_.name_in_angles();
+    for (const std::string_view word : {name, printed}) {
+      if (!can_name_a_phrase(word)) {
+        in_.error(offset, str("a phrase cannot be called ", quote(word),
+                              "; it needs a C++ name that is no word of the language"));
+      }
+    }
     Trees children;
     in_.list([&] { children.push_back(terms_.variable()); });
     in_.expect("(");

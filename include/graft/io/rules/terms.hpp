@@ -40,6 +40,13 @@ inline constexpr std::array<Combinator, 16> combinators{{
 inline constexpr std::array<std::string_view, 7> special_forms{"splat", "about", "scalar", "one_of",
                                                                "each",  "fold",  "let"};
 
+/// Whether a phrase of this name could be called.
+inline bool can_name_a_phrase(std::string_view name) {
+  const auto is_it = [&](const Combinator& combinator) { return combinator.head.name == name; };
+  return print_variable(name) == name && name.find('.') == std::string_view::npos &&
+         std::ranges::none_of(combinators, is_it) && std::ranges::count(special_forms, name) == 0;
+}
+
 class TermParser {
  public:
   TermParser(Lexer& in, const Words& words) : in_(in), words_(words), maker_(in) {}
