@@ -107,6 +107,15 @@ TEST_CASE("types and a kernel follow from the decomposition, and outlive the rul
   CHECK(results.at(0) == Tensor::of<float>({2}, {6, 14}));
 }
 
+TEST_CASE("a decomposition may name a term twice, and a phrase in it captures nothing") {
+  const RuleSet own =
+      parsed(R"(constexpr auto plus_one = phrase<"plus_one">(y)(let(x = 1.0, tf::AddV2(y, x)));
+                                custom_op<"A">(x, n)(tf::Mul(plus_one(x), plus_one(x)));)");
+  const Tensors results = run(model(own, "tensor<2xf32>"), shipped::kernels() + custom_kernels(own),
+                              Tensors{Tensor::of<float>({2}, {2, 3})});
+  CHECK(results.at(0) == Tensor::of<float>({2}, {9, 16}));
+}
+
 TEST_CASE("a decomposition that needs a shape waits for it") {
   const RuleSet own = parsed(R"(custom_op<"A">(x, n)(tf::Reshape(x, ints(size_of(x))));)");
   CHECK(model(own, "tensor<2x3xf32>").main().results()[0].type() == Type(DType::f32, {6}));

@@ -63,10 +63,11 @@ class CustomOp : public OpSpec, public std::enable_shared_from_this<CustomOp> {
 
   /// `lowering` has this op on its left, with a variable for each operand and attribute.
   void define(const Rule& lowering) {
-    // Without its phrases, as what holds those holds this op.
-    rule_.emplace(lowering.name(), lowering.nodes(), RuleOptions{});
-    extent_ = extent_of(rule_->right());
-    gather(rule_->right().subtree(), inner_ops_);
+    // Not the rule itself, which keeps this op alive.
+    nodes_.assign(lowering.nodes().begin(), lowering.nodes().end());
+    slot_count_ = lowering.slot_count();
+    extent_ = extent_of(body());
+    gather(body().subtree(), inner_ops_);
   }
 
   /// Adds those that the terms name, and those that they are made of.
@@ -94,6 +95,9 @@ class CustomOp : public OpSpec, public std::enable_shared_from_this<CustomOp> {
   }
 
  private:
+  [[nodiscard]] const Node& pattern() const { return nodes_.front(); }
+  [[nodiscard]] const Node& body() const { return *pattern().end(); }
+
   static bool is(const OpSpec& op) { return op.keep != nullptr; }
 
   static const CustomOp& of(const OpSpec& op) {
@@ -176,7 +180,7 @@ class CustomOp : public OpSpec, public std::enable_shared_from_this<CustomOp> {
 
   [[nodiscard]] bool lacks_constant(const Signature& op, std::size_t i) const {
     return op.constant(i) == nullptr &&
-           rule_->left().child(operands.position(i, op.operand_count())).form == Form::constant;
+           pattern().child(operands.position(i, op.operand_count())).form == Form::constant;
   }
 
   [[nodiscard]] bool knows_all(const Signature& op) const {
@@ -226,10 +230,10 @@ class CustomOp : public OpSpec, public std::enable_shared_from_this<CustomOp> {
 
   /// `result` gives its element type to a number that has no operand beside it, as in a rule.
   Values decompose(Builder& builder, const Values& given, const Attributes& settings, Value result) const {
-    std::vector<Datum> slots(rule_->slot_count());
+    std::vector<Datum> slots(slot_count_);
     slots.front() = result;
     auto next = given.begin();
-    for (const Node& parameter : rule_->left()) {
+    for (const Node& parameter : pattern()) {
       Datum& slot = slots[(parameter.form == Form::variable ? parameter : parameter.child()).slot];
       if (parameter.form == Form::attribute) {
         slot = get_attribute(settings, parameter.name);
@@ -244,7 +248,7 @@ class CustomOp : public OpSpec, public std::enable_shared_from_this<CustomOp> {
     builder.region().storage()->budget.op_ceiling = limits::expanded_ops;
     Workbench workbench{&builder, {}};
     Table<Datum> items;
-    Evaluator(rule_->right(), slots, &workbench).run_for_results(items);
+    Evaluator(body(), slots, &workbench).run_for_results(items);
     Values results;
     for (const Datum& item : items) {
       results.push_back(item.value() ? item.value() : builder.constant(item.as<Tensor>()));
@@ -255,7 +259,8 @@ class CustomOp : public OpSpec, public std::enable_shared_from_this<CustomOp> {
 
   std::vector<std::string_view> operand_names_;
   std::deque<Ints> lists_;  // The defaults that are lists.
-  std::optional<Rule> rule_;
+  std::vector<Node> nodes_;
+  std::size_t slot_count_ = 0;
   Extent extent_;
   Dialect inner_ops_;  // Keeps them alive.
 };
