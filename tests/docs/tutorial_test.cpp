@@ -1,4 +1,5 @@
-// The code of docs/writing-rules.md and docs/dsl.md. What those pages show as output must be what it prints.
+// The code of docs/writing-rules.md, dsl.md and ir.md. What those pages show as output must be what it
+// prints.
 #include <doctest/doctest.h>
 
 #include <fstream>
@@ -54,6 +55,52 @@ constexpr auto sum_in_a_loop = rule<"sum-in-a-loop">(tf::AddN(x, many(xs)) >> []
   return total;
 });
 // [end]
+
+constexpr auto e = var<"e">;
+
+// [phrases]
+constexpr auto squared = phrase<"squared">(x)(tf::Mul(x, x));
+constexpr auto is_matrix = phrase<"is_matrix">(x)(rank_of(x) == 2);
+
+constexpr auto named = rule_table(
+    rule<"distance">(tf::SquaredDifference(x, y) >> squared(tf::Sub(x, y))).when(is_matrix(x)),
+    rule<"to-square">(squared(x) >> tf::Square(x)),
+    rule<"fourth-power">(tf::Square(tf::Square(x)) >> let(e = squared(x), tf::Mul(e, e))));
+// [end]
+
+// [extractor]
+GRAFT_RECORD(Margins, (Ints, start), (Ints, size));
+
+constexpr auto margins = extractor<"margins">([](Op pad) {
+  const Tensor* amounts = pad.operand(1).constant();
+  if (amounts == nullptr) {
+    decline("the padding is not constant");
+  }
+  Margins out{.size = pad.operand(0).shape()};
+  for (std::int64_t k = 0; k < amounts->dim(0); ++k) {
+    out.start.push_back(amounts->at<std::int64_t>(2 * k));
+  }
+  return out;
+});
+constexpr auto g = record<"g", Margins>;
+
+constexpr auto unpad = rule<"unpad">(tf::Slice(tf::Pad(x, _).as(margins(g)), constant(c), _) >> x)
+    .when(c == g.start && shape_of(result) == g.size);
+// [end]
+
+// [items]
+constexpr auto on_items = rule_table(
+    rule<"hoist-relu">(tf::ConcatV2(each(x.in(xs), tf::Relu(x)), axis) >> tf::Relu(tf::ConcatV2(xs, axis))),
+    rule<"unary">(first_op(x) >> second_op(x)).when(is_float(x))
+        .for_pairs(paired<"abs">(tf::Abs, tosa::abs), paired<"floor">(tf::Floor, tosa::floor)));
+// [end]
+
+// Not shown, but `check` must be able to draw these too.
+constexpr auto words = rule_table(
+    rule<"join-leaks">(tf::AddN(tf::LeakyRelu(x).as(d), tf::LeakyRelu(y, attrs_of(d))) >> tf::AddV2(d, like(d)(y))),
+    rule<"same-op">(tf::Maximum(tf::LeakyRelu(x).as(c), tf::LeakyRelu(x).as(d)) >> d).when(same_op(c, d)),
+    rule<"times-one">(tf::Mul(x, scalar(1)) >> x),
+    rule<"no-pad">(tf::Pad(x, matrix(ints(0, 0), ints(0, 0))) >> x));
 // clang-format on
 
 namespace {
@@ -105,5 +152,18 @@ TEST_CASE("why not") {
 }
 
 TEST_CASE("the reference's rules are true") {
-  CHECK(check(RuleSet(lists) + rule_set(flip_twice, sum_in_a_loop), shipped::kernels(), {.trials = 20}));
+  const RuleSet rules =
+      RuleSet(lists) + named + on_items + words + rule_set(flip_twice, sum_in_a_loop, unpad);
+  CHECK(check(rules, shipped::kernels(), {.trials = 20}));
+}
+
+TEST_CASE("a walk") {
+  const Graph graph = example(DType::f32);
+  std::int64_t elements = 0;
+  walk(graph, [&](Op op) {
+    if (op.is(tf::Relu) && op.operand(0).has_one_use()) {
+      elements += op.result().size();
+    }
+  });
+  CHECK(elements == 6);
 }

@@ -3,17 +3,16 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <set>
 #include <string>
 
 #include "graft/dialect/tf.hpp"
 #include "graft/dialect/tfl.hpp"
-#include "graft/io/file.hpp"
 #include "graft/passes/lowering.hpp"
 #include "graft/pattern/combinators.hpp"
 #include "graft/verify/check/generate.hpp"
+#include "support/generated_page.hpp"
 #include "support/shipped_kernels.hpp"
 #include "support/shipped_rules.hpp"
 
@@ -187,12 +186,6 @@ std::string table_of(const Dialect& dialect) {
 }  // namespace
 
 TEST_CASE("docs/ops.md is up to date") {
-  const std::string page = str(heading, table_of(tf::dialect()), tflite_heading, table_of(tfl::dialect()));
-  const std::string path = GRAFT_SOURCE_DIR "/docs/ops.md";
-  if (std::getenv("GRAFT_UPDATE_DOCS") != nullptr) {  // NOLINT(concurrency-mt-unsafe)
-    OutputFile file(path);
-    file.write(page);
-    file.commit();
-  }
-  CHECK_MESSAGE(MappedFile(path).text() == page, "run this test with GRAFT_UPDATE_DOCS=1");
+  check_generated_page("ops.md",
+                       str(heading, table_of(tf::dialect()), tflite_heading, table_of(tfl::dialect())));
 }
