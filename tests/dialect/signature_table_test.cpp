@@ -39,9 +39,17 @@ std::string type_text(const AttributeSpec& attribute) {
   return texts.empty() ? names.at(attribute.sort) : texts;
 }
 
+std::string literal_text(const detail::Literal& literal) {
+  switch (literal.sort) {
+    case Sort::text: return str('"', literal.text, '"');
+    case Sort::real: return str(static_cast<float>(literal.real));
+    default: return str(literal.attribute());
+  }
+}
+
 std::string default_text(const AttributeSpec& attribute) {
   switch (attribute.source) {
-    case AttributeSpec::Source::fallback: return str(" = ", attribute.fallback.attribute());
+    case AttributeSpec::Source::fallback: return " = " + literal_text(attribute.fallback);
     case AttributeSpec::Source::completion: return " = auto";
     default: return "";
   }

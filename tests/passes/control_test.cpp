@@ -7,6 +7,7 @@
 #include "graft/dialect/tf.hpp"
 #include "graft/dialect/tosa.hpp"
 #include "graft/io/mlir/printer.hpp"
+#include "graft/ir/call_stack.hpp"
 #include "graft/kernels/interpreter.hpp"
 #include "graft/passes/lowering.hpp"
 #include "graft/read.hpp"

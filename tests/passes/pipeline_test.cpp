@@ -1,4 +1,5 @@
 // Pipelines as values, a host's rules in them, and what they tell of their work.
+#include "graft/passes/prune.hpp"
 #include "graft/passes/trace.hpp"
 #include "graft/verify/blame.hpp"
 #include "support/lowering.hpp"

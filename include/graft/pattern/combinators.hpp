@@ -148,6 +148,12 @@ inline constexpr detail::OpenOperator<detail::Head<detail::Form::family, Sort::v
 inline constexpr detail::OpenOperator<detail::Head<detail::Form::family, Sort::value, "any_op">> any_op{
     Trait::none, {}};
 
+/// Stand for the ops of each pair of `for_pairs`, on either side.
+inline constexpr detail::OpenOperator<detail::Head<detail::Form::op, Sort::value, "first_op">> first_op{
+    Trait::none, {}};
+inline constexpr detail::OpenOperator<detail::Head<detail::Form::op, Sort::value, "second_op">> second_op{
+    Trait::none, {}};
+
 /// Matches several ops that share a variable. The right side replaces the results of all, in order.
 template <detail::IsTerm... Roots>
 constexpr auto roots(Roots... each_root) {

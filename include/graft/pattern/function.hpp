@@ -14,10 +14,6 @@
 namespace graft {
 namespace detail {
 
-/// A lambda without captures and with fixed parameter types.
-template <class F>
-concept PlainLambda = std::is_empty_v<F> && std::default_initializable<F> && requires { &F::operator(); };
-
 template <class T>
 inline constexpr bool is_op_parameter = std::same_as<std::remove_cvref_t<T>, Op>;
 

@@ -6,7 +6,7 @@
 
 #include <span>
 
-#include "graft/pattern/combinators.hpp"
+#include "graft/pattern/operator.hpp"
 
 namespace graft {
 namespace detail {
@@ -70,12 +70,6 @@ struct RuleFamily {
 };
 
 }  // namespace detail
-
-/// Stand for the ops of each pair, on either side.
-inline constexpr detail::OpenOperator<detail::Head<detail::Form::op, Sort::value, "first_op">> first_op{
-    Trait::none, {}};
-inline constexpr detail::OpenOperator<detail::Head<detail::Form::op, Sort::value, "second_op">> second_op{
-    Trait::none, {}};
 
 /// Two ops for `for_pairs`, and the name of their rule.
 template <Name N, detail::IsDeclaration First, detail::IsDeclaration Second>

@@ -7,8 +7,8 @@
 #include <type_traits>
 
 #include "graft/pattern/diagnose.hpp"
-#include "graft/pattern/function.hpp"
 #include "graft/pattern/pairs.hpp"
+#include "graft/pattern/term.hpp"
 
 namespace graft {
 

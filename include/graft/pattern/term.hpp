@@ -18,6 +18,13 @@
 namespace graft {
 namespace detail {
 
+/// A lambda without captures and with fixed parameter types.
+template <class F>
+concept PlainLambda = std::is_empty_v<F> && std::default_initializable<F> && requires { &F::operator(); };
+
+template <Name N, PlainLambda F>
+struct Function;
+
 template <Form F, Sort S = Sort::any, Name N = "", Name Culprit = "">
 struct Head {
   static constexpr Node node{.form = F, .sort = S, .name = N.view(), .culprit = Culprit.view()};

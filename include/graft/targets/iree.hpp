@@ -19,7 +19,7 @@ inline constexpr auto scattered_slices = rule_table(
     rule<"copy-scattered-slice">(
         one_of(tosa::reverse, tosa::gather, tosa::resize)(maybe(tosa::reshape(tosa::slice(_, _, _).as(d), _)).as(x), many(xs))
         >> like(result)(tosa::reshape(rejoined(tosa::reshape(x, ints(size_of(x)))), shape_of(x)), xs))
-        .when(dim_of(d, -1) == 1 && size_of(d) > 1));
+        .when(dim_of(d, -1) == 1 && size_of(d) > 1).priority(-1));
 // clang-format on
 
 }  // namespace graft::rules::detail

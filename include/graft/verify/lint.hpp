@@ -17,8 +17,8 @@
 
 #include "graft/ir/dump.hpp"
 #include "graft/ir/entry.hpp"
-#include "graft/ir/kernel.hpp"
-#include "graft/pattern/rule_set.hpp"
+#include "graft/rewrite/driver.hpp"
+#include "graft/verify/check.hpp"
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_CHECKER)
 #include "graft/verify/lint/blend.hpp"
