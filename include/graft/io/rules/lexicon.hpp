@@ -9,6 +9,7 @@
 
 #include "graft/ir/entry.hpp"
 #include "graft/ir/op_spec.hpp"
+#include "graft/pattern/combinators.hpp"
 #include "graft/pattern/print.hpp"
 #include "graft/pattern/vocabulary.hpp"
 
@@ -147,8 +148,8 @@ GRAFT_ENTRY Words plain_words();
 
 inline void name_constants(Words& words) {
   words.name("_", Unpacked(vars::_.nodes).nodes.front());
-  words.name("zeros", Unpacked(zeros.nodes).nodes.front());
-  words.name("ones", Unpacked(ones.nodes).nodes.front());
+  words.name("zeros", Unpacked(graft::zeros.nodes).nodes.front());
+  words.name("ones", Unpacked(graft::ones.nodes).nodes.front());
   words.name("true", Literal(true));
   words.name("false", Literal(false));
   words.name("INFINITY", Literal(INFINITY));
@@ -162,6 +163,7 @@ inline void name_constants(Words& words) {
 
 inline void learn_vocabulary(Words& words) {
   const auto learn = [&](const auto&... all) { (words.learn(all), ...); };
+  using graft::dtype_of, graft::filled, graft::scale_of;  // Kernels and readers hide these in `detail`.
   using vars::x;
   learn(x && x, x || x, !x, x == 0, x != 0, x < 0, x <= 0, x > 0, x >= 0);
   learn(x + 1, x - 1, x * 1, x / 1, x % 1, -x, min(x, 0), max(x, 0));
