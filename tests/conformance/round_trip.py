@@ -21,21 +21,22 @@ def names_in(listing: str, lead: str = "") -> set[str]:
 def print_rules(graft: str, file: Path) -> bool:
     """Whether every rule without a lambda is read back, and then prints as it did."""
 
-    def listing(*arguments: object) -> str:
+    def listing(*arguments: str | Path) -> str:
         return subprocess.run([graft, "rules", *arguments], stdout=subprocess.PIPE, text=True, check=True).stdout
 
     printed = listing()
     file.write_text(printed)
     read = names_in(listing("--rules-file", file))
-    total, wanted = map(int, re.search(r"(\d+) rules, (\d+) without a lambda\n\Z", printed).groups())
+    total, wanted = map(int, re.findall(r"\d+", printed.splitlines()[-1]))
     print(f"{len(read)} of {total} rules are read back, and {wanted} have no lambda")
     print("left as C++:", ", ".join(sorted(names_in(printed, "// "))) or "none")
     return len(read) == wanted and listing(*read) == listing(*read, "--rules-file", file)
 
 
 def stages(rules: Path, args: argparse.Namespace, case: Case, _scratch: Path) -> Stages:
-    def lower(*more: object) -> subprocess.CompletedProcess:
-        return subprocess.run([args.graft, "lower", case.model, *graph_flags(case), *args.flag, "--counts", *more], capture_output=True)
+    def lower(*more: str | Path) -> subprocess.CompletedProcess[bytes]:
+        command = [args.graft, "lower", case.model, *graph_flags(case), *args.flag, "--counts", *more]
+        return subprocess.run(command, capture_output=True)
 
     def compare() -> None:
         compiled, parsed = lower(), lower("--rules-file", rules)
