@@ -44,6 +44,9 @@ struct OneOf {
   }
 };
 
+template <class T>
+concept LetArgument = TermSource<T> || IsBinder<T>;
+
 template <Name N>
 constexpr auto uniform(double value) {
   auto term = word<Form::splat, N>();
@@ -170,12 +173,13 @@ constexpr auto results(Items... items) {
 
 /// `let(e = tosa::exp(x), tosa::mul(e, e))` names what a term gives. It takes any number of names, each of
 /// which can use those before it.
-template <detail::IsTerm Variable, detail::TermSource Source, std::copyable Next, std::copyable... Rest>
+template <detail::IsTerm Variable, detail::TermSource Source, detail::LetArgument Next,
+          detail::LetArgument... Rest>
 constexpr auto let(detail::Binder<Variable, Source> name, Next next, Rest... rest) {
   if constexpr (sizeof...(Rest) == 0) {
     return detail::word<detail::Form::let, "let">(name.variable, name.source, next);
   } else {
-    return let(name, let(next, rest...));
+    return detail::word<detail::Form::let, "let">(name.variable, name.source, graft::let(next, rest...));
   }
 }
 

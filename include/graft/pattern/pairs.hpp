@@ -61,7 +61,7 @@ template <class T>
 concept IsPair = std::derived_from<T, OpPair>;
 
 /// What `for_pairs` returns.
-template <std::copyable Typed, IsPair... Pairs>
+template <std::destructible Typed, IsPair... Pairs>
 struct RuleFamily {
   static constexpr std::string_view names[]{Pairs::name.view()...};
 

@@ -54,12 +54,16 @@ constexpr Name<A + B> field_name(Name<A> owner, Name<B> field) {
 template <class T>
 concept IsRecord = requires { T::field_sorts; };
 
-template <IsHead H, std::copyable Variables>
+/// What `record` gives.
+template <class T>
+concept IsRecordVariable = IsRecord<typename T::RecordType>;
+
+template <IsHead H, IsRecordVariable Variables>
 struct Extraction {
   using Binds = Variables;
 };
 
-template <IsTerm Pattern, IsHead H, std::copyable Variables>
+template <IsTerm Pattern, IsHead H, IsRecordVariable Variables>
 constexpr auto bind_to(const Pattern& pattern, Extraction<H, Variables> /*extraction*/, Form /*lookup*/) {
   return boost::hana::unpack(Variables{}.all_fields(), [&](int /*before_the_first_comma*/, auto... fields) {
     return make_term<H>(pattern, fields...);
@@ -83,7 +87,7 @@ struct Extractor<N, F, Record (F::*)(Subject) const> {
 
   using Result = Record;
 
-  template <std::copyable Variables>
+  template <IsRecordVariable Variables>
     requires std::same_as<typename Variables::RecordType, Record>
   constexpr Extraction<Extractor, Variables> operator()(Variables /*record*/) const {
     return {};

@@ -42,9 +42,10 @@ concept IsHead = std::same_as<decltype(T::node), const Node>;
 template <class T>
 concept IsTerm = requires { T::node_count; };
 
-/// A number, a string literal or an element type.
+/// A number, a string literal or an element type. The first test spares the compiler the others.
 template <class T>
-concept IsLiteral = std::is_arithmetic_v<T> || std::same_as<T, const char*> || std::same_as<T, DType>;
+concept IsLiteral = !std::is_class_v<T> &&
+                    (std::is_arithmetic_v<T> || std::same_as<T, const char*> || std::same_as<T, DType>);
 
 template <class T>
 concept TermSource = IsTerm<T> || IsLiteral<T>;
@@ -227,8 +228,15 @@ struct Binder {
   Source source;
 };
 
+template <class T>
+concept IsBinder = requires(T binder) { binder.source; };
+
+/// `std::copyable` takes the compiler milliseconds for each type, and nearly every term has its own.
+template <class T>
+concept TermOrValue = IsTerm<T> || std::copyable<T>;
+
 /// An attribute's name, and a term or a run-time value for it.
-template <Name N, std::copyable T>
+template <Name N, TermOrValue T>
 struct Setting {
   static constexpr auto name = N;
   T value;
@@ -242,7 +250,7 @@ concept IsSetting = requires(T setting) {
 
 template <Name N>
 struct AttributeName {
-  template <std::copyable T>
+  template <TermOrValue T>
   constexpr Setting<N, T> operator=(T value) const {  // NOLINT(misc-unconventional-assign-operator)
     return {std::move(value)};
   }
