@@ -143,6 +143,13 @@ TEST_CASE_FIXTURE(Bench, "min, max, use_count and is_suffix") {
       "a | sum(a, column)");
 }
 
+TEST_CASE_FIXTURE(Bench, "min and max take two terms that differ only in their numbers") {
+  const RuleSet rules =
+      rule_set(rule<"r">(neg(x) >> scale(x, attr<"by"> = max(dim_of(x, 0) + 1, dim_of(x, 1) + 2) -
+                                                         min(dim_of(x, 0) + 1, dim_of(x, 1) + 2))));
+  CHECK(after(rules, {neg(at, a)}) == "scale(a; 2)");
+}
+
 TEST_CASE_FIXTURE(Bench, "each pair is a rule of its own name") {
   CHECK(to_string(*only("neg-neg").begin()) == "toy::neg(toy::neg(x)) >> toy::scale(x) when is_float(x)");
   CHECK(after(only("neg-neg") + only("abs-abs"),

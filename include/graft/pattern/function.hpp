@@ -255,4 +255,14 @@ constexpr auto max(Left left, Right right) {
   return function<"max">(detail::Extreme<std::greater<>>{})(left, right);
 }
 
+/// For two terms of one type, where lookup would otherwise find and prefer `std::min` and `std::max`.
+template <detail::IsTerm T>
+constexpr auto min(const T& left, const T& right) {
+  return graft::min<T, T>(left, right);
+}
+template <detail::IsTerm T>
+constexpr auto max(const T& left, const T& right) {
+  return graft::max<T, T>(left, right);
+}
+
 }  // namespace graft
