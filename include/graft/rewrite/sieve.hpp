@@ -53,7 +53,8 @@ class Sieve {
   }
 
   /// Keeps what holds for every alternative of the root.
-  void survey(const Node& root, const Node* tested) {
+  void survey(const Node& wrapped, const Node* tested) {
+    const Node& root = wrapped.unwrapped();
     if (root.form == Form::either) {
       for (const Node& alternative : root) {
         survey(alternative, tested);
