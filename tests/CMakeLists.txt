@@ -116,7 +116,7 @@ set_tests_properties(example_own_target PROPERTIES PASS_REGULAR_EXPRESSION "clam
 add_library(fuzz_readers OBJECT EXCLUDE_FROM_ALL fuzz/readers.cpp)
 target_link_libraries(fuzz_readers PRIVATE graft::graft)
 
-foreach(name layers comments compiled)
+foreach(name layers comments compiled tables)
   add_test(NAME structure_${name} COMMAND ${GRAFT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/structure/${name}.py)
 endforeach()
 

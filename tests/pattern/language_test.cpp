@@ -215,6 +215,8 @@ TEST_CASE("rules print as they are written") {
   CHECK(to_string(
             Rule(rule<"b">(sum(copies(y)[1], many(xs)) >> fold(add, each(x.in(xs), mul(x, splat(0.5))))))) ==
         "toy::sum(toy::copies(y)[1], many(xs)) >> fold(toy::add, each(x.in(xs), toy::mul(x, splat(0.5))))");
+  CHECK(to_string(Rule(rule<"c">(one_of(add, sub)(x, either(neg(y), toy::abs(neg(y)))) >> x))) ==
+        "one_of(toy::add, toy::sub)(x, either(toy::neg(y), toy::abs(toy::neg(y)))) >> x");
 }
 
 TEST_CASE("sets are joined and selected by name") {

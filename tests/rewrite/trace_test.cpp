@@ -160,6 +160,21 @@ TEST_CASE("a rule is declarative unless a function that handles ops is written f
   CHECK(!detail::is_declarative(*rules.find("b"), rules.without("c")));
 }
 
+GRAFT_RECORD(Counts, (std::int64_t, operands));
+
+TEST_CASE("a phrase, an extractor or a warning does not hide a rule's own function") {
+  static constexpr auto own = function<"own">([](Op op) { return op.operand_count() == 1; });
+  static constexpr auto wrapped = phrase<"wrapped">(x)(own(x));
+  static constexpr auto counts = extractor<"counts">([](Op op) { return Counts{std::ssize(op.operands())}; });
+  const RuleSet rules = rule_set(rule<"phrase">(neg(x) >> x).when(wrapped(result)),
+                                 rule<"extractor">(neg(x).as(counts(record<"g", Counts>)) >> x),
+                                 rule<"warning">(neg(x) >> x).warns("text", own));
+  for (const Rule& one : rules) {
+    CAPTURE(one.name());
+    CHECK(!detail::is_declarative(one, rules));
+  }
+}
+
 TEST_CASE_FIXTURE(Bench, "the default budget goes by the ops that are left, not by those that were erased") {
   at.set_results({neg(at, a)});
   for (int i = 0; i < 10; ++i) {

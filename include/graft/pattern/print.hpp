@@ -105,6 +105,23 @@ inline std::string print_arguments(const Node& node, std::size_t skipped = 0) {
   return str('(', out, node.name == "where" ? ", lambda)" : ")");
 }
 
+/// Several ops on the same arguments are written with `one_of`.
+inline std::string print_alternatives(const Node& node) {
+  std::string whole;
+  std::string names;
+  std::string shared;
+  bool are_alike = node.child_count() > 1;
+  for (const Node& child : node) {
+    const std::string name = child.form == Form::op ? print_op_name(child.name) : "";
+    const std::string rest = child.form == Form::op ? print_arguments(child) : print_term(child);
+    shared = whole.empty() ? rest : shared;
+    are_alike = are_alike && child.form == Form::op && rest == shared;
+    names += str(whole.empty() ? "" : ", ", name);
+    whole += str(whole.empty() ? "" : ", ", name, rest);
+  }
+  return are_alike ? str("one_of(", names, ')', shared) : str("either(", whole, ')');
+}
+
 /// The arguments of `each`, `fold` or `let`. Nested lets are written as one.
 inline std::string print_binders(const Node& node) {
   std::string out;
@@ -144,6 +161,7 @@ inline std::string print_term(const Node& node) {
       return str(child(0), ".as(", node.name, '(', field.substr(0, field.rfind('.')), "))");
     }
     case Form::pick: return str(child(0), '[', node.literal.integer, ']');
+    case Form::either: return print_alternatives(node);
     case Form::each:
     case Form::fold:
     case Form::let: return str(node.name, '(', print_binders(node), ')');

@@ -1,7 +1,12 @@
-// Variables and phrases that the shipped rules share.
+// The functions and phrases that the shipped rules share.
+//
+// A rule file may call any word of these rules, with any arguments. So names are unique, and no function
+// relies on a left side to keep it within its lists.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 
 #include "graft/dialect/tf.hpp"
@@ -9,25 +14,35 @@
 #include "graft/pattern/combinators.hpp"
 #include "graft/pattern/rule_table.hpp"
 #include "graft/pattern/vocabulary.hpp"
+#include "graft/rules/variables.hpp"
 
 namespace graft::rules::detail {
 
-using namespace graft::vars;  // NOLINT(google-build-using-namespace)
-
-inline constexpr auto i = var<"i">;
-inline constexpr auto n = var<"n">;
-inline constexpr auto p = var<"p">;
-inline constexpr auto q = var<"q">;
-inline constexpr auto order = var<"order">;
-
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
-template <class T>
-concept Term = graft::detail::TermSource<T>;
+inline Value operand_of(Op op, std::size_t index) {
+  require(index < op.operand_count(), op.name(), " has no operand ", index);
+  return op.operand(index);
+}
 
-/// A constant to be filled for the lowering of `op`. A few bytes of a model can ask for one of any size.
-inline Tensor new_table(Op op, const Type& type) {
-  op.storage()->budget.spend_on_table(type.size());
+inline void require_length(const Ints& list, std::int64_t length) {
+  require(std::ssize(list) == length, "expected ", length, " integers, but found ", list);
+}
+
+inline void require_rank(Value v, std::int64_t least, std::int64_t most = limits::rank) {
+  require(least <= v.rank() && v.rank() <= most, v.type(), " must have a rank from ", least, " to ", most);
+}
+
+inline void require_permutation(const Ints& perms, std::int64_t rank) {
+  require_length(perms, rank);
+  for (std::int64_t k = 0; k < rank; ++k) {
+    require(std::find(perms.begin(), perms.end(), k) != perms.end(), perms, " is no permutation");
+  }
+}
+
+/// A constant to be filled for the lowering of `owner`. A few bytes of a model can ask for one of any size.
+inline Tensor new_table(Value owner, const Type& type) {
+  owner.storage()->budget.spend_on_table(type.size());
   return Tensor::uninitialized(type);
 }
 
@@ -45,20 +60,15 @@ inline double largest_magnitude(const Tensor& elements) {
   return largest;
 }
 
-/// Gives a value the shape of the one being replaced.
-constexpr auto as_result(Term auto value) { return tosa::reshape(value, shape_of(result)); }
+inline constexpr auto power_of_two = function<"power_of_two">([](std::int64_t exponent) {
+  if (exponent < 0 || exponent > 62) {
+    decline("2 to the power of ", exponent, " is not a 64-bit integer");
+  }
+  return std::int64_t{1} << exponent;
+});
 
-constexpr auto cast_to(Term auto value, Term auto dtype) { return tosa::cast(value, attr<"to"> = dtype); }
-
-constexpr auto as_i32(Term auto value) { return cast_to(value, DType::i32); }
-
-constexpr auto transposed(Term auto value, Term auto perms) {
-  return tosa::transpose(value, attr<"perms"> = perms);
-}
-
-constexpr auto clamped(Term auto value, Term auto low, Term auto high) {
-  return tosa::clamp(value, attr<"min_val"> = low, attr<"max_val"> = high);
-}
+inline constexpr auto is_i8_or_i16 = function<"is_i8_or_i16">(
+    [](const Type& type) { return type.dtype() == DType::i8 || type.dtype() == DType::i16; });
 
 /// An integer of fewer than 32 bits.
 inline constexpr auto is_short = function<"is_short">(
@@ -69,7 +79,7 @@ inline constexpr auto keeps_its_type =
     function<"keeps_its_type">([](Op op, Values before, Value operand, const Values& after) {
       before.push_back(operand);
       before.insert(before.end(), after.begin(), after.end());
-      return op.result().type().is_static() &&
+      return before.size() == op.operand_count() && op.result().type().is_static() &&
              Signature(op.spec(), before, op.attributes()).infer().front() == op.result().type();
     });
 
@@ -81,10 +91,13 @@ inline constexpr auto per_axis =
       return out;
     });
 
-/// `length` elements from `start` along one axis.
-constexpr auto slice_along(Term auto value, Term auto index, Term auto start, Term auto length) {
-  return tosa::slice(value, per_axis(value, index, start, 0), with_item(shape_of(value), index, length));
-}
+/// The number of elements along a value's axes from `first` up to, and without, `last`.
+inline constexpr auto size_between =
+    function<"size_between">([](Value v, std::int64_t first, std::int64_t last) {
+      require(0 <= first && first <= last && last <= v.rank(), v.type(), " has no axes from ", first, " to ",
+              last);
+      return element_count({v.shape().begin() + first, v.shape().begin() + last});
+    });
 
 /// A value's shape as three sizes: all before an axis, the axis, and all after it.
 inline constexpr auto around_axis = function<"around_axis">([](Value v, std::int64_t index) {
@@ -93,13 +106,50 @@ inline constexpr auto around_axis = function<"around_axis">([](Value v, std::int
   return Ints{element_count({shape.begin(), at}), *at, element_count({at + 1, shape.end()})};
 });
 
-constexpr auto viewed_around(Term auto value, Term auto index) {
-  return tosa::reshape(value, around_axis(value, index));
-}
+// clang-format off
+inline constexpr auto is_half = phrase<"is_half">(x)(dtype_of(x) == DType::f16);
+inline constexpr auto is_single = phrase<"is_single">(x)(dtype_of(x) == DType::f32);
 
-/// A vector as a tensor of the rank of `like`, lying along one axis.
-constexpr auto lying_along(Term auto vector, Term auto like, Term auto index) {
-  return tosa::reshape(vector, per_axis(like, index, size_of(vector), 1));
-}
+inline constexpr auto size_before = phrase<"size_before">(x, axis)(size_between(x, 0, axis));
+inline constexpr auto size_from = phrase<"size_from">(x, axis)(size_between(x, axis, rank_of(x)));
+
+inline constexpr auto scalar_zero = phrase<"scalar_zero">(dtype)(filled(ints(), 0, dtype));
+/// A constant in place of the result, with one number throughout.
+inline constexpr auto full_of = phrase<"full_of">(c)(filled(shape_of(result), c, dtype_of(result)));
+
+inline constexpr auto cast_to = phrase<"cast_to">(x, dtype)(tosa::cast(x, attr<"to"> = dtype));
+inline constexpr auto as_i32 = phrase<"as_i32">(x)(cast_to(x, DType::i32));
+inline constexpr auto as_f32 = phrase<"as_f32">(x)(cast_to(x, DType::f32));
+/// To the elements of the value being replaced. Casting an integer down keeps its low bits, which is how
+/// TensorFlow's narrow types wrap.
+inline constexpr auto cast_back = phrase<"cast_back">(x)(cast_to(x, dtype_of(result)));
+
+inline constexpr auto clamped = phrase<"clamped">(x, low, high)(
+    tosa::clamp(x, attr<"min_val"> = low, attr<"max_val"> = high));
+
+/// Gives a value the shape of the one being replaced.
+inline constexpr auto as_result = phrase<"as_result">(x)(tosa::reshape(x, shape_of(result)));
+
+/// Gives `x` the shape of `y`, but with one axis as long as in the value being replaced.
+inline constexpr auto with_axis_of_result = phrase<"with_axis_of_result">(x, y, axis)(
+    tosa::reshape(x, with_item(shape_of(y), axis, dim_of(result, axis))));
+
+inline constexpr auto flattened = phrase<"flattened">(x)(tosa::reshape(x, ints(size_of(x))));
+
+inline constexpr auto viewed_around = phrase<"viewed_around">(x, axis)(
+    tosa::reshape(x, around_axis(x, axis)));
+
+/// The vector `x` as a tensor of the rank of `y`, lying along one axis.
+inline constexpr auto lying_along = phrase<"lying_along">(x, y, axis)(
+    tosa::reshape(x, per_axis(y, axis, size_of(x), 1)));
+
+inline constexpr auto transposed = phrase<"transposed">(x, perms)(tosa::transpose(x, attr<"perms"> = perms));
+
+inline constexpr auto reversed_along = phrase<"reversed_along">(x, axes)(
+    fold(y.from(x), axis.in(axes), tosa::reverse(y, attr<"axis"> = axis)));
+
+inline constexpr auto slice_along = phrase<"slice_along">(x, axis, start, length)(
+    tosa::slice(x, per_axis(x, axis, start, 0), with_item(shape_of(x), axis, length)));
+// clang-format on
 
 }  // namespace graft::rules::detail

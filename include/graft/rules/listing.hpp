@@ -71,8 +71,7 @@ inline std::string print_parameter(const OpSpec& op, const Node& pattern) {
   for (const std::int64_t item : fallback.ints) {
     items += str(items.empty() ? "" : ", ", print_literal(Literal(item)));
   }
-  return str(print_term(pattern.child()),
-             " = ",
+  return str(print_term(pattern.child()), " = ",
              fallback.sort == Sort::ints ? str("ints(", items, ')') : print_literal(fallback));
 }
 
@@ -88,13 +87,8 @@ inline std::string print_statement(const Rule& rule) {
   for (const Node& pattern : left) {
     parameters += str(parameters.empty() ? "" : ", ", print_parameter(*left.op, pattern));
   }
-  return str("custom_op<",
-             print_text(left.op->name.substr(custom_dialect.size() + 1)),
-             ">(",
-             parameters,
-             ")(",
-             print_term(*left.end()),
-             ");");
+  return str("custom_op<", print_text(left.op->name.substr(custom_dialect.size() + 1)), ">(", parameters,
+             ")(", print_term(*left.end()), ");");
 }
 
 inline bool can_be_read_back(const Rule& rule) {
@@ -111,11 +105,14 @@ inline bool uses(const Rule& rule, const Node& function) {
 inline bool is_declarative(const Rule& rule, const RuleSet& all) {
   const auto is_bespoke = [&](const Node& node) {
     return node.handles_ops && node.name != "same_op" && node.name != "in_dialect" &&
-           std::none_of(all.begin(), all.end(), [&](const Rule& other) {
-             return other.name() != rule.name() && uses(other, node);
-           });
+           std::none_of(all.begin(), all.end(),
+                        [&](const Rule& other) { return other.name() != rule.name() && uses(other, node); });
   };
-  return !rule.has_lambda() && std::none_of(rule.nodes().begin(), rule.nodes().end(), is_bespoke);
+  const auto shares_warning_test = [&](const Rule& other) {
+    return other.name() != rule.name() && other.options().warns_at == rule.options().warns_at;
+  };
+  return !rule.has_lambda() && std::none_of(rule.nodes().begin(), rule.nodes().end(), is_bespoke) &&
+         (rule.options().warns_at == nullptr || std::any_of(all.begin(), all.end(), shares_warning_test));
 }
 
 inline std::string list_rule(const Rule& rule) {
@@ -265,9 +262,8 @@ inline std::string list_by_name(const RuleSet& all, const std::vector<std::strin
   const std::vector<const Node*> phrases = phrases_of(all);
   std::vector<std::string> known = rule_and_group_names(all);
   std::vector<std::string> of_rules;
-  std::ranges::copy_if(names, std::back_inserter(of_rules), [&](const std::string& name) {
-    return std::ranges::count(known, name) != 0;
-  });
+  std::ranges::copy_if(names, std::back_inserter(of_rules),
+                       [&](const std::string& name) { return std::ranges::count(known, name) != 0; });
   FileWriter write(all);
   std::string out;
   for (const Node* phrase : phrases) {
@@ -313,16 +309,12 @@ inline std::string list_rules_as_markdown(const RuleSet& rules) {
   const auto declarative = std::count_if(
       rules.begin(), rules.end(), [&](const Rule& rule) { return detail::is_declarative(rule, rules); });
   const std::string phrases = detail::list_phrases(rules);
-  return str("# Rules\n\n",
-             detail::summarize_rules(rules),
-             ". `graft rules --markdown` writes this page.\n\n",
-             declarative,
+  return str("# Rules\n\n", detail::summarize_rules(rules),
+             ". `graft rules --markdown` writes this page.\n\n", declarative,
              " are declarative: they have no lambda, and no function that builds ops or takes an `Op` is "
              "written for\n"
              "one of them alone. A rule with a lambda, which stands for C++ code, is shown as a comment.\n\n",
-             table,
-             sections,
-             phrases.empty() ? "" : str("\n## Phrases\n\n```\n", phrases, "```\n"));
+             table, sections, phrases.empty() ? "" : str("\n## Phrases\n\n```\n", phrases, "```\n"));
 }
 
 }  // namespace graft

@@ -73,19 +73,22 @@ inline constexpr auto leads_to_step =
 inline constexpr auto leads_to_rounding =
     function<"leads_to_rounding">([](Value v) { return may_reach(v, rounds); });
 
-inline constexpr auto needs_last_bit = is_single(x) && leads_to_step(result);
+// clang-format off
+inline constexpr auto needs_last_bit = phrase<"needs_last_bit">(x)(is_single(x) && leads_to_step(result));
 
 /// These would become products with a reciprocal, in which 41 / 41 is just below 1. Div is corrected.
 inline constexpr auto exact_quotients = rule_table(
     rule<"exact-quotient-before-step">(tf::RealDiv(x, y) >> tf::Div(x, y))
         .when(is_single(x) && feeds_step(result)),
-    rule<"exact-scaled-quotient-before-step">(tf::RealDiv(x, y) >> tf::Div(x, y)).when(needs_last_bit),
-    rule<"exact-reciprocal-before-step">(tf::Reciprocal(x) >> tf::Div(1, x)).when(needs_last_bit),
-    rule<"exact-div-no-nan-before-step">(tf::DivNoNan(x, y) >>
-                                         tf::SelectV2(tf::Equal(y, 0), 0, tf::Div(x, y)))
-        .when(needs_last_bit)
+    rule<"exact-scaled-quotient-before-step">(tf::RealDiv(x, y) >> tf::Div(x, y)).when(needs_last_bit(x)),
+    rule<"exact-reciprocal-before-step">(tf::Reciprocal(x) >> tf::Div(1, x)).when(needs_last_bit(x)),
+    rule<"exact-div-no-nan-before-step">(tf::DivNoNan(x, y)
+        >> tf::SelectV2(tf::Equal(y, 0), 0, tf::Div(x, y)))
+        .when(needs_last_bit(x))
         .priority(-1),
-    rule<"exact-mean-before-step">(tf::Mean(x, constant(axes)) >> tf::Div(summed(x), 1.0 * reduced_count))
-        .when(has_elements&& needs_last_bit));
+    rule<"exact-mean-before-step">(tf::Mean(x, constant(axes))
+        >> tf::Div(summed(x, axes), 1.0 * reduced_count(x)))
+        .when(has_elements(x) && needs_last_bit(x)));
+// clang-format on
 
 }  // namespace graft::rules::detail

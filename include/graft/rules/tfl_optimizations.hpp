@@ -3,8 +3,17 @@
 
 #include <numbers>
 
+#include "graft/dialect/tf.hpp"
+#include "graft/dialect/tfl.hpp"
+#include "graft/dialect/tosa.hpp"
 #include "graft/ir/entry.hpp"
+#include "graft/pattern/combinators.hpp"
+#include "graft/pattern/rule_table.hpp"
+#include "graft/pattern/vocabulary.hpp"
+
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
 #include "graft/rules/tfl/phrases.hpp"
+#endif
 
 namespace graft::rules {
 
@@ -15,22 +24,24 @@ GRAFT_ENTRY RuleSet tfl_optimizations();
 
 namespace detail::tflite {
 
+// clang-format off
 /// A binary op or a convolution that has no activation yet.
-inline constexpr auto fusable =
+inline constexpr auto unactivated = phrase<"unactivated">(xs)(
     one_of(tfl::add, tfl::sub, tfl::mul, tfl::div, tfl::conv_2d, tfl::depthwise_conv_2d, tfl::conv_3d,
-           tfl::transpose_conv)(many(xs), unfused)
-        .as(y);
+           tfl::transpose_conv)(many(xs), unfused));
+
 /// An activation that changes the quantisation rounds a second time, which a fused one does not.
-inline constexpr auto may_fuse = one_use(y) && quantization_of(y) == quantization_of(result);
+inline constexpr auto may_fuse = phrase<"may_fuse">(y)(
+    one_use(y) && quantization_of(y) == quantization_of(result));
 
 inline constexpr auto fusions = rule_table(
-    rule<"fuse-relu">(tfl::relu(fusable) >> like(y)(xs, fused = "RELU")).when(may_fuse),
-    rule<"fuse-relu6">(tfl::relu6(fusable) >> like(y)(xs, fused = "RELU6")).when(may_fuse),
-    rule<"fuse-relu-n1-to-1">(tfl::relu_n1_to_1(fusable) >> like(y)(xs, fused = "RELU_N1_TO_1"))
-        .when(may_fuse),
+    rule<"fuse-relu">(tfl::relu(unactivated(xs).as(y)) >> like(y)(xs, fused = "RELU")).when(may_fuse(y)),
+    rule<"fuse-relu6">(tfl::relu6(unactivated(xs).as(y)) >> like(y)(xs, fused = "RELU6")).when(may_fuse(y)),
+    rule<"fuse-relu-n1-to-1">(tfl::relu_n1_to_1(unactivated(xs).as(y)) >> like(y)(xs, fused = "RELU_N1_TO_1"))
+        .when(may_fuse(y)),
     // A quantised sum is rounded and saturated in between. Floats round too: (x + 2^24) - 2^24 is not x.
-    rule<"fuse-constant-adds">(tfl::add(tfl::add(x, constant(c), unfused).as(y), constant(d)) >>
-                               like(result)(x, tfl::add(c, d)))
+    rule<"fuse-constant-adds">(tfl::add(tfl::add(x, constant(c), unfused).as(y), constant(d))
+        >> like(result)(x, tfl::add(c, d)))
         .when(one_use(y) && !is_constant(x) && !is_quantized(x) && rank_of(result) <= 4)
         .exact_if(Assumption::moderate));
 
@@ -46,34 +57,37 @@ inline constexpr auto removals = rule_table(
         .when(dtype_of(x) == dtype_of(result) && quantization_of(x) == quantization_of(result) &&
               scale_of(x) < 1e36));
 
-constexpr auto plus(Term auto left, Term auto right) { return tfl::add(left, right, unfused); }
-constexpr auto times(Term auto left, Term auto right) { return tfl::mul(left, right, unfused); }
+inline constexpr auto plus = phrase<"plus">(x, y)(tfl::add(x, y, unfused));
+inline constexpr auto times = phrase<"times">(x, y)(tfl::mul(x, y, unfused));
 
-constexpr auto over_root_two(Term auto value) {
-  return either(times(value, about(std::numbers::sqrt2 / 2)),
-                tfl::div(value, about(std::numbers::sqrt2), unfused));
-}
+inline constexpr auto cubed = phrase<"cubed">(x)(
+    either(tfl::pow(x, 3), times(x, either(tfl::square(x), times(x, x)))));
 
-/// `x * gate / 2`, however it is bracketed.
-constexpr auto half_x_times(Term auto gate) {
-  return either(times(times(x, 0.5), gate), times(x, times(gate, 0.5)), times(times(x, gate), 0.5));
-}
+inline constexpr auto over_root_two = phrase<"over_root_two">(x)(
+    either(times(x, about(std::numbers::sqrt2 / 2)), tfl::div(x, about(std::numbers::sqrt2), unfused)));
 
-inline constexpr auto erf_gate =
+/// `x * y / 2`, however it is bracketed.
+inline constexpr auto half_product = phrase<"half_product">(x, y)(
+    either(times(times(x, 0.5), y), times(x, times(y, 0.5)), times(times(x, y), 0.5)));
+
+/// The gates of the two forms of GELU. Each binds `z` to its curve.
+inline constexpr auto erf_gate = phrase<"erf_gate">(x, z)(
     either(plus(1, tf::Erf(over_root_two(x)).as(z)),
-           tf::Erfc(either(over_root_two(tfl::neg(x)), times(x, about(-std::numbers::sqrt2 / 2)))).as(z));
+           tf::Erfc(either(over_root_two(tfl::neg(x)), times(x, about(-std::numbers::sqrt2 / 2)))).as(z)));
+inline constexpr auto tanh_gate = phrase<"tanh_gate">(x, z)(
+    plus(1, tfl::tanh(times(about(gelu_slope), plus(x, times(about(gelu_cubic), cubed(x))))).as(z)));
 
-inline constexpr auto x_cubed = either(tfl::pow(x, 3), times(x, either(tfl::square(x), times(x, x))));
-inline constexpr auto tanh_gate =
-    plus(1, tfl::tanh(times(about(gelu_slope), plus(x, times(about(gelu_cubic), x_cubed)))).as(z));
-
-/// Nothing else needs the gate, and no constant broadcasts `x`.
-inline constexpr auto is_whole_gelu = one_use(y) && one_use(z) && shape_of(x) == shape_of(result);
+/// Nothing else needs the gate `y` or its curve `z`, and no constant broadcasts `x`.
+inline constexpr auto is_whole_gelu = phrase<"is_whole_gelu">(x, y, z)(
+    one_use(y) && one_use(z) && shape_of(x) == shape_of(result));
 
 inline constexpr auto gelus = rule_table(
-    rule<"recognise-gelu">(half_x_times(erf_gate.as(y)) >> tfl::gelu(x)).when(is_whole_gelu),
-    rule<"recognise-tanh-gelu">(half_x_times(tanh_gate.as(y)) >> tfl::gelu(x, attr<"approximate"> = true))
-        .when(is_whole_gelu));
+    rule<"recognise-gelu">(half_product(x, erf_gate(x, z).as(y)) >> tfl::gelu(x))
+        .when(is_whole_gelu(x, y, z)),
+    rule<"recognise-tanh-gelu">(half_product(x, tanh_gate(x, z).as(y))
+        >> tfl::gelu(x, attr<"approximate"> = true))
+        .when(is_whole_gelu(x, y, z)));
+// clang-format on
 
 }  // namespace detail::tflite
 

@@ -13,13 +13,15 @@ namespace graft::rules::detail {
 inline constexpr auto rejoined = phrase<"rejoined">(x)(
     tosa::concat(slice_along(x, 0, 0, 1), slice_along(x, 0, 1, size_of(x) - 1), attr<"axis"> = 0));
 
-/// IREE reads a slice in place. If no two of its elements are neighbours, it cannot compile an op that reads them by
-/// index, so such an op gets a copy.
+/// IREE reads a slice in place. If no two of its elements are neighbours, it cannot compile an op that reads
+/// them by index, so such an op gets a copy.
 inline constexpr auto scattered_slices = rule_table(
     rule<"copy-scattered-slice">(
-        one_of(tosa::reverse, tosa::gather, tosa::resize)(maybe(tosa::reshape(tosa::slice(_, _, _).as(d), _)).as(x), many(xs))
-        >> like(result)(tosa::reshape(rejoined(tosa::reshape(x, ints(size_of(x)))), shape_of(x)), xs))
-        .when(dim_of(d, -1) == 1 && size_of(d) > 1).priority(-1));
+        one_of(tosa::reverse, tosa::gather, tosa::resize)(
+            maybe(tosa::reshape(tosa::slice(_, _, _).as(d), _)).as(x), many(xs))
+        >> like(result)(tosa::reshape(rejoined(flattened(x)), shape_of(x)), xs))
+        .when(dim_of(d, -1) == 1 && size_of(d) > 1)
+        .priority(-1));
 // clang-format on
 
 }  // namespace graft::rules::detail

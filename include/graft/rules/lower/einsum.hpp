@@ -39,106 +39,92 @@ inline std::int64_t axis_labelled(const Ints& labels, std::int64_t label) {
 
 // ---- Two operands
 
-/// The part that each letter plays in the matrix product. One that plays none is summed beforehand.
-struct Contraction {
-  Equation equation;
+// `left` and `right` are the equations that order each operand's axes for the matrix product, and `product`
+// takes that to the result. The numbers count the letters that play each part in it.
+GRAFT_RECORD(Contraction, (Text, left), (Text, right), (Text, product), (std::int64_t, rows),
+             (std::int64_t, inner), (std::int64_t, columns));
+
+/// A letter that plays no part is summed beforehand.
+inline constexpr auto contraction = extractor<"contraction">([](const Text& text) {
+  const Equation equation(text);
+  require(equation.inputs.size() == 2, "a contraction has two inputs");
   std::string batch = ".";
   std::string rows;
   std::string inner;
   std::string columns;
-
-  explicit Contraction(Op op) : equation(op.attr<Text>("equation")) {
-    for (const char label : distinct_labels(equation.inputs[0] + equation.inputs[1])) {
-      const bool left = has_label(equation.inputs[0], label);
-      const bool right = has_label(equation.inputs[1], label);
-      const bool kept = has_label(equation.output, label);
-      if (label != '.' && left && right) {
-        (kept ? batch : inner) += label;
-      } else if (label != '.' && kept) {
-        (left ? rows : columns) += label;
-      }
+  for (const char label : distinct_labels(equation.inputs[0] + equation.inputs[1])) {
+    const bool left = has_label(equation.inputs[0], label);
+    const bool right = has_label(equation.inputs[1], label);
+    const bool kept = has_label(equation.output, label);
+    if (label != '.' && left && right) {
+      (kept ? batch : inner) += label;
+    } else if (label != '.' && kept) {
+      (left ? rows : columns) += label;
     }
   }
-};
-
-/// The equation that orders the axes of operand 0 or 1 as the product needs them.
-inline constexpr auto factor_equation = function<"factor_equation">([](Op op, std::int64_t side) {
-  const Contraction parts(op);
-  return side == 0 ? unary_equation(parts.equation.inputs[0], parts.batch + parts.rows + parts.inner)
-                   : unary_equation(parts.equation.inputs[1], parts.batch + parts.inner + parts.columns);
+  return Contraction{.left = unary_equation(equation.inputs[0], batch + rows + inner),
+                     .right = unary_equation(equation.inputs[1], batch + inner + columns),
+                     .product = unary_equation(batch + rows + columns, equation.output),
+                     .rows = std::ssize(rows),
+                     .inner = std::ssize(inner),
+                     .columns = std::ssize(columns)};
 });
 
-/// The shape of that ordered operand as a batch of matrices.
-inline constexpr auto factor_shape = function<"factor_shape">([](Op op, std::int64_t side, Value ordered) {
-  const Contraction parts(op);
-  const Shape& sizes = ordered.shape();
-  const auto columns = sizes.end() - std::ssize(side == 0 ? parts.inner : parts.columns);
-  const auto rows = columns - std::ssize(side == 0 ? parts.rows : parts.inner);
-  Ints shape(sizes.begin(), rows);
-  shape.insert(shape.end(), {element_count({rows, columns}), element_count({columns, sizes.end()})});
-  return shape;
-});
+/// The shape of a value as a batch of matrices, whose rows and columns each merge so many of its last axes.
+inline constexpr auto matrices_shape =
+    function<"matrices_shape">([](Value v, std::int64_t row_axes, std::int64_t column_axes) {
+      require(row_axes >= 0 && column_axes >= 0 && row_axes <= v.rank() - column_axes, v.type(),
+              " has too few axes");
+      const Shape& sizes = v.shape();
+      const auto columns = sizes.end() - column_axes;
+      const auto rows = columns - row_axes;
+      Ints shape(sizes.begin(), rows);
+      shape.insert(shape.end(), {element_count({rows, columns}), element_count({columns, sizes.end()})});
+      return shape;
+    });
 
-/// The shape of the product, with an axis for each label again.
-inline constexpr auto product_shape = function<"product_shape">([](Op op) -> Ints {
-  const Contraction parts(op);
+/// The shape from which an equation that sums nothing gives `output`.
+inline constexpr auto shape_before = function<"shape_before">([](const Text& text, Value output) -> Ints {
+  const Equation equation(text);
   tf::detail::LabelSizes sizes;
-  sizes.add(parts.equation.output, op.result().shape());
-  return sizes.shape_of(parts.batch + parts.rows + parts.columns);
+  sizes.add(equation.output, output.shape());
+  return sizes.shape_of(equation.inputs[0]);
 });
-
-inline constexpr auto product_equation = function<"product_equation">([](Op op) {
-  const Contraction parts(op);
-  return unary_equation(parts.batch + parts.rows + parts.columns, parts.equation.output);
-});
-
-constexpr auto einsum_of(Term auto value, Term auto equation) {
-  return tf::Einsum(value, attr<"equation"> = equation);
-}
-
-constexpr auto as_factor(Term auto value, int side) {
-  const auto ordered = einsum_of(value, factor_equation(result, side));
-  return tosa::reshape(ordered, factor_shape(result, side, ordered));
-}
 
 // ---- One operand
 
-/// The term of an Einsum's first operand, or of its result.
-inline std::string term_of(Op op, Value v) {
-  const Equation equation(op.attr<Text>("equation"));
-  return v == op.result() ? equation.output : equation.inputs[0];
-}
+GRAFT_RECORD(EinsumTerms, (Text, input), (Text, output));
 
-inline Ints labels_of(Op op, Value v) { return axis_labels(term_of(op, v), v.rank()); }
-
-inline constexpr auto repeats_a_label = function<"repeats_a_label">(
-    [](Op op, Value v) { return distinct_labels(term_of(op, v)) != term_of(op, v); });
-
-/// The equation without the repeats in the term of `v`.
-inline constexpr auto without_repeats = function<"without_repeats">([](Op op, Value v) {
-  const Equation equation(op.attr<Text>("equation"));
-  return v == op.result() ? unary_equation(equation.inputs[0], distinct_labels(equation.output))
-                          : unary_equation(distinct_labels(equation.inputs[0]), equation.output);
+inline constexpr auto einsum_terms = extractor<"einsum_terms">([](const Text& text) {
+  const Equation equation(text);
+  return EinsumTerms{.input = equation.inputs[0], .output = equation.output};
 });
+
+inline constexpr auto equation_of =
+    function<"equation_of">([](const Text& from, const Text& to) { return unary_equation(from, to); });
+
+inline constexpr auto without_repeats =
+    function<"without_repeats">([](const Text& term) -> Text { return distinct_labels(term); });
 
 /// The shape of the diagonal of `v`. Axes that repeat a label are dropped, or kept with size 1.
-inline constexpr auto diagonal_shape = function<"diagonal_shape">([](Op op, Value v, bool keeps_rank) {
-  const Ints labels = labels_of(op, v);
-  Ints shape;
-  for (std::int64_t k = 0; k < v.rank(); ++k) {
-    if (axis_labelled(labels, labels[static_cast<std::size_t>(k)]) == k) {
-      shape.push_back(v.dim(k));
-    } else if (keeps_rank) {
-      shape.push_back(1);
-    }
-  }
-  return shape;
-});
+inline constexpr auto diagonal_shape =
+    function<"diagonal_shape">([](Value v, const Text& term, bool keeps_rank) {
+      const Ints labels = axis_labels(term, v.rank());
+      Ints shape;
+      for (std::int64_t k = 0; k < v.rank(); ++k) {
+        if (axis_labelled(labels, labels[static_cast<std::size_t>(k)]) == k) {
+          shape.push_back(v.dim(k));
+        } else if (keeps_rank) {
+          shape.push_back(1);
+        }
+      }
+      return shape;
+    });
 
 /// Whether each element of `v` is on its diagonal.
-inline Tensor diagonal_of(Op op, Value v) {
-  const Ints labels = labels_of(op, v);
-  Tensor mask = new_table(op, Type(DType::boolean, v.shape()));
+inline Tensor diagonal_of(Value v, const Text& term) {
+  const Ints labels = axis_labels(term, v.rank());
+  Tensor mask = new_table(v, Type(DType::boolean, v.shape()));
   Ints index(labels.size());
   for (bool& on_diagonal : mask.mutable_data<bool>()) {
     on_diagonal = true;
@@ -157,11 +143,11 @@ inline Tensor diagonal_of(Op op, Value v) {
 }
 
 inline constexpr auto diagonal_mask =
-    function<"diagonal_mask">([](Op op) { return diagonal_of(op, op.result()); });
+    function<"diagonal_mask">([](Value v, const Text& term) { return diagonal_of(v, term); });
 
-/// The row-major positions of the operand's diagonal, as the indices of a gather.
-inline constexpr auto diagonal_positions = function<"diagonal_positions">([](Op op) {
-  const Tensor mask = diagonal_of(op, op.operand(0));
+/// The row-major positions of the diagonal, as the indices of a gather.
+inline constexpr auto diagonal_positions = function<"diagonal_positions">([](Value v, const Text& term) {
+  const Tensor mask = diagonal_of(v, term);
   Ints positions;
   std::int64_t position = 0;
   for (const bool on_diagonal : mask.data<bool>()) {
@@ -170,10 +156,12 @@ inline constexpr auto diagonal_positions = function<"diagonal_positions">([](Op 
   return Tensor::of({1, std::ssize(positions)}, positions).cast(DType::i32);
 });
 
-/// The axes of the operand whose labels the result lacks.
-inline constexpr auto summed_axes = function<"summed_axes">([](Op op) {
-  const Ints input = labels_of(op, op.operand(0));
-  const Ints output = labels_of(op, op.result());
+/// A number for the label of each axis.
+inline constexpr auto labels_of =
+    function<"labels_of">([](Value v, const Text& term) { return axis_labels(term, v.rank()); });
+
+/// The axes of the input whose labels the output lacks.
+inline constexpr auto summed_axes = function<"summed_axes">([](const Ints& input, const Ints& output) {
   Ints summed;
   for (const std::int64_t label : input) {
     if (axis_labelled(output, label) == std::ssize(output)) {
@@ -183,10 +171,8 @@ inline constexpr auto summed_axes = function<"summed_axes">([](Op op) {
   return summed;
 });
 
-/// The permutation that gives the other axes the result's order.
-inline constexpr auto output_order = function<"output_order">([](Op op) {
-  Ints input = labels_of(op, op.operand(0));
-  Ints output = labels_of(op, op.result());
+/// The permutation that gives the other axes the output's order.
+inline constexpr auto output_order = function<"output_order">([](Ints input, Ints output) {
   std::erase_if(input,
                 [&](std::int64_t label) { return axis_labelled(output, label) == std::ssize(output); });
   for (std::int64_t& label : output) {
@@ -195,27 +181,42 @@ inline constexpr auto output_order = function<"output_order">([](Op op) {
   return output;
 });
 
+// clang-format off
+inline constexpr auto plan = record<"plan", Contraction>;
+inline constexpr auto e = record<"e", EinsumTerms>;
+
+inline constexpr auto einsum_of = phrase<"einsum_of">(x, equation)(
+    tf::Einsum(x, attr<"equation"> = equation));
+
+inline constexpr auto as_matrices = phrase<"as_matrices">(x, rows, columns)(
+    tosa::reshape(x, matrices_shape(x, rows, columns)));
+
+inline constexpr auto repeats_a_label = phrase<"repeats_a_label">(x)(without_repeats(x) != x);
+
 inline constexpr auto einsums = rule_table(
-    rule<"einsum-as-matmul">(
-        tf::Einsum(x, y) >>
-        einsum_of(tosa::reshape(tf::BatchMatMulV2(as_factor(x, 0), as_factor(y, 1)), product_shape(result)),
-                  product_equation(result)))
-        // A label that is summed before the product takes an infinite factor once, not once for each term.
+    // A label that is summed before the product takes an infinite factor once, not once for each term.
+    rule<"einsum-as-matmul">(tf::Einsum(x, y, attr<"equation"> = _.as(contraction(plan)))
+        >> let(z = tf::BatchMatMulV2(as_matrices(einsum_of(x, plan.left), plan.rows, plan.inner),
+                                     as_matrices(einsum_of(y, plan.right), plan.inner, plan.columns)),
+               einsum_of(tosa::reshape(z, shape_before(plan.product, result)), plan.product)))
         .exact_if(Assumption::finite),
-    rule<"einsum-read-diagonal">(
-        tf::Einsum(x) >> einsum_of(tosa::reshape(tosa::gather(tosa::reshape(x, ints(1, size_of(x), 1)),
-                                                              diagonal_positions(result)),
-                                                 diagonal_shape(result, x, false)),
-                                   without_repeats(result, x)))
-        .when(repeats_a_label(result, x)),
-    rule<"einsum-write-diagonal">(tf::Einsum(x) >>
-                                  tosa::select(diagonal_mask(result),
-                                               tosa::reshape(einsum_of(x, without_repeats(result, result)),
-                                                             diagonal_shape(result, result, true)),
-                                               filled(ints(), 0, dtype_of(x))))
-        .when(repeats_a_label(result, result))
+    rule<"einsum-read-diagonal">(einsum_of(x, _.as(einsum_terms(e)))
+        >> let(z = tosa::gather(tosa::reshape(x, ints(1, size_of(x), 1)), diagonal_positions(x, e.input)),
+               einsum_of(tosa::reshape(z, diagonal_shape(x, e.input, false)),
+                         equation_of(without_repeats(e.input), e.output))))
+        .when(repeats_a_label(e.input)),
+    rule<"einsum-write-diagonal">(einsum_of(x, _.as(einsum_terms(e)))
+        >> tosa::select(diagonal_mask(result, e.output),
+                        tosa::reshape(einsum_of(x, equation_of(e.input, without_repeats(e.output))),
+                                      diagonal_shape(result, e.output, true)),
+                        scalar_zero(dtype_of(x))))
+        .when(repeats_a_label(e.output))
         .priority(-1),
-    rule<"einsum">(tf::Einsum(x) >> tf::Transpose(tf::Sum(x, summed_axes(result)), output_order(result)))
-        .when(!repeats_a_label(result, x) && !repeats_a_label(result, result)));
+    rule<"einsum">(einsum_of(x, _.as(einsum_terms(e)))
+        >> let(p = labels_of(x, e.input),
+               q = labels_of(result, e.output),
+               tf::Transpose(tf::Sum(x, summed_axes(p, q)), output_order(p, q))))
+        .when(!repeats_a_label(e.input) && !repeats_a_label(e.output)));
+// clang-format on
 
 }  // namespace graft::rules::detail

@@ -7,11 +7,11 @@
 
 namespace graft::rules::detail {
 
-/// As many numbers as `op` gives, from `start` in steps of `delta`, in the element type of those.
+/// As many numbers as `model` has, from `start` in steps of `delta`, in the element type of those.
 inline constexpr auto progression =
-    function<"progression">([](const Tensor& start, const Tensor& delta, Op op) {
+    function<"progression">([](const Tensor& start, const Tensor& delta, Value model) {
       const auto numbers = [&]<Element T>(T next, T step) {
-        Tensor out = new_table(op, Type(dtype_for<T>, {op.result().size()}));
+        Tensor out = new_table(model, Type(dtype_for<T>, {model.size()}));
         bool first = true;
         for (T& element : out.mutable_data<T>()) {
           element = std::exchange(first, false) ? next : next += step;
@@ -23,13 +23,17 @@ inline constexpr auto progression =
                  : numbers(start.at<std::int64_t>(0), delta.at<std::int64_t>(0));
     });
 
-inline constexpr auto generators =
-    rule_table(rule<"rank">(tf::Rank(x) >> rank_of(x)), rule<"size">(tf::Size(x) >> size_of(x)),
-               rule<"shape-n">(tf::ShapeN(many(xs)) >> each(x.in(xs), tf::Shape(x, attrs_of(result)))),
-               rule<"zeros-like">(tf::ZerosLike(x) >> filled(shape_of(x), 0, dtype_of(x))),
-               rule<"ones-like">(tf::OnesLike(x) >> filled(shape_of(x), 1, dtype_of(x))),
-               rule<"range">(tf::Range(constant(c), constant(_), constant(d)) >> progression(c, d, result)),
-               // Inference has compared the shapes, so nothing is left to check.
-               rule<"ensure-shape">(tf::EnsureShape(x) >> x).when(is_static(x)));
+// clang-format off
+inline constexpr auto generators = rule_table(
+    rule<"rank">(tf::Rank(x) >> rank_of(x)),
+    rule<"size">(tf::Size(x) >> size_of(x)),
+    rule<"shape-n">(tf::ShapeN(many(xs)) >> each(x.in(xs), tf::Shape(x, attrs_of(result)))),
+    rule<"zeros-like">(tf::ZerosLike(x) >> filled(shape_of(x), 0, dtype_of(x))),
+    rule<"ones-like">(tf::OnesLike(x) >> filled(shape_of(x), 1, dtype_of(x))),
+    rule<"range">(tf::Range(constant(start), constant(_), constant(step))
+        >> progression(start, step, result)),
+    // Inference has compared the shapes, so nothing is left to check.
+    rule<"ensure-shape">(tf::EnsureShape(x) >> x).when(is_static(x)));
+// clang-format on
 
 }  // namespace graft::rules::detail

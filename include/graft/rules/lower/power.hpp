@@ -21,8 +21,8 @@ inline constexpr auto small_exponent = function<"small_exponent">([](const Tenso
 /// The binary digits of a number's magnitude that follow its leading one.
 inline constexpr auto later_digits = function<"later_digits">([](std::int64_t number) {
   Ints digits;
-  for (std::int64_t rest = std::abs(number); rest > 1; rest /= 2) {
-    digits.insert(digits.begin(), rest % 2);
+  for (std::int64_t rest = number; rest / 2 != 0; rest /= 2) {
+    digits.insert(digits.begin(), rest % 2 != 0 ? 1 : 0);
   }
   return digits;
 });
@@ -46,41 +46,41 @@ inline constexpr auto exponent_bits = function<"exponent_bits">([](Value v) {
   return masks;
 });
 
-constexpr auto by_squaring(Term auto base) {
-  return fold(z.from(base),
-              i.in(later_digits(small_exponent(c))),
-              if_else(i == 1, tosa::mul(tosa::mul(z, z), base), tosa::mul(z, z)));
-}
-
-inline constexpr auto log_of_power = tosa::mul(y, tosa::log(tosa::abs(x)));
-inline constexpr auto pow_is_defined = tosa::greater(infinity, tosa::abs(log_of_power));
+// clang-format off
+inline constexpr auto by_squaring = phrase<"by_squaring">(x, n)(
+    fold(z.from(x), i.in(later_digits(n)), if_else(i == 1, tosa::mul(squared(z), x), squared(z))));
 
 /// `|x|^y`. Where TOSA's pow is undefined, the result is 0, 1, infinity or NaN, and the logarithm tells
 /// which.
-inline constexpr auto power_magnitude =
-    tosa::select(pow_is_defined,
-                 tosa::pow(tosa::select(pow_is_defined, tosa::abs(x), 1), tosa::select(pow_is_defined, y, 1)),
-                 tosa::select(tosa::logical_or(tosa::equal(y, 0), tosa::equal(tosa::abs(x), 1)), 1,
-                              tosa::exp(log_of_power)));
+inline constexpr auto power_magnitude = phrase<"power_magnitude">(x, y)(
+    let(base = tosa::abs(x),
+        exponent = tosa::mul(y, tosa::log(base)),
+        is_sound = tosa::greater(infinity, tosa::abs(exponent)),
+        tosa::select(is_sound,
+                     tosa::pow(tosa::select(is_sound, base, 1), tosa::select(is_sound, y, 1)),
+                     tosa::select(tosa::logical_or(tosa::equal(y, 0), tosa::equal(base, 1)), 1,
+                                  tosa::exp(exponent)))));
 
 /// The factor that a negative `x` adds: 1 or -1 for a whole `y`, and else NaN, unless `x` is infinite.
-inline constexpr auto power_sign =
+inline constexpr auto power_sign = phrase<"power_sign">(x, y)(
     tosa::select(tosa::equal(tosa::floor(y), y),
                  tosa::select(tosa::greater(tosa::mul(y, 0.5), tosa::floor(tosa::mul(y, 0.5))), -1, 1),
-                 tosa::select(tosa::equal(x, -infinity), 1, not_a_number));
+                 tosa::select(tosa::equal(x, -infinity), 1, not_a_number)));
 
 inline constexpr auto powers = rule_table(
-    rule<"small-power">(tf::Pow(x, constant(c)) >> if_else(small_exponent(c) == 0, full_of(1),
-                                                           if_else(small_exponent(c) > 0, by_squaring(x),
-                                                                   by_squaring(tosa::reciprocal(x)))))
+    rule<"small-power">(tf::Pow(x, constant(c))
+        >> let(n = small_exponent(c),
+               base = if_else(n < 0, tosa::reciprocal(x), x),
+               if_else(n == 0, full_of(1), by_squaring(base, n))))
         .when(is_single(x) && same_shape(x, result)),
-    rule<"pow">(tf::Pow(x, y) >> tosa::mul(power_magnitude, tosa::select(tosa::greater(0, x), power_sign, 1)))
+    rule<"pow">(tf::Pow(x, y)
+        >> tosa::mul(power_magnitude(x, y), tosa::select(tosa::greater(0, x), power_sign(x, y), 1)))
         .when(is_single(x)),
     // TOSA's product wraps as TensorFlow's does.
-    rule<"integer-pow">(
-        tf::Pow(x, y) >>
-        fold(z.from(tf::Identity(full_of(1))), i.in(exponent_bits(y)),
-             tosa::mul(tosa::mul(z, z), tosa::select(tosa::equal(tosa::bitwise_and(y, i), 0), 1, x))))
+    rule<"integer-pow">(tf::Pow(x, y)
+        >> fold(z.from(tf::Identity(full_of(1))), i.in(exponent_bits(y)),
+                tosa::mul(squared(z), tosa::select(tosa::equal(tosa::bitwise_and(y, i), 0), 1, x))))
         .when(is_integer(x)));
+// clang-format on
 
 }  // namespace graft::rules::detail

@@ -18,7 +18,7 @@ struct ResizeRatio {
   std::int64_t offset = 0;
 
   ResizeRatio(Op op, std::int64_t along)
-      : in(op.operand(0).dim(along)), out(op.result().dim(along)), up(2 * out), down(2 * in) {
+      : in(operand_of(op, 0).dim(along)), out(op.result().dim(along)), up(2 * out), down(2 * in) {
     if (op.attr<bool>("half_pixel_centers")) {
       offset = in - out;
     } else if (op.attr<bool>("align_corners") && in > 1 && out > 1) {
@@ -51,8 +51,8 @@ struct ResizeRatio {
 inline float resize_position(Op op, std::int64_t along, std::int64_t k) {
   const bool aligned = op.attr<bool>("align_corners");
   const std::int64_t ends = aligned && op.result().dim(along) > 1 ? 1 : 0;
-  const float step =
-      static_cast<float>(op.operand(0).dim(along) - ends) / static_cast<float>(op.result().dim(along) - ends);
+  const float step = static_cast<float>(operand_of(op, 0).dim(along) - ends) /
+                     static_cast<float>(op.result().dim(along) - ends);
   const float half = op.attr<bool>("half_pixel_centers") ? 0.5F : 0;
   const float position = (static_cast<float>(k) + half) * step;
   if (op.is(tf::ResizeBilinear)) {
@@ -64,8 +64,8 @@ inline float resize_position(Op op, std::int64_t along, std::int64_t k) {
 /// The pixel at or before that position, or else the one at or after it.
 inline std::int64_t resize_pixel(Op op, std::int64_t along, std::int64_t k, bool after) {
   const float position = resize_position(op, along, k);
-  return std::clamp<std::int64_t>(
-      std::llround(after ? std::ceil(position) : std::floor(position)), 0, op.operand(0).dim(along) - 1);
+  return std::clamp<std::int64_t>(std::llround(after ? std::ceil(position) : std::floor(position)), 0,
+                                  operand_of(op, 0).dim(along) - 1);
 }
 
 inline constexpr auto tosa_can_resize = function<"tosa_can_resize">([](Op op) {
@@ -84,7 +84,7 @@ inline constexpr auto tosa_can_resize = function<"tosa_can_resize">([](Op op) {
 });
 
 /// Whether TensorFlow's rounded positions lie so far from TOSA's exact ones that noise would show it.
-inline bool positions_drift(Op op) {
+inline bool has_drift(Op op) {
   double both = 0;
   for (const std::int64_t along : {1, 2}) {
     const ResizeRatio ratio(op, along);
@@ -99,33 +99,35 @@ inline bool positions_drift(Op op) {
   return both > 0x1p-16;
 }
 
+inline constexpr auto positions_drift = function<"positions_drift">([](Op op) { return has_drift(op); });
+
 /// Gathers follow TensorFlow's positions, but need an index for each pixel of each line.
 inline constexpr auto is_better_gathered = function<"is_better_gathered">([](Op op) {
-  const Value image = op.operand(0);
+  const Value image = operand_of(op, 0);
   return image.dim(0) * std::max(image.dim(1) * op.result().dim(2), op.result().dim(1)) <= (1 << 20) &&
-         positions_drift(op);
+         has_drift(op);
 });
 
-inline constexpr auto resize_scale = function<"resize_scale">([](Op op) {
-  const ResizeRatio rows(op, 1);
-  const ResizeRatio columns(op, 2);
-  return Ints{rows.up, rows.down, columns.up, columns.down};
-});
-inline constexpr auto resize_offset = function<"resize_offset">(
-    [](Op op) { return Ints{ResizeRatio(op, 1).offset, ResizeRatio(op, 2).offset}; });
-inline constexpr auto resize_border = function<"resize_border">(
-    [](Op op) { return Ints{ResizeRatio(op, 1).border(), ResizeRatio(op, 2).border()}; });
+// The operands of `tosa.resize`.
+GRAFT_RECORD(Resizing, (Ints, scale), (Ints, offset), (Ints, border));
 
-constexpr auto tosa_resized(Term auto mode) {
-  return tosa::resize(
-      x, resize_scale(result), resize_offset(result), resize_border(result), attr<"mode"> = mode);
+inline Resizing resizing_by(const ResizeRatio& rows, const ResizeRatio& columns) {
+  if (!rows.is_legal() || !columns.is_legal()) {
+    decline("TOSA cannot resize ", rows.in, 'x', columns.in, " pixels to ", rows.out, 'x', columns.out);
+  }
+  return {.scale = {rows.up, rows.down, columns.up, columns.down},
+          .offset = {rows.offset, columns.offset},
+          .border = {rows.border(), columns.border()}};
 }
+
+inline constexpr auto resizing =
+    extractor<"resizing">([](Op op) { return resizing_by(ResizeRatio(op, 1), ResizeRatio(op, 2)); });
 
 /// The pixels that an axis reads, as the indices of a gather over `lines` lines.
 inline constexpr auto resize_indices =
     function<"resize_indices">([](Op op, std::int64_t along, std::int64_t lines, bool after) {
       const std::int64_t count = op.result().dim(along);
-      Tensor indices = new_table(op, Type(DType::i32, {lines, count}));
+      Tensor indices = new_table(op.result(), Type(DType::i32, {lines, count}));
       std::int32_t* const table = indices.mutable_data<std::int32_t>().data();
       for (std::int64_t k = 0, size = indices.size(); k < size; ++k) {
         table[k] =
@@ -136,7 +138,7 @@ inline constexpr auto resize_indices =
 
 /// How far each output pixel lies from the pixel before it to the one after.
 inline constexpr auto resize_weights = function<"resize_weights">([](Op op, std::int64_t along) {
-  Tensor weights = new_table(op, Type(DType::f32, {1, op.result().dim(along), 1}));
+  Tensor weights = new_table(op.result(), Type(DType::f32, {1, op.result().dim(along), 1}));
   std::int64_t k = 0;
   for (float& weight : weights.mutable_data<float>()) {
     const float position = resize_position(op, along, k++);
@@ -145,42 +147,42 @@ inline constexpr auto resize_weights = function<"resize_weights">([](Op op, std:
   return weights;
 });
 
-// `y` is resized along `axis`: first the width, then the height.
-inline constexpr auto image_lines = if_else(axis == 1, dim_of(y, 0), dim_of(y, 0) * dim_of(y, 1));
-inline constexpr auto line_depth = if_else(axis == 1, dim_of(y, 2) * dim_of(y, 3), dim_of(y, 3));
+// clang-format off
+inline constexpr auto r = record<"r", Resizing>;
 
-constexpr auto gathered_pixels(bool after) {
-  return tosa::gather(tosa::reshape(y, ints(image_lines, dim_of(y, axis), line_depth)),
-                      resize_indices(result, axis, image_lines, after));
-}
+/// For each position of the result along an axis, the pixel of `x` before it, or else the one after.
+inline constexpr auto gathered_pixels = phrase<"gathered_pixels">(x, axis, after)(
+    tosa::gather(viewed_around(x, axis), resize_indices(result, axis, size_before(x, axis), after)));
 
-constexpr auto resized_by_axis(Term auto lines) {
-  return fold(y.from(x),
-              axis.in(ints(2, 1)),
-              tosa::reshape(lines, with_item(shape_of(y), axis, dim_of(result, axis))));
-}
-
-inline constexpr auto blended_pixels = tosa::add(
-    gathered_pixels(false),
-    tosa::mul(tosa::sub(gathered_pixels(true), gathered_pixels(false)), resize_weights(result, axis)));
+inline constexpr auto blended_pixels = phrase<"blended_pixels">(x, axis)(
+    let(low = gathered_pixels(x, axis, false),
+        high = gathered_pixels(x, axis, true),
+        tosa::add(low, tosa::mul(tosa::sub(high, low), resize_weights(result, axis)))));
 
 inline constexpr auto resizes = rule_table(
-    rule<"resize-bilinear-in-f32">(tf::ResizeBilinear(x, d) >> like(result)(cast_to(x, DType::f32), d))
+    rule<"resize-bilinear-in-f32">(tf::ResizeBilinear(x, d) >> like(result)(as_f32(x), d))
         .when(dtype_of(x) != DType::f32),
     rule<"resize-to-same-size">(one_of(tf::ResizeBilinear, tf::ResizeNearestNeighbor)(x, constant(d)) >> x)
         .when(same_shape(x, result) && dtype_of(x) == dtype_of(result))
         .priority(1),
     // TensorFlow blends differences and TOSA the pixels themselves, so infinities spread differently.
-    rule<"resize-bilinear">(tf::ResizeBilinear(x, constant(d)) >> tosa_resized("BILINEAR"))
-        .when(dtype_of(x) == DType::f32 && tosa_can_resize(result) && !is_better_gathered(result))
+    rule<"resize-bilinear">(tf::ResizeBilinear(x, constant(d)).when(tosa_can_resize(result)).as(resizing(r))
+        >> tosa::resize(x, r.scale, r.offset, r.border, attr<"mode"> = "BILINEAR"))
+        .when(is_single(x) && !is_better_gathered(result))
         .exact_if(Assumption::finite)
         .warns("TensorFlow rounds pixel positions and TOSA does not, so results at sharp edges differ",
                positions_drift),
-    rule<"resize-nearest">(tf::ResizeNearestNeighbor(x, constant(d)) >> tosa_resized("NEAREST_NEIGHBOR"))
-        .when((is_float(x) || dtype_of(x) == DType::i8) && tosa_can_resize(result)),
-    rule<"resize-bilinear-by-gathers">(tf::ResizeBilinear(x, constant(d)) >> resized_by_axis(blended_pixels))
-        .when(dtype_of(x) == DType::f32 && !same_shape(x, result)),
-    rule<"resize-nearest-by-gathers">(tf::ResizeNearestNeighbor(x, constant(d)) >>
-                                      resized_by_axis(gathered_pixels(false))));
+    rule<"resize-nearest">(
+        tf::ResizeNearestNeighbor(x, constant(d)).when(tosa_can_resize(result)).as(resizing(r))
+        >> tosa::resize(x, r.scale, r.offset, r.border, attr<"mode"> = "NEAREST_NEIGHBOR"))
+        .when(is_float(x) || dtype_of(x) == DType::i8),
+    // First the width, then the height.
+    rule<"resize-bilinear-by-gathers">(tf::ResizeBilinear(x, constant(d))
+        >> fold(y.from(x), axis.in(ints(2, 1)), with_axis_of_result(blended_pixels(y, axis), y, axis)))
+        .when(is_single(x) && !same_shape(x, result)),
+    rule<"resize-nearest-by-gathers">(tf::ResizeNearestNeighbor(x, constant(d))
+        >> fold(y.from(x), axis.in(ints(2, 1)),
+                with_axis_of_result(gathered_pixels(y, axis, false), y, axis))));
+// clang-format on
 
 }  // namespace graft::rules::detail

@@ -15,7 +15,7 @@ namespace graft::rules::detail {
 inline std::optional<std::int64_t> known_entry(Value bounds, std::int64_t entry) {
   const bool packed = bounds.op().is(tf::Pack);
   const Tensor* elements =
-      (packed ? bounds.op().operand(static_cast<std::size_t>(entry)) : bounds).constant();
+      (packed ? operand_of(bounds.op(), static_cast<std::size_t>(entry)) : bounds).constant();
   return elements != nullptr ? std::optional(elements->at<std::int64_t>(packed ? 0 : entry)) : std::nullopt;
 }
 
@@ -30,14 +30,11 @@ inline constexpr auto known_or_zero = function<"known_or_zero">([](Value bounds)
 
 inline constexpr auto is_packed = function<"is_packed">([](Op op) { return op.is(tf::Pack); });
 inline constexpr auto packed_item = function<"packed_item">(
-    [](Op op, std::int64_t entry) { return op.operand(static_cast<std::size_t>(entry)); });
-
-/// Entry `i` of the bounds `p`, as a vector of one index.
-inline constexpr auto run_time_start =
-    as_i32(if_else(is_packed(p), tf::ExpandDims(packed_item(p, i), 0), tf::Slice(p, ints(i), ints(1))));
+    [](Op op, std::int64_t entry) { return operand_of(op, static_cast<std::size_t>(entry)); });
 
 /// The axes along which a Slice's start is not known. One that takes a whole axis can only start at 0.
 inline constexpr auto moving_axes = function<"moving_axes">([](Value input, Value begin, const Ints& sizes) {
+  require_length(sizes, input.rank());
   Ints moving;
   for (std::int64_t k = 0; k < input.rank(); ++k) {
     const std::int64_t size = sizes[static_cast<std::size_t>(k)];
@@ -52,12 +49,12 @@ inline constexpr auto moving_axes = function<"moving_axes">([](Value input, Valu
 });
 
 /// The entries of a StridedSlice that pick one position, which is not known.
-inline constexpr auto moving_entries = function<"moving_entries">([](Op op) {
+inline Ints moving_entries(Op op) {
   Ints moving;
-  for (std::int64_t entry = 0; entry < op.operand(3).size(); ++entry) {
+  for (std::int64_t entry = 0; entry < operand_of(op, 3).size(); ++entry) {
     const auto has = [&](std::string_view mask) { return has_mask_bit(op, mask, entry); };
     const auto is_known = [&](std::size_t operand) {
-      return known_entry(op.operand(operand), entry).has_value();
+      return known_entry(operand_of(op, operand), entry).has_value();
     };
     if (has("ellipsis_mask") || has("new_axis_mask")) {
       continue;
@@ -69,14 +66,14 @@ inline constexpr auto moving_entries = function<"moving_entries">([](Op op) {
     }
   }
   return moving;
-});
+}
 
 /// The input axis that an entry of a StridedSlice indexes. After an ellipsis, it counts from the back.
-inline constexpr auto indexed_axis = function<"indexed_axis">([](Op op, std::int64_t wanted) {
+inline std::int64_t indexed_axis(Op op, std::int64_t wanted) {
   std::int64_t before = 0;
   std::int64_t from_here = 0;
   bool from_back = false;
-  for (std::int64_t entry = 0; entry < op.operand(3).size(); ++entry) {
+  for (std::int64_t entry = 0; entry < operand_of(op, 3).size(); ++entry) {
     if (has_mask_bit(op, "ellipsis_mask", entry)) {
       from_back = entry < wanted;
     } else if (!has_mask_bit(op, "new_axis_mask", entry)) {
@@ -84,25 +81,44 @@ inline constexpr auto indexed_axis = function<"indexed_axis">([](Op op, std::int
     }
   }
   return from_back ? -from_here : before;
+}
+
+// The entries that pick a position which is not known, and the axis that each indexes.
+GRAFT_RECORD(MovingIndices, (Ints, entries), (Ints, axes));
+
+inline constexpr auto moving_indices = extractor<"moving_indices">([](Op op) {
+  MovingIndices found{.entries = moving_entries(op)};
+  for (const std::int64_t entry : found.entries) {
+    found.axes.push_back(indexed_axis(op, entry));
+  }
+  return found;
 });
 
-inline constexpr auto moving_window = tf::AddV2(run_time_start, positions_for(result, item_of(q, i)));
+// clang-format off
+inline constexpr auto m = record<"m", MovingIndices>;
 
-/// A negative index counts from the back.
-inline constexpr auto moving_position =
-    tf::SelectV2(tf::Less(run_time_start, 0), tf::AddV2(run_time_start, dim_of(x, indexed_axis(result, i))),
-                 run_time_start);
+/// Entry `i` of the bounds `p`, as a vector of one index.
+inline constexpr auto run_time_start = phrase<"run_time_start">(p, i)(
+    as_i32(if_else(is_packed(p), tf::ExpandDims(packed_item(p, i), 0), tf::Slice(p, ints(i), ints(1)))));
+
+/// A negative index counts from the back of `n` positions.
+inline constexpr auto from_front = phrase<"from_front">(i, n)(
+    tf::SelectV2(tf::Less(i, 0), tf::AddV2(i, n), i));
 
 inline constexpr auto run_time_slices = rule_table(
-    rule<"slice-at-run-time">(
-        tf::Slice(x, p, constant(q)) >>
-        tf::Slice(fold(y.from(x), i.in(moving_axes(x, p, q)), tf::GatherV2(y, moving_window, i)),
-                  known_or_zero(p), q))
+    rule<"slice-at-run-time">(tf::Slice(x, p, constant(q))
+        >> let(z = fold(y.from(x), axis.in(moving_axes(x, p, q)),
+                        tf::GatherV2(y, tf::AddV2(run_time_start(p, axis),
+                                                  positions_for(result, item_of(q, axis))), axis)),
+               tf::Slice(z, known_or_zero(p), q)))
         .when(!is_constant(p)),
-    rule<"index-at-run-time">(tf::StridedSlice(x, p, q, constant(d)) >>
-                              like(result)(fold(y.from(x), i.in(moving_entries(result)),
-                                                tf::GatherV2(y, moving_position, indexed_axis(result, i))),
-                                           known_or_zero(p), known_or_zero(q), d))
+    rule<"index-at-run-time">(tf::StridedSlice(x, p, q, constant(d)).as(moving_indices(m))
+        >> let(z = fold(y.from(x), i.in(range_of(0, length_of(m.axes))),
+                        let(axis = item_of(m.axes, i),
+                            start = run_time_start(p, item_of(m.entries, i)),
+                            tf::GatherV2(y, from_front(start, dim_of(x, axis)), axis))),
+               like(result)(z, known_or_zero(p), known_or_zero(q), d)))
         .when(!is_constant(p) || !is_constant(q)));
+// clang-format on
 
 }  // namespace graft::rules::detail

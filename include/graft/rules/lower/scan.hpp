@@ -13,6 +13,7 @@ inline constexpr auto neutral_of =
 
 /// 1, 2, 4 and so on, below `length`.
 inline constexpr auto doublings = function<"doublings">([](std::int64_t length) {
+  require(length <= limits::elements, "no axis has ", length, " elements");
   Ints distances;
   for (std::int64_t distance = 1; distance < length; distance *= 2) {
     distances.push_back(distance);
@@ -20,48 +21,43 @@ inline constexpr auto doublings = function<"doublings">([](std::int64_t length) 
   return distances;
 });
 
-/// Paddings that add `count` elements to one axis, at the end where a scan starts.
-inline constexpr auto lead_in = function<"lead_in">([](Op op, std::int64_t index, std::int64_t count) {
-  const std::int64_t rank = op.result().rank();
-  Ints paddings(2 * static_cast<std::size_t>(rank));
-  paddings[(2 * normalize_axis(index, rank)) + (op.attr<bool>("reverse") ? 1 : 0)] = count;
-  return paddings;
-});
+/// Paddings that add `count` elements to one axis of a value, at the end where a scan starts.
+inline constexpr auto lead_in =
+    function<"lead_in">([](Value v, std::int64_t index, std::int64_t count, bool is_reverse) {
+      Ints paddings(2 * static_cast<std::size_t>(v.rank()));
+      paddings[(2 * normalize_axis(index, v.rank())) + (is_reverse ? 1 : 0)] = count;
+      return paddings;
+    });
 
-inline constexpr auto backwards = var<"backwards">;
+// clang-format off
+/// `x` moved `n` places in the direction of the scan.
+inline constexpr auto moved_on = phrase<"moved_on">(x, axis, n, backwards)(
+    tosa::pad(slice_along(x, axis, if_else(backwards, n, 0), dim_of(x, axis) - n),
+              lead_in(x, axis, n, backwards), neutral_of(result)));
 
-/// A value moved `distance` places in the direction of the scan.
-constexpr auto moved_on(Term auto value, Term auto distance) {
-  return tosa::pad(slice_along(value, axis, if_else(backwards, distance, 0), dim_of(x, axis) - distance),
-                   lead_in(result, axis, distance),
-                   neutral_of(result));
-}
-
-constexpr auto scan_of(const std::derived_from<OpSpec> auto& op, bool exclusive) {
-  return op(x, constant(axis), attr<"exclusive"> = exclusive, attr<"reverse"> = backwards);
-}
-
-constexpr auto any_scan(bool exclusive) {
-  return either(scan_of(tf::Cumsum, exclusive), scan_of(tf::Cumprod, exclusive));
-}
-
-/// After the step for distance `n`, each element stands for the `2n` up to it. Unlike a product with a
-/// triangular matrix, this keeps NaN and infinity from the elements before them.
-constexpr auto scanned(const std::derived_from<OpSpec> auto& combine) {
-  return fold(y.from(x), n.in(doublings(dim_of(x, axis))), combine(y, moved_on(y, n)));
-}
+inline constexpr auto any_scan = phrase<"any_scan">(x, axis, exclusive, backwards)(
+    one_of(tf::Cumsum, tf::Cumprod)(
+        x, constant(axis), attr<"exclusive"> = exclusive, attr<"reverse"> = backwards));
 
 inline constexpr auto scans = rule_table(
-    rule<"scan-over-one">(any_scan(false) >> x).when(dim_of(x, axis) <= 1),
-    rule<"exclusive-scan-over-one">(any_scan(true) >> full_of(neutral_of(result))).when(dim_of(x, axis) <= 1),
-    rule<"exclusive-scan">(any_scan(true) >> like(result)(moved_on(x, 1), axis, attr<"exclusive"> = false))
+    rule<"scan-over-one">(any_scan(x, axis, false, _) >> x).when(dim_of(x, axis) <= 1),
+    rule<"exclusive-scan-over-one">(any_scan(x, axis, true, _) >> full_of(neutral_of(result)))
+        .when(dim_of(x, axis) <= 1),
+    rule<"exclusive-scan">(any_scan(x, axis, true, backwards)
+        >> like(result)(moved_on(x, axis, 1, backwards), axis, attr<"exclusive"> = false))
         .when(dim_of(x, axis) > 1),
-    // These group the elements otherwise than TensorFlow does, so a partial result may overflow here only.
-    rule<"cumsum">(scan_of(tf::Cumsum, false) >> scanned(tosa::add))
+
+    // After the step for distance `n`, each element stands for the `2n` up to it. Unlike a product with a
+    // triangular matrix, this keeps NaN and infinity from the elements before them. It groups the elements
+    // otherwise than TensorFlow does, so a partial result may overflow here only.
+    rule<"cumsum">(tf::Cumsum(x, constant(axis), attr<"exclusive"> = false, attr<"reverse"> = backwards)
+        >> fold(y.from(x), n.in(doublings(dim_of(x, axis))), tosa::add(y, moved_on(y, axis, n, backwards))))
         .when(!is_half(x))
         .exact_if(Assumption::no_overflow),
-    rule<"cumprod">(scan_of(tf::Cumprod, false) >> scanned(tosa::mul))
+    rule<"cumprod">(tf::Cumprod(x, constant(axis), attr<"exclusive"> = false, attr<"reverse"> = backwards)
+        >> fold(y.from(x), n.in(doublings(dim_of(x, axis))), tosa::mul(y, moved_on(y, axis, n, backwards))))
         .when(!is_half(x))
         .exact_if(Assumption::moderate));
+// clang-format on
 
 }  // namespace graft::rules::detail

@@ -51,7 +51,11 @@ class SliceSpec {
   }
 
  private:
-  [[nodiscard]] Ints list(std::size_t operand) const { return op_.operand(operand).constant()->ints(); }
+  [[nodiscard]] Ints list(std::size_t operand) const {
+    const Tensor* elements = operand_of(op_, operand).constant();
+    require(elements != nullptr, "the bounds of a slice must be constants");
+    return elements->ints();
+  }
 
   [[nodiscard]] bool bit(std::string_view mask, std::size_t entry) const {
     return has_mask_bit(op_, mask, static_cast<std::int64_t>(entry));
@@ -85,59 +89,46 @@ class SliceSpec {
   Ints strides_;
 };
 
-/// One integer for each axis of the input.
-inline Ints for_each_cut(Op op, std::int64_t (*measure)(const AxisCut&)) {
-  Ints out;
-  for (const AxisCut& cut : SliceSpec(op).cuts()) {
-    out.push_back(measure(cut));
-  }
-  return out;
-}
+// The first three have an entry for each axis of the input. A span is from the first element that is taken to
+// the last. The other two list axes.
+GRAFT_RECORD(SliceBounds, (Ints, start), (Ints, span), (Ints, step), (Ints, stepped), (Ints, reversed));
 
-/// The axes of the input whose cuts pass a test.
-inline Ints axes_cut(Op op, bool (*passes)(const AxisCut&)) {
-  Ints out;
-  std::int64_t k = 0;
+inline constexpr auto slice_bounds = extractor<"slice_bounds">([](Op op) {
+  SliceBounds bounds;
   for (const AxisCut& cut : SliceSpec(op).cuts()) {
-    out.insert(out.end(), passes(cut) ? 1 : 0, k++);
+    if (cut.step > 1) {
+      bounds.stepped.push_back(std::ssize(bounds.start));
+    }
+    if (cut.reversed) {
+      bounds.reversed.push_back(std::ssize(bounds.start));
+    }
+    bounds.start.push_back(cut.first);
+    bounds.span.push_back(((cut.count - 1) * cut.step) + 1);
+    bounds.step.push_back(cut.step);
   }
-  return out;
-}
-
-inline constexpr auto cut_starts = function<"cut_starts">(
-    [](Op op) { return for_each_cut(op, [](const AxisCut& cut) { return cut.first; }); });
-inline constexpr auto cut_steps = function<"cut_steps">(
-    [](Op op) { return for_each_cut(op, [](const AxisCut& cut) { return cut.step; }); });
-/// From the first element that is taken to the last.
-inline constexpr auto cut_spans = function<"cut_spans">([](Op op) {
-  return for_each_cut(op, [](const AxisCut& cut) { return ((cut.count - 1) * cut.step) + 1; });
+  return bounds;
 });
-inline constexpr auto stepped_axes = function<"stepped_axes">(
-    [](Op op) { return axes_cut(op, [](const AxisCut& cut) { return cut.step > 1; }); });
-inline constexpr auto reversed_axes = function<"reversed_axes">(
-    [](Op op) { return axes_cut(op, [](const AxisCut& cut) { return cut.reversed; }); });
 
-/// Every `step`th element of `y` along `axis`: the first of each group, once the last is padded to a whole
-/// one. It works on views of rank 3, so no rank grows.
-constexpr auto thinned(Term auto step) {
-  const auto count = (dim_of(y, axis) + step - 1) / step;
-  const auto rows = item_of(around_axis(y, axis), 0) * count;
-  const auto inner = item_of(around_axis(y, axis), 2);
-  const auto groups = tosa::reshape(tosa::pad(viewed_around(y, axis), ints(0, 0, 0, step - 1, 0, 0)),
-                                    ints(rows, step, inner));
-  return tosa::reshape(tosa::slice(groups, ints(0, 0, 0), ints(rows, 1, inner)),
-                       with_item(shape_of(y), axis, count));
-}
+// clang-format off
+inline constexpr auto b = record<"b", SliceBounds>;
 
-inline constexpr auto spanned_box =
-    if_else(rank_of(x) == 0, x, tosa::slice(x, cut_starts(result), cut_spans(result)));
-inline constexpr auto taken_elements =
-    fold(y.from(spanned_box), axis.in(stepped_axes(result)), thinned(item_of(cut_steps(result), axis)));
+/// Every `step`th element along an axis: the first of each group, once the last is padded to a whole one. It
+/// works on views of rank 3, so no rank grows.
+inline constexpr auto thinned = phrase<"thinned">(x, axis, step)(
+    let(count = (dim_of(x, axis) + step - 1) / step,
+        rows = size_before(x, axis) * count,
+        inner = size_from(x, axis + 1),
+        groups = tosa::reshape(tosa::pad(viewed_around(x, axis), ints(0, 0, 0, step - 1, 0, 0)),
+                               ints(rows, step, inner)),
+        tosa::reshape(tosa::slice(groups, ints(0, 0, 0), ints(rows, 1, inner)),
+                      with_item(shape_of(x), axis, count))));
 
-inline constexpr auto strided_slices =
-    rule_table(rule<"strided-slice">(tf::StridedSlice(x, constant(_), constant(_), constant(_)) >>
-                                     as_result(fold(z.from(taken_elements), i.in(reversed_axes(result)),
-                                                    tosa::reverse(z, attr<"axis"> = i))))
-                   .when(size_of(result) > 0));
+inline constexpr auto strided_slices = rule_table(
+    rule<"strided-slice">(tf::StridedSlice(x, constant(_), constant(_), constant(_)).as(slice_bounds(b))
+        >> let(box = if_else(rank_of(x) == 0, x, tosa::slice(x, b.start, b.span)),
+               z = fold(y.from(box), axis.in(b.stepped), thinned(y, axis, item_of(b.step, axis))),
+               as_result(reversed_along(z, b.reversed))))
+        .when(size_of(result) > 0));
+// clang-format on
 
 }  // namespace graft::rules::detail

@@ -26,10 +26,12 @@ inline constexpr auto quantized_like =
       return reinterpreted(builder, value, model.type().quantization());
     });
 
+// clang-format off
 /// Gives plain integers the quantisation of the value being replaced, if that has one.
-constexpr auto like_result(Term auto value) { return quantized_like(result, value); }
+inline constexpr auto like_result = phrase<"like_result">(x)(quantized_like(result, x));
 
-inline constexpr auto storage_casts =
-    rule_table(rule<"join-storage-casts">(quant::scast(quant::scast(x)) >> like_result(x)));
+inline constexpr auto storage_casts = rule_table(
+    rule<"join-storage-casts">(quant::scast(quant::scast(x)) >> like_result(x)));
+// clang-format on
 
 }  // namespace graft::rules::detail

@@ -12,34 +12,35 @@ namespace graft::rules::detail {
 inline constexpr auto is_past_rank = function<"is_past_rank">(
     [](const Type& type) { return type.is_ranked() && type.rank() > tosa::level::rank; });
 
-/// The shape of an elementwise op's operand, once the neighbouring axes along which the same operands
-/// broadcast are merged. Shifts and zero points, which have another rank, keep theirs.
-inline constexpr auto merged_shape = function<"merged_shape">([](Op op, Value v) -> Ints {
-  const Value whole = op.result();
-  if (v.rank() != whole.rank()) {
-    return v.shape();
-  }
-  Ints merged;
-  std::vector<bool> before;
-  for (std::int64_t k = 0; k < whole.rank(); ++k) {
-    if (whole.dim(k) == 1) {
-      continue;
-    }
-    std::vector<bool> broadcasts;
-    for (const Value operand : op.operands()) {
-      broadcasts.push_back(operand.rank() == whole.rank() && operand.dim(k) == 1);
-    }
-    if (broadcasts != before) {
-      merged.push_back(1);
-    }
-    merged.back() *= v.dim(k);
-    before = std::move(broadcasts);
-  }
-  return merged;
-});
+/// The shape of one of the `terms` that broadcast to `whole`, once the neighbouring axes along which the same
+/// ones broadcast are merged. Shifts and zero points, which have another rank, keep theirs.
+inline constexpr auto merged_shape =
+    function<"merged_shape">([](Value v, const Values& terms, Value whole) -> Ints {
+      if (v.rank() != whole.rank()) {
+        return v.shape();
+      }
+      Ints merged;
+      std::vector<bool> before;
+      for (std::int64_t k = 0; k < whole.rank(); ++k) {
+        if (whole.dim(k) == 1) {
+          continue;
+        }
+        std::vector<bool> broadcasts;
+        for (const Value operand : terms) {
+          broadcasts.push_back(operand.rank() == whole.rank() && operand.dim(k) == 1);
+        }
+        if (merged.empty() || broadcasts != before) {
+          merged.push_back(1);
+        }
+        merged.back() *= v.dim(k);
+        before = std::move(broadcasts);
+      }
+      return merged;
+    });
 
 /// How often each axis of one value fits into that of another.
 inline constexpr auto multiples_between = function<"multiples_between">([](Value part, Value whole) {
+  require_rank(part, whole.rank(), whole.rank());
   Ints multiples = whole.shape();
   for (std::size_t k = 0; k < multiples.size(); ++k) {
     multiples[k] /= std::max<std::int64_t>(part.shape()[k], 1);
@@ -54,6 +55,7 @@ struct MergedTranspose {
 };
 
 inline MergedTranspose merge_moving_axes(Value v, Ints perms) {
+  require_permutation(perms, v.rank());
   std::erase_if(perms, [&](std::int64_t from) { return v.dim(from) == 1; });
   MergedTranspose merged;
   Ints run_starting_at(perms.size(), -1);  // By position in the result.
@@ -84,6 +86,7 @@ inline constexpr auto merged_perms =
 /// to move, once those before it have.
 inline constexpr auto around_moving_axis =
     function<"around_moving_axis">([](Value v, const Ints& perms, std::int64_t moving) {
+      require_permutation(perms, v.rank());
       Ints view{1, v.dim(moving), 1};
       bool has_moved = true;
       for (const std::int64_t from : perms) {
@@ -94,11 +97,6 @@ inline constexpr auto around_moving_axis =
       }
       return view;
     });
-
-/// Gives a value the shape of `y`, but with `axis` as long as in the one being replaced.
-constexpr auto with_axis_of_result(Term auto value) {
-  return tosa::reshape(value, with_item(shape_of(y), axis, dim_of(result, axis)));
-}
 
 /// The axes along which two values of one rank differ in size.
 inline constexpr auto changed_axes = function<"changed_axes">([](Value before, Value after) {
@@ -111,53 +109,50 @@ inline constexpr auto changed_axes = function<"changed_axes">([](Value before, V
   return changed;
 });
 
-/// `x` changed one axis at a time, by an op on `viewed_around(y, axis)`.
-constexpr auto axis_by_axis(Term auto step) {
-  return fold(y.from(x), axis.in(changed_axes(x, result)), with_axis_of_result(step));
-}
-
-inline constexpr auto padded_axis_by_axis = axis_by_axis(
-    tosa::pad(viewed_around(y, axis), ints(0, 0, item_of(p, 2 * axis), item_of(p, (2 * axis) + 1), 0, 0), c));
-
-inline constexpr auto along_one_axis =
-    one_of(tosa::concat, tosa::reverse, tosa::argmax, tosa::reduce_all, tosa::reduce_any, tosa::reduce_max,
-           tosa::reduce_min, tosa::reduce_product, tosa::reduce_sum);
+// clang-format off
+inline constexpr auto padded_axis_by_axis = phrase<"padded_axis_by_axis">(x, p, c)(
+    fold(y.from(x), axis.in(changed_axes(x, result)),
+         let(sizes = ints(0, 0, item_of(p, 2 * axis), item_of(p, (2 * axis) + 1), 0, 0),
+             with_axis_of_result(tosa::pad(viewed_around(y, axis), sizes, c), y, axis))));
 
 inline constexpr auto high_ranks = rule_table(
-    rule<"merge-elementwise-axes">(
-        elementwise(many(xs)) >>
-        as_result(like(result)(each(x.in(xs), tosa::reshape(x, merged_shape(result, x))))))
+    rule<"merge-elementwise-axes">(elementwise(many(xs))
+        >> as_result(like(result)(each(x.in(xs), tosa::reshape(x, merged_shape(x, xs, result))))))
         .when(is_past_rank(result) && in_dialect(result, "tosa") &&
-              length_of(merged_shape(result, result)) <= tosa::level::rank)
+              length_of(merged_shape(result, xs, result)) <= tosa::level::rank)
         .priority(-1),
     // For operands that take turns to broadcast, so that too few axes merge.
-    rule<"broadcast-by-tiling">(elementwise(many(xs), y, many(ys)) >>
-                                like(result)(xs, tosa::tile(y, multiples_between(y, result)), ys))
+    rule<"broadcast-by-tiling">(elementwise(many(xs), y, many(ys))
+        >> like(result)(xs, tosa::tile(y, multiples_between(y, result)), ys))
         .when(is_past_rank(y) && in_dialect(result, "tosa") && !same_shape(y, result))
         .priority(-2),
     rule<"merge-other-axes">(
-        along_one_axis(many(xs), attr<"axis"> = axis) >>
-        as_result(like(result)(each(x.in(xs), viewed_around(x, axis)), attr<"axis"> = 1)))
+        one_of(tosa::concat, tosa::reverse, tosa::argmax, tosa::reduce_all, tosa::reduce_any,
+               tosa::reduce_max, tosa::reduce_min, tosa::reduce_product, tosa::reduce_sum)(
+            many(xs), attr<"axis"> = axis)
+        >> as_result(like(result)(each(x.in(xs), viewed_around(x, axis)), attr<"axis"> = 1)))
         .when(is_past_rank(item_of(xs, 0)))
         .priority(-2),
 
-    rule<"slice-axis-by-axis">(
-        tosa::slice(x, constant(p), _) >>
-        axis_by_axis(slice_along(viewed_around(y, axis), 1, item_of(p, axis), dim_of(result, axis))))
+    rule<"slice-axis-by-axis">(tosa::slice(x, constant(p), _)
+        >> fold(y.from(x), axis.in(changed_axes(x, result)),
+                let(z = slice_along(viewed_around(y, axis), 1, item_of(p, axis), dim_of(result, axis)),
+                    with_axis_of_result(z, y, axis))))
         .when(is_past_rank(x)),
-    rule<"tile-axis-by-axis">(tosa::tile(x, constant(p)) >>
-                              axis_by_axis(tosa::tile(viewed_around(y, axis), ints(1, item_of(p, axis), 1))))
+    rule<"tile-axis-by-axis">(tosa::tile(x, constant(p))
+        >> fold(y.from(x), axis.in(changed_axes(x, result)),
+                let(z = tosa::tile(viewed_around(y, axis), ints(1, item_of(p, axis), 1)),
+                    with_axis_of_result(z, y, axis))))
         .when(is_past_rank(x)),
-    rule<"pad-past-rank">(tosa::pad(x, constant(p), c) >> padded_axis_by_axis).when(is_past_rank(x)),
+    rule<"pad-past-rank">(tosa::pad(x, constant(p), c) >> padded_axis_by_axis(x, p, c)).when(is_past_rank(x)),
 
-    rule<"merge-transposed-axes">(
-        tosa::transpose(x, attr<"perms"> = p) >>
-        as_result(transposed(tosa::reshape(x, merged_input(x, p)), merged_perms(x, p))))
+    rule<"merge-transposed-axes">(transposed(x, p)
+        >> as_result(transposed(tosa::reshape(x, merged_input(x, p)), merged_perms(x, p))))
         .when(is_past_rank(x) && length_of(merged_perms(x, p)) <= tosa::level::rank),
-    rule<"transpose-axis-by-axis">(
-        tosa::transpose(x, attr<"perms"> = p) >>
-        as_result(fold(y.from(x), axis.in(p),
-                       transposed(tosa::reshape(y, around_moving_axis(x, p, axis)), ints(0, 2, 1)))))
+    rule<"transpose-axis-by-axis">(transposed(x, p)
+        >> as_result(fold(y.from(x), axis.in(p),
+                          transposed(tosa::reshape(y, around_moving_axis(x, p, axis)), ints(0, 2, 1)))))
         .when(is_past_rank(x)));
+// clang-format on
 
 }  // namespace graft::rules::detail

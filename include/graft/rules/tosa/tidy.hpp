@@ -14,30 +14,32 @@ inline constexpr auto is_one_number = function<"is_one_number">([](Value v) {
          !std::isnan(elements->at<double>(0));
 });
 
+// clang-format off
 inline constexpr auto tidy = rule_table(
-    rule<"drop-idle-move">(either(tosa::reshape(x, _), tosa::slice(x, _, _), tosa::pad(x, _, _),
-                                  tosa::tile(x, _), tosa::concat(x)) >>
-                           x)
+    rule<"drop-idle-move">(
+        either(tosa::reshape(x, _), tosa::slice(x, _, _), tosa::pad(x, _, _), tosa::tile(x, _),
+               tosa::concat(x))
+        >> x)
         .when(same_shape(x, result))
         .priority(1),
-    rule<"drop-idle-reduction">(one_of(tosa::reduce_all, tosa::reduce_any, tosa::reduce_max, tosa::reduce_min,
-                                       tosa::reduce_product, tosa::reduce_sum)(x) >>
-                                x)
+    rule<"drop-idle-reduction">(
+        one_of(tosa::reduce_all, tosa::reduce_any, tosa::reduce_max, tosa::reduce_min, tosa::reduce_product,
+               tosa::reduce_sum)(x)
+        >> x)
         .when(same_shape(x, result))
         .priority(1),
     // Folding leaves large ones alone.
-    rule<"move-uniform-constant">(either(tosa::reshape(c, _), tosa::transpose(c)) >>
-                                  filled(shape_of(result), c, dtype_of(c)))
+    rule<"move-uniform-constant">(either(tosa::reshape(c, _), tosa::transpose(c))
+        >> filled(shape_of(result), c, dtype_of(c)))
         .when(is_one_number(c)),
     rule<"drop-idle-cast">(tosa::cast(x) >> x).when(dtype_of(x) == dtype_of(result)),
     rule<"drop-idle-clamp">(tosa::clamp(x, attr<"min_val"> = -128.0, attr<"max_val"> = 127.0) >> x)
         .when(dtype_of(x) == DType::i8),
-    rule<"drop-idle-transpose">(tosa::transpose(x, attr<"perms"> = p) >> x)
+    rule<"drop-idle-transpose">(transposed(x, p) >> x)
         .when(p == range_of(0, rank_of(x)))
         .priority(1),
     rule<"merge-reshapes">(tosa::reshape(tosa::reshape(x, _), y) >> tosa::reshape(x, y)),
-    rule<"merge-transposes">(tosa::transpose(tosa::transpose(x, attr<"perms"> = p), attr<"perms"> = q) >>
-                             transposed(x, permuted(p, q)))
-        .priority(1));
+    rule<"merge-transposes">(transposed(transposed(x, p), q) >> transposed(x, permuted(p, q))).priority(1));
+// clang-format on
 
 }  // namespace graft::rules::detail

@@ -9,40 +9,37 @@
 
 namespace graft::rules::detail {
 
-constexpr auto as_i8(Term auto value) { return cast_to(value, DType::i8); }
-constexpr auto as_i16(Term auto value) { return cast_to(value, DType::i16); }
-/// Casting an integer down keeps its low bits, which is how TensorFlow's narrow types wrap.
-constexpr auto cast_back(Term auto value) { return cast_to(value, dtype_of(result)); }
-
 inline constexpr auto is_u8 = function<"is_u8">([](const Type& type) { return type.dtype() == DType::u8; });
-inline constexpr auto is_i8_or_i16 = function<"is_i8_or_i16">(
-    [](const Type& type) { return type.dtype() == DType::i8 || type.dtype() == DType::i16; });
 inline constexpr auto is_i32_or_i64 = function<"is_i32_or_i64">(
     [](const Type& type) { return type.dtype() == DType::i32 || type.dtype() == DType::i64; });
 
 /// Whether TOSA allows the elements of an op's first operand there.
 inline constexpr auto takes_its_input = function<"takes_its_input">(
-    [](Op op) { return tosa::detail::legal_inputs(op).contains(op.operand(0).dtype()); });
+    [](Op op) { return tosa::detail::legal_inputs(op).contains(operand_of(op, 0).dtype()); });
 
-inline constexpr auto narrow_integers =
-    rule_table(rule<"widen-unary">(
-                   one_of(tosa::abs, tosa::negate, tosa::reduce_sum, tosa::reduce_max, tosa::reduce_min)(x) >>
-                   cast_back(like(result)(as_i32(x))))
-                   .when(is_short(x) && !takes_its_input(result)),
-               rule<"widen-binary">(one_of(tosa::add, tosa::sub, tosa::mul, tosa::intdiv, tosa::maximum,
-                                           tosa::minimum, tosa::equal, tosa::greater, tosa::greater_equal,
-                                           tosa::arithmetic_right_shift)(x, y) >>
-                                    cast_back(like(result)(as_i32(x), as_i32(y))))
-                   .when(is_short(x) && !takes_its_input(result)),
-               rule<"widen-product">(tosa::mul(x, y) >> cast_back(tosa::mul(x, y, attr<"to"> = DType::i32)))
-                   .when(is_i8_or_i16(result)),
-               // These take i16, but not i32.
-               rule<"widen-bytes">(one_of(tosa::clamp, tosa::argmax, tosa::max_pool2d, tosa::avg_pool2d)(x) >>
-                                   cast_back(like(result)(as_i16(x))))
-                   .when(is_u8(x)),
-               rule<"widen-resized-bytes">(tosa::resize(x, y, z, w, attr<"mode"> = "NEAREST_NEIGHBOR") >>
-                                           cast_back(like(result)(as_i16(x), y, z, w)))
-                   .when(is_u8(x)));
+// clang-format off
+inline constexpr auto as_i8 = phrase<"as_i8">(x)(cast_to(x, DType::i8));
+inline constexpr auto as_i16 = phrase<"as_i16">(x)(cast_to(x, DType::i16));
+
+inline constexpr auto narrow_integers = rule_table(
+    rule<"widen-unary">(
+        one_of(tosa::abs, tosa::negate, tosa::reduce_sum, tosa::reduce_max, tosa::reduce_min)(x)
+        >> cast_back(like(result)(as_i32(x))))
+        .when(is_short(x) && !takes_its_input(result)),
+    rule<"widen-binary">(
+        one_of(tosa::add, tosa::sub, tosa::mul, tosa::intdiv, tosa::maximum, tosa::minimum, tosa::equal,
+               tosa::greater, tosa::greater_equal, tosa::arithmetic_right_shift)(x, y)
+        >> cast_back(like(result)(as_i32(x), as_i32(y))))
+        .when(is_short(x) && !takes_its_input(result)),
+    rule<"widen-product">(tosa::mul(x, y) >> cast_back(tosa::mul(x, y, attr<"to"> = DType::i32)))
+        .when(is_i8_or_i16(result)),
+    // These take i16, but not i32.
+    rule<"widen-bytes">(one_of(tosa::clamp, tosa::argmax, tosa::max_pool2d, tosa::avg_pool2d)(x)
+        >> cast_back(like(result)(as_i16(x))))
+        .when(is_u8(x)),
+    rule<"widen-resized-bytes">(tosa::resize(x, y, z, w, attr<"mode"> = "NEAREST_NEIGHBOR")
+        >> cast_back(like(result)(as_i16(x), y, z, w)))
+        .when(is_u8(x)));
 
 inline constexpr auto missing_casts = rule_table(
     rule<"zero-extend">(tosa::cast(x) >> cast_back(tosa::bitwise_and(as_i32(as_i8(x)), 255)))
@@ -56,35 +53,30 @@ inline constexpr auto missing_casts = rule_table(
     rule<"gather-booleans">(tosa::gather(x, i) >> cast_back(tosa::gather(as_i8(x), i))).when(is_bool(x)),
     rule<"scatter-booleans">(tosa::scatter(x, i, y) >> cast_back(tosa::scatter(as_i8(x), i, as_i8(y))))
         .when(is_bool(x)),
-    rule<"widen-indices">(one_of(tosa::gather, tosa::scatter)(x, i, many(ys)) >>
-                          like(result)(x, as_i32(i), ys))
+    rule<"widen-indices">(one_of(tosa::gather, tosa::scatter)(x, i, many(ys))
+        >> like(result)(x, as_i32(i), ys))
         .when(!is_i32_or_i64(i)));
-
-/// `x` with the two halves of `axis` multiplied, and then the odd element, if there is one.
-constexpr auto halves_multiplied() {
-  const auto half = dim_of(x, axis) / 2;
-  return tosa::concat(tosa::mul(slice_along(x, axis, 0, half), slice_along(x, axis, half, half)),
-                      slice_along(x, axis, 2 * half, dim_of(x, axis) - (2 * half)),
-                      attr<"axis"> = axis);
-}
 
 /// The ops that TOSA has for floats, but not for all integers, in terms of those that it has.
 inline constexpr auto wide_integers = rule_table(
-    rule<"clamp-as-extrema">(tosa::clamp(x, attr<"min_val"> = p, attr<"max_val"> = q) >>
-                             tosa::minimum(tosa::maximum(x, p), q))
+    rule<"clamp-as-extrema">(clamped(x, low, high) >> tosa::minimum(tosa::maximum(x, low), high))
         .when(is_i32_or_i64(x)),
-    rule<"argmax-of-matches">(tosa::argmax(x) >>
-                              like(result)(as_i8(tosa::equal(x, tosa::reduce_max(x, attrs_of(result))))))
+    rule<"argmax-of-matches">(tosa::argmax(x)
+        >> like(result)(as_i8(tosa::equal(x, tosa::reduce_max(x, attrs_of(result))))))
         .when(is_i32_or_i64(x)),
-    rule<"product-by-halves">(tosa::reduce_product(x, attr<"axis"> = axis) >>
-                              like(result)(halves_multiplied()))
+    // The two halves multiplied, and then the odd element, if there is one.
+    rule<"product-by-halves">(tosa::reduce_product(x, attr<"axis"> = axis)
+        >> let(n = dim_of(x, axis) / 2,
+               z = tosa::mul(slice_along(x, axis, 0, n), slice_along(x, axis, n, n)),
+               rest = slice_along(x, axis, 2 * n, dim_of(x, axis) % 2),
+               like(result)(tosa::concat(z, rest, attr<"axis"> = axis))))
         .when(is_integer(x) && dim_of(x, axis) > 1),
-    rule<"matmul-as-sum-of-products">(
-        tosa::matmul(x, y) >>
-        as_result(tosa::reduce_sum(
-            tosa::mul(tosa::reshape(cast_back(x), ints(shape_of(x), 1)),
-                      tosa::reshape(cast_back(y), ints(dim_of(y, 0), 1, dim_of(y, 1), dim_of(y, 2)))),
-            attr<"axis"> = 2)))
+    rule<"matmul-as-sum-of-products">(tosa::matmul(x, y)
+        >> as_result(tosa::reduce_sum(
+               tosa::mul(tosa::reshape(cast_back(x), ints(shape_of(x), 1)),
+                         tosa::reshape(cast_back(y), ints(dim_of(y, 0), 1, dim_of(y, 1), dim_of(y, 2)))),
+               attr<"axis"> = 2)))
         .when(is_integer(x) && dtype_of(x) != DType::i8));
+// clang-format on
 
 }  // namespace graft::rules::detail

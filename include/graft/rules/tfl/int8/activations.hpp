@@ -73,26 +73,29 @@ inline constexpr auto hard_swish_table = function<"hard_swish_table">([](Value f
   });
 });
 
-constexpr auto looked_up(Term auto table) { return like_result(tosa::table(stored(x), table)); }
+// clang-format off
+inline constexpr auto looked_up = phrase<"looked_up">(x, table)(like_result(tosa::table(stored(x), table)));
 
-constexpr auto rectified(double low, double high) {
-  return like_result(between(
-      if_else(quantization_of(x) == quantization_of(result), stored(x), requantised(scale_ratio(x, result))),
-      low,
-      high));
-}
+inline constexpr auto rectified = phrase<"rectified">(x, low, high)(
+    let(z = if_else(quantization_of(x) == quantization_of(result), stored(x),
+                    requantised(x, scale_ratio(x, result))),
+        like_result(held_between(z, low, high))));
 
 inline constexpr auto activations = rule_table(
-    rule<"int8-relu">(tfl::relu(x) >> rectified(0, infinity)).when(on_int8),
-    rule<"int8-relu6">(tfl::relu6(x) >> rectified(0, 6)).when(on_int8),
-    rule<"int8-relu-n1-to-1">(tfl::relu_n1_to_1(x) >> rectified(-1, 1)).when(on_int8),
-    rule<"int8-relu-0-to-1">(tfl::relu_0_to_1(x) >> rectified(0, 1)).when(on_int8),
-    rule<"int8-leaky-relu">(tfl::leaky_relu(x, attr<"alpha"> = c) >> looked_up(leaky_table(x, result, c)))
-        .when(on_int8),
-    rule<"int8-logistic">(tfl::logistic(x) >> looked_up(logistic_table(x, result))).when(on_int8),
-    rule<"int8-tanh">(tfl::tanh(x) >> looked_up(tanh_table(x, result))).when(on_int8),
-    rule<"int8-gelu">(tfl::gelu(x, attr<"approximate"> = d) >> looked_up(gelu_table(x, result, d)))
-        .when(on_int8),
-    rule<"int8-hard-swish">(tfl::hard_swish(x) >> looked_up(hard_swish_table(x, result))).when(on_int8));
+    rule<"int8-relu">(tfl::relu(x) >> rectified(x, 0.0, infinity)).when(is_quantized(x)),
+    rule<"int8-relu6">(tfl::relu6(x) >> rectified(x, 0.0, 6.0)).when(is_quantized(x)),
+    rule<"int8-relu-n1-to-1">(tfl::relu_n1_to_1(x) >> rectified(x, -1.0, 1.0)).when(is_quantized(x)),
+    rule<"int8-relu-0-to-1">(tfl::relu_0_to_1(x) >> rectified(x, 0.0, 1.0)).when(is_quantized(x)),
+    rule<"int8-leaky-relu">(tfl::leaky_relu(x, attr<"alpha"> = slope)
+        >> looked_up(x, leaky_table(x, result, slope)))
+        .when(is_quantized(x)),
+    rule<"int8-logistic">(tfl::logistic(x) >> looked_up(x, logistic_table(x, result))).when(is_quantized(x)),
+    rule<"int8-tanh">(tfl::tanh(x) >> looked_up(x, tanh_table(x, result))).when(is_quantized(x)),
+    rule<"int8-gelu">(tfl::gelu(x, attr<"approximate"> = approximate)
+        >> looked_up(x, gelu_table(x, result, approximate)))
+        .when(is_quantized(x)),
+    rule<"int8-hard-swish">(tfl::hard_swish(x) >> looked_up(x, hard_swish_table(x, result)))
+        .when(is_quantized(x)));
+// clang-format on
 
 }  // namespace graft::rules::detail::int8

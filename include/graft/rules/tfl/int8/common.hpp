@@ -1,12 +1,13 @@
-// The phrases that the int8 rules share.
+// The phrases that the int8 rules share. Their guards only ask whether an operand is quantised: the dialect
+// has already refused every other scheme, and every mixture with floats.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "graft/dialect/tfl.hpp"
 #include "graft/rules/tfl/int8/fixed_point.hpp"
+#include "graft/rules/tfl/phrases.hpp"
 #include "graft/rules/tfl/storage.hpp"
 #include "graft/rules/tosa/types.hpp"
 
@@ -14,6 +15,7 @@ namespace graft::rules::detail::int8 {
 
 using fixed::Factor;
 using fixed::Int;
+using tflite::fused;
 
 /// The most by which an int8 value differs from its zero point.
 inline constexpr Int span = 255;
@@ -22,9 +24,6 @@ inline constexpr Int span = 255;
 inline float scale(Value v) { return static_cast<float>(v.type().quantization().scale()); }
 inline double wide_scale(Value v) { return v.type().quantization().scale(); }
 inline Int zero(Value v) { return v.type().quantization().zero_point(); }
-
-/// The dialect has already refused every other scheme, and every mixture with floats.
-inline constexpr auto on_int8 = is_quantized(x);
 
 // ---- Rescaling. Rules pass factors as a list: a multiplier and a shift, once or for each channel.
 
@@ -52,34 +51,30 @@ inline constexpr auto scale_ratio = function<"scale_ratio">(
 inline constexpr auto zero_of =
     function<"zero_of">([](Value v) { return Tensor::splat(Type(DType::i8, {1}), zero(v)); });
 
-inline constexpr auto no_zero = filled(ints(1), 0, DType::i32);
+// clang-format off
+/// One number as an operand of a rescale or a product.
+inline constexpr auto single = phrase<"single">(n, dtype)(filled(ints(1), n, dtype));
+inline constexpr auto no_zero = phrase<"no_zero">()(single(0, DType::i32));
 
-constexpr auto rescaled(Term auto value, Term auto factors, Term auto from_zero, Term auto to_zero,
-                        DType to) {
-  return tosa::rescale(value,
-                       multipliers_of(factors),
-                       shifts_of(factors),
-                       from_zero,
-                       to_zero,
-                       attr<"rounding_mode"> = "DOUBLE_ROUND",
-                       attr<"per_channel"> = length_of(factors) > 2,
-                       attr<"to"> = to);
-}
+/// `x` times the factors, from the zero point `p` to `q`.
+inline constexpr auto rescaled = phrase<"rescaled">(x, factors, p, q, dtype)(
+    tosa::rescale(x, multipliers_of(factors), shifts_of(factors), p, q,
+                  attr<"rounding_mode"> = "DOUBLE_ROUND", attr<"per_channel"> = length_of(factors) > 2,
+                  attr<"to"> = dtype));
 
-/// An int8 value less its zero point, times a power of two, in i32.
-constexpr auto centred(Term auto value, double unit = 1) {
-  return rescaled(stored(value), exactly(unit), zero_of(value), no_zero, DType::i32);
-}
+/// An int8 value less its zero point, in i32; and the same times a power of two.
+inline constexpr auto centred_times = phrase<"centred_times">(x, factor)(
+    rescaled(stored(x), exactly(factor), zero_of(x), no_zero(), DType::i32));
+inline constexpr auto centred = phrase<"centred">(x)(centred_times(x, 1.0));
 
 /// An i32 total in the steps of the result, around its zero point.
-constexpr auto narrowed(Term auto total, Term auto factors) {
-  return rescaled(total, factors, no_zero, zero_of(result), DType::i8);
-}
+inline constexpr auto narrowed = phrase<"narrowed">(total, factors)(
+    rescaled(total, factors, no_zero(), zero_of(result), DType::i8));
 
-/// `x` in the steps of the result.
-constexpr auto requantised(Term auto factors) {
-  return rescaled(stored(x), factors, zero_of(x), zero_of(result), DType::i8);
-}
+/// An int8 value in the steps of the result.
+inline constexpr auto requantised = phrase<"requantised">(x, factors)(
+    rescaled(stored(x), factors, zero_of(x), zero_of(result), DType::i8));
+// clang-format on
 
 // ---- Activations
 
@@ -89,23 +84,20 @@ inline constexpr auto level_of = function<"level_of">([](Value v, double real) {
   return std::clamp(static_cast<double>(zero(v)) + steps, -128.0, 127.0);
 });
 
-inline std::pair<double, double> fused_range(Op op) {
-  const Text& name = op.attr<Text>("fused_activation_function");
-  if (name == "RELU_N1_TO_1") {
-    return {-1, 1};
-  }
-  return {name == "NONE" ? -infinity : 0, name == "RELU6" ? 6 : infinity};
-}
+/// The ends of the range that a fused activation keeps.
+inline constexpr auto activation_low = function<"activation_low">(
+    [](const Text& name) { return name == "NONE" ? -infinity : (name == "RELU_N1_TO_1" ? -1 : 0); });
+inline constexpr auto activation_high = function<"activation_high">(
+    [](const Text& name) { return name == "RELU6" ? 6 : (name == "RELU_N1_TO_1" ? 1 : infinity); });
 
-inline constexpr auto fused_low = function<"fused_low">([](Op op) { return fused_range(op).first; });
-inline constexpr auto fused_high = function<"fused_high">([](Op op) { return fused_range(op).second; });
-
+// clang-format off
 /// Stored values, held between two real numbers.
-constexpr auto between(Term auto value, Term auto low, Term auto high) {
-  return clamped(value, level_of(result, low), level_of(result, high));
-}
+inline constexpr auto held_between = phrase<"held_between">(x, low, high)(
+    clamped(x, level_of(result, low), level_of(result, high)));
 
-/// Stored values under the fused activation of the op being replaced.
-constexpr auto activated(Term auto value) { return between(value, fused_low(result), fused_high(result)); }
+/// Stored values under a fused activation.
+inline constexpr auto activated = phrase<"activated">(x, activation)(
+    held_between(x, activation_low(activation), activation_high(activation)));
+// clang-format on
 
 }  // namespace graft::rules::detail::int8

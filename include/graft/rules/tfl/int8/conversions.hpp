@@ -27,7 +27,7 @@ inline constexpr auto conversion_table = function<"conversion_table">([](Value f
   });
 });
 
-inline constexpr auto first_level = function<"first_level">([](Value v) { return lowest_level(v); })(result);
+inline constexpr auto first_level = function<"first_level">([](Value v) { return lowest_level(v); });
 
 inline constexpr auto steps_per_unit = function<"steps_per_unit">([](Value v) -> double {
   if (!std::isnormal(scale(v)) || !std::isnormal(1 / scale(v))) {
@@ -55,18 +55,6 @@ inline constexpr auto thresholds_of = function<"thresholds_of">([](Value v) {
   return Tensor::of<float>({1, span, 1}, thresholds);
 });
 
-/// `x`, with zero for NaN, which TFLite leaves undefined.
-inline constexpr auto real_x = tosa::select(tosa::equal(x, x), x, 0);
-
-/// TOSA cannot divide. A product finds the level at or just below each element of `x`, counted from the
-/// first, and a threshold then settles whether the next one is nearer.
-inline constexpr auto level_below = as_i32(clamped(
-    tosa::floor(tosa::add(tosa::mul(real_x, steps_per_unit(result)), zero_point_of(result) - first_level)),
-    0.0, 254.0));
-
-inline constexpr auto rounds_up = tosa::greater_equal(
-    real_x, as_result(tosa::gather(thresholds_of(result), tosa::reshape(level_below, ints(1, size_of(x))))));
-
 /// One number for all of a value, or one for each channel, in a shape that broadcasts.
 inline Tensor along_channels(Value v, const Tensor& numbers) {
   Shape shape(v.shape().size(), 1);
@@ -86,20 +74,32 @@ inline constexpr auto zero_points_of = function<"zero_points_of">([](Value v) {
   return along_channels(v, Tensor::of<Int>({std::ssize(all)}, {all.begin(), all.end()}));
 });
 
-inline constexpr auto both_signed = dtype_of(x) == DType::i8 && dtype_of(result) == DType::i8;
+// clang-format off
+inline constexpr auto stays_signed = phrase<"stays_signed">(x)(
+    dtype_of(x) == DType::i8 && dtype_of(result) == DType::i8);
 
 inline constexpr auto conversions = rule_table(
-    rule<"quantize">(tfl::quantize(x) >> like_result(cast_back(tosa::add(tosa::add(level_below, first_level),
-                                                                         as_i32(rounds_up)))))
-        .when(dtype_of(x) == DType::f32),
-    rule<"requantize">(tfl::quantize(x) >> like_result(requantised(conversion_factor(x, result))))
-        .when(is_quantized(x) && both_signed),
-    rule<"requantize-unsigned">(tfl::quantize(x) >> like_result(cast_back(tosa::table(
-                                                        as_i8(stored(x)), conversion_table(x, result)))))
-        .when(is_quantized(x) && !both_signed),
+    // TOSA cannot divide. A product finds the level at or just below each element, counted from the first,
+    // and a threshold then settles whether the next one is nearer. TFLite leaves NaN undefined.
+    rule<"quantize">(tfl::quantize(x)
+        >> let(z = tosa::select(tosa::equal(x, x), x, 0),
+               first = first_level(result),
+               rough = tosa::add(tosa::mul(z, steps_per_unit(result)), zero_point_of(result) - first),
+               low = as_i32(clamped(tosa::floor(rough), 0.0, 254.0)),
+               level = tosa::add(low, first),
+               threshold = tosa::gather(thresholds_of(result), tosa::reshape(low, ints(1, size_of(x)))),
+               is_high = tosa::greater_equal(z, as_result(threshold)),
+               like_result(cast_back(tosa::add(level, as_i32(is_high))))))
+        .when(is_single(x)),
+    rule<"requantize">(tfl::quantize(x) >> like_result(requantised(x, conversion_factor(x, result))))
+        .when(is_quantized(x) && stays_signed(x)),
+    rule<"requantize-unsigned">(tfl::quantize(x)
+        >> like_result(cast_back(tosa::table(as_i8(stored(x)), conversion_table(x, result)))))
+        .when(is_quantized(x) && !stays_signed(x)),
     // TFLite's product is exact in a double, so both round once.
-    rule<"dequantize">(tfl::dequantize(x) >>
-                       tosa::mul(tosa::sub(cast_back(stored(x)), zero_points_of(x)), scales_of(x)))
+    rule<"dequantize">(tfl::dequantize(x)
+        >> tosa::mul(tosa::sub(cast_back(stored(x)), zero_points_of(x)), scales_of(x)))
         .when(is_quantized(x)));
+// clang-format on
 
 }  // namespace graft::rules::detail::int8

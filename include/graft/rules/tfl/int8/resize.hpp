@@ -32,34 +32,25 @@ inline ResizeRatio rounded_ratio(Op op, Int along) {
   return ratio;
 }
 
-inline constexpr auto rounded_scale = function<"rounded_scale">([](Op op, Int along) {
-  const ResizeRatio ratio = rounded_ratio(op, along);
-  return Ints{ratio.up, ratio.down};
-});
-inline constexpr auto rounded_offset =
-    function<"rounded_offset">([](Op op, Int along) { return rounded_ratio(op, along).offset; });
-inline constexpr auto rounded_border =
-    function<"rounded_border">([](Op op, Int along) { return rounded_ratio(op, along).border(); });
-
-/// TOSA's weights add up to this power of two.
-inline constexpr auto weight_bits = function<"weight_bits">([](Op op) -> Int {
-  return std::countr_zero(static_cast<std::uint64_t>(rounded_ratio(op, 1).up * rounded_ratio(op, 2).up));
+inline constexpr auto rounded_resizing = extractor<"rounded_resizing">([](Op op) {
+  const ResizeRatio rows = rounded_ratio(op, 1);
+  return resizing_by(rows, rounded_ratio(op, 2));
 });
 
-constexpr auto for_both_axes(const auto& part) { return ints(part(result, 1), part(result, 2)); }
+/// The exponent of a power of two.
+inline constexpr auto exponent_of = function<"exponent_of">(
+    [](Int power) -> Int { return std::countr_zero(static_cast<std::uint64_t>(power)); });
 
-inline constexpr auto blends =
-    tosa::resize(stored(x), for_both_axes(rounded_scale), for_both_axes(rounded_offset),
-                 for_both_axes(rounded_border), attr<"mode"> = "BILINEAR");
-
-/// One less where it is negative, so that halves round away from zero.
-inline constexpr auto nudged_blends =
-    tosa::add(blends, tosa::arithmetic_right_shift(blends, 31, attr<"round"> = false));
-
-inline constexpr auto resizes =
-    rule_table(rule<"int8-resize-bilinear">(tfl::resize_bilinear(x, constant(d)) >>
-                                            like_result(cast_back(tosa::arithmetic_right_shift(
-                                                nudged_blends, weight_bits(result), attr<"round"> = true))))
-                   .when(on_int8));
+// clang-format off
+inline constexpr auto resizes = rule_table(
+    rule<"int8-resize-bilinear">(tfl::resize_bilinear(x, constant(d)).as(rounded_resizing(r))
+        >> let(total = tosa::resize(stored(x), r.scale, r.offset, r.border, attr<"mode"> = "BILINEAR"),
+               // One less where it is negative, so that halves round away from zero.
+               z = tosa::add(total, tosa::arithmetic_right_shift(total, 31, attr<"round"> = false)),
+               // TOSA's weights add up to this power of two.
+               bits = exponent_of(item_of(r.scale, 0) * item_of(r.scale, 2)),
+               like_result(cast_back(tosa::arithmetic_right_shift(z, bits, attr<"round"> = true)))))
+        .when(is_quantized(x)));
+// clang-format on
 
 }  // namespace graft::rules::detail::int8
