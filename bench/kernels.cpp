@@ -21,10 +21,10 @@ void measure(const std::vector<std::string>& arguments) {
   options.inputs = {arguments[1]};
   graft::Graph graph = command::load(options).graph;
   // TensorFlow, too, folds constants before the run that is timed.
-  graft::fold_constants(graph, command::all_kernels());
+  graft::fold_constants(graph, command::all_kernels(options));
 
   const graft::Tensors inputs{graft::read_npy(arguments[1])};
-  graft::Interpreter interpreter(command::all_kernels(), std::stoi(arguments[3]));
+  graft::Interpreter interpreter(command::all_kernels(options), std::stoi(arguments[3]));
   graft::Tensors results = interpreter.run(graph, inputs);
   benchmark::RegisterBenchmark("inference",
                                [&](benchmark::State& state) {

@@ -17,7 +17,11 @@ from execute import DTYPES, call
 # The programs themselves, without their Python launchers.
 COMPILER = distribution("iree-base-compiler").locate_file("iree/compiler/_mlir_libs/iree-compile")
 RUNNER = distribution("iree-base-runtime").locate_file("iree/_runtime_libs/iree-run-module")
-ON_THIS_CPU = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu", "--iree-llvmcpu-target-cpu=host"]
+ON_THIS_CPU = [
+    "--iree-hal-target-device=local",
+    "--iree-hal-local-target-device-backends=llvm-cpu",
+    "--iree-llvmcpu-target-cpu=host",
+]
 
 
 def run_on_iree(graft: str, model: Path, files: list[Path]) -> list[np.ndarray]:
@@ -28,7 +32,9 @@ def run_on_iree(graft: str, model: Path, files: list[Path]) -> list[np.ndarray]:
         np.save(staged, np.load(file).astype(DTYPES[port["dtype"]]))
     module = model.with_suffix(".vmfb")
     call(COMPILER, "--iree-input-type=tosa", *ON_THIS_CPU, model, "-o", module)
-    call(RUNNER, f"--module={module}", "--function=main", *(f"--input=@{f}" for f in inputs), *(f"--output=@{f}" for f in outputs))
+    call(
+        RUNNER, f"--module={module}", "--function=main", *(f"--input=@{f}" for f in inputs), *(f"--output=@{f}" for f in outputs)
+    )
     return [np.load(file) for file in outputs]
 
 

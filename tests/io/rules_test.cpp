@@ -9,7 +9,7 @@
 
 using namespace graft;
 using namespace graft::vars;
-using toy::add, toy::Bench, toy::neg, toy::scale, toy::sub, toy::sum;
+using toy::Bench, toy::neg, toy::scale, toy::sum;
 
 namespace {
 

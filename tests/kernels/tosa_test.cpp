@@ -14,7 +14,7 @@
 using namespace graft;
 using namespace support::tosa_op;
 using doctest::Contains;
-using DType::boolean, DType::i8, DType::u8, DType::i16, DType::i32, DType::i64, DType::f32, DType::f64;
+using DType::boolean, DType::i8, DType::u8, DType::i16, DType::i32, DType::i64, DType::f32;
 
 namespace {
 

@@ -78,7 +78,9 @@ def libraries_reached(header, included_by):
 
 def only_forwards(text):
     """Such a header keeps a released path working, and belongs to no layer."""
-    return text.startswith("// Moved") and all(not line or line.startswith(("//", "#pragma once", '#include "graft/')) for line in text.splitlines())
+    return text.startswith("// Moved") and all(
+        not line or line.startswith(("//", "#pragma once", '#include "graft/')) for line in text.splitlines()
+    )
 
 
 def violations(texts):

@@ -54,7 +54,5 @@ if __name__ == "__main__":
     if sorted(line for line, _ in faults(PLANTED)) != [1, 3, 4, 5, 6, 7, 8]:
         sys.exit("the planted faults went unnoticed")
     paths = sorted(path for folder in ("rules", "targets") for path in (INCLUDE / folder).rglob("*.hpp"))
-    found = [
-        f"{path.relative_to(INCLUDE)}:{line}: {fault}" for path in paths for line, fault in faults(path.read_text("utf-8"))
-    ]
+    found = [f"{path.relative_to(INCLUDE)}:{line}: {fault}" for path in paths for line, fault in faults(path.read_text("utf-8"))]
     sys.exit("\n".join(found) or (None if paths else "found no headers"))

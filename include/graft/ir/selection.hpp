@@ -51,7 +51,7 @@ struct Selection {
   /// Gives `error` to `on_unsupported` if that is set and it is of that kind, and else throws it.
   void pass_over(const Error& error) const {
     if (!on_unsupported || error.kind() != Error::Kind::unsupported) {
-      throw error;
+      throw Error(error.kind(), error.cause(), error.place());
     }
     on_unsupported(error);
   }
