@@ -1,8 +1,7 @@
 """Checks that every header compiles alone. usage: headers.py COMPILER [FLAG...]
 
-A header starts from the largest precompiled one that it includes anyway. That brings in no name that it lacks, since
-headers include before they declare, and each of those that it includes is checked in the same way. A header
-that includes less under GRAFT_COMPILED is checked under that too.
+Each is precompiled on top of the heaviest one that it includes. That brings in no name that it lacks, since headers
+include before they declare. A header that includes less under GRAFT_COMPILED is checked under that too.
 """
 
 import os
@@ -10,65 +9,63 @@ import re
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
 INCLUDE = Path(__file__).resolve().parent.parent / "include"
-PRECOMPILED = (
-    "graft/ir/error.hpp",
-    "graft/ir/tensor.hpp",
-    "graft/ir/builder.hpp",
-    "graft/ir/kernel.hpp",
-    "graft/pattern/declare.hpp",
-    "graft/pattern/matcher.hpp",
-    "graft/dialect/tf.hpp",
-    "graft/rules/common.hpp",
-    "graft/rules/tfl/phrases.hpp",
-    "graft/io/graphdef.hpp",
-    "graft/kernels/common/map.hpp",
-    "graft/kernels/common/gemm.hpp",
-    "graft/kernels/tf.hpp",
-)
 LEFT_OUT = re.compile(r"^#if !defined\(GRAFT_COMPILED\).*?^#endif", re.MULTILINE | re.DOTALL)
+
+# What a library costs to parse, in bytes of graft.
+LIBRARIES = {"<Eigen/": 10**6, "<range/": 10**5}
 
 
 @cache
-def closure(header: str, compiled: bool = False) -> frozenset[str]:
-    text = (INCLUDE / header).read_text()
-    direct = re.findall(r'^#include "(graft/.*)"', LEFT_OUT.sub("", text) if compiled else text, re.MULTILINE)
-    return frozenset({header}).union(*(closure(each, compiled) for each in direct))
+def text(header: str, compiled: bool) -> str:
+    whole = (INCLUDE / header).read_text()
+    return LEFT_OUT.sub("", whole) if compiled else whole
 
 
-def weight(header: str) -> int:
-    """Roughly what it costs to parse. Eigen outweighs all of graft."""
-    texts = [(INCLUDE / each).read_text() for each in closure(header)]
-    return sum(len(text) + 10**7 * ("<Eigen/" in text) for text in texts)
+def includes(header: str, compiled: bool) -> list[str]:
+    return re.findall(r'^#include "(graft/.*)"', text(header, compiled), re.MULTILINE)
+
+
+@cache
+def closure(header: str, compiled: bool) -> frozenset[str]:
+    return frozenset({header}).union(*(closure(each, compiled) for each in includes(header, compiled)))
+
+
+def weight(header: str, compiled: bool) -> int:
+    whole = "".join(text(each, compiled) for each in closure(header, compiled))
+    return len(whole) + sum(cost for library, cost in LIBRARIES.items() if library in whole)
 
 
 def main(*compiler: str) -> bool:
     with tempfile.TemporaryDirectory() as work, ThreadPoolExecutor(os.cpu_count()) as pool:
 
-        def image(header: str) -> str:
-            return f"{work}/{header.replace('/', '_')}.pch"
+        def precompile(header: str, compiled: bool, base: Future[list[str] | None] | None) -> list[str] | None:
+            """The flags that start from it, or None if it or its base does not compile."""
+            start = base.result() if base else []
+            if start is None:
+                return None
+            image = f"{work}/{header.replace('/', '_')}.{compiled}.pch"
+            flags = [f"-I{INCLUDE}", *start, *(["-DGRAFT_COMPILED"] if compiled else []), "-fpch-instantiate-templates"]
+            status = subprocess.run([*compiler, *flags, "-xc++-header", INCLUDE / header, "-o", image], check=False).returncode
+            return ["-include-pch", image] if status == 0 else None
 
-        def succeeds(*flags: str) -> bool:
-            return subprocess.run([*compiler, f"-I{INCLUDE}", *flags], check=False).returncode == 0
+        @cache
+        def job(header: str, compiled: bool) -> Future[list[str] | None]:
+            if compiled and not any("GRAFT_COMPILED" in text(each, False) for each in closure(header, False)):
+                return job(header, False)
+            base = max(includes(header, compiled), key=lambda each: weight(each, compiled), default=None)
+            return pool.submit(precompile, header, compiled, job(base, compiled) if base else None)
 
-        def precompile(header: str) -> bool:
-            return succeeds("-fpch-instantiate-templates", "-xc++-header", str(INCLUDE / header), "-o", image(header))
-
-        def compiles_in_mode(header: str, compiled: bool) -> bool:
-            start = max((each for each in PRECOMPILED if closure(each) <= closure(header, compiled)), key=weight, default=None)
-            flags = (["-include-pch", image(start)] if start else []) + (["-DGRAFT_COMPILED"] if compiled else [])
-            return succeeds(*flags, "-fsyntax-only", "-xc++", os.devnull, "-include", header)
-
-        def compiles_alone(header: str) -> bool:
-            differs = closure(header, True) != closure(header)
-            return compiles_in_mode(header, False) and (not differs or compiles_in_mode(header, True))
-
-        headers = sorted(str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.hpp"))
-        return all(list(pool.map(precompile, PRECOMPILED))) and all(list(pool.map(compiles_alone, headers)))
+        # The lightest first, so that a job seldom waits for its base.
+        headers = [str(path.relative_to(INCLUDE)) for path in INCLUDE.rglob("*.hpp")]
+        wanted = [(each, False) for each in headers]
+        wanted += [(each, True) for each in headers if closure(each, True) != closure(each, False)]
+        jobs = [job(*each) for each in sorted(wanted, key=lambda each: weight(*each))]
+        return all(each.result() for each in jobs)
 
 
 if __name__ == "__main__":

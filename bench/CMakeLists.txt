@@ -12,7 +12,7 @@ target_link_libraries(bench_engine PRIVATE graft::compiled bench_mlir benchmark:
 
 # compile.py compiles these itself. The target tells clang-tidy and editors their flags.
 add_library(bench_compile OBJECT three_rules.cpp three_patterns.cpp pipeline.cpp one_rule.cpp one_rule_narrow.cpp)
-target_link_libraries(bench_compile PRIVATE graft::graft bench_mlir)
+target_link_libraries(bench_compile PRIVATE graft::compiled bench_mlir)
 
 add_executable(bench_kernels kernels.cpp ${PROJECT_SOURCE_DIR}/examples/graft/load.cpp)
 target_include_directories(bench_kernels PRIVATE ${PROJECT_SOURCE_DIR}/examples/graft)
