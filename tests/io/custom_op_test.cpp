@@ -122,6 +122,32 @@ TEST_CASE("a decomposition that needs a shape waits for it") {
   CHECK(!model(own, "tensor<2x?xf32>").main().results()[0].type().is_static());
 }
 
+TEST_CASE("check draws operands that suit the decomposition, and varies the attributes") {
+  const auto checked = [](const std::string& text) {
+    const RuleSet own = parsed(text);
+    return check(own, shipped::kernels() + custom_kernels(own), {.trials = 30});
+  };
+  CHECK(checked(R"(custom_op<"Dense">(x, w, b)(tf::BiasAdd(tf::MatMul(x, w), b));)"));
+  CHECK(checked(R"(custom_op<"Conv">(x, w, b, strides = ints(1, 1, 1, 1))(
+      let(y = tf::Conv2D(x, w, attr<"strides"> = strides, attr<"padding"> = "SAME"), tf::Relu(tf::BiasAdd(y, b))));)"));
+  const std::string scale = R"(custom_op<"A">(x, n = 2)(tf::Mul(x, n));)";
+  CHECK(checked(scale + R"(rule<"r">(custom::A(x, attr<"n"> = n) >> x).when(n == 1);)"));
+  CHECK(to_string(checked(scale + R"(rule<"r">(custom::A(x) >> tf::AddV2(x, x));)"))
+            .starts_with("rule 'r' is wrong"));
+  CHECK(
+      to_string(checked(R"(custom_op<"A">(x, mode = "relu")(if_else(mode == "relu", tf::Relu(x), tf::Abs(x)));
+                             rule<"r">(custom::A(x) >> tf::Relu(x));)"))
+          .starts_with("rule 'r' is wrong"));
+}
+
+TEST_CASE("check draws a result that is counted from the back, and moderate numbers above 6") {
+  CHECK(check(parsed(R"(rule<"r">(tf::Identity(tf::Unpack(x)[-2].as(d)) >> d);)"), shipped::kernels(),
+              {.trials = 30}));
+  const RuleSet wrong =
+      parsed(R"(rule<"r">(tf::Relu6(x) >> tf::Relu(x)).when(is_float(x)).assuming(Assumption::moderate);)");
+  CHECK(to_string(check(wrong, shipped::kernels())).starts_with("rule 'r' is wrong"));
+}
+
 TEST_CASE("each mistake in a declaration is named") {
   const std::vector<std::pair<std::string, std::string>> mistakes{
       {"x, beta = 1.0)(tf::Mul(x, bta))", "42: the left side does not bind 'bta'; did you mean 'beta'?"},

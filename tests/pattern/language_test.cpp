@@ -80,6 +80,10 @@ TEST_CASE_FIXTURE(Bench, "lists are bound, mapped, folded and spliced") {
         rule<"steps">(neg(x) >> roll(x, attr<"axis"> = 0, attr<"steps"> = each(d.in(shape_of(x)), d + 1))));
     CHECK(after(rules, {neg(at, a), neg(at, 5)}) == "roll(a; 0; 'wrap'; [3, 4]) | roll(5; 0; 'wrap'; [])");
   }
+  SUBCASE("and those are an operand still") {
+    const RuleSet rules = rule_set(rule<"sizes">(neg(x) >> toy::reshape(x, each(d.in(shape_of(x)), d * 1))));
+    CHECK(after(rules, {neg(at, 5)}) == "reshape(5, [])");
+  }
   SUBCASE("each over the results of an op that has one") {
     const RuleSet rules =
         rule_set(rule<"one">(neg(x) >> sum(each(y.in(copies(x, attr<"count"> = 1)), toy::abs(y)))));
@@ -151,6 +155,23 @@ TEST_CASE_FIXTURE(Bench, "a float constant equals an integer only if it is that 
                                  rule<"left">(sum(x, constant(c)) >> x).when(1 == c));
   CHECK(after(rules, {sub(at, a, 0.5), sub(at, a, 0.0), sum(at, b, 1.5), sum(at, b, 1.0)}) ==
         "sub(a, 0.5) | a | sum(b, 1.5) | b");
+}
+
+TEST_CASE_FIXTURE(Bench,
+                  "a guard compares constants by their elements, and takes no stored integer for a number") {
+  const RuleSet equal = rule_set(rule<"equal">(sum(x, constant(c), constant(d)) >> x).when(c == d));
+  CHECK(after(equal, {sum(at, a, 2.0, 2.0), sum(at, b, 2.0, 3.0)}) == "a | sum(b, 2, 3)");
+  const Tensor five = Tensor::splat(Type(DType::i8, {}), 0).with(Quantization(0.5, -10));
+  at.set_results({sum(at, a, five)});
+  CHECK(rewrite(graph, rule_set(rule<"zero">(sum(x, constant(c)) >> x).when(c == 0),
+                                rule<"less">(sum(x, constant(c)) >> x).when(c < 1),
+                                rule<"list">(sum(x, ints(0)) >> x)))
+            .empty());
+}
+
+TEST_CASE_FIXTURE(Bench, "a real attribute matches as a model stores it") {
+  CHECK(after(rule_set(rule<"fifth">(scale(x, attr<"by"> = 0.2) >> x)),
+              {scale(at, a, attr<"by"> = 0.2F), scale(at, b, attr<"by"> = 0.25)}) == "a | scale(b; 0.25)");
 }
 
 TEST_CASE_FIXTURE(Bench, "integer arithmetic declines where it would overflow") {

@@ -31,6 +31,16 @@ TEST_CASE_FIXTURE(Bench, "a phrase can be a pattern") {
         "mul(a, -2) | mul(b, -2) | neg(add(a, b))");
 }
 
+TEST_CASE_FIXTURE(Bench, "an argument that a pattern phrase uses twice matches one value") {
+  static constexpr auto passed_on = phrase<"passed_on">(y)(toy::squared(y));
+  const Values roots{mul(at, a, a), mul(at, a, b)};
+  CHECK(after(rule_set(rule<"any">(passed_on(_) >> ones)), roots) == "[1, 1, 1, 1, 1, 1] | mul(a, b)");
+  const Value twice = scale(at, a, attr<"by"> = 2);
+  CHECK(after(rule_set(rule<"op">(toy::squared(scale(x)) >> x)),
+              {mul(at, twice, twice), mul(at, twice, scale(at, a, attr<"by"> = 3))}) ==
+        "a | mul(scale(a; 2), scale(a; 3))");
+}
+
 TEST_CASE_FIXTURE(Bench, "each call of a phrase has variables of its own") {
   CHECK(after(only("own-variables"), {add(at, sub(at, a, 1), sub(at, b, 2))}) == "add(a, b)");
   CHECK(after(only("let-in-phrase"), {sum(at, a, b)}) == "sub(neg(a), abs(b))");

@@ -92,6 +92,9 @@ class Datum {
     if (const Tensor* elements = tensor()) {
       require(wanted > Sort::real || elements->size() == 1, "expected ", wanted, ", but found ",
               elements->type());
+      if ((wanted <= Sort::real || wanted == Sort::ints) && elements->type().is_quantized()) {
+        decline("the stored integers of a quantised constant are not its numbers");
+      }
       switch (wanted) {
         case Sort::boolean: return elements->at<bool>(0);
         case Sort::integer: return elements->at<std::int64_t>(0);
@@ -175,6 +178,12 @@ class Datum {
       return left.equals_converted(right);
     }
     return left.sort() == Sort::value ? left.value() == right.value() : left.cell_.holds_same(right.cell_);
+  }
+
+  /// For `==` in a guard, where two constants of one type and the same elements are equal too.
+  [[nodiscard]] bool is_equivalent(const Datum& other) const {
+    return *this == other ||
+           (tensor() != nullptr && other.tensor() != nullptr && *tensor() == *other.tensor());
   }
 
  private:

@@ -253,7 +253,16 @@ class Evaluator {
   Datum list(const Node& node) {
     Table<Datum> items;
     splice(node, items);
-    return as_list(items);
+    return items.empty() && node.form == Form::each && gives_integers(node) ? Ints{} : as_list(items);
+  }
+
+  /// Without items, only its body can tell that an `each` is one operand, and not none.
+  bool gives_integers(const Node& each) {
+    const Node& body = each.body();
+    if (body.form == Form::variable && body.slot == each.child().slot) {
+      return evaluate(each.child(1)).sort() != Sort::values;
+    }
+    return body.sort == Sort::integer || body.is_arithmetic();
   }
 
   Datum fold(const Node& node) {

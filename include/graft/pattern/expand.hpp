@@ -1,6 +1,6 @@
 // Spells out the phrases of a rule, so that nothing but the printer meets one. An argument is put wherever
 // its parameter stands. Every other variable of a phrase gets the call as its owner, and so cannot meet one
-// of the same name outside.
+// of the same name outside. On the left, an argument that stands in several places means one match.
 #pragma once
 
 #include <span>
@@ -26,9 +26,11 @@ constexpr bool has_phrase(std::span<const Node> nodes) {
 class Expander {
  public:
   /// With no room in `out`, it only counts.
-  constexpr Expander(std::span<const Node> terms, std::span<Node> out) : out_(out) {
+  constexpr Expander(std::span<const Node> terms, std::span<Node> out, bool starts_with_left)
+      : out_(out), is_left_(starts_with_left) {
     for (std::size_t at = 0; at < terms.size(); at += terms[at].size) {
       copy(terms[at], Call{}, 0);
+      is_left_ = false;
     }
   }
 
@@ -52,17 +54,40 @@ class Expander {
   struct Closure {
     const Node* node;
     const Call* call;
-    bool is_other_term = false;  // Whether a parameter led to it, and it is no variable.
+    /// If it is an argument, and no variable: its parameter, and the call that takes it.
+    const Node* parameter = nullptr;
+    const Call* taker = nullptr;
+    bool is_repeated = false;
   };
 
+  static constexpr bool is_used_twice(const Node& parameter, const Node& definition) {
+    std::size_t mentions = 0;
+    for (const Node& node : definition.subtree()) {
+      mentions += node.names_variable() && node.name == parameter.name ? 1U : 0U;
+    }
+    return mentions > 2;
+  }
+
+  /// Whether it is a pattern that can match in more than one way, for one operand or attribute.
+  static constexpr bool is_open(const Node& term, std::size_t depth) {
+    if (term.form == Form::phrase) {
+      return depth < most_depth && is_open(term.definition->body(), depth + 1);
+    }
+    return term.sort != Sort::values && !term.is_list() &&
+           (term.form == Form::op || term.form == Form::pick ||
+            (Form::any <= term.form && term.form < Form::roots));
+  }
+
   /// What a variable stands for: the argument if it is a parameter, and else itself.
-  static constexpr Closure resolve(const Node& variable, const Call& call) {
+  [[nodiscard]] constexpr Closure resolve(const Node& variable, const Call& call, bool is_repeated) const {
     if (call.number != 0) {
       Node::Iterator parameter = call.node->definition->begin();
       for (const Node& argument : *call.node) {
         if ((*parameter).name == variable.name) {
-          return argument.form == Form::variable ? resolve(argument, *call.caller)
-                                                 : Closure{&argument, call.caller, true};
+          is_repeated = is_repeated || (is_left_ && is_used_twice(*parameter, *call.node->definition));
+          return argument.form == Form::variable
+                     ? resolve(argument, *call.caller, is_repeated)
+                     : Closure{&argument, call.caller, &*parameter, &call, is_repeated};
         }
         ++parameter;
       }
@@ -81,21 +106,39 @@ class Expander {
       copy(node.definition->body(), inner, depth + 1);
       return;
     }
-    const Closure meant = node.names_variable() ? resolve(node, call) : Closure{&node, &call};
-    if (!meant.is_other_term) {
-      const std::size_t at = emit(node, meant);
-      for (const Node& child : node) {
-        copy(child, call, depth + 1);
-      }
-      if (!out_.empty()) {
-        out_[at].size = static_cast<std::uint16_t>(size_ - at);
-      }
+    Closure meant = node.names_variable() ? resolve(node, call, false) : Closure{&node, &call};
+    if (meant.is_repeated && meant.node->form == Form::any) {
+      meant = {meant.parameter, meant.taker};
+    }
+    if (meant.parameter == nullptr) {
+      copy_whole(node, meant, call, depth);
+    } else if (node.form == Form::variable && meant.is_repeated && is_open(*meant.node, depth)) {
+      const std::size_t at = emit({.form = Form::as}, {meant.parameter, meant.taker});
+      copy(*meant.node, *meant.call, depth + 1);
+      close(at);
     } else if (node.form == Form::variable) {
       copy(*meant.node, *meant.call, depth + 1);
     } else if (meant.node->form == Form::any) {
       copy(node.child(), call, depth + 1);
     } else {  // Only a variable can name a match.
       emit(misuse(Mistake::misplaced_term, *meant.node), meant);
+    }
+  }
+
+  constexpr void copy_whole(const Node& node, const Closure& meant, const Call& call, std::size_t depth) {
+    const std::size_t at = emit(node, meant);
+    const bool was_left = is_left_;
+    for (const Node& child : node) {
+      copy(child, call, depth + 1);
+      is_left_ = is_left_ && node.form != Form::guarded;
+    }
+    is_left_ = was_left;
+    close(at);
+  }
+
+  constexpr void close(std::size_t at) {
+    if (!out_.empty()) {
+      out_[at].size = static_cast<std::uint16_t>(size_ - at);
     }
   }
 
@@ -111,6 +154,7 @@ class Expander {
   }
 
   std::span<Node> out_;
+  bool is_left_;
   std::size_t size_ = 0;
   std::size_t steps_ = 0;
   std::uint16_t calls_ = 0;
@@ -120,17 +164,17 @@ class Expander {
 /// One term without phrases, for as long as it is being checked.
 class Expansion {
  public:
-  constexpr explicit Expansion(const Node& written) : root_(&written) {
+  constexpr explicit Expansion(const Node& written, bool is_left = false) : root_(&written) {
     if (!has_phrase(written.subtree())) {
       return;
     }
-    const Expander count(written.subtree(), {});
+    const Expander count(written.subtree(), {}, is_left);
     size_ = count.is_too_large() ? 1 : count.size();
     root_ = own_ = new Node[size_];  // Not a vector, which takes the compiler several times as long to run.
     if (count.is_too_large()) {
       *own_ = misuse(Mistake::rule_too_large, written);
     } else {
-      Expander(written.subtree(), {own_, size_});
+      Expander(written.subtree(), {own_, size_}, is_left);
     }
   }
   Expansion(const Expansion&) = delete;

@@ -153,7 +153,7 @@ struct Ordering {
 
 template <bool Equal>
 struct Equality {
-  bool operator()(const Datum& left, const Datum& right) const { return (left == right) == Equal; }
+  bool operator()(const Datum& left, const Datum& right) const { return left.is_equivalent(right) == Equal; }
 };
 
 struct Negation {

@@ -55,6 +55,12 @@ class MissListener {
   virtual void missed(const Miss& miss) = 0;
 };
 
+inline bool is_near(double found, double wanted, double relative_error) {
+  return found == wanted || std::fabs(found - wanted) < relative_error * std::fabs(wanted);
+}
+
+inline double leeway(const Node& literal) { return literal.name == "about" ? 1e-6 : 0; }
+
 /// Whether `value` is a constant whose elements all equal `number`, once that is rounded to a float type.
 /// The stored integers of a quantised constant are not its numbers.
 [[gnu::noinline]] inline bool is_splat_of(Value value, double number, double relative_error = 0) {
@@ -67,8 +73,7 @@ class MissListener {
                         : dtype == DType::f16 ? convert<double>(Half(number))
                                               : number;
   const auto fits = [&](std::int64_t position) {
-    const auto element = elements->at<double>(position);
-    return element == wanted || std::fabs(element - wanted) < relative_error * std::fabs(wanted);
+    return is_near(elements->at<double>(position), wanted, relative_error);
   };
   // Each use of a weight asks again, so the quick answers come first.
   if (!fits(0) || !fits(elements->size() - 1)) {
@@ -213,10 +218,11 @@ class Matcher {
   bool is_literal(const Node& node, Value value) {
     if (node.form != Form::ints && node.form != Form::matrix) {
       return is_splat_of(value, node.literal.real + static_cast<double>(node.literal.integer),
-                         node.name == "about" ? 1e-6 : 0) &&
+                         leeway(node)) &&
              (node.name != "scalar" || value.rank() == 0);
     }
-    if (value.constant() == nullptr || dtypes::floats.contains(value.dtype())) {
+    if (value.constant() == nullptr || dtypes::floats.contains(value.dtype()) ||
+        value.type().is_quantized()) {
       return false;
     }
     return node.form == Form::ints ? value.size() == node.size - 1 && equals(node, Datum(value))
@@ -456,6 +462,12 @@ class Matcher {
   }
 
   bool equals(const Node& literal, const Attribute& attribute) {
+    if (literal.literal.sort == Sort::real && attribute.sort() == Sort::real) {
+      // Models store real attributes as f32.
+      const double found = attribute.get<double>();
+      return is_near(found, literal.literal.real, leeway(literal)) ||
+             found == convert<float>(literal.literal.real);
+    }
     const Text* text = literal.literal.sort == Sort::text ? attribute.get_if<Text>() : nullptr;
     return text != nullptr ? *text == literal.literal.text : equals(literal, Datum(attribute));
   }

@@ -165,6 +165,11 @@ struct Node {
   [[nodiscard]] bool accepts(const OpSpec& spec) const {
     return form == Form::op ? op->id == spec.id : spec.is_declared() && spec.regions == 0 && spec.has(traits);
   }
+  [[nodiscard]] constexpr bool is_arithmetic() const {
+    return form == Form::call &&
+           (name == "min" || name == "max" ||
+            (name.size() == 1 && std::string_view("+-*/%").find(name[0]) != std::string_view::npos));
+  }
   /// Whether it stands for any number of operands.
   [[nodiscard]] constexpr bool is_list() const {
     return form == Form::many || form == Form::results_of || form == Form::each;

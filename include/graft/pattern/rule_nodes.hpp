@@ -195,12 +195,12 @@ class RuleNodes {
  public:
   RuleNodes(std::string_view name, std::span<const Node> table, Shared owner) {
     Tables own{{}, {}, std::move(owner)};
-    const Expander count(table, {});
+    const Expander count(table, {}, true);
     if (count.is_too_large()) {
       fail_past_limit(str("rule ", quote(name), " is"), limits::rule_terms, "rule_terms");
     }
     own.expanded.grow_to(count.size());
-    Expander(table, {own.expanded.begin(), count.size()});
+    Expander(table, {own.expanded.begin(), count.size()}, true);
     for (const Node& node : own.expanded) {
       require(node.form != Form::op || node.op != nullptr, "rule '", name, "' has ", node.name,
               ", which stands only in a rule with for_pairs, and not in a phrase");

@@ -13,7 +13,7 @@ namespace graft::detail {
 class Scope : public TermChecker {
  public:
   constexpr explicit Scope(const Node& written) {
-    const Expansion expansion(written);
+    const Expansion expansion(written, true);
     const Node& left = expansion.root();
     declare({.name = result_name}, Sort::value);
     if (left.size > limits::pattern_terms) {
@@ -47,6 +47,9 @@ class Scope : public TermChecker {
 
   /// Whether a child of this form can stand under its parent on the left.
   static constexpr bool belongs(const Node& child, const Node& parent) {
+    if (child.form == Form::roots) {
+      return false;
+    }
     switch (parent.form) {
       case Form::op:
       case Form::family: return child.sort != Sort::text || child.form != Form::literal;
@@ -55,8 +58,8 @@ class Scope : public TermChecker {
       case Form::pick: return child.form == Form::op;
       case Form::many: return child.form == Form::variable || child.form == Form::any;
       case Form::attrs_of: return child.form == Form::variable;
-      case Form::guarded: return &child != &parent.child() || (!child.is_list() && child.form != Form::roots);
-      case Form::extract: return !child.is_list() && child.form != Form::roots;
+      case Form::guarded: return &child != &parent.child() || !child.is_list();
+      case Form::extract: return !child.is_list();
       default: return !child.is_list() && child.form != Form::attrs_of;
     }
   }

@@ -185,11 +185,6 @@ class TermChecker : public Variables {
   std::string_view root_name_;
 
  private:
-  static constexpr bool is_arithmetic(std::string_view name) {
-    return (name.size() == 1 && std::string_view("+-*/%").find(name[0]) != std::string_view::npos) ||
-           name == "min" || name == "max";
-  }
-
   static constexpr Sort parameter(const Node& node, std::size_t index) {
     if (node.form == Form::all_of || node.form == Form::any_of ||
         (node.form == Form::if_else && index == 0)) {
@@ -200,7 +195,7 @@ class TermChecker : public Variables {
     }
     const Sort declared = index < node.parameters.size() ? node.parameters[index] : Sort::any;
     // `x + y` builds no op, so on operands it could only ever decline.
-    return declared == Sort::any && is_arithmetic(node.name) ? Sort::real : declared;
+    return declared == Sort::any && node.is_arithmetic() ? Sort::real : declared;
   }
 
   constexpr void check_arguments(const Node& node, std::size_t room) {
@@ -212,6 +207,9 @@ class TermChecker : public Variables {
       if (node.form == Form::op && child.form != Form::attribute &&
           (given == Sort::text || given == Sort::dtype)) {
         report(Mistake::wrong_argument_type, child, node.name);
+      }
+      if (node.form == Form::pick && given != Sort::value && !fits(given, Sort::values)) {
+        report(Mistake::wrong_argument_type, node, "[]");
       }
       singles += given != Sort::any && given != Sort::values ? 1 : 0;
     }

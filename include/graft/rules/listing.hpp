@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "graft/ir/spelling.hpp"
+#include "graft/pattern/decomposed.hpp"
 #include "graft/pattern/print.hpp"
 
 namespace graft {
@@ -75,7 +76,7 @@ inline std::string print_parameter(const OpSpec& op, const Node& pattern) {
              fallback.sort == Sort::ints ? str("ints(", items, ')') : print_literal(fallback));
 }
 
-inline bool is_from_text(const OpSpec* op) { return op != nullptr && op->keep != nullptr; }
+inline bool is_from_text(const OpSpec* op) { return DecomposedOp::find(op) != nullptr; }
 
 /// The rule of a custom op is written as the statement that declares both.
 inline std::string print_statement(const Rule& rule) {
@@ -149,6 +150,29 @@ inline std::string list_phrases(const RuleSet& rules) {
     out += list_phrase(*definition);
   }
   return out;
+}
+
+/// A section of Markdown with each extractor that the rules use, and its fields.
+inline std::string list_extractors(const RuleSet& rules) {
+  std::map<std::string_view, std::string> fields;
+  for (const Rule& rule : rules) {
+    for (const Node& node : rule.nodes()) {
+      if (node.form != Form::extract || fields.contains(node.name)) {
+        continue;
+      }
+      std::string& text = fields[node.name];
+      for (std::size_t i = 0; i < node.parameters.size(); ++i) {
+        const std::string_view field = node.child(i + 1).name;
+        text += str(i == 0 ? "" : "; ", "`g", field.substr(field.rfind('.')), "`, ", node.parameters[i]);
+      }
+      text = str("| `.as(", node.name, "(g))` | ", rule.name(), " | ", text, " |\n");
+    }
+  }
+  std::string rows;
+  for (const auto& entry : fields) {
+    rows += entry.second;
+  }
+  return rows.empty() ? "" : "\n## Extractors\n\n| extractor | as in | binds |\n|---|---|---|\n" + rows;
 }
 
 /// Writes each statement once, after the phrases and custom ops that it uses.
@@ -314,7 +338,8 @@ inline std::string list_rules_as_markdown(const RuleSet& rules) {
              " are declarative: they have no lambda, and no function that builds ops or takes an `Op` is "
              "written for\n"
              "one of them alone. A rule with a lambda, which stands for C++ code, is shown as a comment.\n\n",
-             table, sections, phrases.empty() ? "" : str("\n## Phrases\n\n```\n", phrases, "```\n"));
+             table, sections, phrases.empty() ? "" : str("\n## Phrases\n\n```\n", phrases, "```\n"),
+             detail::list_extractors(rules));
 }
 
 }  // namespace graft

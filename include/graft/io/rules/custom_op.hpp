@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "graft/ir/kernel.hpp"
+#include "graft/pattern/decomposed.hpp"
 #include "graft/pattern/evaluator.hpp"
 #include "graft/pattern/rule_set.hpp"
 
@@ -26,7 +27,7 @@ inline bool gives_one(const Node& term) {
   }
 }
 
-class CustomOp : public OpSpec, public std::enable_shared_from_this<CustomOp> {
+class CustomOp : public DecomposedOp, public std::enable_shared_from_this<CustomOp> {
  public:
   /// Of a decomposition, with those of the custom ops in it spelt out.
   struct Extent {
@@ -36,7 +37,7 @@ class CustomOp : public OpSpec, public std::enable_shared_from_this<CustomOp> {
 
   /// The names must last. That of a list of operands ends in "...".
   CustomOp(std::string_view full_name, std::vector<std::string_view> operand_names, bool has_one_result)
-      : OpSpec(named(full_name, Trait::none)), operand_names_(std::move(operand_names)) {
+      : DecomposedOp(named(full_name, Trait::none)), operand_names_(std::move(operand_names)) {
     operands.names = operand_names_;
     fixed_operands = operands.required();
     variadic = operands.is_variadic();
@@ -63,9 +64,8 @@ class CustomOp : public OpSpec, public std::enable_shared_from_this<CustomOp> {
 
   /// `lowering` has this op on its left, with a variable for each operand and attribute.
   void define(const Rule& lowering) {
-    // Not the rule itself, which keeps this op alive.
-    nodes_.assign(lowering.nodes().begin(), lowering.nodes().end());
-    slot_count_ = lowering.slot_count();
+    nodes.assign(lowering.nodes().begin(), lowering.nodes().end());
+    slot_count = lowering.slot_count();
     extent_ = extent_of(body());
     gather(body().subtree(), inner_ops_);
   }
@@ -73,7 +73,7 @@ class CustomOp : public OpSpec, public std::enable_shared_from_this<CustomOp> {
   /// Adds those that the terms name, and those that they are made of.
   static void gather(std::span<const Node> terms, Dialect& ops) {
     for (const Node& node : terms) {
-      if (node.op != nullptr && is(*node.op) && ops.find(node.op->name) == nullptr) {
+      if (find(node.op) != nullptr && ops.find(node.op->name) == nullptr) {
         ops = std::move(ops) + of(*node.op).inner_ops_ + Dialect(*node.op);
       }
     }
@@ -95,11 +95,6 @@ class CustomOp : public OpSpec, public std::enable_shared_from_this<CustomOp> {
   }
 
  private:
-  [[nodiscard]] const Node& pattern() const { return nodes_.front(); }
-  [[nodiscard]] const Node& body() const { return *pattern().end(); }
-
-  static bool is(const OpSpec& op) { return op.keep != nullptr; }
-
   static const CustomOp& of(const OpSpec& op) {
     return static_cast<const CustomOp&>(op);  // NOLINT(cppcoreguidelines-pro-type-static-cast-downcast)
   }
@@ -107,7 +102,7 @@ class CustomOp : public OpSpec, public std::enable_shared_from_this<CustomOp> {
   static Shared share(const OpSpec& op) { return Shared::of(of(op).shared_from_this()); }
 
   static Extent extent_of(const Node& term) {
-    Extent extent = term.op != nullptr && is(*term.op) ? of(*term.op).extent_ : Extent{};
+    Extent extent = find(term.op) != nullptr ? of(*term.op).extent_ : Extent{};
     for (const Node& child : term) {
       const Extent inner = extent_of(child);
       extent = {extent.terms + inner.terms, std::max(extent.depth, inner.depth)};
@@ -230,11 +225,11 @@ class CustomOp : public OpSpec, public std::enable_shared_from_this<CustomOp> {
 
   /// `result` gives its element type to a number that has no operand beside it, as in a rule.
   Values decompose(Builder& builder, const Values& given, const Attributes& settings, Value result) const {
-    std::vector<Datum> slots(slot_count_);
+    std::vector<Datum> slots(slot_count);
     slots.front() = result;
     auto next = given.begin();
     for (const Node& parameter : pattern()) {
-      Datum& slot = slots[(parameter.form == Form::variable ? parameter : parameter.child()).slot];
+      Datum& slot = slots[slot_of(parameter)];
       if (parameter.form == Form::attribute) {
         slot = get_attribute(settings, parameter.name);
       } else if (parameter.form == Form::many) {
@@ -259,8 +254,6 @@ class CustomOp : public OpSpec, public std::enable_shared_from_this<CustomOp> {
 
   std::vector<std::string_view> operand_names_;
   std::deque<Ints> lists_;  // The defaults that are lists.
-  std::vector<Node> nodes_;
-  std::size_t slot_count_ = 0;
   Extent extent_;
   Dialect inner_ops_;  // Keeps them alive.
 };

@@ -9,6 +9,7 @@
 
 #include "graft/io/rules/custom_op.hpp"
 #include "graft/io/rules/signature.hpp"
+#include "graft/io/rules/slips.hpp"
 #include "graft/io/rules/terms.hpp"
 
 namespace graft::detail::rule_text {
@@ -23,6 +24,9 @@ inline std::string describe(const Diagnosis& found) {
     case Mistake::missing_attribute: return str("attribute ", name, " has no default, so it must be given");
     case Mistake::wrong_attribute_type: return str("attribute ", name, " is declared with another type");
     case Mistake::wrong_argument_type:
+      if (found.culprit == "[]") {
+        return "[i] picks a result of an op; for an item of a list or a constant, write item_of(list, i)";
+      }
       return found.culprit == "when"
                  ? "a guard must be true or false"
                  : str(culprit,
@@ -157,7 +161,11 @@ class Parser {
     in_.expect(")");
     while (in_.accept(".")) {
       if (in_.accept("for_pairs")) {
+        const std::size_t before = rules_.size();
         in_.list([&] { pair(written); });
+        if (rules_.size() == before) {
+          in_.error(offset, "'for_pairs' takes at least one pair");
+        }
         return;
       }
       option(written, scope);
@@ -206,7 +214,7 @@ class Parser {
       in_.error(found.place, describe(found) + advice(found, scope),
                 found.mistake == Mistake::rule_too_large ? Error::Kind::limit : Error::Kind::invalid);
     }
-    terms_.maker().spend(Expander(term.nodes, {}).size(), term.root().place);
+    terms_.maker().spend(Expander(term.nodes, {}, false).size(), term.root().place);
     written.table.insert(written.table.end(), term.nodes.begin(), term.nodes.end());
   }
 
@@ -227,6 +235,9 @@ class Parser {
     const std::string_view name = word.text;
     RuleOptions& options = written.options;
     in_.expect("(");
+    if (name == "lasting" && in_.at("-")) {
+      in_.error(in_.next().offset, "a rule cannot last a negative number of phases");
+    }
     if (name == "when") {
       add_term(written, scope, terms_.term(), Role::guard);
     } else if (name == "phase" || name == "lasting" || name == "priority") {
@@ -308,8 +319,9 @@ class Parser {
     if (rules_.size() == limits::text_rules) {
       in_.error_past(written.offset, "the number of rules is", limits::text_rules, "text_rules");
     }
+    refuse_slips(in_, written.table);
     put_in_place(pair, written.table);
-    terms_.maker().spend(Expander(written.table, {}).size(), written.offset);
+    terms_.maker().spend(Expander(written.table, {}, true).size(), written.offset);
     try {
       rules_.add(
           Rule(written.name, std::span<const Node>(written.table), written.options, Shared::of(store_)));

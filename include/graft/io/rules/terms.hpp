@@ -237,6 +237,9 @@ class TermParser {
       return maker_.make(Tree(in_.at(Token::Kind::number) ? in_.number() : Literal(in_.text())).root(),
                          offset, {});
     }
+    if (Lexer ahead = in_; ahead.accept("[") && (ahead.at(Token::Kind::number) || ahead.at("-"))) {
+      in_.error(offset, "a list of integers is written ints(1, 0)");
+    }
     if (in_.at("[") || in_.at("lambda")) {
       in_.error(offset, "text cannot hold a lambda; write a phrase, or name a function that the program has");
     }
@@ -289,7 +292,12 @@ class TermParser {
 
   Trees arguments() {
     Trees all;
-    in_.list([&] { all.push_back(argument()); });
+    in_.list([&] {
+      if (in_.at(Token::Kind::word) && at_binder("=")) {
+        in_.error(in_.next().offset, str("an attribute is written attr<\"", in_.next().text, "\"> = ..."));
+      }
+      all.push_back(argument());
+    });
     return all;
   }
 

@@ -144,6 +144,9 @@ class TreeMaker {
                 str("attribute '", attribute.name, "' is one of ", joined(attribute.texts),
                     did_you_mean(term.literal.text, {attribute.texts.begin(), attribute.texts.end()})));
     }
+    if (term.form == Form::variable && std::ranges::count(attribute.texts, term.name) != 0) {
+      in_.error(term.place, str("a text needs its quotes: \"", term.name, '"'));
+    }
     if (gives_a_child(term.form)) {
       for (const Node& child : term) {
         check_texts(attribute, child);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "graft/ir/kernel.hpp"
+#include "graft/pattern/decomposed.hpp"
 #include "graft/pattern/evaluator.hpp"
 #include "graft/pattern/rule_set.hpp"
 #include "graft/verify/check/random.hpp"
@@ -63,6 +64,15 @@ class Generator {
  private:
   class OpSampler;
 
+  /// Draws into a graph of its own, with these variables.
+  Generator(Generator& outer, std::size_t slot_count)
+      : rule_(outer.rule_),
+        ops_(outer.ops_),
+        choices_(outer.choices_),
+        elements_(outer.elements_),
+        builder_(example_.graph),
+        slots_(slot_count) {}
+
   template <std::copyable T>
   T pick(const std::vector<T>& items) {
     return items[static_cast<std::size_t>(choices_.between(0, std::ssize(items) - 1))];
@@ -95,10 +105,21 @@ class Generator {
   };
 
   Value make_value(const Node& node, const Proposal& proposal, std::string_view name = {}) {
-    if (node.names_variable() && !slots_[node.slot].empty()) {
-      return slots_[node.slot].as<Value>();
+    if (node.names_variable() && slots_[node.slot].value()) {
+      return slots_[node.slot].value();
+    }
+    if (node.names_variable() && !slots_[node.slot].empty()) {  // An attribute of a decomposition.
+      const Tensor numbers = slots_[node.slot].sort() == Sort::ints
+                                 ? ints_as_tensor(slots_[node.slot].as<Ints>())
+                                 : number_as_tensor(slots_[node.slot].attribute(), proposal.type);
+      return builder_.constant(numbers);
     }
     switch (node.form) {
+      case Form::let:
+        slots_[node.child().slot] = make_value(node.child(1), proposal);
+        return make_value(node.body(), proposal);
+      case Form::if_else: return make_value(node.child(choices_.one_in(2) ? 2 : 1), proposal);
+      case Form::results: return make_value(node.child(), proposal);
       case Form::any: return make_leaf(proposal, name);
       case Form::variable: return (slots_[node.slot] = make_leaf(proposal, node.name)).value();
       case Form::as: return (slots_[node.slot] = make_value(node.child(), proposal, node.name)).value();
@@ -148,11 +169,11 @@ class Generator {
   Value inner_result(const Node& node, std::int64_t index, const Type& wanted) {
     const bool shared = node.slot != Node::no_slot;
     const Op op = shared && !slots_[node.slot].empty() ? slots_[node.slot].as<Op>() : make_op(node, &wanted);
-    require(std::cmp_less(index, op.result_count()), "the op has too few results");
+    const std::size_t position = normalize_axis(index, static_cast<std::int64_t>(op.result_count()));
     if (shared) {
       slots_[node.slot] = op.result();
     }
-    return inner_.emplace_back(op.result(static_cast<std::size_t>(index)));
+    return inner_.emplace_back(op.result(position));
   }
 
   Attribute make_attribute(const Node& node, Attribute proposed) {
@@ -217,6 +238,9 @@ class Generator::OpSampler final : public Sampler {
   Op build() {
     if (!spec_.variadic) {
       lay_out(spec_.fixed_operands);
+    }
+    if (const DecomposedOp* op = DecomposedOp::find(&spec_)) {
+      sample_decomposed(*op);
     }
     (spec_.sample != nullptr ? spec_.sample : sample_broadcasting)(*this);
     for (const AttributeSpec& declared : spec_.attributes()) {
@@ -301,6 +325,66 @@ class Generator::OpSampler final : public Sampler {
       }
       draw.operand(i, first.with(draw.related(first.shape())));
     }
+  }
+
+  /// Draws the attributes. Then it mostly draws the decomposition as if that were a pattern, so that the
+  /// samplers of its ops relate the operands. Any that this leaves open are drawn as for other ops.
+  void sample_decomposed(const DecomposedOp& op) {
+    Generator probe(generator_, op.slot_count);
+    for (const Node& parameter : op.pattern()) {
+      if (parameter.form == Form::attribute) {
+        probe.slots_[DecomposedOp::slot_of(parameter)] =
+            attribute(parameter.name, vary(op.find_attribute(parameter.name)->fallback.attribute(), op));
+      }
+    }
+    if (op.variadic || std::ranges::any_of(op.body().subtree(), cannot_be_drawn) || one_in(4)) {
+      return;
+    }
+    try {
+      probe.make_value(op.body(), {Type(dtype(), shape()), {}, {}});
+    } catch (const Error&) {
+      return;  // It computes with what is not drawn yet.
+    }
+    for (std::size_t i = 0; i < op.fixed_operands; ++i) {
+      if (const Value drawn = probe.slots_[DecomposedOp::slot_of(op.pattern().child(i))].value()) {
+        const bool is_setting = drawn.constant() != nullptr && !dtypes::floats.contains(drawn.dtype());
+        fill(i, {drawn.type(), {}, is_setting ? std::optional(*drawn.constant()) : std::nullopt});
+      }
+    }
+  }
+
+  /// On the right these take any term, where a pattern has only a variable or an op.
+  static bool cannot_be_drawn(const Node& node) {
+    return node.is_list() || node.form == Form::attrs_of || node.form == Form::pick ||
+           (node.form == Form::results && node.size == 1);
+  }
+
+  /// The default, a literal of the decomposition or of the rule, or a neighbour.
+  Attribute vary(const Attribute& fallback, const DecomposedOp& op) {
+    std::vector<Attribute> named{fallback};
+    for (const std::span<const Node> terms : {std::span(op.nodes), generator_.rule_.nodes()}) {
+      for (const Node& node : terms) {
+        if (node.form == Form::literal && node.sort == fallback.sort()) {
+          named.push_back(node.literal.attribute());
+        }
+      }
+    }
+    if (!one_in(2)) {
+      return one_in(2) ? generator_.pick(named) : fallback;
+    }
+    switch (fallback.sort()) {
+      case Sort::boolean: return one_in(2);
+      case Sort::integer: return integer(-1, 4);
+      case Sort::real: return pick({0.25, -0.5, 1.75, 0.0});
+      case Sort::dtype: return dtype();
+      case Sort::text: return "other";
+      default: break;
+    }
+    Ints items = fallback.get<Ints>();
+    if (!items.empty()) {
+      items[static_cast<std::size_t>(integer(0, std::ssize(items) - 1))] = integer(0, 3);
+    }
+    return items;
   }
 
   [[nodiscard]] bool takes_any_type(const Node& pattern) const {

@@ -67,7 +67,7 @@ enum class Flavour : std::uint8_t { plain, ties, special, extreme };
 
 class ElementSource {
  public:
-  /// With `moderate`, only integers are ever awkward.
+  /// With `moderate`, the only awkward floats are a little past the bounds of Relu6.
   ElementSource(std::uint64_t seed, Flavour flavour, bool moderate)
       : random_(seed), flavour_(flavour), moderate_(moderate), spacing_(random_.pick({8, 4, 4, 2, 1})) {}
 
@@ -95,9 +95,12 @@ class ElementSource {
 
   double real(DType dtype) {
     constexpr double infinite = std::numeric_limits<double>::infinity();
-    if (moderate_ || !is_awkward()) {
+    if (!is_awkward()) {
       return flavour_ == Flavour::ties ? static_cast<double>(random_.between(-6, 6)) / 2
                                        : random_.uniform(-3, 3);
+    }
+    if (moderate_) {
+      return random_.uniform(-8, 8);
     }
     if (flavour_ == Flavour::special) {
       return random_.pick({std::numeric_limits<double>::quiet_NaN(), infinite, -infinite, 0.0});
