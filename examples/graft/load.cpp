@@ -1,4 +1,4 @@
-// From MODEL, --input and --output to a graph and its data.
+// From MODEL, --input, --output and --rules-file to a graph, its data and its rules.
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,11 +9,11 @@
 #include "graft/dialect/tfl.hpp"
 #include "graft/dialect/tosa.hpp"
 #include "graft/io/npy.hpp"
-#include "graft/io/rules.hpp"
 #include "graft/kernels/tf.hpp"
 #include "graft/kernels/tfl.hpp"
 #include "graft/kernels/tosa.hpp"
 #include "graft/read.hpp"
+#include "graft/rule_files.hpp"
 
 namespace command {
 namespace {
@@ -108,7 +108,30 @@ graft::Graph read(const Options& options, std::optional<std::string_view> part,
   }
 }
 
+/// A file can name the custom ops of those before it.
+graft::RuleSet read_rule_files(const std::vector<std::string>& paths) {
+  const graft::Lexicon lexicon = graft::rules::lexicon();
+  graft::RuleSet all;
+  for (const std::string& path : paths) {
+    for (const graft::Rule& rule :
+         graft::read_rules(path, lexicon.with(graft::custom_ops(all))).named(path)) {
+      if (const graft::Rule* earlier = all.find(rule.name())) {
+        graft::fail(path, ": a rule in ", earlier->group(), " is called ", graft::detail::quote(rule.name()),
+                    " too");
+      }
+      all.add(rule);
+    }
+  }
+  return all;
+}
+
 }  // namespace
+
+const graft::RuleSet& own_rules(const Options& options) {
+  static const graft::RuleSet own =
+      options.rule_files.empty() ? graft::RuleSet() : read_rule_files(options.rule_files);
+  return own;
+}
 
 graft::Pipeline import_passes(const Options& options) { return graft::import_passes(dialects(options)); }
 

@@ -1,29 +1,11 @@
 // `graft rules`, which lists the rules, checks them or lints them.
 #include "command.hpp"
-#include "graft/rule_files.hpp"
 #include "graft/rules/listing.hpp"
 #include "graft/verify/lint.hpp"
 #include "graft/verify/parallel.hpp"
 
 namespace command {
 namespace {
-
-/// A file can name the custom ops of those before it.
-graft::RuleSet read_files(const std::vector<std::string>& paths) {
-  const graft::Lexicon lexicon = graft::rules::lexicon();
-  graft::RuleSet all;
-  for (const std::string& path : paths) {
-    for (const graft::Rule& rule :
-         graft::read_rules(path, lexicon.with(graft::custom_ops(all))).named(path)) {
-      if (const graft::Rule* earlier = all.find(rule.name())) {
-        graft::fail(path, ": a rule in ", earlier->group(), " is called ", graft::detail::quote(rule.name()),
-                    " too");
-      }
-      all.add(rule);
-    }
-  }
-  return all;
-}
 
 const graft::RuleSet& all_rules(const Options& options) {
   static const graft::RuleSet all = graft::rules::detail::catalogue(own_rules(options));
@@ -75,12 +57,6 @@ void lint_rules(const Options& options) {
 }
 
 }  // namespace
-
-const graft::RuleSet& own_rules(const Options& options) {
-  static const graft::RuleSet own =
-      options.rule_files.empty() ? graft::RuleSet() : read_files(options.rule_files);
-  return own;
-}
 
 graft::RuleSet chosen_rules(const Options& options) {
   const graft::RuleSet& all = all_rules(options);
