@@ -53,9 +53,7 @@ struct Factor {
   /// that in which TFLite does not overflow.
   [[nodiscard]] Factor reaching(Int largest) const {
     if (shift < 2 || (shift < 32 && largest >= Int{1} << (shift - 1))) {
-      decline("values up to ",
-              largest,
-              " could overflow when scaled by ",
+      decline("values up to ", largest, " could overflow when scaled by ",
               std::ldexp(static_cast<double>(multiplier), static_cast<int>(-shift)));
     }
     return *this;
