@@ -1,5 +1,6 @@
 // `graft rules`, which lists the rules, checks them or lints them.
 #include "command.hpp"
+#include "graft/rule_files.hpp"
 #include "graft/rules/listing.hpp"
 #include "graft/verify/lint.hpp"
 #include "graft/verify/parallel.hpp"
