@@ -162,7 +162,7 @@ TEST_CASE_FIXTURE(Bench,
   const RuleSet equal = rule_set(rule<"equal">(sum(x, constant(c), constant(d)) >> x).when(c == d));
   CHECK(after(equal, {sum(at, a, 2.0, 2.0), sum(at, b, 2.0, 3.0)}) == "a | sum(b, 2, 3)");
   const Tensor five = Tensor::splat(Type(DType::i8, {}), 0).with(Quantization(0.5, -10));
-  at.set_results({sum(at, a, five)});
+  at.set_results({sum(at, at.argument(five.type(), "q"), five)});
   CHECK(rewrite(graph, rule_set(rule<"zero">(sum(x, constant(c)) >> x).when(c == 0),
                                 rule<"less">(sum(x, constant(c)) >> x).when(c < 1),
                                 rule<"list">(sum(x, ints(0)) >> x)))
