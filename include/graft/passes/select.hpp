@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -15,28 +16,43 @@
 
 namespace graft::detail {
 
-inline std::size_t position_of(std::string_view role, const std::string& name,
-                               const std::vector<std::string>& names) {
-  const auto found = std::find(names.begin(), names.end(), name);
-  if (found == names.end()) {
-    fail("there is no ", role, ' ', quote(name), "; the model has ", list_names(names),
-         did_you_mean(name, names));
+/// The names of a model's inputs, outputs or functions, each found in constant time.
+class Roster {
+ public:
+  Roster(std::string_view role, std::vector<std::string> names) : role_(role), names_(std::move(names)) {
+    for (std::size_t k = 0; k < names_.size(); ++k) {
+      positions_[names_[k]].push_back(k);
+    }
   }
-  require(std::count(found, names.end(), name) == 1, "more than one ", role, " is called ", quote(name));
-  return static_cast<std::size_t>(found - names.begin());
-}
 
-inline std::string usual_name_among(const std::string& name, const std::vector<std::string>& names) {
-  return usual_name(
-      name, [&](const std::string& each) { return std::count(names.begin(), names.end(), each) != 0; });
-}
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+
+  [[nodiscard]] std::string usual(const std::string& name) const {
+    return usual_name(name, [this](const std::string& each) { return positions_.contains(each); });
+  }
+
+  [[nodiscard]] std::size_t position_of(const std::string& name) const {
+    const auto found = positions_.find(name);
+    if (found == positions_.end()) {
+      fail("there is no ", role_, ' ', quote(name), "; the model has ", list_names(names_),
+           did_you_mean(name, names_));
+    }
+    require(found->second.size() == 1, "more than one ", role_, " is called ", quote(name));
+    return found->second.front();
+  }
+
+ private:
+  std::string_view role_;
+  std::vector<std::string> names_;
+  std::unordered_map<std::string, std::vector<std::size_t>> positions_;
+};
 
 inline void select_results(Region entry, std::vector<std::string> wanted) {
-  const std::vector<std::string> names = output_names(entry);
+  const Roster outputs("output", output_names(entry));
   Values results;
   for (std::string& name : wanted) {
-    name = usual_name_among(name, names);
-    results.push_back(entry.yield().operand(position_of("output", name, names)));
+    name = outputs.usual(name);
+    results.push_back(entry.yield().operand(outputs.position_of(name)));
   }
   Builder builder(entry);
   builder.derive_from(entry.yield());
@@ -45,14 +61,14 @@ inline void select_results(Region entry, std::vector<std::string> wanted) {
 
 inline void select_arguments(Region entry, Selection selection) {
   const Values arguments = entry.arguments();
-  const std::vector<std::string> names = input_names(entry);
+  const Roster inputs("input", input_names(entry));
   for (InputSpec& input : selection.inputs) {
-    input.name = usual_name_among(input.name, names);
+    input.name = inputs.usual(input.name);
   }
   Table<Id> order;
   bool pinned = false;
-  for (const InputSpec& input : bind_inputs(selection, names)) {
-    const std::size_t position = position_of("input", input.name, names);
+  for (const InputSpec& input : bind_inputs(selection, inputs.names())) {
+    const std::size_t position = inputs.position_of(input.name);
     const Value argument = arguments[position];
     if (position != order.size()) {
       rename(argument, input.name);  // It may be known only by the position that it leaves.
@@ -85,7 +101,7 @@ inline void select_function(Graph& graph, const Selection& selection) {
   const std::vector<Region> functions = graph.functions();
   const auto names =
       functions | ranges::views::transform(&Region::name) | ranges::to<std::vector<std::string>>();
-  const Region entry = functions[position_of("function", name, names)];
+  const Region entry = functions[Roster("function", names).position_of(name)];
   keep_functions(graph, [entry](Region function) { return function == entry; }, [](Region /*function*/) {});
   const Table<Id>& order = entry.storage()->functions;
   std::iter_swap(order.begin(), std::find(order.begin(), order.end(), entry.id()));

@@ -43,10 +43,13 @@ inline const TensorInfo& find_tensor(std::string_view role, const Tensors& tenso
 
 /// The key that `name` stands for. It may also be a tensor's name, which `saved_model_cli` shows beside it.
 inline std::string key_for(const std::string& name, const Tensors& tensors) {
-  const std::string key = usual_name(name, [&](const std::string& each) { return tensors.contains(each); });
+  std::string key = usual_name(name, [&](const std::string& each) { return tensors.contains(each); });
+  if (name.empty() || tensors.contains(key)) {
+    return key;
+  }
   const auto named = std::find_if(tensors.begin(), tensors.end(),
                                   [&](const auto& entry) { return entry.second.port == name; });
-  return name.empty() || tensors.contains(key) || named == tensors.end() ? key : std::string(named->first);
+  return named == tensors.end() ? key : std::string(named->first);
 }
 
 inline Binding bind_signature(const Signature& signature, Selection selection) {
