@@ -4,6 +4,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,11 +21,13 @@ def measure(*command: object) -> Cost:
     Linux starts a child's peak memory at its parent's, so callers stay small: no NumPy, no large files.
     """
     words = [str(word) for word in command]
-    process = subprocess.Popen(words, stdin=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        sys.exit(f"error: exit status {process.returncode} from {' '.join(words)}")
+    with tempfile.TemporaryFile("w+") as messages:
+        process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stderr=messages)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode != 0:
+            messages.seek(0)
+            sys.exit(f"{messages.read()}error: exit status {process.returncode} from {' '.join(words)}")
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
