@@ -14,6 +14,5 @@ target_link_libraries(bench_engine PRIVATE graft::compiled bench_mlir benchmark:
 add_library(bench_compile OBJECT three_rules.cpp three_patterns.cpp pipeline.cpp one_rule.cpp one_rule_narrow.cpp)
 target_link_libraries(bench_compile PRIVATE graft::compiled bench_mlir)
 
-add_executable(bench_kernels kernels.cpp ${PROJECT_SOURCE_DIR}/examples/graft/load.cpp)
-target_include_directories(bench_kernels PRIVATE ${PROJECT_SOURCE_DIR}/examples/graft)
+add_executable(bench_kernels kernels.cpp)
 target_link_libraries(bench_kernels PRIVATE graft::compiled benchmark::benchmark)

@@ -7,24 +7,22 @@
 #include <string>
 #include <vector>
 
-#include "command.hpp"
-#include "graft/io/npy.hpp"
-#include "graft/kernels/interpreter.hpp"
-#include "graft/rewrite/fold.hpp"
+#include "graft/graft.hpp"
 
 namespace {
 
 void measure(const std::vector<std::string>& arguments) {
   graft::require(arguments.size() == 4, "expected MODEL INPUT.npy OUTPUT.npy THREADS");
-  command::Options options;
-  options.model = arguments[0];
-  options.inputs = {arguments[1]};
-  graft::Graph graph = command::load(options).graph;
+  const graft::Tensor input = graft::read_npy(arguments[1]);
+  graft::Graph graph =
+      graft::read_model(arguments[0], graft::tf::dialect() + graft::tfl::dialect() + graft::tosa::dialect(),
+                        {.inputs = {{"", input.shape(), input.dtype()}}});
+  const graft::Kernels kernels = graft::tf::kernels() + graft::tfl::kernels() + graft::tosa::kernels();
   // TensorFlow, too, folds constants before the run that is timed.
-  graft::fold_constants(graph, command::all_kernels(options));
+  graft::fold_constants(graph, kernels);
 
-  const graft::Tensors inputs{graft::read_npy(arguments[1])};
-  graft::Interpreter interpreter(command::all_kernels(options), std::stoi(arguments[3]));
+  const graft::Tensors inputs{input};
+  graft::Interpreter interpreter(kernels, std::stoi(arguments[3]));
   graft::Tensors results = interpreter.run(graph, inputs);
   benchmark::RegisterBenchmark("inference",
                                [&](benchmark::State& state) {
@@ -49,7 +47,7 @@ int main(int argc, char** argv) {
     measure({argv + 1, argv + argc});
     return 0;
   } catch (const std::exception& error) {
-    command::report("error", error.what());
+    std::fprintf(stderr, "error: %s\n", error.what());
     return 1;
   }
 }
