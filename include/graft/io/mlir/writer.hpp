@@ -63,7 +63,9 @@ class Blocks {
 
  private:
   static constexpr std::size_t block = std::size_t{1} << 18;
-  using Buffer = std::array<char, block + slack>;
+
+  /// Starts on a page. From just before one, the kernel's copy into a file is ten times slower on AMD's Zen.
+  struct alignas(4096) Buffer : std::array<char, block + slack> {};
 
   [[gnu::noinline]] void drain() {
     (*sink_)({buffer_->data(), block});
