@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "graft/dialect/tosa/validate.hpp"
-#include "graft/pattern/matcher.hpp"
+#include "graft/pattern/splat.hpp"
 #include "graft/rules/common.hpp"
 
 namespace graft::rules::detail {
