@@ -55,19 +55,18 @@ foreach(group seed edge reported more rewrite control)
                                              $<TARGET_FILE:graft> ${group}/*)
   set_tests_properties(conformance_${group} PROPERTIES LABELS optimised PROCESSORS 2)
 endforeach()
-foreach(group int8 tflite)
-  add_test(NAME conformance_${group}
-           COMMAND ${GRAFT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check.py $<TARGET_FILE:graft> ${group}/*
-                   --cases ${CMAKE_CURRENT_SOURCE_DIR}/conformance/int8.tar.xz)
-  set_tests_properties(conformance_${group} PROPERTIES LABELS optimised PROCESSORS 2)
-endforeach()
 set(kit ${CMAKE_CURRENT_SOURCE_DIR}/conformance)
-add_test(NAME conformance_passes
-         COMMAND ${GRAFT_PYTHON} -B ${kit}/check.py $<TARGET_FILE:graft> passes/* --cases ${kit}/faults.tar.xz)
-set_tests_properties(conformance_passes PROPERTIES LABELS optimised PROCESSORS 2)
+file(GLOB archives CONFIGURE_DEPENDS RELATIVE ${kit} ${kit}/*.tar.xz)
+list(TRANSFORM archives REPLACE "\\.tar\\.xz$" "")
+list(REMOVE_ITEM archives ops)
+foreach(cases IN LISTS archives)
+  add_test(NAME conformance_${cases}
+           COMMAND ${GRAFT_PYTHON} -B ${kit}/check.py $<TARGET_FILE:graft> --cases ${kit}/${cases}.tar.xz)
+  set_tests_properties(conformance_${cases} PROPERTIES LABELS optimised PROCESSORS 2)
+endforeach()
 
 # The shipped rules, printed and read back, lower those cases to the same bytes.
-foreach(cases ops int8 faults)
+foreach(cases ops ${archives})
   add_test(NAME round_trip_${cases}
            COMMAND ${GRAFT_PYTHON} -B ${kit}/round_trip.py $<TARGET_FILE:graft> --cases ${kit}/${cases}.tar.xz)
   set_tests_properties(round_trip_${cases} PROPERTIES LABELS optimised PROCESSORS 2)
@@ -81,10 +80,10 @@ endfunction()
 
 option(GRAFT_REFERENCE_MODEL "Also test against TOSA's reference model, which is installed from PyPI" OFF)
 if(GRAFT_REFERENCE_MODEL)
-  add_judged_test(reference reference)
-  add_judged_test(reference_int8 reference --cases ${kit}/int8.tar.xz)
-  add_judged_test(tosa_1_0 reference --flag=--target=tosa-1.0)
-  add_judged_test(tosa_1_0_int8 reference --flag=--target=tosa-1.0 --cases ${kit}/int8.tar.xz)
+  foreach(cases ops ${archives})
+    add_judged_test(reference_${cases} reference --cases ${kit}/${cases}.tar.xz)
+    add_judged_test(tosa_1_0_${cases} reference --flag=--target=tosa-1.0 --cases ${kit}/${cases}.tar.xz)
+  endforeach()
 endif()
 option(GRAFT_IREE "Also test a sample of the cases on IREE, which is installed from PyPI" OFF)
 if(GRAFT_IREE)

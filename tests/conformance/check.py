@@ -25,13 +25,26 @@ Stages = dict[str, Callable[[], object]]
 Plan = Callable[[argparse.Namespace, Case, Path], Stages]
 
 
-def graph_flags(case: Case) -> list[str]:
-    inputs = [f"--input={name}={file}" for name, file in zip(case.inputs, case.input_files())]
-    return inputs + [f"--output={name}" for name in case.outputs]
+def step_flags(case: Case) -> list[str]:
+    return [f"--steps={case.steps}"] if case.steps else []
 
 
-def expect(case: Case, results: list[np.ndarray]) -> None:
-    if problem := case.mismatch(results):
+def graph_flags(case: Case, to_run: bool = False) -> list[str]:
+    """Files with an axis for the calls are only for `run`. A name that starts with # stands for a tensor that has none."""
+    by_shape = case.steps and not to_run
+    values = ["x".join(map(str, x.shape)) or "scalar" for x in case.first_inputs()] if by_shape else case.input_files()
+    named = [f"--input={name}={value}" for name, value in zip(case.inputs, values) if not name.startswith("#")]
+    unnamed = [f"--input={value}" for name, value in zip(case.inputs, values) if name.startswith("#") and not by_shape]
+    outputs = [f"--output={name}" for name in case.outputs if not name.startswith("#")]
+    return named + unnamed + outputs + (step_flags(case) if to_run else [])
+
+
+def flags_by_position(case: Case) -> list[str]:
+    return [f"--input={file}" for file in case.input_files()] + step_flags(case)
+
+
+def expect(case: Case, results: list[np.ndarray], first_call: bool = False) -> None:
+    if problem := case.mismatch(results, first_call):
         raise Failure(problem)
 
 
@@ -59,14 +72,14 @@ def check_reprints(graft: str, case: Case, tosa: Path, flags: list[str]) -> None
 
 def stages(args: argparse.Namespace, case: Case, scratch: Path) -> Stages:
     graft, tosa, flags = args.graft, scratch / "tosa.mlir", graph_flags(case)
-    by_position = [f"--input={file}" for file in case.input_files()]
+    by_position = flags_by_position(case)
     notes: list[str] = []
     return {
         "lower": lambda: notes.append(call(graft, "lower", case.model, *flags, *args.flag, "-o", tosa)),
         "validate": lambda: validate(tosa, "".join(notes)),
-        "execute": lambda: expect(case, execute(tosa, [np.load(f) for f in case.input_files()], scratch)),
+        "execute": lambda: expect(case, execute(tosa, case.first_inputs(), scratch), first_call=True),
         "size": lambda: check_size(case, tosa),
-        "run-source": lambda: expect(case, run_in_graft(graft, case.model, flags, scratch / "source")),
+        "run-source": lambda: expect(case, run_in_graft(graft, case.model, graph_flags(case, to_run=True), scratch / "source")),
         "run-tosa": lambda: expect(case, run_in_graft(graft, tosa, by_position, scratch / "target")),
         "reprint": lambda: check_reprints(graft, case, tosa, by_position),
     }

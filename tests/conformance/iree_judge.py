@@ -24,12 +24,12 @@ ON_THIS_CPU = [
 ]
 
 
-def run_on_iree(graft: str, model: Path, files: list[Path]) -> list[np.ndarray]:
+def run_on_iree(graft: str, model: Path, given: list[np.ndarray]) -> list[np.ndarray]:
     ports = json.loads(subprocess.run([graft, "info", "--json", model], capture_output=True, check=True).stdout)
-    inputs = [model.with_name(f"in{k}.npy") for k in range(len(files))]
+    inputs = [model.with_name(f"in{k}.npy") for k in range(len(given))]
     outputs = [model.with_name(f"out{k}.npy") for k in range(len(ports["outputs"]))]
-    for file, port, staged in zip(files, ports["inputs"], inputs, strict=True):
-        np.save(staged, np.load(file).astype(DTYPES[port["dtype"]]))
+    for values, port, staged in zip(given, ports["inputs"], inputs, strict=True):
+        np.save(staged, values.astype(DTYPES[port["dtype"]]))
     module = model.with_suffix(".vmfb")
     call(COMPILER, "--iree-input-type=tosa", *ON_THIS_CPU, model, "-o", module)
     call(
@@ -42,7 +42,7 @@ def stages(args: argparse.Namespace, case: Case, scratch: Path) -> Stages:
     model = scratch / "tosa.mlir"
     return {
         "lower": lambda: call(args.graft, "lower", case.model, *graph_flags(case), "--target=iree", *args.flag, "-o", model),
-        "iree": lambda: expect(case, run_on_iree(args.graft, model, case.input_files())),
+        "iree": lambda: expect(case, run_on_iree(args.graft, model, case.first_inputs()), first_call=True),
     }
 
 

@@ -13,7 +13,7 @@ from flatbuffers.number_types import Uint32Flags
 from flatbuffers.table import Table
 
 from cases import Case
-from check import Stages, command_line, expect, graph_flags, run_cases, run_in_graft
+from check import Stages, command_line, expect, flags_by_position, graph_flags, run_cases, run_in_graft
 from execute import Failure, call
 
 # The program itself, without the Python launcher that would take longer than most cases.
@@ -39,15 +39,15 @@ def signature(model: Path) -> tuple[dict[str, type], dict[str, type]]:
     """The names and types of the inputs and outputs, which the reference model must be told."""
     data = model.read_bytes()
     block = tables(tables(Table(data, int.from_bytes(data[:4], "little")), 1)[0], 1)[0]
-    dtypes = {t.String(t.Pos + field(t, 0)): DTYPES[t.Get(Uint32Flags, t.Pos + field(t, 2))] for t in tables(block, 2)}
-    inputs, outputs = ({name.decode(): dtypes[name] for name in map(block.String, elements(block, slot))} for slot in (3, 4))
+    dtypes = {t.String(t.Pos + field(t, 0)): t.Get(Uint32Flags, t.Pos + field(t, 2)) for t in tables(block, 2)}
+    inputs, outputs = ({n.decode(): DTYPES[dtypes[n]] for n in map(block.String, elements(block, slot))} for slot in (3, 4))
     return inputs, outputs
 
 
-def run_reference(model: Path, files: list[Path], *options: str) -> list[np.ndarray]:
+def run_reference(model: Path, given: list[np.ndarray], *options: str) -> list[np.ndarray]:
     inputs, outputs = signature(model)
-    for k, (file, dtype) in enumerate(zip(files, inputs.values(), strict=True)):
-        np.save(model.with_name(f"in{k}.npy"), np.load(file).astype(dtype))
+    for k, (values, dtype) in enumerate(zip(given, inputs.values(), strict=True)):
+        np.save(model.with_name(f"in{k}.npy"), values.astype(dtype))
     flags = [f"--tosa_file={model.name}", f"--flatbuffer_dir={model.parent}", f"--output_dir={model.parent}"]
     for role, prefix, names in (("ifm", "in", inputs), ("ofm", "out", outputs)):
         if names:
@@ -72,10 +72,10 @@ def compile_with_vela(model: Path) -> None:
 
 def stages(args: argparse.Namespace, case: Case, scratch: Path) -> Stages:
     model = scratch / "model.tosa"
-    by_position = [f"--input={file}" for file in case.input_files()]
+    by_position = flags_by_position(case)
     return {
         "lower": lambda: call(args.graft, "lower", case.model, *graph_flags(case), *args.flag, "-o", model),
-        "reference": lambda: expect(case, run_reference(model, case.input_files())),
+        "reference": lambda: expect(case, run_reference(model, case.first_inputs()), first_call=True),
         "run-tosa": lambda: expect(case, run_in_graft(args.graft, model, by_position, scratch / "target")),
         "rewrite": lambda: check_rewritten(args.graft, model),
         **({"vela": lambda: compile_with_vela(model)} if args.vela else {}),

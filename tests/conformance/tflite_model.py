@@ -1,11 +1,12 @@
 """Builds a .tflite model op by op, and records what TFLite's reference kernels make of it."""
 
+import importlib
 from dataclasses import dataclass
 from pathlib import Path
 
 import flatbuffers
 import numpy as np
-import tensorflow as tf
+from tensorflow.lite.python import interpreter as tf_interpreter
 from tensorflow.lite.python import schema_py_generated as schema
 
 from cases import largest, write_case
@@ -36,9 +37,11 @@ def options(name: str, **fields: object) -> object:
 
 
 class Model:
-    """A graph in which each op reads inputs and constants, and each result is an output."""
+    """A graph in which each result is an output. With `steps`, the first axis of each input counts the calls."""
 
-    def __init__(self) -> None:
+    def __init__(self, steps: int | None = None) -> None:
+        self.steps = steps
+        self.by_litert = False  # For a kernel that is broken in TensorFlow.
         self.graph = schema.SubGraphT()
         self.graph.tensors, self.graph.operators = [], []
         self.model = schema.ModelT()
@@ -60,7 +63,7 @@ class Model:
         return Tensor(len(self.graph.tensors) - 1, name)
 
     def input(self, values: np.ndarray, quant: Quant | None = None) -> Tensor:
-        tensor = self._tensor(f"in{len(self.inputs)}", values.shape, values.dtype.name, quant)
+        tensor = self._tensor(f"in{len(self.inputs)}", values.shape[1:] if self.steps else values.shape, values.dtype.name, quant)
         self.inputs[tensor] = values
         return tensor
 
@@ -71,11 +74,16 @@ class Model:
         self.model.buffers[-1].data = np.frombuffer(values.tobytes(), np.uint8)
         return tensor
 
+    def variable(self, shape: tuple[int, ...], dtype: str, quant: Quant | None = None) -> Tensor:
+        tensor = self._tensor(f"variable{len(self.graph.tensors)}", shape, dtype, quant)
+        self.graph.tensors[-1].isVariable = True
+        return tensor
+
     def ints(self, values: object) -> Tensor:
         return self.constant(np.array(values, np.int32))
 
     def op(self, builtin: str, operands: list[Tensor | None], quant: Quant | None, table: object = None,
-           dtype: str | None = None, results: int = 1) -> None:  # fmt: skip
+           dtype: str | None = None, results: int = 1) -> list[Tensor]:  # fmt: skip
         """Adds an op whose results are int8 under `quant`, or float without. TFLite infers their shapes."""
         code = schema.OperatorCodeT()
         code.builtinCode = getattr(schema.BuiltinOperator, builtin)
@@ -91,6 +99,7 @@ class Model:
         if table:
             op.builtinOptions, op.builtinOptionsType = table, getattr(schema.BuiltinOptions, type(table).__name__[:-1])
         self.graph.operators.append(op)
+        return self.outputs[len(self.outputs) - results :]
 
     def _bytes(self) -> bytes:
         self.graph.inputs = [tensor.index for tensor in self.inputs]
@@ -100,20 +109,26 @@ class Model:
         return bytes(builder.Output())
 
     def _run(self) -> dict[Tensor, np.ndarray]:
-        reference = tf.lite.experimental.OpResolverType.BUILTIN_REF
-        interpreter = tf.lite.Interpreter(model_content=self._bytes(), experimental_op_resolver_type=reference)
+        lite = importlib.import_module("ai_edge_litert.interpreter") if self.by_litert else tf_interpreter
+        interpreter = lite.Interpreter(model_content=self._bytes(), experimental_op_resolver_type=lite.OpResolverType.BUILTIN_REF)
         interpreter.allocate_tensors()
-        for tensor, values in self.inputs.items():
-            interpreter.set_tensor(tensor.index, values)
-        interpreter.invoke()
-        return {tensor: interpreter.get_tensor(tensor.index) for tensor in self.outputs}
+
+        def call(step: int | None) -> list[np.ndarray]:
+            for tensor, values in self.inputs.items():
+                interpreter.set_tensor(tensor.index, values if step is None else values[step])
+            interpreter.invoke()
+            return [interpreter.get_tensor(tensor.index) for tensor in self.outputs]
+
+        results = map(np.stack, zip(*map(call, range(self.steps)))) if self.steps else call(None)
+        return dict(zip(self.outputs, results))
 
     def record(self, folder: Path) -> None:
         for tensor, values in self._run().items():
-            self.graph.tensors[tensor.index].shape = list(values.shape)
+            self.graph.tensors[tensor.index].shape = list(values.shape[1:] if self.steps else values.shape)
         inputs = {tensor.name: values for tensor, values in self.inputs.items()}
         outputs = {tensor.name: values for tensor, values in self._run().items()}
         exact = any(tensor.quantization for tensor in self.graph.tensors)
         atol = [0.0 if exact else 1e-5 * max(1.0, largest(values)) for values in outputs.values()]
-        write_case(folder, inputs, outputs, atol, model="model.tflite", **({"rtol": 0.0} if exact else {}))
+        extra = ({"rtol": 0.0} if exact else {}) | ({"steps": self.steps} if self.steps else {})
+        write_case(folder, inputs, outputs, atol, model="model.tflite", **extra)
         (folder / "model.tflite").write_bytes(self._bytes())
