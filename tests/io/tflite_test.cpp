@@ -325,13 +325,10 @@ TEST_CASE("other kinds of tensors and of quantisation are refused by name") {
   CHECK(refused({.name = "w", .is_variable = true}) == "tensor 'w': variables are not supported");
   CHECK(refused({.name = "w", .is_sparse = true}) == "tensor 'w': sparse tensors are not supported");
   CHECK(refused({"w", {}, int4}) == "tensor 'w': the element type int4 is not supported");
-  CHECK(refused({"w", {}, i16, 0, {1}, {0}}).starts_with("tensor 'w': int16 quantisation is not supported"));
   CHECK(refused({"w", {}, i8, 0, {1}, {0}}).starts_with("hybrid (dynamic-range) quantisation"));
   CHECK(refused({"w", {}, i8, 0, {1, 1}, {0, 0}}) ==
         "tensor 'w': tensor<3x2xi8> cannot have 2 scales along axis 0");
   CHECK(refused({"w"}) == "tensor 'w' is tensor<3x2xf32>, but its buffer has 6 bytes");
-  CHECK(refusal(unary(relu, {"x", {2}, u8, 0, {1}, {0}}, {"y", {2}, u8, 0, {1}, {0}})) ==
-        "m: node 'y' (RELU): uint8 quantisation is not supported; quantise the model to int8");
 }
 
 TEST_CASE("the edges of a model may be uint8") {

@@ -56,7 +56,7 @@ inline bool has_state(const Subgraph& graph, const TensorIds& given, const Tenso
   return false;
 }
 
-/// Declines all schemes of quantisation but int8 throughout.
+/// Declines an operator that mixes floats and quantised tensors.
 inline void check_scheme(const Values& operands, const Types& results) {
   Types types = results;
   for (const Value operand : operands) {
@@ -70,9 +70,6 @@ inline void check_scheme(const Values& operands, const Types& results) {
     decline(
         "hybrid (dynamic-range) quantisation, which mixes floats and quantised tensors, is not supported; "
         "quantise the whole model to int8, or none of it");
-  }
-  if (any([](const Type& type) { return type.is_quantized() && type.dtype() == DType::u8; })) {
-    decline("uint8 quantisation is not supported; quantise the model to int8");
   }
 }
 

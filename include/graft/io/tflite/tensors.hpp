@@ -130,11 +130,7 @@ class TensorEntry {
         decline("a channel has a scale of 0, which is not supported");
       }
       const Type plain(element().dtype, std::move(shape));
-      const Type found = plain.with(quantization(plain));
-      if (found.is_quantized() && (plain.dtype() == DType::i16 || plain.dtype() == DType::i64)) {
-        decline("int16 quantisation is not supported; quantise the model to int8");
-      }
-      return found;
+      return plain.with(quantization(plain));
     } catch (const Error& error) {
       throw Error(error.kind(), str("tensor ", quote(name()), ": ", error.cause()), error.place());
     }
