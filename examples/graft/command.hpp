@@ -25,15 +25,18 @@ namespace command {
 struct Options {
   std::string model;
   std::vector<std::string> inputs;
+  std::vector<std::string> constants;
   std::vector<std::string> outputs;
   std::string signature;
   std::string function;
   std::string destination;
   std::string target = "portable";
+  std::string state;
   std::vector<std::string> dump_after;
   graft::Assumption granted = graft::Assumption::none;
   std::uint64_t seed = 0;
   std::int64_t threads = 0;
+  std::optional<std::int64_t> steps;
   std::optional<double> tolerance;
   std::vector<std::string> rules;
   std::vector<std::string> rule_files;
@@ -65,14 +68,14 @@ struct Disagreement : std::runtime_error {
 
 struct Model {
   graft::Graph graph;
-  /// For each argument of the entry, its elements if a file gave them.
+  /// For each argument of the entry, its elements if a file gave them: with `--steps`, those of all calls.
   std::vector<std::optional<graft::Tensor>> data;
   /// What the reader left opaque instead of failing, as `partial` lets it, each with the place of its op.
   std::vector<graft::Error> unread;
 };
 
-/// Reads the model as `--input` and `--output` select it. If there is a `part`, it stands for the contents of
-/// the file.
+/// Reads the model as `--input`, `--constant` and `--output` select it. If there is a `part`, it stands for
+/// the contents of the file.
 Model load(const Options& options, std::optional<std::string_view> part = std::nullopt);
 
 /// Changes a model's graph, and gives the notes that follow the result.

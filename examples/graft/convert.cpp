@@ -63,7 +63,9 @@ std::vector<fs::path> source_files(const Options& options) {
   const fs::path model = options.model;
   std::vector<fs::path> files{model};
   files.insert(files.end(), options.rule_files.begin(), options.rule_files.end());
-  for (const std::string& input : options.inputs) {
+  std::vector<std::string> inputs = options.inputs;
+  inputs.insert(inputs.end(), options.constants.begin(), options.constants.end());
+  for (const std::string& input : inputs) {
     if (const std::size_t equals = input.find('='); equals != std::string::npos) {
       files.emplace_back(input.substr(equals + 1));
     }

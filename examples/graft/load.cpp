@@ -80,6 +80,27 @@ Input parse_input(const std::string& text) {
   throw UsageError("--input '" + text + "' is none of NAME, NAME=1x224x224x3, NAME=FILE.npy and FILE.npy");
 }
 
+/// With `--steps`, the first axis of a file counts the calls, and is no part of the input's shape.
+void drop_step_axis(Input& input, const std::string& text, std::int64_t steps) {
+  if (!input.data) {
+    return;
+  }
+  const graft::Shape& shape = input.data->shape();
+  graft::require(!shape.empty() && shape[0] == steps, "--input '", text, "' holds ", input.data->type(),
+                 ", but its first axis must count the ", steps, " steps");
+  input.spec.shape.emplace(shape.begin() + 1, shape.end());
+}
+
+graft::InputSpec parse_constant(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == 0 || equals >= text.size() - 1) {
+    throw UsageError("--constant '" + text + "' is not NAME=FILE.npy");
+  }
+  Input input = from_file(text.substr(0, equals), text.substr(equals + 1));
+  input.spec.constant = std::move(input.data);
+  return input.spec;
+}
+
 bool looks_like_destination(const std::string& name) {
   return name.ends_with(".mlir") || name.ends_with(".tosa") || name.ends_with(".dot");
 }
@@ -148,8 +169,14 @@ Model load(const Options& options, std::optional<std::string_view> part) {
   std::vector<std::optional<graft::Tensor>> data;
   for (const std::string& text : options.inputs) {
     Input input = parse_input(text);
+    if (options.steps) {
+      drop_step_axis(input, text, *options.steps);
+    }
     selection.inputs.push_back(std::move(input.spec));
     data.push_back(std::move(input.data));
+  }
+  for (const std::string& text : options.constants) {
+    selection.inputs.push_back(parse_constant(text));
   }
   graft::Graph graph = read(options, part, selection);
   data.resize(graph.main().arguments().size());

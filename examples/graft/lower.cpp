@@ -36,7 +36,11 @@ graft::PipelineReport run_passes(graft::Graph& graph, const graft::Pipeline& pip
 
 graft::Target target_of(const Options& options) {
   try {
-    return graft::targets::parse(options.target);
+    const graft::Target target = graft::targets::parse(options.target);
+    if (options.state.empty()) {
+      return target;
+    }
+    return options.state == "ports" ? target.without("variable") : target.with("variable");
   } catch (const graft::Error& error) {
     throw UsageError(error.what());
   }
@@ -138,7 +142,47 @@ std::string list_obstacles(const Leftovers& obstacles) {
   return out;
 }
 
-std::string to_json(const graft::Summary& summary, const Leftovers& obstacles) {
+using Variables = std::vector<graft::Variable>;
+
+/// Where they cannot be found, the lowering tells why.
+Variables variables_in(const graft::Graph& source, const Options& options) {
+  graft::Graph graph = source.clone();
+  try {
+    graft::resolve_variables(graph, all_kernels(options));
+  } catch (const graft::Error&) {
+    return {};
+  }
+  return graft::variables_of(graph);
+}
+
+std::string list_state(const Variables& variables) {
+  std::string out = variables.empty() ? "" : graft::str("state: ", variables.size(), '\n');
+  for (const auto& [name, initial] : variables) {
+    const std::string start =
+        initial.is_uniform() ? graft::str(", at first all ", initial.at<double>(0)) : "";
+    out += graft::str("  ", graft::detail::escaped(name), ": ", initial.type(), start, '\n');
+  }
+  return out;
+}
+
+/// Its initial value is one number for all elements, or else a list of them in row-major order.
+std::string to_json(const graft::Variable& variable) {
+  const graft::Tensor& initial = variable.initial;
+  const auto element = [&](std::int64_t i) {
+    return graft::dtypes::floats.contains(initial.dtype()) ? json::number(initial.at<double>(i))
+                                                           : json::number(initial.at<std::int64_t>(i));
+  };
+  const bool is_uniform = initial.is_uniform();
+  std::string elements;
+  for (std::int64_t i = 0; i < (is_uniform ? 1 : initial.size()); ++i) {
+    elements += graft::str(i == 0 ? "" : ", ", element(i));
+  }
+  json::Fields fields = json::port(variable.name, initial.type());
+  fields.emplace_back("initial", is_uniform ? elements : graft::str('[', elements, ']'));
+  return json::object(fields);
+}
+
+std::string to_json(const graft::Summary& summary, const Variables& state, const Leftovers& obstacles) {
   const auto port = [](const graft::Summary::Port& each) {
     return json::object(json::port(each.name, each.type));
   };
@@ -150,6 +194,7 @@ std::string to_json(const graft::Summary& summary, const Leftovers& obstacles) {
   };
   return json::document({{"inputs", json::array(summary.inputs, port)},
                          {"outputs", json::array(summary.outputs, port)},
+                         {"state", json::array(state, [](const auto& each) { return to_json(each); })},
                          {"constants", json::number(summary.constants)},
                          {"constant_bytes", json::number(summary.constant_bytes)},
                          {"ops", json::array(summary.ops, op)},
@@ -196,11 +241,12 @@ void info(const Options& options) {
   Model model = load(lenient);
   graft::Graph& graph = model.graph;
   const graft::Summary summary = graft::summarize(graph);
+  const Variables state = variables_in(graph, options);
   if (!options.json) {
-    print(to_string(summary));
+    print(to_string(summary) + list_state(state));
   }
   const Leftovers obstacles = after_unread(model, find_obstacles(graph, summary, pipeline, options));
-  print(options.json ? to_json(summary, obstacles) : list_obstacles(obstacles));
+  print(options.json ? to_json(summary, state, obstacles) : list_obstacles(obstacles));
 }
 
 }  // namespace command

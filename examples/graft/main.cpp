@@ -45,6 +45,10 @@ CLI::App& add_subcommand(CLI::App& app, Options& options, const help::Page& page
                  "Repeat it in the order of the arguments. An inner node cuts the graph there")
       ->type_name("INPUT")
       ->allow_extra_args(false);
+  sub.add_option("--constant", options.constants, "Fix an input, such as a training flag. Repeatable")
+      ->type_name("NAME=FILE.npy")
+      ->allow_extra_args(false)
+      ->check(refuse_empty);
   sub.add_option("--output", options.outputs,
                  "A result: NODE, NODE:1, a TFLite tensor or a signature's key.\n"
                  "Repeatable; by default the model's own")
@@ -89,6 +93,16 @@ void add_target(CLI::App& sub, Options& options) {
                  "Who will read the result: portable (the default), tosa-1.0 or iree.\n"
                  "NAME+EXTENSION and NAME-no-EXTENSION adjust one")
       ->type_name("NAME");
+  const auto set_state = [&options](const std::string& text) {
+    if (text != "variables" && text != "ports") {
+      throw UsageError("--state takes 'variables' or 'ports', not " + quote(text));
+    }
+    options.state = text;
+  };
+  sub.add_option_function<std::string>("--state", set_state,
+                                       "Keep a model's state in TOSA's 'variables', the default where the\n"
+                                       "target has them, or make it further inputs and outputs: 'ports'")
+      ->type_name("HOW");
 }
 
 void add_pass_options(CLI::App& sub, Options& options) {
@@ -126,6 +140,19 @@ CLI::Option* add_seed(CLI::App& sub, Options& options, const std::string& descri
             options.seed = parse_non_negative<std::uint64_t>("--seed", text);
           },
           description)
+      ->type_name("N");
+}
+
+void add_steps(CLI::App& sub, Options& options) {
+  const auto set_steps = [&options](const std::string& text) {
+    options.steps = parse_non_negative<std::int64_t>("--steps", text);
+    if (options.steps == 0 || options.steps > graft::limits::loop_steps) {
+      throw UsageError(graft::str("--steps must be from 1 to ", graft::limits::loop_steps));
+    }
+  };
+  sub.add_option_function<std::string>("--steps", set_steps,
+                                       "Call the model N times, and keep its state between calls.\n"
+                                       "The first axis of each file then counts the calls")
       ->type_name("N");
 }
 
@@ -222,6 +249,7 @@ void add_subcommands(CLI::App& app, Options& options) {
       ->type_name("DIR")
       ->check(refuse_empty)
       ->required();
+  add_steps(running, options);
   const auto set_threads = [&options](const std::string& text) {
     options.threads = parse_non_negative<std::int64_t>("--threads", text);
     if (options.threads > graft::limits::threads) {
@@ -235,6 +263,7 @@ void add_subcommands(CLI::App& app, Options& options) {
 
   CLI::App& verifying = add_subcommand(app, options, help::verify, verify);
   add_verify_options(verifying, options);
+  add_steps(verifying, options);
   add_target(verifying, options);
   add_assume(verifying, options);
   add_pass_options(verifying, options);

@@ -4,6 +4,7 @@
 #include "command.hpp"
 #include "graft/io/npy.hpp"
 #include "graft/passes/lists.hpp"
+#include "graft/passes/variables.hpp"
 #include "graft/verify/blame.hpp"
 #include "graft/verify/inputs.hpp"
 #include "graft/verify/verify.hpp"
@@ -13,11 +14,24 @@
 namespace command {
 namespace {
 
-/// Kernels work on tensors, and not on lists of them.
+/// Kernels work on tensors, and not on handles or lists.
 Model load_to_run(const Options& options) {
   Model model = load(options);
-  graft::densify_lists(model.graph, all_kernels(options),
-                       [](const std::string& why) { report("warning", why); });
+  const auto warn = [](const std::string& why) { report("warning", why); };
+  const graft::Values before = model.graph.main().arguments();
+  graft::resolve_variables(model.graph, all_kernels(options), warn);
+  graft::densify_lists(model.graph, all_kernels(options), warn);
+  // An argument that was the handle of a variable is gone.
+  std::vector<std::optional<graft::Tensor>> data;
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    if (!before[i].op().is_erased()) {
+      data.push_back(model.data[i]);
+    } else if (model.data[i]) {
+      throw UsageError(
+          graft::str("input ", i, " is a variable's handle, which takes no data; name the others"));
+    }
+  }
+  model.data = std::move(data);
   return model;
 }
 
@@ -51,6 +65,28 @@ void write_results(const std::string& folder, const graft::Tensors& results) {
   }
 }
 
+/// The inputs of one call: from the files, or else drawn.
+graft::Tensors inputs_at(const Model& model, const Options& options, std::int64_t step) {
+  std::vector<std::optional<graft::Tensor>> given = model.data;
+  for (std::optional<graft::Tensor>& data : given) {
+    data = data && options.steps ? graft::detail::step_of(*data, step) : data;
+  }
+  // An odd stride, so that the calls of one seed are not those of the next.
+  constexpr std::uint64_t stride = 0x9E3779B97F4A7C15U;
+  return graft::draw_inputs(model.graph, options.seed + (stride * static_cast<std::uint64_t>(step)), given);
+}
+
+graft::Verification verify_calls(const Model& model, const graft::Graph& lowered, const graft::Tensors& first,
+                                 const Options& options) {
+  if (!options.steps) {
+    return graft::verify(model.graph, lowered, all_kernels(options), first, options.tolerance);
+  }
+  const graft::Tensors all = graft::detail::stack_steps(
+      *options.steps, [&](std::int64_t step) { return inputs_at(model, options, step); });
+  return graft::verify_steps(model.graph, lowered, all_kernels(options), all, *options.steps,
+                             options.tolerance);
+}
+
 struct Findings {
   graft::Verification verification;
   /// Empty if the graphs agree.
@@ -61,10 +97,10 @@ struct Findings {
 Findings compare_graphs(const Model& model, const graft::Graph& lowered, const graft::Pipeline& pipeline,
                         const Options& options) {
   const Progress progress("running both graphs");
-  const graft::Tensors inputs = graft::draw_inputs(model.graph, options.seed, model.data);
+  const graft::Tensors inputs = inputs_at(model, options, 0);
   Findings found;
   try {
-    found.verification = graft::verify(model.graph, lowered, all_kernels(options), inputs, options.tolerance);
+    found.verification = verify_calls(model, lowered, inputs, options);
     found.problem = found.verification.differs() ? "the lowered graph's results differ from the model's" : "";
   } catch (const graft::Error& error) {
     found.problem = error.what();
@@ -115,8 +151,11 @@ std::string to_json(const Findings& found) {
 void run(const Options& options) {
   const Model model = load_to_run(options);
   const Progress progress("running");
+  const graft::Kernels& kernels = all_kernels(options);
   write_results(options.destination,
-                graft::run(model.graph, all_kernels(options), given_inputs(model), options.threads));
+                options.steps ? graft::run_steps(model.graph, kernels, given_inputs(model), *options.steps,
+                                                 options.threads)
+                              : graft::run(model.graph, kernels, given_inputs(model), options.threads));
 }
 
 void verify(const Options& options) {
@@ -128,6 +167,9 @@ void verify(const Options& options) {
   print(options.json ? to_json(found) : to_string(found.verification));
   for (const std::string& warning : found.verification.warnings) {
     report("warning", warning);
+  }
+  if (!options.steps && !graft::variables_of(model.graph).empty()) {
+    report("note", "the model has state, and only its first call was compared; --steps N compares more");
   }
   if (!found.problem.empty()) {
     throw Disagreement(found.problem + (found.blame ? "\n  " + to_string(*found.blame) : ""));

@@ -12,7 +12,7 @@ import numpy as np
 LLVM = Path(os.environ.get("LLVM_ROOT", "/usr/lib/llvm-22"))
 
 TO_LLVM = (
-    "builtin.module("
+    "builtin.module(tosa-to-mlprogram,"
     "func.func(tosa-optional-decompositions,tosa-to-scf,tosa-to-linalg-named,tosa-to-linalg),"
     "func.func(tosa-to-arith{include-apply-rescale},tosa-to-tensor),canonicalize,"
     "convert-elementwise-to-linalg,"

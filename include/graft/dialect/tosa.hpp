@@ -10,6 +10,7 @@
 #include "graft/dialect/tosa/nn.hpp"
 #include "graft/dialect/tosa/reduce.hpp"
 #include "graft/dialect/tosa/unary.hpp"
+#include "graft/dialect/tosa/variables.hpp"
 #include "graft/ir/entry.hpp"
 
 namespace graft::tosa {
@@ -21,7 +22,7 @@ GRAFT_ENTRY Dialect dialect();
 
 GRAFT_ENTRY Dialect dialect() {
   return detail::unary_ops() + detail::binary_ops() + detail::reduce_ops() + detail::layout_ops() +
-         detail::nn_ops() + detail::control_ops();
+         detail::nn_ops() + detail::control_ops() + detail::variable_ops();
 }
 
 #endif

@@ -43,7 +43,7 @@ inline Ports select_outputs(PortNames names, const Selection& selection) {
 }
 
 /// The model's own inputs that the selection does not name. Of a part of the model, only those it needs.
-inline std::vector<std::string> other_inputs(const Subgraph& graph, PortNames& names,
+inline std::vector<std::string> other_inputs(const Model& model, const Subgraph& graph, PortNames& names,
                                              const Selection& selection, const TensorIds& outputs) {
   TensorIds named;
   for (const InputSpec& input : selection.inputs) {
@@ -57,7 +57,8 @@ inline std::vector<std::string> other_inputs(const Subgraph& graph, PortNames& n
   };
   const bool is_whole = selection.outputs.empty() &&
                         std::all_of(named.begin(), named.end(), [&](TensorId id) { return has(own, id); });
-  const std::vector<bool> needed = needed_tensors(graph, named, outputs, has_state(graph, named, outputs));
+  const std::vector<bool> needed = needed_tensors(
+      graph, named, outputs, effects_of(model, graph, has_state(model, graph, named, outputs)));
   std::vector<std::string> others;
   for (const Port& port : names.own()) {
     if (!has(named, port.tensor) && (is_whole || needed[port.tensor])) {
@@ -80,7 +81,7 @@ inline Graph import_model(Model& model, const Dialect& dialect, const Selection&
   TensorIds inputs;
   Values arguments;
   for (const InputSpec& input :
-       bind_inputs(selection, other_inputs(entry, input_names, selection, tensors_of(outputs)))) {
+       bind_inputs(selection, other_inputs(model, entry, input_names, selection, tensors_of(outputs)))) {
     inputs.push_back(input_names.find(input.name));
     const TensorEntry tensor = entry.tensor(inputs.back());
     const Type stated = selection.on_unsupported ? tensor.carried_type() : tensor.stated_type();

@@ -46,6 +46,11 @@ class Runtime {
   /// Whether nothing else holds these elements, so that the kernel may write its result over them.
   [[nodiscard]] virtual bool is_spare(const Tensor& /*operand*/) const { return false; }
 
+  /// The variable of that name, which lasts from call to call. It holds `initial` until it is written.
+  virtual Tensor& variable(const std::string& /*name*/, const Tensor& /*initial*/) {
+    decline("variables cannot be used here");
+  }
+
   /// Set by a kernel whose integer arithmetic wrapped. `check` needs to know: a rule may assume that it
   /// does not happen, and TOSA promises nothing where it does.
   bool wrapped = false;

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "graft/ir/graph.hpp"
+#include "graft/ir/builder.hpp"
 
 namespace graft {
 
@@ -21,6 +21,8 @@ struct InputSpec {
   std::optional<Shape> shape{};
   /// A hint from a data file, used only where the model does not say.
   std::optional<DType> dtype{};
+  /// Fixes the input, such as a training flag, so that it is no argument. The elements must fit its type.
+  std::optional<Tensor> constant{};
 };
 
 /// The part of a model to read. The default is the whole model, with its own inputs and outputs.
@@ -65,6 +67,27 @@ inline void rename(Value argument, std::string_view name) {
   location.node = storage.strings.save(name);
   storage.ops[argument.op().id()].location = Storage::next_id(storage.locations);
   storage.locations.push_back(location);
+}
+
+/// Replaces each argument of a function that has a tensor at its position by that constant.
+inline void fix_arguments(Region function, const std::vector<std::optional<Tensor>>& constants) {
+  const Values arguments = function.arguments();
+  const std::vector<std::string> names = input_names(function);
+  Table<Id> kept;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (const std::optional<Tensor> constant = i < constants.size() ? constants[i] : std::nullopt) {
+      Builder builder(function);
+      builder.derive_from(arguments[i].op());
+      arguments[i].replace_uses(builder.constant(*constant));
+      arguments[i].op().erase();
+      continue;
+    }
+    if (kept.size() != i) {
+      rename(arguments[i], names[i]);  // It may be known only by the position that it leaves.
+    }
+    kept.push_back(arguments[i].id());
+  }
+  function.storage()->regions[function.id()].arguments = std::move(kept);
 }
 
 /// TensorFlow calls the first result of `x` also `x:0`. This gives `x`, unless only `name` is known.

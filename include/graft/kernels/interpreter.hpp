@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -147,6 +148,14 @@ class Interpreter : public Runtime {
   /// Only a tensor from `allocate` can be, so a constant is never written over.
   [[nodiscard]] bool is_spare(const Tensor& operand) const override { return buffers_.is_alone(operand); }
 
+  /// Variables are kept by name from run to run, so each run is the next call of a model with state.
+  Tensor& variable(const std::string& name, const Tensor& initial) override {
+    return variables_.try_emplace(name, initial).first->second;
+  }
+
+  /// Makes the next run a first call again.
+  void reset_variables() { variables_.clear(); }
+
  private:
   /// Holds the values of one run of one region.
   class Frame {
@@ -260,6 +269,7 @@ class Interpreter : public Runtime {
   std::int64_t held_ = 0;
   std::vector<std::unordered_map<detail::Id, Tensor>> frames_;
   std::unordered_map<detail::Id, std::vector<detail::PlannedOp>> plans_;
+  std::unordered_map<std::string, Tensor> variables_;
 };
 
 /// The results of the graph's entry for these inputs. `threads` is as for `Interpreter`.

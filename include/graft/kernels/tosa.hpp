@@ -12,6 +12,7 @@
 #include "graft/kernels/tosa/layout.hpp"
 #include "graft/kernels/tosa/nn.hpp"
 #include "graft/kernels/tosa/reduce.hpp"
+#include "graft/kernels/tosa/variables.hpp"
 #endif
 
 namespace graft::tosa {
@@ -23,7 +24,7 @@ GRAFT_ENTRY Kernels kernels();
 
 GRAFT_ENTRY Kernels kernels() {
   return detail::elementwise_kernels() + detail::reduction_kernels() + detail::layout_kernels() +
-         detail::nn_kernels() + detail::control_kernels();
+         detail::nn_kernels() + detail::control_kernels() + detail::variable_kernels();
 }
 
 #endif

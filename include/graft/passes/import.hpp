@@ -33,6 +33,7 @@ GRAFT_ENTRY Pipeline import_passes(const Dialect& dialect, const Selection& sele
       // After inlining, so that a function that nothing calls does not count.
       pass("drop-assertions", selecting(drop_assertions), "drops assertions, and what only they need"),
       pass("select-ports",    selecting(select_ports),    "keeps the chosen outputs, and orders and pins the inputs"),
+      pass("fix-inputs",      selecting(fix_inputs),      "turns the inputs that are given a value into constants"),
   });
   // clang-format on
 }

@@ -93,6 +93,35 @@ inline void select_ports(Graph& graph, const Selection& selection) {
   select_arguments(graph.main(), selection);
 }
 
+/// `given` in the type of an input. Python's numbers are wider than a model's, so any exact conversion
+/// serves.
+inline Tensor as_input(const Tensor& given, const Type& wanted) {
+  require(dtypes::all.contains(wanted.dtype()), "a constant cannot be ", wanted);
+  const Tensor plain = given.with(Quantization());
+  const Tensor converted = plain.cast(wanted.dtype());
+  const bool is_exact =
+      converted.cast(DType::f64) == plain.cast(DType::f64) && converted.cast(plain.dtype()) == plain;
+  require(is_exact && merge(wanted.with(Quantization()), converted.type()).has_value(), "it is ", wanted,
+          ", so it cannot be ", given);
+  return converted.with(wanted.quantization());
+}
+
+/// The inputs that a selection names are the first arguments, in its order.
+inline void fix_inputs(Graph& graph, const Selection& selection) {
+  const Values arguments = graph.main().arguments();
+  std::vector<std::optional<Tensor>> constants(selection.inputs.size());
+  for (std::size_t i = 0; i < constants.size() && i < arguments.size(); ++i) {
+    try {
+      if (const std::optional<Tensor>& given = selection.inputs[i].constant) {
+        constants[i] = as_input(*given, arguments[i].type());
+      }
+    } catch (const Error& error) {
+      throw error.at(str("input ", quote(input_names(graph.main())[i])));
+    }
+  }
+  fix_arguments(graph.main(), constants);
+}
+
 inline void select_function(Graph& graph, const Selection& selection) {
   const std::string& name = selection.function;
   if (name.empty()) {

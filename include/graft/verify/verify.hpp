@@ -8,8 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "graft/dialect/tosa/variables.hpp"
 #include "graft/ir/entry.hpp"
-#include "graft/kernels/interpreter.hpp"
+#include "graft/kernels/steps.hpp"
 #include "graft/verify/compare.hpp"
 
 namespace graft {
@@ -43,10 +44,18 @@ struct Verification {
 
 namespace detail {
 
-inline Tensors run_side(std::string_view side, const Graph& graph, const Kernels& kernels,
-                        const Tensors& inputs) {
+/// `ports` are as for `run_steps`. Without steps, it makes one call.
+inline Tensors run_side(std::string_view side, const Graph& graph, const Kernels& kernels, Tensors inputs,
+                        std::optional<std::int64_t> steps, const Tensors& ports = {}) {
   try {
-    return run(graph, kernels, inputs);
+    Interpreter interpreter(kernels);
+    if (steps) {
+      return run_steps(interpreter, graph, inputs, *steps, ports);
+    }
+    inputs.insert(inputs.end(), ports.begin(), ports.end());
+    Tensors results = interpreter.run(graph, std::move(inputs));
+    results.erase(results.end() - std::min(std::ssize(ports), std::ssize(results)), results.end());
+    return results;
   } catch (const Error& error) {
     throw Error(error.kind(), str(error.cause(), " (while running the ", side, " graph)"), error.place());
   }
@@ -81,6 +90,12 @@ inline std::string weakness(const Tensor& expected, const Comparison& comparison
 GRAFT_ENTRY Verification verify(const Graph& source, const Graph& lowered, const Kernels& kernels,
                                 const Tensors& inputs, std::optional<double> tolerance = {});
 
+/// The same over `steps` calls, with inputs and results as for `run_steps`. Where `lowered` has state ports,
+/// they start as the source's variables do, and each call is given what the last one gave.
+GRAFT_ENTRY Verification verify_steps(const Graph& source, const Graph& lowered, const Kernels& kernels,
+                                      const Tensors& inputs, std::int64_t steps,
+                                      std::optional<double> tolerance = {});
+
 /// One line for each output, with its largest error beside its tolerance.
 inline std::string to_string(const Verification& verification) {
   std::string out;
@@ -93,10 +108,28 @@ inline std::string to_string(const Verification& verification) {
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_CHECKER)
 
-GRAFT_ENTRY Verification verify(const Graph& source, const Graph& lowered, const Kernels& kernels,
-                                const Tensors& inputs, std::optional<double> tolerance) {
-  const Tensors expected = detail::run_side("source", source, kernels, inputs);
-  const Tensors actual = detail::run_side("lowered", lowered, kernels, inputs);
+namespace detail {
+
+/// The initial values of the source's variables that are inputs of the lowered graph, in the order of those.
+inline Tensors state_ports(const Graph& source, const Graph& lowered) {
+  std::unordered_map<std::string, Tensor> initial;
+  for (const Variable& variable : variables_of(source)) {
+    initial.emplace(variable.name, variable.initial);
+  }
+  const std::vector<std::string> names = input_names(lowered.main());
+  Tensors ports;
+  for (std::size_t i = source.main().arguments().size(); i < names.size() && initial.contains(names[i]);
+       ++i) {
+    ports.push_back(initial.at(names[i]));
+  }
+  return ports;
+}
+
+inline Verification verify_calls(const Graph& source, const Graph& lowered, const Kernels& kernels,
+                                 const Tensors& inputs, std::optional<std::int64_t> steps,
+                                 std::optional<double> tolerance) {
+  const Tensors expected = run_side("source", source, kernels, inputs, steps);
+  const Tensors actual = run_side("lowered", lowered, kernels, inputs, steps, state_ports(source, lowered));
   require(actual.size() == expected.size(), "the lowered graph has ", actual.size(), " results, expected ",
           expected.size());
   const std::vector<std::string> names = output_names(source.main());
@@ -111,6 +144,19 @@ GRAFT_ENTRY Verification verify(const Graph& source, const Graph& lowered, const
     out.outputs.push_back({names[i], expected[i].type(), comparison});
   }
   return out;
+}
+
+}  // namespace detail
+
+GRAFT_ENTRY Verification verify(const Graph& source, const Graph& lowered, const Kernels& kernels,
+                                const Tensors& inputs, std::optional<double> tolerance) {
+  return detail::verify_calls(source, lowered, kernels, inputs, std::nullopt, tolerance);
+}
+
+GRAFT_ENTRY Verification verify_steps(const Graph& source, const Graph& lowered, const Kernels& kernels,
+                                      const Tensors& inputs, std::int64_t steps,
+                                      std::optional<double> tolerance) {
+  return detail::verify_calls(source, lowered, kernels, inputs, steps, tolerance);
 }
 
 #endif

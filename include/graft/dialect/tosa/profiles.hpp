@@ -19,6 +19,7 @@ struct Requirements {
   bool doubleround = false;   ///< EXT-DOUBLEROUND
   bool inexactround = false;  ///< EXT-INEXACTROUND
   bool controlflow = false;   ///< EXT-CONTROLFLOW
+  bool variable = false;      ///< EXT-VARIABLE
 
   friend bool operator==(const Requirements&, const Requirements&) = default;
 };
@@ -42,7 +43,7 @@ inline constexpr std::array<Feature, 13> features{{{"pro-int", &Requirements::pr
                                                    {"fp8e4m3"},
                                                    {"fp8e5m2"},
                                                    {"fft"},
-                                                   {"variable"},
+                                                   {"variable", &Requirements::variable},
                                                    {"dynamic"}}};
 
 /// An operand or a result with one of these element types, or false. Zero points and shifts do not count.
@@ -91,6 +92,8 @@ inline void add_requirements(Op op, Requirements& needs) {
     needs.inexactround = needs.inexactround || rounding == "INEXACT_ROUND";
   } else if (is_any(op, cond_if, while_loop)) {
     needs.controlflow = true;
+  } else if (is_access(op)) {
+    needs.variable = true;
   }
 }
 
@@ -128,7 +131,8 @@ inline std::string to_string(const Requirements& needs) {
   const std::string extensions = detail::list_wanted("extension", {{needs.int16, "EXT-INT16"},
                                                                    {needs.doubleround, "EXT-DOUBLEROUND"},
                                                                    {needs.inexactround, "EXT-INEXACTROUND"},
-                                                                   {needs.controlflow, "EXT-CONTROLFLOW"}});
+                                                                   {needs.controlflow, "EXT-CONTROLFLOW"},
+                                                                   {needs.variable, "EXT-VARIABLE"}});
   return str(profiles.empty() ? "the profile PRO-INT or PRO-FP" : profiles,
              extensions.empty() ? "" : ", with ", extensions);
 }

@@ -1,5 +1,5 @@
 // Whether a well-typed op is legal TOSA 1.0: profiles PRO-INT and PRO-FP at level 8K, with the extensions
-// int16, doubleround and controlflow.
+// int16, doubleround, controlflow and variable.
 #pragma once
 
 #include <optional>
@@ -200,6 +200,13 @@ inline Objection object_to_lists(Op op, const Level& level) {
   return std::nullopt;
 }
 
+inline Objection object_to_variable(Op op) {
+  if (!variable_dtypes.contains(op.operand(0).dtype())) {
+    return str("a variable holds ", variable_dtypes, ", not ", op.operand(0).dtype());
+  }
+  return is_declarable(op) ? Objection() : "operand 'initial_value' must be constant";
+}
+
 /// TOSA asks of a custom op only that its tensors are legal, and not too many.
 inline Objection object_to_custom(Op op, const Level& level) {
   const Objection objection = object_to_types(op, level);
@@ -219,6 +226,9 @@ inline Objection object_to_custom(Op op, const Level& level) {
   }
   if (Objection objection = object_to_types(op, level)) {
     return objection;
+  }
+  if (is_access(op)) {
+    return object_to_variable(op);
   }
   if (op.spec().variadic) {
     return object_to_lists(op, level);

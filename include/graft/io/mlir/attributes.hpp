@@ -28,15 +28,15 @@ using Entries = std::vector<Entry>;
 
 /// An attribute as it was written, before the op that it belongs to says what to make of it.
 struct Parsed {
-  Span span;                       ///< Empty for a key that stands alone.
-  std::optional<Attribute> value;  ///< What it means, if the IR can hold that.
-  bool is_usual = false;           ///< Whether the printer would write `value` as this same attribute.
-  bool is_type = false;            ///< A type, or a list of types.
-  bool is_untyped = false;         ///< Integers whose type the op's own syntax implies, as in `axis(1)`.
+  Span span{};                       ///< Empty for a key that stands alone.
+  std::optional<Attribute> value{};  ///< What it means, if the IR can hold that.
+  bool is_usual = false;             ///< Whether the printer would write `value` as this same attribute.
+  bool is_type = false;              ///< A type, or a list of types.
+  bool is_untyped = false;           ///< Integers whose type the op's own syntax implies, as in `axis(1)`.
   std::int64_t depth = 0;
-  Entries entries;
-  std::optional<Type> type;  ///< Of a number or of elements.
-  std::optional<FunctionType> function_type;
+  Entries entries{};
+  std::optional<Type> type{};  ///< Of a number or of elements.
+  std::optional<FunctionType> function_type{};
 
   template <AttributeType T>
   [[nodiscard]] const T* get_if() const {

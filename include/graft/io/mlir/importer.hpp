@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/dialect/resources.hpp"
 #include "graft/io/hints.hpp"
 #include "graft/io/implied.hpp"
 #include "graft/io/mlir/attributes.hpp"
@@ -66,9 +67,10 @@ class Importer {
                                             : is_harmless(entry);
   }
 
-  static bool any_opaque(std::span<const Type> types) {
-    return std::any_of(types.begin(), types.end(),
-                       [](const Type& type) { return type.dtype() == DType::opaque; });
+  static bool any_opaque(std::span<const Type> types, bool but_handles = false) {
+    return std::any_of(types.begin(), types.end(), [&](const Type& type) {
+      return type.dtype() == DType::opaque && !(but_handles && resources::is_handle(type));
+    });
   }
 
   /// The kernels and rules of these dialects would take stored integers for the numbers that they stand for.
@@ -146,7 +148,11 @@ class Importer {
       return region.yield().location().op == usual_terminator(op.name);
     };
     const std::ptrdiff_t absent = lacks_bias(*spec, op) ? 1 : 0;
-    if (any_opaque({op.type.inputs.begin(), op.type.inputs.end() - absent}) || any_opaque(op.type.results) ||
+    const bool hands_on = is_tf(spec->name) && spec->regions != 0;
+    if (any_opaque({op.type.inputs.begin(), op.type.inputs.end() - absent}, hands_on) ||
+        any_opaque(op.type.results, hands_on) ||
+        (op.name.starts_with("tosa.variable") &&
+         op.operands.size() < spec->fixed_operands) ||  // It is not declared.
         misreads_quantization(*spec, op) ||
         !std::all_of(op.regions.begin(), op.regions.end(), ends_as_usual)) {
       return {};

@@ -33,7 +33,8 @@ class FileParser {
   FileParser(std::string_view text, const std::string& file, const Dialect& dialect)
       : in_(text, file),
         attributes_(in_),
-        regions_(in_, attributes_, dialect),
+        variables_(in_, attributes_),
+        regions_(in_, attributes_, variables_, dialect),
         graph_(Graph::without_functions(file)) {}
 
   Graph parse() && {
@@ -97,7 +98,7 @@ class FileParser {
       custom_function();
     } else if (in_.accept("\"func.func\"")) {
       generic_function();
-    } else {
+    } else if (!variables_.declaration()) {
       in_.expected("a module or a function");
     }
     attributes_.location();
@@ -325,6 +326,7 @@ class FileParser {
 
   Source in_;
   AttributeParser attributes_;
+  Variables variables_;
   RegionParser regions_;
   Graph graph_;
   Region first_public_;

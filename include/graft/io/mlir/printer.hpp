@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/dialect/tosa/variables.hpp"
 #include "graft/io/mlir/conventions.hpp"
 #include "graft/ir/builder.hpp"
 #include "graft/ir/entry.hpp"
@@ -47,6 +48,7 @@ class Printer {
   Printer(const Graph& graph, const std::function<void(std::string_view)>& sink, MlirForm form)
       : graph_(&graph), out_(sink, form), numbers_(graph.op_id_bound()) {
     for_each_op(graph, [this](Op op) {
+      has_variables_ = has_variables_ || tosa::detail::is_access(op);
       has_tf_ops_ = has_tf_ops_ || is_tf(written_name(op));
       has_tfl_ops_ = has_tfl_ops_ || is_tfl(written_name(op));
     });
@@ -55,6 +57,9 @@ class Printer {
   void print() {
     out_.put("module {");
     out_.end_line();
+    for (const Variable& variable : variables_of(*graph_)) {
+      declaration(variable);
+    }
     for (const Region each : graph_->functions()) {
       entry_ = entry_ ? entry_ : graph_->main();
       function(each);
@@ -66,6 +71,44 @@ class Printer {
 
  private:
   static std::string_view written_name(Op op) { return is_custom(op) ? CustomCall::op : op.name(); }
+
+  void declaration(const Variable& variable) {
+    const Tensor& initial = variable.initial;
+    if (out_.is_generic()) {
+      out_.put("  \"tosa.variable\"() <{initial_value = ");
+      out_.elements(initial);
+      out_.put(", sym_name = ");
+      out_.quoted(variable.name);
+      out_.put(", type = ", initial.dtype(), ", var_shape = ");
+      out_.elements(Tensor::of<std::int64_t>({initial.rank()}, initial.shape()).cast(DType::index));
+      out_.put("}> : () -> ()");
+    } else {
+      out_.put("  tosa.variable @");
+      out_.name(variable.name);
+      out_.put(" = ");
+      out_.elements(initial);
+    }
+    out_.end_line();
+  }
+
+  /// Without its first operand, which the declaration holds.
+  void access(Op op) {
+    const Values written(op.operand_count() - 1, op.operands().back());
+    if (out_.is_generic()) {
+      generic_head(op.name(), written);
+      attributes(op);
+      function_type(written, op.results());
+    } else {
+      out_.put(op.name(), " @");
+      out_.name(op.attr<Text>("name"));
+      out_.put(written.empty() ? "" : ", ");
+      values(written);
+      out_.put(" : ");
+      out_.type((written.empty() ? op.result() : written[0]).type());
+    }
+    location(op);
+    out_.end_line();
+  }
 
   void function(Region body) {
     next_result_ = next_argument_ = 0;
@@ -157,7 +200,9 @@ class Printer {
 
   void block(Region region, std::string_view terminator, std::size_t depth) {
     for (const Op op : region.ops()) {
-      statement(op, depth);
+      if (!has_variables_ || !tosa::detail::is_only_initial_value(op)) {
+        statement(op, depth);
+      }
     }
     if (terminator == no_terminator) {
       return;
@@ -182,6 +227,10 @@ class Printer {
       numbers_[op.id()] = next_result_++;
       out_.put('%', numbers_[op.id()], op.result_count() > 1 ? str(':', op.result_count()) : "", " = ");
     }
+    if (tosa::detail::is_declarable(op)) {
+      access(op);
+      return;
+    }
     const Values operands = op.operands();
     if (op.is(builtin::constant)) {
       constant(op.result());
@@ -200,8 +249,7 @@ class Printer {
   }
 
   [[nodiscard]] bool has_custom_form(Op op) const {
-    const bool is_known =
-        is_tosa(op.name()) && op.spec().is_declared() && !op.name().starts_with("tosa.variable");
+    const bool is_known = is_tosa(op.name()) && op.spec().is_declared() && !tosa::detail::is_access(op);
     return !out_.is_generic() && op.region_count() == 0 && (is_known || is_written_as_custom(op));
   }
 
@@ -343,6 +391,7 @@ class Printer {
   std::vector<std::uint32_t> numbers_;  // Of each op's results, by its id.
   std::uint32_t next_result_ = 0;
   std::uint32_t next_argument_ = 0;
+  bool has_variables_ = false;
   bool has_tf_ops_ = false;
   bool has_tfl_ops_ = false;
 };

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "graft/io/mlir/importer.hpp"
+#include "graft/io/mlir/variables.hpp"
 
 namespace graft::detail::mlir {
 
@@ -23,8 +24,8 @@ using Parameters = std::vector<Parameter>;
 
 class RegionParser {
  public:
-  RegionParser(Source& in, AttributeParser& attributes, const Dialect& dialect)
-      : in_(in), attributes_(attributes), importer_(in, dialect) {}
+  RegionParser(Source& in, AttributeParser& attributes, Variables& variables, const Dialect& dialect)
+      : in_(in), attributes_(attributes), variables_(variables), importer_(in, dialect) {}
 
   /// From after the opening brace: the arguments that a label gives, or else `given`.
   Parameters label(Parameters given = {}) {
@@ -167,8 +168,12 @@ class RegionParser {
     return {};
   }
 
-  Op create(Builder& builder, const Statement& op, std::size_t offset) {
+  Op create(Builder& builder, Statement& op, std::size_t offset) {
     try {
+      if (const Tensor* initial = variables_.initial_value(op.name, op.attributes)) {
+        op.operands.insert(op.operands.begin(), builder.constant(*initial));
+        op.type.inputs.insert(op.type.inputs.begin(), initial->type());
+      }
       return importer_.create(builder, op);
     } catch (const Error& error) {
       if (!error.place().empty()) {
@@ -290,12 +295,15 @@ class RegionParser {
       constant_form(op);
       return {};
     }
+    if (op.name == "tosa.variable_read" || op.name == "tosa.variable_write") {
+      return access_form(op);
+    }
     if (is_tfl(op.name)) {
       return tfl_form(op);
     }
     if (op.name == "func.call") {
       op.attributes.push_back({"callee", name.end(), attributes_.attribute()});
-    } else if (!is_tosa(op.name) || op.name.starts_with("tosa.variable")) {
+    } else if (!is_tosa(op.name) || op.name == "tosa.variable") {
       in_.error(
           name.offset,
           str("the custom form of ", quote(op.name), " is not known; print it with --mlir-print-op-generic"),
@@ -323,6 +331,18 @@ class RegionParser {
       op.type.results = {parse_type(in_)};
       op.type.inputs.assign(uses.size(), op.type.results[0]);
     }
+    return uses;
+  }
+
+  /// `@name : type` for a read, and `@name, %a : type` for a write.
+  Operands access_form(Statement& op) {
+    const Token name = in_.expect_named('@', "the name of a variable");
+    const Parsed text{.span = {name.offset + 1, name.end()}, .value = in_.unquote(name), .is_usual = true};
+    op.attributes.push_back({"name", name.offset, std::make_shared<const Parsed>(text)});
+    Operands uses = in_.accept(",") ? operands() : Operands();
+    attributes_.dictionary(op.attributes);
+    in_.expect(":");
+    (uses.empty() ? op.type.results : op.type.inputs).push_back(parse_type(in_));
     return uses;
   }
 
@@ -401,6 +421,7 @@ class RegionParser {
 
   Source& in_;
   AttributeParser& attributes_;
+  Variables& variables_;
   Importer importer_;
   // What is in scope, innermost last.
   std::vector<Stated> values_;

@@ -167,6 +167,8 @@ inline constexpr Options all[] = {
      106,
      {padding, integer("stride_d"), stride_w, stride_h, activation, integer("dilation_d_factor", 1),
       dilation_w, dilation_h}},
+    {" CALL_ONCE ", 103, {}},
+    {" VAR_HANDLE ", 111, {}},
     {" GELU ", 116, {boolean("approximate")}},
 };
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,15 +14,24 @@
 #include "graft/io/implied.hpp"
 #include "graft/io/tflite/custom_options.hpp"
 #include "graft/io/tflite/refusals.hpp"
+#include "graft/io/tflite/variables.hpp"
 #include "graft/ir/builder.hpp"
 #include "graft/ir/selection.hpp"
 
 namespace graft::detail::tflite {
 
-/// Which tensors `outputs` depend on, if those of `given` need not be computed. With `state`, also those that
-/// the operators without results take, which write variables.
+/// Says which operators run even if nothing needs their results.
+using Effects = std::function<bool(const Operator&)>;
+
+inline Effects effects_of(const Model& model, const Subgraph& graph, bool keeps_state) {
+  return [&model, &graph, keeps_state](const Operator& op) {
+    return keeps_state && may_change_state(model, graph, op);
+  };
+}
+
+/// Which tensors `outputs` and the effects depend on, if those of `given` need not be computed.
 inline std::vector<bool> needed_tensors(const Subgraph& graph, const TensorIds& given,
-                                        const TensorIds& outputs, bool state = false) {
+                                        const TensorIds& outputs, const Effects& is_effect) {
   std::vector<bool> needed(graph.tensors.size());
   std::vector<bool> is_given(graph.tensors.size());
   for (const TensorId id : given) {
@@ -32,9 +42,8 @@ inline std::vector<bool> needed_tensors(const Subgraph& graph, const TensorIds& 
   }
   // The file lists operators in the order in which they run.
   std::for_each(graph.operators.rbegin(), graph.operators.rend(), [&](const Operator& op) {
-    if ((state && op.outputs.empty()) || std::any_of(op.outputs.begin(), op.outputs.end(), [&](TensorId id) {
-          return needed[id] && !is_given[id];
-        })) {
+    if (is_effect(op) || std::any_of(op.outputs.begin(), op.outputs.end(),
+                                     [&](TensorId id) { return needed[id] && !is_given[id]; })) {
       for (const TensorId id : op.inputs) {
         if (id != no_tensor) {
           needed[id] = true;
@@ -46,14 +55,18 @@ inline std::vector<bool> needed_tensors(const Subgraph& graph, const TensorIds& 
 }
 
 /// Whether `outputs` depend on a variable, and so on the operators that write one.
-inline bool has_state(const Subgraph& graph, const TensorIds& given, const TensorIds& outputs) {
-  const std::vector<bool> needed = needed_tensors(graph, given, outputs);
+inline bool has_state(const Model& model, const Subgraph& graph, const TensorIds& given,
+                      const TensorIds& outputs) {
+  const std::vector<bool> needed = needed_tensors(graph, given, outputs, effects_of(model, graph, false));
   for (TensorId id = 0; id < needed.size(); ++id) {
-    if (needed[id] && graph.tensor(id).is_resource()) {
+    if (needed[id] && (graph.tensor(id).is_resource() || graph.tensor(id).is_variable())) {
       return true;
     }
   }
-  return false;
+  return model.has_resources() && std::ranges::any_of(graph.operators, [&](const Operator& op) {
+           return model.runs_subgraphs(op) &&
+                  std::ranges::any_of(op.outputs, [&](TensorId id) { return needed[id]; });
+         });
 }
 
 /// Declines an operator that mixes floats and quantised tensors.
@@ -116,15 +129,16 @@ class Importer {
     require(inputs.size() == arguments.size(), "a subgraph takes ", inputs.size(), " inputs, but is given ",
             arguments.size());
     // A caller may read the variables that a branch or a loop writes.
-    const bool state = depth_ != 0 || has_state(*graph_, inputs, outputs);
-    std::vector<bool> wanted = needed_tensors(*graph_, inputs, outputs, state);
+    const Effects is_effect =
+        effects_of(*model_, *graph_, depth_ != 0 || has_state(*model_, *graph_, inputs, outputs));
+    std::vector<bool> wanted = needed_tensors(*graph_, inputs, outputs, is_effect);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       require(!values_[inputs[i]], "one tensor is two inputs");
       values_[inputs[i]] = arguments[i];
       wanted[inputs[i]] = false;
     }
     for (const Operator& op : graph_->operators) {
-      if ((state && op.outputs.empty()) ||
+      if (is_effect(op) ||
           std::any_of(op.outputs.begin(), op.outputs.end(), [&](TensorId id) { return wanted[id]; })) {
         import_or_note(op, wanted);
       }
@@ -178,17 +192,56 @@ class Importer {
 
   void define(const Operator& op, const std::vector<bool>& wanted, Op made) {
     for (std::size_t i = 0; i < op.outputs.size(); ++i) {
-      if (const TensorId id = op.outputs[i]; wanted[id]) {
+      if (const TensorId id = op.outputs[i]; is_state(id)) {
+        assign_tensor(builder_, *graph_, id, made.result(i));
+      } else if (wanted[id]) {
         require(!values_[id], "result ", i, " has been read or written before");
         values_[id] = made.result(i);
       }
     }
   }
 
+  /// A variable tensor that is an input is no state, since each call sets it.
+  [[nodiscard]] bool is_state(TensorId id) const {
+    return id != no_tensor && !values_[id] && graph_->tensor(id).is_variable();
+  }
+
+  /// An op that updates variable tensors gives their new values after the file's own results, in the order
+  /// of its operands.
+  Op with_updates(const Operator& op, Op made, Types results) {
+    const TensorIds updated =
+        made.result_count() > results.size() ? variables_among(*graph_, op.inputs) : TensorIds();
+    for (const TensorId id : updated) {
+      results.push_back(graph_->tensor(id).stated_type());
+    }
+    checked(made, results);
+    for (std::size_t i = 0; i < updated.size(); ++i) {
+      if (const Value value = made.result(op.outputs.size() + i); is_state(updated[i])) {
+        assign_tensor(builder_, *graph_, updated[i], value);
+      } else {
+        values_[updated[i]] = value;
+      }
+    }
+    return made;
+  }
+
+  Op on_resource(const Operator& op, std::string_view builtin, std::string_view node) {
+    const Values operands = supported_values(op.inputs);
+    require_present(operands);
+    builder_.locate({.node = node, .op = builder_.opaque_spec(op_name(builtin)).name});
+    if (builtin != "CALL_ONCE") {
+      return resource_op(builder_, builtin, op.options(builtin), operands, stated_types(op.outputs));
+    }
+    require(operands.empty() && op.outputs.empty(), "takes no operand and has no result");
+    const Region body = region(op.options(builtin).scalar<std::uint32_t>(0), {}, Role::branch);
+    return builder_.create_opaque(resources::call_once, {}, {}, {}, {&body, 1});
+  }
+
   /// A constant that graft cannot hold keeps its bytes in an opaque op.
   Value carried_value(TensorId id) {
     try {
-      return values({id}).front();
+      Builder builder = builder_;
+      return is_state(id) ? handle_of(builder, *graph_, id) : values({id}).front();  // The op may update it.
     } catch (const Error& error) {
       if (error.kind() != Error::Kind::unsupported) {
         throw;
@@ -222,6 +275,10 @@ class Importer {
         return;
       }
       builtin = model_->builtin(op);
+      if (is_on_resource(builtin)) {
+        define(op, wanted, on_resource(op, builtin, node));
+        return;
+      }
       define(op, wanted,
              builtin == "IF" || builtin == "WHILE" ? control(op, builtin, node) : plain(op, builtin, node));
     } catch (const Error& error) {
@@ -234,6 +291,10 @@ class Importer {
   Values values(const TensorIds& ids) {
     Values all;
     for (const TensorId id : ids) {
+      if (is_state(id)) {
+        all.push_back(read_tensor(builder_, *graph_, id));
+        continue;
+      }
       if (id != no_tensor && !values_[id]) {
         values_[id] = constant(graph_->tensor(id));
       }
@@ -296,8 +357,9 @@ class Importer {
     if (spec.find_attribute("keep_dims") != nullptr && operands.size() == 2) {
       operands[1] = distinct_axes(operands[0].type(), operands[1]);
     }
-    return checked(
-        builder_.create(spec, operands, attributes_of(spec, options_of(builtin), options, results)), results);
+    return with_updates(
+        op, builder_.create(spec, operands, attributes_of(spec, options_of(builtin), options, results)),
+        results);
   }
 
   Op custom(const Operator& op, const OpSpec& spec, std::string_view node) {

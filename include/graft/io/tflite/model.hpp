@@ -120,6 +120,14 @@ class Model {
     return word_at(builtin_names, builtin_code(op)) == "CUSTOM";
   }
 
+  [[nodiscard]] bool runs_subgraphs(const Operator& op) const {
+    const std::string_view name = word_at(builtin_names, builtin_code(op));
+    return name == "IF" || name == "WHILE";
+  }
+
+  /// Whether any subgraph may declare a resource variable.
+  [[nodiscard]] bool has_resources() const { return has_resources_; }
+
   /// Empty unless it is a custom operator.
   [[nodiscard]] std::string_view custom_name(const Operator& op) const {
     return code_of(op).string(custom_name_slot);
@@ -145,6 +153,9 @@ class Model {
     if (const auto version = root.scalar<std::uint32_t>(version_slot); version != 3) {
       decline("the file has version ", version, " of TFLite's format, and only 3 is supported");
     }
+    has_resources_ = std::ranges::any_of(codes_, [](const flat::Table& entry) {
+      return word_at(builtin_names, entry.scalar<std::int32_t>(code_slot)) == "VAR_HANDLE";
+    });
   }
 
   [[nodiscard]] const flat::Table& code_of(const Operator& op) const {
@@ -165,6 +176,7 @@ class Model {
   std::vector<flat::Table> subgraphs_;
   std::vector<flat::Table> signatures_;
   Buffers buffers_;
+  bool has_resources_ = false;
 };
 
 }  // namespace graft::detail::tflite

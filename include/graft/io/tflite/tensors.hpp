@@ -29,7 +29,9 @@ class TensorEntry {
   [[nodiscard]] Type allocated_type() const { return type(sizes(shape_slot)); }
 
   /// With the sizes that hold for any input. No sizes mean a scalar only in files that say so.
-  [[nodiscard]] Type stated_type() const { return unless_unranked(type(stated_sizes())); }
+  [[nodiscard]] Type stated_type() const {
+    return is_resource() ? carried_type().without_shape() : unless_unranked(type(stated_sizes()));
+  }
 
   /// The same without declining, for an op that graft only carries. An element type may be opaque.
   [[nodiscard]] Type carried_type() const {
@@ -42,6 +44,8 @@ class TensorEntry {
   }
 
   [[nodiscard]] bool is_resource() const { return element().name == "resource"; }
+  /// Whether it keeps its elements from call to call, for an operator to update in place.
+  [[nodiscard]] bool is_variable() const { return table_.scalar<bool>(is_variable_slot); }
 
   struct ElementType {
     std::string_view name;
@@ -112,9 +116,6 @@ class TensorEntry {
 
   [[nodiscard]] Type type(Shape shape) const {
     try {
-      if (table_.scalar<bool>(is_variable_slot)) {
-        decline("variables are not supported");
-      }
       if (table_.has(sparsity_slot)) {
         decline("sparse tensors are not supported");
       }

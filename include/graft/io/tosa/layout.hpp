@@ -24,7 +24,7 @@ namespace version { inline constexpr int major = 0, minor = 1, patch = 2, draft 
 namespace region { inline constexpr int name = 0, blocks = 1; }
 namespace block { inline constexpr int name = 0, operators = 1, tensors = 2, inputs = 3, outputs = 4, shapes = 5; }
 namespace operation { inline constexpr int code = 0, attribute_type = 1, attribute = 2, inputs = 3, outputs = 4; }
-namespace tensor { inline constexpr int name = 0, shape = 1, type = 2, data = 3, variable = 4, unranked = 5, offset = 7; }
+namespace tensor { inline constexpr int name = 0, shape = 1, type = 2, data = 3, variable = 4, unranked = 5, variable_name = 6, offset = 7; }
 namespace shape { inline constexpr int name = 0, rank = 1, data = 2; }
 namespace custom { inline constexpr int name = 0, domain = 1, implementation = 2; }
 // clang-format on

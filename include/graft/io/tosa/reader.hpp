@@ -57,9 +57,6 @@ inline DType dtype_of(std::uint32_t code) {
 }
 
 inline Type tensor_type(const flat::Table& declared) {
-  if (declared.scalar<bool>(tensor::variable)) {
-    decline("graft has no variables");
-  }
   const Type type(dtype_of(declared.scalar<std::uint32_t>(tensor::type)),
                   declared.numbers<std::int32_t, std::int64_t>(tensor::shape));
   if (!type.is_static() || declared.scalar<bool>(tensor::unranked)) {
@@ -122,6 +119,9 @@ class BlockReader {
     for (const std::string_view name : stored.strings(block::inputs)) {
       Entry& input = entry(name);
       require(!input.value && !input.is_shape, "input ", quote(name), " is a shape, or is listed twice");
+      if (input.is_variable()) {
+        decline("input ", quote(name), " is a variable");
+      }
       input.value = builder_.argument(type_of(name), name);
     }
     read_operators(stored.tables(block::operators));
@@ -150,7 +150,9 @@ class BlockReader {
     flat::Table declared;
     bool is_shape = false;
     Step* producer = nullptr;
-    Value value{};
+    Value value{};  ///< Of a variable, its initial value.
+
+    [[nodiscard]] bool is_variable() const { return !is_shape && declared.scalar<bool>(tensor::variable); }
   };
 
   /// What a table costs in memory, roughly, against the file's budget.
@@ -174,7 +176,29 @@ class BlockReader {
     return found->second;
   }
 
+  /// A read or a write of a variable. One that has no data promises nothing until it is written, so zeros
+  /// serve.
+  Op access(std::string_view op, std::string_view name, Values operands) {
+    const OpSpec* spec = source_.dialect.find(op);
+    if (spec == nullptr) {
+      decline("the dialect lacks ", op);
+    }
+    Entry& variable = entry(name);
+    const std::string_view given = variable.declared.string(tensor::variable_name);
+    const std::string_view own_name = given.empty() ? name : given;
+    if (!variable.value) {
+      const bool is_blank = variable.declared.bytes(tensor::data).empty();
+      variable.value = builder_.constant(is_blank ? Tensor::splat(type_of(name), 0) : stored_elements(name));
+    }
+    source_.file.spend(own_name.size(), variable.declared.offset());
+    operands.insert(operands.begin(), variable.value);
+    return builder_.create(*spec, operands, {{"name", own_name}});
+  }
+
   Value value(std::string_view name) {
+    if (entry(name).is_variable()) {
+      return access("tosa.variable_read", name, {}).result();
+    }
     const Value found = entry(name).value;
     if (!found) {
       fail("tensor ", quote(name), " is never computed, or depends on itself");
@@ -203,7 +227,7 @@ class BlockReader {
       stack.push_back(&*step);
       for (const std::string_view name : step->outputs) {
         Entry& output = entry(name);
-        if (output.value || std::exchange(output.producer, &*step) != nullptr) {
+        if (!output.is_variable() && (output.value || std::exchange(output.producer, &*step) != nullptr)) {
           throw Error(Error::Kind::invalid, str(quote(name), " is defined twice"), step->stored.place());
         }
       }
@@ -240,14 +264,35 @@ class BlockReader {
     const Operator& row = operators[code - 1];
     try {
       builder_.locate({.node = node, .op = {}});
-      const Values results =
-          row.name.starts_with("const") ? Values{constant(step, row)} : create(step, row, code).results();
+      const Values results = results_of(step, row, code);
       for (std::size_t i = 0; i < results.size(); ++i) {
-        entry(step.outputs[i]).value = results[i];
+        if (entry(step.outputs[i]).is_variable()) {
+          access("tosa.variable_write", step.outputs[i], {results[i]});
+        } else {
+          entry(step.outputs[i]).value = results[i];
+        }
       }
     } catch (const Error& error) {
       throw error.at(str(step.stored.place(), ": node ", quote(node), " (tosa.", row.name, ')'));
     }
+  }
+
+  Values results_of(const Step& step, const Operator& row, std::uint32_t code) {
+    if (row.name.starts_with("const")) {
+      return {constant(step, row)};
+    }
+    const bool is_one_to_one = step.inputs.size() == 1 && step.outputs.size() == 1;
+    const bool is_access = is_one_to_one && (row.name == "identity" || row.name.starts_with("variable_")) &&
+                           (entry(step.inputs[0]).is_variable() || entry(step.outputs[0]).is_variable());
+    if (is_access) {
+      const Value moved = value(step.inputs[0]);
+      merge_result(0, type_of(step.outputs[0]), moved.type());
+      return {moved};
+    }
+    if (row.name.starts_with("variable")) {
+      decline("graft reads a variable only as a tensor that is marked as one, with a copy for each access");
+    }
+    return create(step, row, code).results();
   }
 
   Value constant(const Step& step, const Operator& row) {
@@ -255,12 +300,17 @@ class BlockReader {
     const Entry& output = entry(step.outputs[0]);
     require(output.is_shape == (row.name == "const_shape"), "cannot give a ",
             output.is_shape ? "shape" : "tensor");
+    return builder_.constant(stored_elements(step.outputs[0]));
+  }
+
+  Tensor stored_elements(std::string_view name) {
+    const Entry& output = entry(name);
     if (!output.is_shape && output.declared.scalar<std::uint64_t>(tensor::offset) > 1) {
       decline("graft does not read weights that are stored after the flatbuffer");
     }
     const std::string_view bytes = output.declared.bytes(output.is_shape ? shape::data : tensor::data);
     source_.file.spend(bytes.size(), output.declared.offset());
-    return builder_.constant(elements_of(type_of(step.outputs[0]), bytes));
+    return elements_of(type_of(name), bytes);
   }
 
   Op create(const Step& step, const Operator& row, std::uint32_t code) {

@@ -115,6 +115,7 @@ class Writer {
     Refs operators;
     Refs tensors;
     Refs shapes;
+    std::unordered_map<std::string, Ref> variables;
   };
 
   static std::size_t full_size(const Tensor& elements) {
@@ -214,12 +215,13 @@ class Writer {
   }
 
   void add_operator(Block& block, std::uint32_t code, const std::vector<Field>& fields, const Refs& inputs,
-                    const Refs& outputs) {
-    block.operators.push_back(table({{operation::code, code},
-                                     {operation::attribute, table(fields)},
-                                     {operation::inputs, list(inputs)},
-                                     {operation::outputs, list(outputs)},
-                                     {operation::attribute_type, code, Form::byte}}));
+                    const Refs& outputs, std::optional<std::uint32_t> attribute_type = {}) {
+    block.operators.push_back(
+        table({{operation::code, code},
+               {operation::attribute, table(fields)},
+               {operation::inputs, list(inputs)},
+               {operation::outputs, list(outputs)},
+               {operation::attribute_type, attribute_type.value_or(code), Form::byte}}));
   }
 
   Field attribute(Op op, int slot, std::string_view name) {
@@ -260,12 +262,38 @@ class Writer {
       known = known.IsNull() ? text(tensor_names_.take(name)) : known;
       declare(block, known, result.type(), result.constant());
     }
+    if (tosa::detail::is_access(op)) {
+      write_access(block, op);
+      return;
+    }
     const std::uint32_t code = code_of(name);
     std::vector<Field> fields = is_call ? fields_of(custom_call(op)) : std::vector<Field>();
     for (const std::string_view field : operators[code - 1].fields()) {
       fields.push_back(attribute(op, static_cast<int>(fields.size()), field));
     }
     add_operator(block, code, fields, names_of(op.operands()), names_of(op.results()));
+  }
+
+  /// A variable is a tensor that is marked as one, and an access is an IDENTITY from it or to it.
+  void write_access(Block& block, Op op) {
+    const auto [entry, is_new] = block.variables.try_emplace(op.attr<Text>("name"));
+    if (is_new) {
+      const auto [name, is_first] = names_of_variables_.try_emplace(entry->first);
+      name->second = is_first ? text(tensor_names_.take(entry->first)) : name->second;
+      entry->second = name->second;
+      const Tensor& initial = *op.operand(0).constant();
+      block.tensors.push_back(table({{tensor::name, name->second},
+                                     {tensor::shape, integers(initial.shape())},
+                                     {tensor::type, code_of(initial.dtype())},
+                                     {tensor::data, data(initial)},
+                                     {tensor::variable_name, text(entry->first)},
+                                     {tensor::variable, 1, Form::byte}}));
+    }
+    const bool reads = op.is(tosa::variable_read);
+    const Refs variable{entry->second};
+    add_operator(block, code_of("identity"), {}, reads ? variable : names_of({op.operand(1)}),
+                 reads ? names_of(op.results()) : variable,
+                 code_of(reads ? "variable_read" : "variable_write"));
   }
 
   Refs take_names(const std::vector<std::string>& wanted) {
@@ -295,7 +323,9 @@ class Writer {
       known = known.IsNull() ? outputs[i] : known;
     }
     for (const Op op : source.ops()) {
-      write_op(block, op);
+      if (!tosa::detail::is_only_initial_value(op)) {
+        write_op(block, op);
+      }
     }
     // A tensor has one name, so a result that is an argument or an earlier result gets a copy.
     for (std::size_t i = 0; i < results.size(); ++i) {
@@ -317,6 +347,7 @@ class Writer {
   flatbuffers::FlatBufferBuilder out_;
   Refs regions_;
   Refs names_of_values_;
+  std::unordered_map<std::string, Ref> names_of_variables_;
   Names tensor_names_;
   Names region_names_;
 };

@@ -23,6 +23,23 @@ inline Values defined_by(Op op) {
   return values;
 }
 
+/// Joins the results of a copy, a branch or a loop with the values that they may be.
+inline void join_copies(Partition& values, Op op) {
+  const auto join = [&](const Values& others) {
+    for (std::size_t i = 0; i < op.result_count() && i < others.size(); ++i) {
+      values.join(op.result(i).id(), others[i].id());
+    }
+  };
+  if (is_identity(op)) {
+    join(op.operands());
+  } else if (is_control_flow(op)) {
+    join(op.region(1).results());
+    join(is_loop(op) ? op.operands() : op.region(0).results());
+    join(op.region(0).arguments());
+    join(op.region(1).arguments());
+  }
+}
+
 inline Type with_rows(const Type& element, std::int64_t count) {
   Shape shape = element.shape();
   shape.insert(shape.begin(), count);
@@ -113,21 +130,9 @@ class Survey {
                                                     : dynamic;
   }
 
-  void join_pairs(const Values& left, const Values& right) {
-    for (std::size_t i = 0; i < left.size() && i < right.size(); ++i) {
-      states_.join(left[i].id(), right[i].id());
-    }
-  }
-
   void join_states(Op op) {
-    if (is_identity(op)) {
-      join_pairs(op.results(), op.operands());
-    } else if (is_control_flow(op)) {
-      join_pairs(op.results(), op.region(1).results());
-      join_pairs(op.results(), op.spec().has(Trait::loop) ? op.operands() : op.region(0).results());
-      join_pairs(op.results(), op.region(0).arguments());
-      join_pairs(op.results(), op.region(1).arguments());
-    } else if (const ListOp* form = find_form(op)) {
+    join_copies(states_, op);
+    if (const ListOp* form = find_form(op)) {
       const Id list = subject(op, *form).id();
       if (gives_list(*form)) {
         states_.join(op.results().back().id(), list);
