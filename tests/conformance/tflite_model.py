@@ -42,6 +42,7 @@ class Model:
     def __init__(self, steps: int | None = None) -> None:
         self.steps = steps
         self.by_litert = False  # For a kernel that is broken in TensorFlow.
+        self.has_floats_only = False  # Though some weights are quantised.
         self.graph = schema.SubGraphT()
         self.graph.tensors, self.graph.operators = [], []
         self.model = schema.ModelT()
@@ -127,7 +128,7 @@ class Model:
             self.graph.tensors[tensor.index].shape = list(values.shape[1:] if self.steps else values.shape)
         inputs = {tensor.name: values for tensor, values in self.inputs.items()}
         outputs = {tensor.name: values for tensor, values in self._run().items()}
-        exact = any(tensor.quantization for tensor in self.graph.tensors)
+        exact = not self.has_floats_only and any(tensor.quantization for tensor in self.graph.tensors)
         atol = [0.0 if exact else 1e-5 * max(1.0, largest(values)) for values in outputs.values()]
         extra = ({"rtol": 0.0} if exact else {}) | ({"steps": self.steps} if self.steps else {})
         write_case(folder, inputs, outputs, atol, model="model.tflite", **extra)

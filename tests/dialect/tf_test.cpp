@@ -88,7 +88,7 @@ TEST_CASE("inference keeps what is known of a vague type") {
 TEST_CASE("ill-typed ops are refused, with the cause") {
   const Type x = f32({2, 3});
   refuses("operand 'x' must be f16, f32 or f64", tf::Exp, {i32({2})});
-  refuses("but is i32", tf::Round, {i32({2})});
+  refuses("but is i32", tf::Floor, {i32({2})});
   refuses("operand 'y' is i32", tf::AddV2, {x, i32({3})});
   refuses("does not broadcast", tf::AddV2, {x, f32({2})});
   refuses("not supported", tf::Equal, {x, f32({2})}, {{"incompatible_shape_error", false}});

@@ -134,7 +134,7 @@ TEST_CASE("both fields of an operator's code are read") {
   CHECK(op_names(parse(unary(gelu))) == Names{"tfl.gelu"});
 }
 
-TEST_CASE("parameters on floats, and a scale of 0, are no quantisation") {
+TEST_CASE("parameters on floats, and a scale of 0 on indices, are no quantisation") {
   CHECK(!result(parse(unary(relu, {"x", {2}, f32, 0, {0.5F}, {1}}))).type().is_quantized());
   CHECK(!result(parse(unary(relu, {"x", {2}, i32, 0, {0.0F}, {0}}, {"y", {2}, i32}))).type().is_quantized());
 }
@@ -168,6 +168,101 @@ TEST_CASE("a reduction may name an axis twice") {
       {{{{"x", {2, 3}}, {"axes", {2}, i32, 1}, {"y", {2}}}, {0}, {2}, {{mean, {0, 1}, {2}}}}},
       {bytes_of<std::int32_t>({1, -1})}};
   CHECK(result(parse(model)).type().shape() == Shape{2});
+}
+
+TEST_CASE("a vector of one element serves as a scalar, also in MLIR text") {
+  const ModelDraft model{
+      {{{{"x", {2, 3}}, {"axis", {1}, i32, 1, {1}, {0}}, {"y", {2, 3}}}, {0}, {2}, {{cumsum, {0, 1}, {2}}}}},
+      {bytes_of<std::int32_t>({1})}};
+  const Graph text = parse(R"(func.func @main(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
+    %axis = arith.constant dense<[1]> : tensor<1xi32>
+    %y = "tfl.cumsum"(%x, %axis) : (tensor<2x3xf32>, tensor<1xi32>) -> tensor<2x3xf32>
+    return %y : tensor<2x3xf32>
+  })");
+  CHECK(*result(parse(model)).op().operand(1).constant() == Tensor::of<std::int32_t>({}, {1}));
+  CHECK(*result(text).op().operand(1).constant() == Tensor::of<std::int32_t>({}, {1}));
+}
+
+TEST_CASE("dynamic-range weights, and an activation that TFLite ignores, get one note each") {
+  ModelDraft model = dense({0, 1});
+  SubgraphDraft& graph = model.subgraphs[0];
+  model.buffers = {"\x1B\x0E"};
+  graph.tensors[1] = {"w", {3, 2}, int2, 1, {0.5F}, {0}};
+  graph.tensors.insert(graph.tensors.end(), {{"again", {1, 3}}, {"sum", {1, 3}}});
+  graph.operators.insert(graph.operators.end(),
+                         {{fully_connected, {0, 1}, {3}}, {add, {2, 3}, {4}, 11, {{0, 5}}}});
+  graph.outputs = {4};
+  Names notes;
+  const Graph read = parse(model, {.note = [&](const std::string& note) { notes.push_back(note); }});
+  REQUIRE(notes.size() == 2);
+  CHECK(notes[0].starts_with("dynamic-range weights are taken as the floats that they stand for"));
+  CHECK(notes[1] == "the fused activation SIGN_BIT of tfl.add is ignored, as TFLite's kernel does");
+  const Op weights = result(read).op().operand(0).op().operand(1).op();
+  CHECK(weights.name() == "tfl.dequantize");
+  CHECK(weights.operand(0).constant()->ints() == Ints{-1, -2, 1, 0, -2, -1});
+}
+
+TEST_CASE("weights may have a scale for each block of a row") {
+  ModelDraft model = dense({0, 1});
+  SubgraphDraft& graph = model.subgraphs[0];
+  model.buffers = {"\x21\xF3\x78", bytes_of<std::uint16_t>({0x3800, 0xC000, 0x3C00})};
+  graph.tensors[1] = {.name = "w", .shape{3, 2}, .type = int4, .buffer = 1, .blocks{{0, 3}, {2, 2}}};
+  graph.tensors.push_back({"scales", {3, 1}, f16, 2});
+  CHECK(*result(parse(model)).op().operand(1).constant() ==
+        Tensor::of<float>({3, 2}, {0.5, 1, -6, 2, -8, 7}));
+  graph.tensors[1].blocks[2] = 1;
+  CHECK(refusal(model).ends_with(
+      "tensor 'w': tensor<3x2xi8> cannot have the scales tensor<3x1xf16> for blocks of 1"));
+  graph.tensors[1].blocks[0] = 9;
+  CHECK(refusal(model).ends_with("tensor 'w': the scales of its blocks are not a constant"));
+}
+
+TEST_CASE("a sparse layout must lie within its tensor") {
+  const auto refused = [](const SparsityDraft& layout, const Int32s& shape = {2, 4}) {
+    return refusal({{{{{.name = "w", .shape = shape, .buffer = 1, .sparsity = layout}, {"y", shape}},
+                      {},
+                      {1},
+                      {{densify, {0}, {1}}}}},
+                    {bytes_of<float>({1, 2})}});
+  };
+  const LevelDraft rows{2};
+  const LevelDraft columns{0, {0, 1, 2}, {3, 0}};
+  CHECK(refused({{0, 1}, {rows, columns}}) == "accepted");
+  CHECK(refused({{0, 1}, {rows, {0, {0, 1, 2}, {4, 0}}}}) ==
+        "m: node 'y' (DENSIFY): tensor 'w': index 4 is outside a sparse axis of 4");
+  CHECK(refused({{0, 0}, {rows, columns}}).ends_with("must describe each of 2 axes once"));
+  CHECK(refused({{0, 1}, {rows}}).ends_with("must describe each of 2 axes once"));
+  CHECK(refused({{0, 1}, {{3}, columns}}).ends_with("a dense axis of 2 positions is said to have 3"));
+  for (const Int32s& segments : {Int32s{0, 2}, Int32s{0, 3, 2}, Int32s{-1, 1, 2}, Int32s{0, 1, 3}}) {
+    CHECK(refused({{0, 1}, {rows, {0, segments, {3, 0}}}}).ends_with("must cut its 2 indices into 2 runs"));
+  }
+  CHECK(refused({{0, 1}, {rows, {0, {0, 1, 3}, {3, 0, 1}}}}).ends_with("but its buffer has 8 bytes"));
+  CHECK(refused({{0, 1, 2}, {rows, columns, {0}}, {1}}).ends_with("blocks of 0 do not divide an axis of 4"));
+  CHECK(refused({{0, 1, 2}, {rows, columns, {1}}, {2}}).ends_with("blocks cannot lie along the axes [2]"));
+  CHECK(refused({{0, 1}, {rows, columns}}, {2, 1 << 28}).ends_with("(table_elements)"));
+}
+
+TEST_CASE("MediaPipe's transposed convolution has the size in the file, or else that of its kernel") {
+  const auto model = [](const Int32s& options, const Int32s& size) {
+    return ModelDraft{
+        {{{{"x", {1, 3, 4, 1}}, {"w", {1, 3, 2, 1}, f32, 1}, {"bias", {1}, f32, 2}, {"y", size}},
+          {0},
+          {3},
+          {{.code = custom,
+            .inputs{0, 1, 2},
+            .outputs{3},
+            .custom_name = "Convolution2DTransposeBias",
+            .custom_options = bytes_of(options)}}}},
+        {bytes_of<float>({1, 2, 3, 4, 5, 6}), bytes_of<float>({7})}};
+  };
+  const Graph same = parse(model({1, 3, 2}, {1, 6, 12, 1}));
+  CHECK(op_names(same) == Names{"tfl.transpose_conv"});
+  CHECK(result(same).op().attr<std::int64_t>("stride_w") == 3);
+  CHECK(result(parse(model({1, 3, 2}, {}))).shape() == Shape{1, 5, 10, 1});
+  CHECK(result(parse(model({2, 3, 2}, {}))).shape() == Shape{1, 7, 11, 1});
+  CHECK(refusal(model({1, 3}, {})) ==
+        "m: node 'y' (Convolution2DTransposeBias): its options have only 8 bytes");
+  CHECK(refusal(model({1, 0, 2}, {})).ends_with("cannot be the padding 1 and the strides 0 and 2"));
 }
 
 TEST_CASE("f16 weights are read") {
@@ -288,7 +383,7 @@ TEST_CASE("the operators on a variable are all named, or all carried in their or
 
 TEST_CASE("an operator that is passed over keeps its operands and options, also when it is read again") {
   for (const TensorDraft& weights :
-       {TensorDraft{"w", {3, 2}, i8, 1, {1}, {0}}, TensorDraft{"w", {3, 4}, int4, 1}}) {
+       {TensorDraft{"w", {3, 2}, i8, 1}, TensorDraft{"w", {3, 1}, bfloat16, 1}}) {
     ModelDraft model = dense({0, 1, -1});
     model.buffers = {"123456"};
     model.subgraphs[0].tensors[1] = weights;
@@ -323,9 +418,10 @@ TEST_CASE("other kinds of tensors and of quantisation are refused by name") {
     return refusal(model).substr(std::string_view("m: node 'y' (FULLY_CONNECTED): ").size());
   };
   CHECK(refused({.name = "w", .is_variable = true}) == "tensor 'w': variables are not supported");
-  CHECK(refused({.name = "w", .is_sparse = true}) == "tensor 'w': sparse tensors are not supported");
-  CHECK(refused({"w", {}, int4}) == "tensor 'w': the element type int4 is not supported");
-  CHECK(refused({"w", {}, i8, 0, {1}, {0}}).starts_with("hybrid (dynamic-range) quantisation"));
+  CHECK(refused({"w", {}, bfloat16}) == "tensor 'w': the element type bfloat16 is not supported");
+  CHECK(refused({"w", {}, int4}) == "tensor 'w' is tensor<3x2xi8>, but its buffer has 6 bytes");
+  CHECK(refusal(unary(quantize, {"x"}, {"y", {2}, int4, 0, {1}, {0}}))
+            .ends_with("tensor 'y': the element type int4 is only supported for constants"));
   CHECK(refused({"w", {}, i8, 0, {1, 1}, {0, 0}}) ==
         "tensor 'w': tensor<3x2xi8> cannot have 2 scales along axis 0");
   CHECK(refused({"w"}) == "tensor 'w' is tensor<3x2xf32>, but its buffer has 6 bytes");

@@ -21,7 +21,9 @@ enum TensorType : std::int8_t {
   i16 = 7,
   i8 = 9,
   resource = 13,
-  int4 = 17
+  int4 = 17,
+  bfloat16 = 18,
+  int2 = 19
 };
 enum Code : std::int16_t {
   add = 0,
@@ -36,6 +38,8 @@ enum Code : std::int16_t {
   quantize = 114,
   branch = 118,
   loop = 119,
+  densify = 124,
+  cumsum = 128,
   var_handle = 142,
   read_variable = 143,
   assign_variable = 144,
@@ -43,6 +47,19 @@ enum Code : std::int16_t {
 };
 
 using Int32s = std::vector<std::int32_t>;
+
+/// Dense unless it has segments.
+struct LevelDraft {
+  std::int32_t size = 0;
+  Int32s segments{};
+  Int32s indices{};
+};
+
+struct SparsityDraft {
+  Int32s order{};
+  std::vector<LevelDraft> levels{};
+  Int32s blocked_axes{};
+};
 
 struct TensorDraft {
   std::string name;
@@ -54,7 +71,8 @@ struct TensorDraft {
   std::int32_t axis = 0;
   Int32s signature{};
   bool is_variable = false;
-  bool is_sparse = false;
+  SparsityDraft sparsity{};
+  std::map<int, std::uint64_t> blocks{};  // The fields of a blockwise quantisation.
 };
 
 struct OperatorDraft {
@@ -65,6 +83,7 @@ struct OperatorDraft {
   std::map<int, std::int32_t> options{};  // By slot. A narrower field reads the low byte.
   Int32s new_shape{};
   std::string custom_name{};
+  std::string custom_options{};
 };
 
 struct SubgraphDraft {
@@ -148,14 +167,29 @@ class Writer {
     return list(all);
   }
 
+  Offset sparsity(const SparsityDraft& layout) {
+    std::vector<Offset> levels;
+    for (const LevelDraft& level : layout.levels) {
+      const Offset segments = table({{0, list(level.segments)}});
+      const Offset indices = table({{0, list(level.indices)}});
+      levels.push_back(table({{3, segments}, {5, indices}},
+                             {{0, !level.segments.empty()}, {1, level.size}, {2, 1}, {4, 1}}));
+    }
+    return levels.empty()
+               ? Offset()
+               : table({{0, list(layout.order)}, {1, list(layout.blocked_axes)}, {2, list(levels)}});
+  }
+
   Offset subgraph(const SubgraphDraft& graph, bool has_wide_codes) {
     std::vector<Offset> tensors;
     for (const TensorDraft& t : graph.tensors) {
-      const Offset quantization = table({{2, list(t.scales)}, {3, list(t.zero_points)}}, {{6, t.axis}});
+      const Offset quantization = t.blocks.empty()
+                                      ? table({{2, list(t.scales)}, {3, list(t.zero_points)}}, {{6, t.axis}})
+                                      : table({{5, table({}, t.blocks)}}, {{4, 2}});
       tensors.push_back(table({{0, list(t.shape)},
                                {3, text(t.name)},
                                {4, quantization},
-                               {6, t.is_sparse ? table({}) : Offset()},
+                               {6, sparsity(t.sparsity)},
                                {7, list(t.signature)}},
                               {{1, t.type}, {2, t.buffer}, {5, t.is_variable}}));
     }
@@ -163,7 +197,10 @@ class Writer {
     for (const OperatorDraft& op : graph.operators) {
       const Offset options = op.code == reshape ? table({{0, list(op.new_shape)}})
                                                 : table({}, {op.options.begin(), op.options.end()});
-      operators.push_back(table({{1, list(op.inputs)}, {2, list(op.outputs)}, {4, options}},
+      operators.push_back(table({{1, list(op.inputs)},
+                                 {2, list(op.outputs)},
+                                 {4, options},
+                                 {5, op.custom_options.empty() ? Offset() : text(op.custom_options)}},
                                 {{0, codes_.size()}, {3, op.options_tag}}));
       codes_.push_back(table({{1, text(op.custom_name)}},
                              {{0, std::min<int>(op.code, 127)}, {3, has_wide_codes ? op.code : 0}}));

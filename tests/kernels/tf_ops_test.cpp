@@ -84,6 +84,8 @@ TEST_CASE("floats keep their NaNs and infinities") {
   gives(floats({no_number, -inf, 1.5}), tf::RealDiv, {floats({0, -1, 3}), floats({0, 0, 2})});
   gives(floats({-3, 1}), tf::Floor, {floats({-2.5, 1.5})});
   gives(floats({-2, 2, 2}), tf::Round, {floats({-2.5, 1.5, 2.5})});
+  gives(Tensor::of<std::int32_t>({2}, {-7, INT32_MAX}), tf::Round,
+        {Tensor::of<std::int32_t>({2}, {-7, INT32_MAX})});
   const Tensors pair{floats({no_number, 1, 1}), floats({1, no_number, 2})};
   gives(floats({no_number, no_number, 2}), tf::Maximum, pair);
   gives(floats({no_number, no_number, 1}), tf::Minimum, pair);

@@ -57,6 +57,7 @@ inline bool is_neutral_setting(std::string_view setting) {
                                                         "incompatible_shape_error=true",
                                                         "bad_indices_policy=\"\"",
                                                         "bad_indices_policy=\"DEFAULT\"",
+                                                        "bad_indices_policy=\"ERROR\"",
                                                         "half_pixel_centers=false",
                                                         "exponential_avg_factor=1"};
   return std::find(neutral.begin(), neutral.end(), setting) != neutral.end();

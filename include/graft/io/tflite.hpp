@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -113,7 +114,14 @@ GRAFT_ENTRY Graph parse_tflite(std::string_view bytes, const std::string& file_n
     require(bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3", "this is not a TensorFlow Lite model");
     const detail::flat::File file(bytes, file_name);
     detail::tflite::Model model(file);
-    return detail::tflite::import_model(model, dialect, selection);
+    // Many operators may give rise to one note.
+    Selection terse = selection;
+    terse.note = [&selection, told = std::set<std::string>()](const std::string& note) mutable {
+      if (told.insert(note).second) {
+        selection.tell(note);
+      }
+    };
+    return detail::tflite::import_model(model, dialect, terse);
   } catch (const Error& error) {
     throw error.at(file_name);
   }

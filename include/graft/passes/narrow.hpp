@@ -4,7 +4,9 @@
 // one warning names the rest that might not: inputs, results, and the ops that can make a number grow.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cstdint>
 #include <set>
 #include <string>
 #include <vector>
@@ -53,12 +55,36 @@ inline bool may_outgrow(Op op) {
   return op.spec().has(Trait::grows) || (op.is(tosa::cast) && takes_floats(op));
 }
 
-/// A constant that the op is or computes with, and that does not fit in i32. False if there is none.
+inline Tensor saturated_to_i32(const Tensor& elements) {
+  Tensor out = elements.cast(DType::i32);
+  std::ranges::transform(
+      elements.data<std::int64_t>(), out.mutable_data<std::int32_t>().begin(), [](std::int64_t wide) {
+        return static_cast<std::int32_t>(std::clamp<std::int64_t>(wide, INT32_MIN, INT32_MAX));
+      });
+  return out;
+}
+
+/// Whether the op is a minimum or a maximum that never picks those elements of a constant which do not fit in
+/// i32. The ends of i32 then serve as well, as they do for a clip to the largest i64.
+inline bool is_idle_bound(Op op, const Tensor& bound) {
+  if (!op.is(tosa::minimum) && !op.is(tosa::maximum)) {
+    return false;
+  }
+  return std::ranges::all_of(bound.data<std::int64_t>(), [&](std::int64_t element) {
+    return op.is(tosa::minimum) ? element >= INT32_MIN : element <= INT32_MAX;
+  });
+}
+
+/// A constant that the op is or computes with, and that i32 cannot stand in for. False if there is none.
 inline Value wide_constant_of(Op op) {
   for (const Value value : op.is(builtin::constant) ? op.results() : op.operands()) {
     const Tensor* elements =
         value.dtype() == DType::i64 && !op.is(builtin::yield) ? value.constant() : nullptr;
-    if (elements != nullptr && elements->cast(DType::i32).cast(DType::i64) != *elements) {
+    if (elements == nullptr || elements->cast(DType::i32).cast(DType::i64) == *elements) {
+      continue;
+    }
+    const auto needs_it = [&](Op user) { return !is_idle_bound(user, *elements); };
+    if (op.is(builtin::constant) ? ranges::any_of(views::users(value), needs_it) : needs_it(op)) {
       return value;
     }
   }
@@ -145,7 +171,9 @@ class Narrower {
   [[nodiscard]] Value remade(Op op) const {
     Builder builder = builder_at(op);
     if (op.is(builtin::constant)) {
-      return builder.constant(op.result().constant()->cast(narrowed(wide_)));
+      const Tensor& elements = *op.result().constant();
+      return builder.constant(wide_ == DType::i64 ? saturated_to_i32(elements)
+                                                  : elements.cast(narrowed(wide_)));
     }
     if (op.is(tosa::cast) && op.operand(0).dtype() == op.result().dtype()) {
       return op.operand(0);

@@ -36,6 +36,7 @@ inline constexpr auto simplify = rule_table(
     rule<"drop-identity">(one_of(tf::Identity, tf::StopGradient, tf::PreventGradient, tf::Snapshot)(x) >> x)
         .priority(1),
     rule<"drop-identity-n">(tf::IdentityN(many(xs)) >> xs),
+    rule<"inv-as-reciprocal">(tf::Inv(x) >> tf::Reciprocal(x)),
     rule<"drop-zeros-from-add-n">(tf::AddN(many(xs), zeros, many(ys)) >> tf::AddN(xs, without_zeros(xs, ys)))
         .when(length_of(xs) + length_of(ys) > 0),
     rule<"drop-implied-broadcast">(elementwise(many(xs), tf::BroadcastTo(y, _), many(ys))

@@ -119,9 +119,9 @@ inline void sample_conv2d_backprop_input(Sampler& draw) {
   draw.operand(2, Type(dtype, forward));
 }
 
-inline Type infer_conv3d(const Signature& op) {
-  op.require_dtype(0, dtypes::floats);
-  op.require_same_dtype(1, 0);
+/// What the filter, operand 1, makes of a volume of this shape.
+inline Shape convolved_volume(const Signature& op, Shape shape) {
+  op.require_dtype(1, dtypes::floats);
   const auto& format = op.attr<Text>("data_format");
   require(format == "NDHWC" || format == "NCDHW",
           "attribute 'data_format' must be 'NDHWC' or 'NCDHW', but is ", graft::detail::quote(format));
@@ -132,16 +132,32 @@ inline Type infer_conv3d(const Signature& op) {
   require(std::max({strides[0], strides[channels], dilations[0], dilations[channels]}) == 1,
           "the strides and dilations must be 1 for the batch and the channels");
   const Shape filter = sizes_at_rank(op, 1, 5);
-  Shape shape = sizes_at_rank(op, 0, 5);
   check_groups(std::exchange(shape[channels], filter[4]), filter[3], filter[4]);
   for (std::size_t k = 0; k < 3; ++k) {
     const std::size_t axis = k + (channels == 1 ? 2 : 1);
     shape[axis] = window_count(op, shape[axis], 0, filter[k], dilations[axis], strides[axis]);
   }
-  return op.type(0).with(std::move(shape));
+  return shape;
 }
 
-inline void sample_conv3d(Sampler& draw) {
+inline Type infer_conv3d(const Signature& op) {
+  op.require_dtype(0, dtypes::floats);
+  op.require_same_dtype(1, 0);
+  return op.type(0).with(convolved_volume(op, sizes_at_rank(op, 0, 5)));
+}
+
+inline Type infer_conv3d_backprop_input(const Signature& op) {
+  op.require_same_dtype(2, 1);
+  Shape shape = known_vector(op, 0, 5) ? shaped_by(op, 0, op.type(2)).shape() : Shape(5, dynamic);
+  const Shape forward = convolved_volume(op, shape);
+  agreed_size(op, "the number of channels", 0, shape[op.attr<Text>("data_format") == "NCDHW" ? 1 : 4], 1,
+              sizes_at_rank(op, 1, 5)[3]);
+  merge_operand(op, 2, op.type(2).with(forward));
+  return op.type(2).with(std::move(shape));
+}
+
+template <bool Gradient>
+void sample_conv3d(Sampler& draw) {
   const bool channels_first =
       draw.attr<Text>("data_format", draw.pick({"NDHWC", "NDHWC", "NCDHW"})) == "NCDHW";
   const auto arrange = [&](std::int64_t batch, std::int64_t most, std::int64_t channels) {
@@ -151,18 +167,24 @@ inline void sample_conv3d(Sampler& draw) {
     return list;
   };
   const DType dtype = draw.dtype(dtypes::floats);
-  const std::int64_t groups = draw.pick({1, 1, 2});
+  const std::int64_t groups = Gradient ? 1 : draw.pick({1, 1, 2});
   Shape filter = draw.integers(5, 1, 3);
   filter[4] *= groups;
   const bool is_padded = draw.attr<Text>("padding", draw.pick({"SAME", "VALID"})) == "SAME";
-  draw.attr<Ints>("strides", arrange(1, 3, 1));
+  const Ints strides = draw.attr<Ints>("strides", arrange(1, 3, 1));
   const Ints dilations = draw.attr<Ints>("dilations", arrange(1, draw.one_in(3) ? 2 : 1, 1));
   Shape volume = arrange(draw.integer(1, 2), 4, groups * filter[3]);
-  for (std::size_t k = 0; !is_padded && k < 3; ++k) {
+  Shape forward = volume;
+  forward[channels_first ? 1 : 4] = filter[4];
+  for (std::size_t k = 0; k < 3; ++k) {
     const std::size_t axis = k + (channels_first ? 2 : 1);
-    volume[axis] += (filter[k] - 1) * dilations[axis];
+    forward[axis] = ((volume[axis] - 1) / strides[axis]) + 1;
+    volume[axis] += is_padded ? 0 : (filter[k] - 1) * dilations[axis];
   }
-  draw.operand(0, Type(dtype, volume));
+  if (Gradient) {
+    draw.ints(0, volume);
+  }
+  draw.operand(Gradient ? 2 : 0, Type(dtype, Gradient ? forward : volume));
   draw.operand(1, Type(dtype, filter));
 }
 
@@ -279,7 +301,13 @@ inline constexpr auto Conv2DBackpropInput = declare<"tf.Conv2DBackpropInput">(
 inline constexpr auto Conv3D = declare<"tf.Conv3D">(operands<"input", "filter">, attribute<"strides", Ints>,
                                                     detail::padding_kind, detail::data_format("NDHWC"),
                                                     attribute<"dilations", Ints>(default_ints<1, 1, 1, 1, 1>),
-                                                    detail::infer_conv3d, detail::sample_conv3d);
+                                                    detail::infer_conv3d, detail::sample_conv3d<false>);
+
+/// The gradient of `Conv3D` with respect to its input, whose shape is `input_sizes`. It has no groups.
+inline constexpr auto Conv3DBackpropInputV2 = declare<"tf.Conv3DBackpropInputV2">(
+    operands<"input_sizes", "filter", "out_backprop">, attribute<"strides", Ints>, detail::padding_kind,
+    detail::data_format("NDHWC"), attribute<"dilations", Ints>(default_ints<1, 1, 1, 1, 1>),
+    detail::infer_conv3d_backprop_input, detail::sample_conv3d<true>);
 
 /// Padding does not count towards the average.
 inline constexpr auto AvgPool = declare<"tf.AvgPool">(
@@ -301,7 +329,8 @@ inline constexpr auto MaxPoolV2 = declare<"tf.MaxPoolV2">(
 namespace detail {
 
 inline Dialect convolution_ops() {
-  return Dialect(Conv2D, DepthwiseConv2dNative, Conv2DBackpropInput, Conv3D, AvgPool, MaxPool, MaxPoolV2);
+  return Dialect(Conv2D, DepthwiseConv2dNative, Conv2DBackpropInput, Conv3D, Conv3DBackpropInputV2, AvgPool,
+                 MaxPool, MaxPoolV2);
 }
 
 }  // namespace detail

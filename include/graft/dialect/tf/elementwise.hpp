@@ -183,13 +183,15 @@ inline constexpr auto Neg = detail::unary<"tf.Neg", detail::signed_numbers>(fact
 inline constexpr auto Abs = detail::unary<"tf.Abs", detail::signed_numbers>();
 inline constexpr auto Floor = detail::unary<"tf.Floor", dtypes::floats>(Trait::steps);
 /// Ties go to the even neighbour. Integers are refused: TensorFlow 2.18's kernel turns them all into zero.
-inline constexpr auto Round = detail::unary<"tf.Round", dtypes::floats>(Trait::steps);
+inline constexpr auto Round = detail::unary<"tf.Round", dtypes::numbers>(Trait::steps);
 /// Functions of each float.
 inline constexpr auto Exp = detail::unary<"tf.Exp", dtypes::floats>();
 inline constexpr auto Log = detail::unary<"tf.Log", dtypes::floats>(fact::positive<"x">);
 inline constexpr auto Sqrt = detail::unary<"tf.Sqrt", dtypes::floats>(fact::positive<"x">);
 inline constexpr auto Rsqrt = detail::unary<"tf.Rsqrt", dtypes::floats>(fact::positive<"x">);
 inline constexpr auto Reciprocal = detail::unary<"tf.Reciprocal", dtypes::floats>(fact::divisor<"x">);
+/// The old name of `Reciprocal`.
+inline constexpr auto Inv = detail::unary<"tf.Inv", dtypes::floats>(fact::divisor<"x">);
 
 /// Activations.
 inline constexpr auto Sigmoid = detail::unary<"tf.Sigmoid", dtypes::floats>();
@@ -227,7 +229,7 @@ namespace detail {
 inline Dialect elementwise_ops() {
   return Dialect(Identity, StopGradient, IdentityN, Add, AddV2, Sub, Mul, RealDiv, Maximum, Minimum,
                  SquaredDifference, AddN, Square, Neg, Abs, Floor, Round, Exp, Log, Sqrt, Rsqrt, Reciprocal,
-                 Sigmoid, Tanh, Relu, Relu6, LeakyRelu, Cast, Equal, NotEqual, Less, LessEqual, Greater,
+                 Inv, Sigmoid, Tanh, Relu, Relu6, LeakyRelu, Cast, Equal, NotEqual, Less, LessEqual, Greater,
                  GreaterEqual, LogicalAnd, LogicalOr, LogicalNot, SelectV2);
 }
 

@@ -96,6 +96,18 @@ inline Type infer_transpose_conv(const Signature& op) {
   return layer_result(op, 2, 0, std::move(shape));
 }
 
+inline Type infer_conv_3d_transpose(const Signature& op) {
+  check_plain(op);
+  const Shape filter = tfd::sizes_at_rank(op, 1, 5);
+  Shape shape = tfd::known_vector(op, 0, 5) ? tfd::shaped_by(op, 0, op.type(2)).shape() : Shape(5, dynamic);
+  shape[4] = tfd::agreed_size(op, "the number of output channels", 0, shape[4], 1, filter[3]);
+  tfd::merge_operand(op, 2,
+                     op.type(2).with(Shape{shape[0], windows(op, 'd', shape[1], filter[0]),
+                                           windows(op, 'h', shape[2], filter[1]),
+                                           windows(op, 'w', shape[3], filter[2]), filter[4]}));
+  return layer_result(op, 2, 3, std::move(shape));
+}
+
 inline Type infer_fully_connected(const Signature& op) {
   if (const Text& format = op.attr<Text>("weights_format"); format != "DEFAULT") {
     decline("the weights format ", graft::detail::quote(format), " is not supported");
@@ -217,6 +229,25 @@ inline void sample_transpose_conv(Sampler& draw) {
   draw_weights(draw, image, filter, 0, 3);
 }
 
+inline void sample_conv_3d_transpose(Sampler& draw) {
+  const Type grid = draw.operand(2, Type(DType::f32, draw.integers(5, 1, 3)));
+  const bool is_padded = draw_padding(draw) == "SAME";
+  Shape filter = draw.integers(4, 1, 3);
+  filter.push_back(grid.dim(4));
+  constexpr std::array strides{"stride_d", "stride_h", "stride_w"};
+  constexpr std::array dilations{"dilation_d_factor", "dilation_h_factor", "dilation_w_factor"};
+  Shape result = grid.shape();
+  result[4] = filter[3];
+  for (std::size_t k = 0; k < 3; ++k) {
+    const std::int64_t stride = draw.attr<std::int64_t>(strides.at(k), draw.integer(1, 3));
+    const std::int64_t reach =
+        (filter[k] - 1) * draw.attr<std::int64_t>(dilations.at(k), draw.pick({1, 1, 2}));
+    result[k + 1] = ((result[k + 1] - 1) * stride) + (is_padded ? 0 : reach) + draw.integer(1, stride);
+  }
+  draw.ints(0, result);
+  draw_weights(draw, grid, filter, 3, 3);
+}
+
 inline void sample_fully_connected(Sampler& draw) {
   const Type input =
       draw.operand(0, draw_elements(draw, reals, draw.integers(draw.pick({2, 2, 3, 4, 1}), 1, 5)));
@@ -292,6 +323,12 @@ inline constexpr auto conv_3d = detail::convolution<"tfl.conv_3d">(
 inline constexpr auto transpose_conv =
     detail::windowed<"tfl.transpose_conv", "output_shape", "weights", "input", "bias">(
         detail::new_quantization, detail::infer_transpose_conv, detail::sample_transpose_conv);
+/// The filter is `[depth, height, width, output channels, input channels]`.
+inline constexpr auto conv_3d_transpose =
+    detail::windowed<"tfl.conv_3d_transpose", "output_shape", "filter", "input", "bias">(
+        attribute<"stride_d", std::int64_t>(1), attribute<"dilation_d_factor", std::int64_t>(1),
+        attribute<"dilation_h_factor", std::int64_t>(1), attribute<"dilation_w_factor", std::int64_t>(1),
+        detail::new_quantization, detail::infer_conv_3d_transpose, detail::sample_conv_3d_transpose);
 
 /// Padding does not count towards the average.
 inline constexpr auto average_pool_2d = detail::pool<"tfl.average_pool_2d">();
@@ -315,8 +352,8 @@ inline constexpr auto batch_matmul = declare<"tfl.batch_matmul">(
 namespace detail {
 
 inline Dialect layer_ops() {
-  return Dialect(conv_2d, depthwise_conv_2d, conv_3d, transpose_conv, average_pool_2d, max_pool_2d,
-                 fully_connected, batch_matmul);
+  return Dialect(conv_2d, depthwise_conv_2d, conv_3d, transpose_conv, conv_3d_transpose, average_pool_2d,
+                 max_pool_2d, fully_connected, batch_matmul);
 }
 
 }  // namespace detail

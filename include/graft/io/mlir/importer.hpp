@@ -13,6 +13,7 @@
 #include "graft/io/hints.hpp"
 #include "graft/io/implied.hpp"
 #include "graft/io/mlir/attributes.hpp"
+#include "graft/io/tfl_operands.hpp"
 #include "graft/io/tosa/custom.hpp"
 #include "graft/ir/builder.hpp"
 
@@ -172,6 +173,7 @@ class Importer {
     Value zeros;
     try {
       zeros = supply_bias(builder, *spec, operands);
+      regularize_operands({builder, dialect_}, *spec, operands);
       return builder.create(*spec, operands, std::move(attributes), op.regions, &op.type.results);
     } catch (const Error& error) {
       if (zeros) {

@@ -13,6 +13,8 @@
 
 #include "graft/io/implied.hpp"
 #include "graft/io/tflite/custom_options.hpp"
+#include "graft/io/tflite/forms.hpp"
+#include "graft/io/tflite/mediapipe.hpp"
 #include "graft/io/tflite/refusals.hpp"
 #include "graft/io/tflite/variables.hpp"
 #include "graft/ir/builder.hpp"
@@ -69,8 +71,8 @@ inline bool has_state(const Model& model, const Subgraph& graph, const TensorIds
          });
 }
 
-/// Declines an operator that mixes floats and quantised tensors.
-inline void check_scheme(const Values& operands, const Types& results) {
+/// Declines a custom operator that mixes floats and quantised tensors.
+inline void check_unmixed(const Values& operands, const Types& results) {
   Types types = results;
   for (const Value operand : operands) {
     if (operand) {
@@ -80,9 +82,7 @@ inline void check_scheme(const Values& operands, const Types& results) {
   const auto any = [&](bool (*holds)(const Type&)) { return std::any_of(types.begin(), types.end(), holds); };
   if (any([](const Type& type) { return type.is_quantized(); }) &&
       any([](const Type& type) { return dtypes::floats.contains(type.dtype()); })) {
-    decline(
-        "hybrid (dynamic-range) quantisation, which mixes floats and quantised tensors, is not supported; "
-        "quantise the whole model to int8, or none of it");
+    decline("a custom operator that mixes floats and quantised tensors is not supported");
   }
 }
 
@@ -274,9 +274,18 @@ class Importer {
         define(op, wanted, custom(op, *spec, node));
         return;
       }
+      if (model_->is_custom(op) && model_->custom_name(op) == mediapipe_convolution) {
+        builtin = mediapipe_convolution;
+        define(op, wanted, mediapipe(op, node));
+        return;
+      }
       builtin = model_->builtin(op);
       if (is_on_resource(builtin)) {
         define(op, wanted, on_resource(op, builtin, node));
+        return;
+      }
+      if (builtin == "DENSIFY") {
+        define(op, wanted, densified(op, node));
         return;
       }
       define(op, wanted,
@@ -306,7 +315,8 @@ class Importer {
   /// Declines the type of an operand even if an opaque op has already given it a value.
   Values supported_values(const TensorIds& ids) {
     for (const TensorId id : ids) {
-      if (id != no_tensor && values_[id] && !values_[id].op().spec().is_declared()) {
+      if (id != no_tensor && values_[id] && !values_[id].op().spec().is_declared() &&
+          values_[id].constant() == nullptr) {
         std::ignore = graph_->tensor(id).stated_type();
       }
     }
@@ -321,7 +331,24 @@ class Importer {
            " has no data, and is neither an input nor the result of an earlier operator");
     }
     builder_.locate({.node = name, .op = "tfl.pseudo_const"});
-    return builder_.constant(*std::move(elements));
+    const std::optional<TensorEntry::Blocks> blocks = tensor.blocks();
+    return builder_.constant(blocks ? about(tensor, [&] { return dequantized(*elements, *blocks); })
+                                    : *std::move(elements));
+  }
+
+  Tensor dequantized(const Tensor& stored, const TensorEntry::Blocks& blocks) {
+    if (blocks.zero_points > 0) {
+      decline("blocks with zero points are not supported");
+    }
+    const auto id = static_cast<TensorId>(blocks.scales);
+    const std::optional<Tensor> scales =
+        id < graph_->tensors.size() ? model_->buffers().elements(graph_->tensor(id)) : std::nullopt;
+    if (!scales) {
+      fail("the scales of its blocks are not a constant");
+    }
+    model_->buffers().spend_on_copy(stored);
+    selection_->tell(std::string(dynamic_range_note));
+    return scaled_by_blocks(stored, *scales, blocks.size);
   }
 
   [[nodiscard]] Types stated_types(const TensorIds& ids) const {
@@ -343,30 +370,45 @@ class Importer {
   Op plain(const Operator& op, std::string_view builtin, std::string_view node) {
     const OpSpec& spec = spec_of(op_name(builtin));
     Values operands = supported_values(op.inputs);
-    const Types results = stated_types(op.outputs);
+    const Types results = builtin == "GATHER" && op.outputs.size() == 1
+                              ? Types{graph_->tensor(op.outputs[0]).unpacked_type()}
+                              : stated_types(op.outputs);
     const flat::Table options = op.options(builtin);
     builder_.locate({.node = node, .op = spec.name});
-    if (builtin != "QUANTIZE" && builtin != "DEQUANTIZE") {
-      check_scheme(operands, results);
-    }
     if (builtin == "RESHAPE") {
       supply_shape(operands, options);
     }
-    supply_bias(builder_, spec, operands);
-    require_present(operands);
-    if (spec.find_attribute("keep_dims") != nullptr && operands.size() == 2) {
-      operands[1] = distinct_axes(operands[0].type(), operands[1]);
-    }
-    return with_updates(
-        op, builder_.create(spec, operands, attributes_of(spec, options_of(builtin), options, results)),
-        results);
+    return in_any_form(
+        op, {&spec, operands, attributes_of(spec, options_of(builtin), options, results), results});
+  }
+
+  Op in_any_form(const Operator& op, const Given& given) {
+    return with_updates(op, create_in_declared_form({builder_, *dialect_}, given, *selection_),
+                        given.results);
+  }
+
+  Op mediapipe(const Operator& op, std::string_view node) {
+    const Values operands = supported_values(op.inputs);
+    builder_.locate({.node = node, .op = "tfl.transpose_conv"});
+    return in_any_form(op, as_transpose_conv({builder_, *dialect_}, operands, stated_types(op.outputs),
+                                             model_->custom_options(op)));
+  }
+
+  /// Every constant is dense once it is read.
+  Op densified(const Operator& op, std::string_view node) {
+    const Values operands = supported_values(op.inputs);
+    const Types results = stated_types(op.outputs);
+    require(operands.size() == 1 && results.size() == 1 && operands[0] && operands[0].constant() != nullptr,
+            "takes one constant, and has one result");
+    builder_.locate({.node = node, .op = "tfl.pseudo_const"});
+    return checked(builder_.constant(operands[0].constant()->with(results[0].quantization())).op(), results);
   }
 
   Op custom(const Operator& op, const OpSpec& spec, std::string_view node) {
     const Values operands = supported_values(op.inputs);
     const Types results = stated_types(op.outputs);
     require_present(operands);
-    check_scheme(operands, results);
+    check_unmixed(operands, results);
     if (op.table.scalar<std::int8_t>(Operator::custom_format_slot) != 0 ||
         op.table.scalar<std::uint64_t>(Operator::outside_options_size_slot) != 0) {
       decline("its options are in another format than FlexBuffers, or lie outside the flatbuffer");
@@ -374,12 +416,6 @@ class Importer {
     builder_.locate({.node = node, .op = spec.name});
     return checked(builder_.create(spec, operands, custom_attributes(spec, model_->custom_options(op))),
                    results);
-  }
-
-  static void require_present(const Values& operands) {
-    for (std::size_t i = 0; i < operands.size(); ++i) {
-      require(static_cast<bool>(operands[i]), "input ", i, " is not optional");
-    }
   }
 
   /// As in TFLite, the option counts unless the second input is a vector of int32, and [0] means a scalar.
@@ -395,23 +431,6 @@ class Importer {
       sizes.clear();
     }
     operands[1] = builder_.constant(Tensor::of({std::ssize(sizes)}, sizes));
-  }
-
-  /// TFLite lets a reduction name an axis twice.
-  Value distinct_axes(const Type& input, Value axes) {
-    if (axes.constant() == nullptr || !input.is_ranked() || axes.type().size() > limits::rank) {
-      return axes;
-    }
-    Ints distinct;
-    for (const std::int64_t given : axes.constant()->ints()) {
-      const auto axis = static_cast<std::int64_t>(normalize_axis(given, input.rank()));
-      if (std::find(distinct.begin(), distinct.end(), axis) == distinct.end()) {
-        distinct.push_back(axis);
-      }
-    }
-    return std::ssize(distinct) == axes.type().size()
-               ? axes
-               : builder_.constant(Tensor::of({std::ssize(distinct)}, distinct).cast(axes.dtype()));
   }
 
   /// Holds the inferred types of the results against the stated ones, and keeps what both say.

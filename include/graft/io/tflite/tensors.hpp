@@ -3,16 +3,21 @@
 
 #include <algorithm>
 #include <array>
+#include <concepts>
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "graft/io/flatbuffer.hpp"
+#include "graft/io/tflite/sparse.hpp"
+#include "graft/ir/budget.hpp"
 #include "graft/ir/tensor.hpp"
 
 namespace graft::detail::tflite {
@@ -25,13 +30,17 @@ class TensorEntry {
   [[nodiscard]] std::string_view name() const { return table_.string(name_slot); }
   [[nodiscard]] std::size_t buffer() const { return table_.scalar<std::uint32_t>(buffer_slot); }
 
-  /// With the sizes that hold until an input is resized.
-  [[nodiscard]] Type allocated_type() const { return type(sizes(shape_slot)); }
+  /// With the sizes that hold until an input is resized, and as a constant is once it is unpacked.
+  [[nodiscard]] Type allocated_type() const { return type(sizes(shape_slot), true); }
 
   /// With the sizes that hold for any input. No sizes mean a scalar only in files that say so.
   [[nodiscard]] Type stated_type() const {
-    return is_resource() ? carried_type().without_shape() : unless_unranked(type(stated_sizes()));
+    return is_resource() ? carried_type().without_shape() : unless_unranked(type(stated_sizes(), false));
   }
+
+  /// The same for a tensor that holds only elements of constants, and so may be of a type narrower than a
+  /// byte.
+  [[nodiscard]] Type unpacked_type() const { return unless_unranked(type(stated_sizes(), true)); }
 
   /// The same without declining, for an op that graft only carries. An element type may be opaque.
   [[nodiscard]] Type carried_type() const {
@@ -39,24 +48,43 @@ class TensorEntry {
       return unless_unranked(Type::of_opaque(std::string(element().in_mlir)).with(stated_sizes()));
     }
     const Type plain(element().dtype, stated_sizes());
-    return unless_unranked(
-        plain.with(has_custom_quantization() || has_dead_channel() ? Quantization() : quantization(plain)));
+    return unless_unranked(plain.with(details_kind() != 0 ? Quantization() : quantization(plain)));
   }
 
   [[nodiscard]] bool is_resource() const { return element().name == "resource"; }
   /// Whether it keeps its elements from call to call, for an operator to update in place.
   [[nodiscard]] bool is_variable() const { return table_.scalar<bool>(is_variable_slot); }
 
+  /// Absent for a dense tensor.
+  [[nodiscard]] flat::Table sparsity() const { return table_.table(sparsity_slot); }
+
+  /// The numbers of the tensors with the scales and the zero points of blocks, and the size of a block.
+  struct Blocks {
+    std::int64_t scales;
+    std::int64_t zero_points;
+    std::int64_t size;
+  };
+
+  [[nodiscard]] std::optional<Blocks> blocks() const {
+    if (details_kind() != blockwise) {
+      return std::nullopt;
+    }
+    const flat::Table details = table_.table(quantization_slot).table(details_slot + 1);
+    return Blocks{details.scalar<std::int32_t>(0), details.scalar<std::int32_t>(1),
+                  details.scalar<std::int32_t>(2)};
+  }
+
   struct ElementType {
     std::string_view name;
     DType dtype = DType::opaque;
     std::string_view in_mlir = "!graft.opaque";
+    std::int64_t packed_bits = 0;  ///< Of an integer that shares its byte.
   };
 
   /// By its number in the file.
   static ElementType element(std::size_t code) {
     constexpr DType none = DType::opaque;
-    static constexpr std::array<ElementType, 19> types{{{"float32", DType::f32},
+    static constexpr std::array<ElementType, 21> types{{{"float32", DType::f32},
                                                         {"float16", DType::f16},
                                                         {"int32", DType::i32},
                                                         {"uint8", DType::u8},
@@ -73,10 +101,14 @@ class TensorEntry {
                                                         {"variant", none, "!tf_type.variant"},
                                                         {"uint32", none, "ui32"},
                                                         {"uint16", none, "ui16"},
-                                                        {"int4", none, "i4"},
-                                                        {"bfloat16", none, "bf16"}}};
+                                                        {"int4", none, "i4", 4},
+                                                        {"bfloat16", none, "bf16"},
+                                                        {"int2", none, "i2", 2},
+                                                        {"uint4", none, "ui4", 4}}};
     return code < types.size() ? types[code] : ElementType{};
   }
+
+  [[nodiscard]] ElementType element() const { return element(table_.scalar<std::uint8_t>(type_slot)); }
 
  private:
   enum : std::uint8_t {
@@ -91,6 +123,7 @@ class TensorEntry {
     has_rank_slot
   };
   enum : std::uint8_t { scale_slot = 2, zero_point_slot, details_slot, axis_slot = 6 };
+  static constexpr std::uint8_t blockwise = 2;
 
   [[nodiscard]] Shape sizes(flat::Slot slot) const {
     return table_.numbers<std::int32_t, std::int64_t>(slot);
@@ -105,50 +138,47 @@ class TensorEntry {
     return found.rank() == 0 && !table_.scalar<bool>(has_rank_slot) ? found.without_shape() : found;
   }
 
-  [[nodiscard]] bool has_custom_quantization() const {
-    return table_.table(quantization_slot).scalar<std::uint8_t>(details_slot) != 0;
+  /// 0 for scales and zero points, and else the number of another kind of quantisation.
+  [[nodiscard]] std::uint8_t details_kind() const {
+    return table_.table(quantization_slot).scalar<std::uint8_t>(details_slot);
   }
 
-  [[nodiscard]] bool has_dead_channel() const {
-    const std::vector<float> scales = table_.table(quantization_slot).numbers<float>(scale_slot);
-    return scales.size() > 1 && std::find(scales.begin(), scales.end(), 0.0F) != scales.end();
-  }
-
-  [[nodiscard]] Type type(Shape shape) const {
+  [[nodiscard]] Type type(Shape shape, bool is_constant) const {
     try {
-      if (table_.has(sparsity_slot)) {
-        decline("sparse tensors are not supported");
+      if (!is_constant && table_.has(sparsity_slot)) {
+        decline("only a constant may be sparse");
       }
-      if (element().dtype == DType::opaque) {
+      const DType dtype = is_constant && element().packed_bits != 0 ? DType::i8 : element().dtype;
+      if (dtype == DType::opaque) {
         decline("the element type ",
                 element().name.empty() ? str(table_.scalar<std::uint8_t>(type_slot)) : str(element().name),
-                " is not supported");
+                element().packed_bits != 0 ? " is only supported for constants" : " is not supported");
       }
-      if (has_custom_quantization()) {
-        decline("custom and blockwise quantisation are not supported");
+      const Type plain(dtype, std::move(shape));
+      if (details_kind() == 0) {
+        return plain.with(quantization(plain));
       }
-      if (has_dead_channel()) {
-        decline("a channel has a scale of 0, which is not supported");
+      if (!is_constant || details_kind() != blockwise || dtype != DType::i8) {
+        decline("custom quantisation is not supported, and blockwise only for signed weights");
       }
-      const Type plain(element().dtype, std::move(shape));
-      return plain.with(quantization(plain));
+      return plain;
     } catch (const Error& error) {
       throw Error(error.kind(), str("tensor ", quote(name()), ": ", error.cause()), error.place());
     }
   }
 
-  [[nodiscard]] ElementType element() const { return element(table_.scalar<std::uint8_t>(type_slot)); }
-
-  /// Converters leave ranges on floats, and zero points or a scale of 0 on plain integers.
+  /// Converters leave ranges on floats, and zero points or a scale of 0 on plain indices.
   [[nodiscard]] Quantization quantization(const Type& plain) const {
     const flat::Table parameters = table_.table(quantization_slot);
     if (!dtypes::integers.contains(plain.dtype())) {
       return {};
     }
     std::vector<double> scales = parameters.numbers<float, double>(scale_slot);
-    if (scales.empty() || (scales.size() == 1 && scales[0] == 0)) {
+    if (scales.empty() || (scales.size() == 1 && scales[0] == 0 && dtypes::indices.contains(plain.dtype()))) {
       return {};
     }
+    // A dead tensor or channel has a scale of 0. The least normal one gives the same multipliers, all 0.
+    std::ranges::replace(scales, 0.0, double{std::numeric_limits<float>::min()});
     Ints zero_points = parameters.numbers<std::int64_t>(zero_point_slot);
     if (zero_points.size() == 1) {
       zero_points = Ints(scales.size(), zero_points[0]);
@@ -168,32 +198,36 @@ class TensorEntry {
   flat::Table table_;
 };
 
+/// What `read` gives. Its errors name the tensor.
+template <std::invocable Read>
+auto about(const TensorEntry& tensor, const Read& read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    throw Error(error.kind(), str("tensor ", quote(tensor.name()), ": ", error.cause()), error.place());
+  }
+}
+
 /// The model's buffers. Tensors that share one share its copy too.
 class Buffers {
  public:
   Buffers(const flat::File& file, std::vector<flat::Table> tables)
       : file_(&file), tables_(std::move(tables)) {}
 
-  /// Nothing if the file holds no elements for the tensor.
+  /// Dense, and at least a byte each. Nothing if the file holds no elements for the tensor.
   std::optional<Tensor> elements(const TensorEntry& tensor) {
     const Type type = tensor.allocated_type();
-    const std::size_t index = tensor.buffer();
-    const std::string_view data = bytes(index);
-    if (data.empty() && type.size() != 0) {
+    if (tensor.sparsity() && type.is_static()) {
+      return spread(tensor, type).with(type.quantization());
+    }
+    if (bytes(tensor.buffer()).empty() && type.size() != 0) {
       return std::nullopt;
     }
-    require(
-        type.is_static() && data.size() == static_cast<std::size_t>(type.size()) * byte_width(type.dtype()),
-        "tensor ", quote(tensor.name()), " is ", type, ", but its buffer has ", data.size(), " bytes");
-    auto copy = copies_.find({index, type.dtype()});
-    if (copy == copies_.end()) {
-      file_->spend(data.size(), data.empty() ? 0 : tables_[index].offset());
-      const Tensor flat =
-          Tensor::from_bytes(Type(type.dtype(), {type.size()}), std::as_bytes(std::span(data)));
-      copy = copies_.emplace(std::pair(index, type.dtype()), flat).first;
-    }
-    return copy->second.reshaped(type.shape()).with(type.quantization());
+    return held(tensor, type, type.size()).reshaped(type.shape()).with(type.quantization());
   }
+
+  /// Call it before making something as large of elements that many tensors may share.
+  void spend_on_copy(const Tensor& elements) const { file_->spend(elements.bytes().size(), 0); }
 
   /// The bytes of a tensor whose type graft lacks, as they are.
   [[nodiscard]] Tensor raw(const TensorEntry& tensor) const {
@@ -225,9 +259,60 @@ class Buffers {
     return all.substr(offset, size);
   }
 
+  /// The first element of a byte has its lowest bits.
+  static Tensor unpacked(std::string_view data, const TensorEntry::ElementType& element, std::int64_t count) {
+    const auto bits = static_cast<std::size_t>(element.packed_bits);
+    const unsigned sign = element.name.starts_with('u') ? 0 : 1U << (bits - 1);
+    Tensor all = Tensor::uninitialized(Type(DType::i8, {count}));
+    std::size_t position = 0;
+    for (std::int8_t& number : all.mutable_data<std::int8_t>()) {
+      const unsigned byte = static_cast<unsigned char>(data[position / 8]);
+      number = static_cast<std::int8_t>((((byte >> (position % 8)) & ((1U << bits) - 1)) ^ sign) - sign);
+      position += bits;
+    }
+    return all;
+  }
+
+  /// The `count` elements of a tensor's buffer, as a vector.
+  Tensor held(const TensorEntry& tensor, const Type& type, std::int64_t count) {
+    const std::size_t index = tensor.buffer();
+    const std::string_view data = bytes(index);
+    const TensorEntry::ElementType element = tensor.element();
+    const std::int64_t bits = element.packed_bits != 0
+                                  ? element.packed_bits
+                                  : 8 * static_cast<std::int64_t>(byte_width(type.dtype()));
+    require(count != dynamic && std::ssize(data) == ((count * bits) + 7) / 8, "tensor ", quote(tensor.name()),
+            " is ", type, ", but its buffer has ", data.size(), " bytes");
+    const std::tuple key(index, element.name, count);
+    auto copy = copies_.find(key);
+    if (copy == copies_.end()) {
+      file_->spend(data.size(), data.empty() ? 0 : tables_[index].offset());
+      const Tensor flat = element.packed_bits != 0 ? unpacked(data, element, count)
+                                                   : Tensor::from_bytes(Type(type.dtype(), {count}),
+                                                                        std::as_bytes(std::span(data)));
+      copy = copies_.emplace(key, flat).first;
+    }
+    return copy->second;
+  }
+
+  /// A few bytes can stand for any number of zeros, so those beyond what pruning leaves out are counted.
+  Tensor spread(const TensorEntry& tensor, const Type& type) {
+    constexpr std::int64_t zeros_per_element = 64;
+    const SparseLayout layout = about(tensor, [&] { return SparseLayout(tensor.sparsity(), type.shape()); });
+    const Tensor elements = held(tensor, type, layout.count());
+    file_->spend(elements.bytes().size(), tensor.sparsity().offset());
+    zeros_ += std::max<std::int64_t>(type.size() - (zeros_per_element * layout.count()), 0);
+    if (zeros_ > limits::table_elements) {
+      fail_past_limit(str("tensor ", quote(tensor.name()), " would take the zeros of sparse tensors"),
+                      limits::table_elements, "table_elements");
+    }
+    return layout.spread(elements);
+  }
+
   const flat::File* file_;
   std::vector<flat::Table> tables_;
-  std::map<std::pair<std::size_t, DType>, Tensor> copies_;
+  std::map<std::tuple<std::size_t, std::string_view, std::int64_t>, Tensor> copies_;
+  std::int64_t zeros_ = 0;
 };
 
 }  // namespace graft::detail::tflite

@@ -71,6 +71,7 @@ inline Tensor run_select(const Call& call) {
 }
 
 inline Kernels elementwise_kernels() {
+  const auto inverse = [](auto x) { return 1 / x; };
   return {
       {Identity, run_identity},
       {StopGradient, run_identity},
@@ -90,12 +91,13 @@ inline Kernels elementwise_kernels() {
       {Neg, on_numbers([](auto x) { return -x; })},
       {Abs, on_numbers([](auto x) { return std::fabs(x); }, [](auto x) { return x < 0 ? -x : x; })},
       {Floor, on_floats([](auto x) { return std::floor(x); })},
-      {Round, on_floats([](auto x) { return std::nearbyint(x); })},
+      {Round, on_numbers([](auto x) { return std::nearbyint(x); }, [](auto x) { return x; })},
       {Exp, on_floats([](auto x) { return std::exp(x); })},
       {Log, on_floats([](auto x) { return std::log(x); })},
       {Sqrt, on_floats([](auto x) { return std::sqrt(x); })},
       {Rsqrt, on_floats([](auto x) { return 1 / std::sqrt(x); })},
-      {Reciprocal, on_floats([](auto x) { return 1 / x; })},
+      {Reciprocal, on_floats(inverse)},
+      {Inv, on_floats(inverse)},
 
       {Sigmoid, on_floats([](auto x) { return 1 / (1 + std::exp(-x)); })},
       {Tanh, on_floats([](auto x) { return std::tanh(x); })},

@@ -87,7 +87,8 @@ inline Tensor run_lrn(const Call& call) {
 inline Kernels layer_kernels() {
   return {{Conv2D, run_convolution},
           {Conv3D, run_convolution},
-          {Conv2DBackpropInput, run_conv2d_backprop_input},
+          {Conv2DBackpropInput, run_backprop_input},
+          {Conv3DBackpropInputV2, run_backprop_input},
           {DepthwiseConv2dNative, run_depthwise_conv2d},
           {AvgPool, run_avg_pool},
           {MaxPool, run_max_pool},

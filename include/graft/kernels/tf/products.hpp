@@ -54,7 +54,7 @@ inline Tensor run_depthwise_conv2d(const Call& call) {
                                                         filter_window(call, image), image.result_shape()));
 }
 
-inline Tensor run_conv2d_backprop_input(const Call& call) {
+inline Tensor run_backprop_input(const Call& call) {
   using graft::detail::slice;
   const ImageCall image(call);
   const Tensor& filter = call.operand(1);
@@ -62,10 +62,13 @@ inline Tensor run_conv2d_backprop_input(const Call& call) {
   Shape shape = image.result_shape();
   const graft::detail::Window window =
       image.window(shape, gradient.shape(), filter.shape(), image.list("strides"), image.list("dilations"));
-  const std::int64_t groups = std::exchange(shape[3], filter.dim(2)) / filter.dim(2);
+  const std::int64_t groups = std::exchange(shape.back(), filter.dim(-2)) / filter.dim(-2);
   const auto share = [groups](const Tensor& whole, std::int64_t group) {
-    const std::int64_t width = whole.dim(3) / groups;
-    return slice(whole, {0, 0, 0, group * width}, {whole.dim(0), whole.dim(1), whole.dim(2), width});
+    Ints start(whole.shape().size(), 0);
+    Shape size = whole.shape();
+    size.back() /= groups;
+    start.back() = group * size.back();
+    return slice(whole, start, size);
   };
   Tensors parts;
   for (std::int64_t group = 0; group < groups; ++group) {
@@ -73,7 +76,7 @@ inline Tensor run_conv2d_backprop_input(const Call& call) {
         graft::detail::convolve_transposed(call.runtime(), share(gradient, group), share(filter, group),
                                            graft::detail::WeightLayout::spatial_first, window, shape));
   }
-  return image.result(graft::detail::concat(parts, 3));
+  return image.result(graft::detail::concat(parts, shape.size() - 1));
 }
 
 /// Operand `i` of a batched product, with the result's batch and element type and any adjoint taken.

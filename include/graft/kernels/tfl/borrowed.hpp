@@ -164,7 +164,6 @@ inline Kernels borrowed_kernels() {
       {one_hot, same_as<tf::OneHot>},
       {fill, same_as<tf::Fill>},
       {shape, same_as<tf::Shape>},
-      {range, same_as<tf::Range>},
       {zeros_like, same_as<tf::ZerosLike>},
   };
 }

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <numbers>
+#include <span>
 #include <string_view>
 
 #include "graft/kernels/common/convolution.hpp"
@@ -82,10 +83,24 @@ inline Tensor run_gelu(const Call& call) {
   });
 }
 
+/// In doubles, where the product with `beta` keeps the differences between large logits.
 inline Tensor run_softmax(const Call& call) {
-  const Tensor beta = Tensor::of<double>({}, {call.attr<double>("beta")});
-  const Tensor logits = of_pairs(call.operand(0), beta, [](double x, double y) { return x * y; });
-  return run_tf(call, tf::Softmax, {logits}).front();
+  const double beta = call.attr<double>("beta");
+  const Tensor logits = map_elements<double>([beta](double x) { return x * beta; }, call.operand(0));
+  return run_tf(call, tf::Softmax, {logits}).front().cast(DType::f32);
+}
+
+/// TFLite adds the step again and again, so each number has the rounding errors of all before it.
+inline Tensor run_range(const Call& call) {
+  Tensor numbers = run_as<tf::Range>(call);
+  if (numbers.dtype() == DType::f32) {
+    const std::span<float> all = numbers.mutable_data<float>();
+    const auto delta = call.operand(2).at<float>(0);
+    for (std::size_t i = 1; i < all.size(); ++i) {
+      all[i] = all[i - 1] + delta;
+    }
+  }
+  return numbers;
 }
 
 inline Tensor run_l2_normalization(const Call& call) {
@@ -125,12 +140,15 @@ inline Tensor run_depthwise_conv_2d(const Call& call) {
 }
 
 inline Tensor run_transpose_conv(const Call& call) {
+  using graft::detail::WeightLayout;
   const Tensor& filter = call.operand(1);
   const Tensor& grid = call.operand(2);
   const Shape& image = call.result_type().shape();
+  const bool is_volume = grid.rank() == 5;
   return biased(call, graft::detail::convolve_transposed(
-                          call.runtime(), grid, filter, graft::detail::WeightLayout::output_first,
-                          window_of(call, image, grid.shape(), filter.shape(), 1), image));
+                          call.runtime(), grid, filter,
+                          is_volume ? WeightLayout::spatial_first : WeightLayout::output_first,
+                          window_of(call, image, grid.shape(), filter.shape(), is_volume ? 0 : 1), image));
 }
 
 inline Tensor run_fully_connected(const Call& call) {
@@ -172,6 +190,7 @@ inline Kernels kernels() {
       {gelu, run_gelu},
 
       {mean, run_as<tf::Mean>},
+      {range, run_range},
       {softmax, run_softmax},
       {l2_normalization, run_l2_normalization},
 
@@ -179,6 +198,7 @@ inline Kernels kernels() {
       {conv_3d, run_convolution},
       {depthwise_conv_2d, run_depthwise_conv_2d},
       {transpose_conv, run_transpose_conv},
+      {conv_3d_transpose, run_transpose_conv},
       {fully_connected, run_fully_connected},
       {batch_matmul, run_as<tf::BatchMatMulV2>},
       {resize_bilinear, run_as<tf::ResizeBilinear>},

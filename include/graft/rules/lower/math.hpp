@@ -20,7 +20,11 @@ inline constexpr auto special_functions = rule_table(
         >> let(low = tosa::floor(x),
                rest = tosa::sub(x, low),
                tosa::select(tosa::equal(rest, 0.5), up_to_even(low),
-                            tosa::select(tosa::greater(rest, 0.5), tosa::ceil(x), low)))),
+                            tosa::select(tosa::greater(rest, 0.5), tosa::ceil(x), low))))
+        .when(is_float(x)),
+    rule<"round-integers">(tf::Round(x) >> x)
+        .when(is_integer(x))
+        .warns("Round keeps integers, as tf.round does, where TensorFlow 2.19's CPU kernel gives zeros"),
     rule<"sign">(tf::Sign(x)
         >> tosa::select(tosa::greater(x, 0), 1, tosa::select(tosa::greater(0, x), -1, x))),
     rule<"special">(first_op(x) >> second_op(x)).for_pairs(

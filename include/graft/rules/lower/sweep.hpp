@@ -39,7 +39,7 @@ inline Ints list_of(const Sweeps& sweeps, std::int64_t Sweep::* member) {
 inline Sweeps sweeps_of(Op op) {
   require(op.spec().dialect() == "tf", op.name(), " has none of TensorFlow's windows");
   const bool is_pool = op.operand_count() == 1;
-  const bool is_gradient = op.is(tf::Conv2DBackpropInput);
+  const bool is_gradient = op.is(tf::Conv2DBackpropInput) || op.is(tf::Conv3DBackpropInputV2);
   const Shape& image = (is_gradient ? op.result() : operand_of(op, 0)).shape();
   const Shape& grid = (is_gradient ? operand_of(op, 2) : op.result()).shape();
   const auto& padding = op.attr<Text>("padding");
@@ -97,6 +97,16 @@ inline Cropping crop_windows(const Sweeps& sweeps) {
   }
   return crop;
 }
+
+/// The padding that makes a transposed convolution a plain one, once its input has zeros between the pixels.
+inline constexpr auto overhang_of = function<"overhang_of">([](Op op) {
+  Ints pad;
+  for (const Sweep& sweep : sweeps_of(op)) {
+    pad.push_back(((sweep.taps - 1) * sweep.dilation) - sweep.before);
+    pad.push_back(sweep.before + sweep.size - 1 - ((sweep.count - 1) * sweep.stride));
+  }
+  return pad;
+});
 
 inline constexpr auto window_of =
     extractor<"window_of">([](Op op) { return fit_windows(operand_of(op, 0), sweeps_of(op)); });

@@ -113,7 +113,22 @@ inline constexpr auto transposed_convolutions = rule_table(
         >> cropped(tosa::transpose_conv2d(x, transposed(w, ints(2, 0, 1, 3)), no_bias(),
                                           attr<"stride"> = t.stride, attr<"out_pad"> = t.pad),
                    t.start))
-        .when(group_count(result, w) == 1));
+        .when(group_count(result, w) == 1),
+    rule<"conv3d-transpose-channels-last">(
+        tf::Conv3DBackpropInputV2(_, w, x, ncdhw, attr<"strides"> = steps, attr<"dilations"> = rates)
+        >> transposed(like(result)(channels_last(shape_of(result)), w, transposed(x, ints(0, 2, 3, 4, 1)),
+                                   ndhwc, attr<"strides"> = channels_last(steps),
+                                   attr<"dilations"> = channels_last(rates)),
+                      ints(0, 4, 1, 2, 3))),
+    // TOSA has none, so the mirrored filter slides over the spread input. An infinite weight meets its zeros.
+    rule<"conv3d-transpose">(
+        tf::Conv3DBackpropInputV2(_, w, x, ndhwc, attr<"strides"> = steps, attr<"dilations"> = rates)
+        >> tosa::conv3d(fold(y.from(x), axis.in(ints(1, 2, 3)), spread_taps(y, axis, item_of(steps, axis))),
+                        transposed(reversed_along(w, ints(0, 1, 2)), ints(3, 0, 1, 2, 4)), no_bias(),
+                        attr<"pad"> = overhang_of(result), attr<"stride"> = ints(1, 1, 1),
+                        attr<"dilation"> = permuted(rates, ints(1, 2, 3))))
+        .when(size_of(x) > 0 && size_of(w) > 0)
+        .exact_if(Assumption::finite));
 
 inline constexpr auto ignoring_nan = attr<"nan_mode"> = "IGNORE";
 

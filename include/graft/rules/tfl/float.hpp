@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <numbers>
 #include <string_view>
+#include <utility>
 
 #include "graft/rules/tfl/phrases.hpp"
 
@@ -51,6 +52,17 @@ inline constexpr auto axis_lists = extractor<"axis_lists">([](Op op) {
       .ksize = axis_list(op, {"filter_height", "filter_width"})};
 });
 
+/// As many floats as `model` has: `start`, and then each the rounded sum of the one before and `delta`.
+inline constexpr auto rounded_progression =
+    function<"rounded_progression">([](const Tensor& start, const Tensor& delta, Value model) {
+      Tensor numbers = new_table(model, Type(DType::f32, {model.size()}));
+      std::ranges::generate(numbers.mutable_data<float>(),
+                            [next = start.at<float>(0), step = delta.at<float>(0)]() mutable {
+                              return std::exchange(next, next + step);
+                            });
+      return numbers;
+    });
+
 // clang-format off
 /// One clamp for floats, which TOSA has for no wider integer.
 inline constexpr auto limited = phrase<"limited">(x, low, high)(
@@ -65,8 +77,8 @@ inline constexpr auto gelu_gate = phrase<"gelu_gate">(x, approximate)(
 inline constexpr auto activations = rule_table(
     rule<"tfl-split-activation">(
         one_of(tfl::add, tfl::sub, tfl::mul, tfl::div, tfl::conv_2d, tfl::depthwise_conv_2d, tfl::conv_3d,
-               tfl::transpose_conv, tfl::fully_connected, tfl::average_pool_2d, tfl::max_pool_2d,
-               tfl::l2_normalization)(many(xs), fused = activation)
+               tfl::transpose_conv, tfl::conv_3d_transpose, tfl::fully_connected, tfl::average_pool_2d,
+               tfl::max_pool_2d, tfl::l2_normalization)(many(xs), fused = activation)
         >> let(z = like(result)(xs, unfused),
                if_else(activation == "RELU", tfl::relu(z),
                        if_else(activation == "RELU6", tfl::relu6(z), tfl::relu_n1_to_1(z)))))
@@ -149,8 +161,10 @@ inline constexpr auto reductions = rule_table(
         paired<"tfl-reduce-all">(tfl::reduce_all, tf::All),
         paired<"tfl-reduce-any">(tfl::reduce_any, tf::Any)),
     rule<"tfl-cumsum">(tfl::cumsum(x, axis) >> tf::Cumsum(x, axis, attrs_of(result))),
+    // The peak goes first, as in TFLite: rounding the products of large logits would blur their differences.
     rule<"tfl-softmax">(tfl::softmax(x, attr<"beta"> = beta)
-        >> tf::Softmax(if_else(beta == 1.0, x, tf::Mul(x, beta))))
+        >> tf::Softmax(if_else(beta == 1.0, x,
+                               tf::Mul(tf::Sub(x, tf::Max(x, -1, attr<"keep_dims"> = true)), beta))))
         .when(!is_quantized(x)),
     rule<"tfl-log-softmax">(tfl::log_softmax(x) >> tf::LogSoftmax(x)),
     rule<"tfl-l2-normalization">(tfl::l2_normalization(x, unfused)
@@ -180,6 +194,10 @@ inline constexpr auto layers = rule_table(
                                                attr<"strides"> = a.strides),
                        bias))
         .when(!is_quantized(x)),
+    rule<"tfl-conv-3d-transpose">(tfl::conv_3d_transpose(d, w, x, bias, unfused).as(axis_lists(a))
+        >> tf::BiasAdd(tf::Conv3DBackpropInputV2(d, w, x, attrs_of(result), attr<"strides"> = a.strides,
+                                                 attr<"dilations"> = a.dilations),
+                       bias)),
     rule<"tfl-fully-connected">(tfl::fully_connected(x, w, bias, unfused)
         >> let(z = tf::MatMul(tf::Reshape(x, ints(-1, dim_of(w, 1))), w, attr<"transpose_b"> = true),
                tf::Reshape(tf::BiasAdd(z, bias), shape_of(result))))
@@ -197,7 +215,10 @@ inline constexpr auto layers = rule_table(
 
 inline constexpr auto generators = rule_table(
     rule<"tfl-one-hot">(tfl::one_hot(i, n, x, y) >> tf::OneHot(i, n, x, y, attrs_of(result))),
-    rule<"tfl-range">(tfl::range(x, y, d) >> tf::Range(x, y, d)),
+    rule<"tfl-range">(tfl::range(x, y, d) >> tf::Range(x, y, d)).when(is_integer(x)),
+    rule<"tfl-float-range">(tfl::range(constant(start), constant(_), constant(step))
+        >> rounded_progression(start, step, result))
+        .when(is_float(result)),
     rule<"tfl-zeros-like">(tfl::zeros_like(x) >> tf::ZerosLike(x)));
 // clang-format on
 
