@@ -1,4 +1,4 @@
-"""Times the whole process of `graft lower` beside TensorFlow 2.18's TOSA passes alone."""
+"""Times the whole process of `graft lower` beside TensorFlow 2.18's TOSA passes, or for TFLite Arm's converter."""
 
 import argparse
 import json
@@ -13,13 +13,14 @@ from pathlib import Path
 from measure import Cost, measure, median_cost
 
 HEADER = """\
-| model | graft: CPU | memory | bound | ops | floor: CPU | TensorFlow: CPU | memory | ops | ratio of CPU |
-|---|---|---|---|---|---|---|---|---|---|"""
+| model | graft: CPU | memory | bound | ops | floor: CPU | peer | CPU | memory | ops | ratio of CPU |
+|---|---|---|---|---|---|---|---|---|---|---|"""
 NOTES = """
 Medians of {runs} runs. graft: the whole process, from reading the model to writing TOSA text.
 Bound: twice the model's size plus 50 MB. Floor: a process that only reads the model and writes as many bytes as graft.
 TensorFlow's CPU: one call of run_pass_pipeline, which parses, runs the passes and prints; start-up and import are left out.
-Its memory: the peak of its whole Python process, import included. Ops: TOSA ops other than constants."""
+Arm's CPU: one call of tosa-converter-for-tflite, from reading the model to writing TOSA text; the same is left out.
+A peer's memory: the peak of its whole Python process, import included. Ops: TOSA ops other than constants."""
 
 
 def count_tosa_ops(file: Path, who: str, excused: str = "") -> int:
@@ -47,27 +48,30 @@ def time_floor(floor: Path, model: Path, runs: int, like: Path) -> Cost:
     return median_cost(runs, floor, model, size, like, output=like)
 
 
-def time_tensorflow(case: Path, runs: int, out: Path) -> Cost:
+def time_peer(python: str, script: str, source: Path, runs: int, out: Path) -> Cost:
     times = out.with_suffix(".json")
-    process = measure(sys.executable, Path(__file__).with_name("legalize.py"), case, runs, out, times)
+    process = measure(python, Path(__file__).with_name(script), source, runs, out, times)
     return Cost(statistics.median(json.loads(times.read_text())), process.peak_megabytes)
 
 
-def compare(graft: Path, floor: Path, case: Path, runs: int) -> float:
-    """Prints a row, and returns TensorFlow's time over graft's."""
+def compare(graft: Path, floor: Path, arm: str, case: Path, runs: int) -> float:
+    """Prints a row, and returns the peer's time over graft's."""
     model = case / json.loads((case / "case.json").read_text())["model"]
+    is_tflite = model.suffix == ".tflite"
+    name, who = (f"{case.name}.tflite", "Arm") if is_tflite else (case.name, "TensorFlow")
+    command = (arm, "convert_arm.py", model) if is_tflite else (sys.executable, "legalize.py", case)
     with tempfile.TemporaryDirectory() as work:
-        our_file, peer_file = Path(work, "graft.mlir"), Path(work, "tensorflow.mlir")
+        our_file, peer_file = Path(work, "graft.mlir"), Path(work, "peer.mlir")
         ours = time_graft(graft, model, runs, our_file)
-        our_ops = count_tosa_ops(our_file, f"on {case.name}, graft")
+        our_ops = count_tosa_ops(our_file, f"on {name}, graft")
         least = time_floor(floor, model, runs, our_file)
-        peer = time_tensorflow(case, runs, peer_file)
-        peer_ops = count_tosa_ops(peer_file, f"on {case.name}, TensorFlow", excused="tf.IdentityN")
+        peer = time_peer(*command, runs, peer_file)
+        peer_ops = count_tosa_ops(peer_file, f"on {name}, {who}", excused="tf.IdentityN")
     ratio = peer.cpu_seconds / ours.cpu_seconds
     bound = 2 * model.stat().st_size / 1e6 + 50
     our_cells = f"{ours.cpu_seconds:.3f} s | {ours.peak_megabytes:.0f} MB | {bound:.0f} MB | {our_ops}"
-    peer_cells = f"{peer.cpu_seconds:.3f} s | {peer.peak_megabytes:,.0f} MB | {peer_ops}"
-    print(f"| {case.name} | {our_cells} | {least.cpu_seconds:.3f} s | {peer_cells} | {ratio:.1f} |", flush=True)
+    peer_cells = f"{who} | {peer.cpu_seconds:.3f} s | {peer.peak_megabytes:,.0f} MB | {peer_ops}"
+    print(f"| {name} | {our_cells} | {least.cpu_seconds:.3f} s | {peer_cells} | {ratio:.1f} |", flush=True)
     return ratio
 
 
@@ -75,13 +79,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("graft", type=Path)
     parser.add_argument("floor", type=Path, help="floor.cpp, compiled")
-    parser.add_argument("cases", type=Path, nargs="+", help="folders that make_models.py wrote")
+    parser.add_argument("arm", help="a Python that has tosa-converter-for-tflite")
+    parser.add_argument("cases", type=Path, nargs="+", help="folders that make_models.py or kernels_vww.py wrote")
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
     if args.runs < 1:
         parser.error("--runs must be at least 1")
     print(HEADER, flush=True)
-    worst = min(compare(args.graft, args.floor, case, args.runs) for case in args.cases)
+    worst = min(compare(args.graft, args.floor, args.arm, case, args.runs) for case in args.cases)
     print(NOTES.format(runs=args.runs))
     print(f"ratio: {worst:.2f}")
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: bench/run.sh NAME [--runs N]
 #   engine    1,000,000 rewrites, beside MLIR 22's greedy and walk drivers
-#   convert   `graft lower` on three networks, beside TensorFlow 2.18's legalizer
+#   convert   `graft lower` on three networks, beside TensorFlow 2.18's legalizer, and on three .tflite files, beside Arm's converter
 #   kernels   one inference of four networks, beside TensorFlow 2.18 and TOSA's reference model
 #   compile   g++ -O2 on 3 rules, on 200 and on the whole lowering, beside 3 MLIR patterns; -O0 on a rule with `check`
 #   scale     `graft lower` on graphs of up to 1,000,000 ops, long and wide, in several formats
@@ -31,6 +31,14 @@ make_networks() {
   networks=("${@/#/"$models/frozen/"}")
 }
 
+# Sets `vww`, the folder of a small int8 network. Call it after `make_networks`.
+make_vww() {
+  if [[ -z $vww && ! -e build/bench/vww/case.json ]]; then
+    "$python" bench/kernels_vww.py build/bench/vww >&2
+  fi
+  vww=${vww:-build/bench/vww}
+}
+
 case ${1:-} in
   engine)
     install_packages "${build_packages[@]}" "${bench_packages[@]}"
@@ -41,9 +49,13 @@ case ${1:-} in
   convert)
     build_command >&2
     make_networks MobileNetV2 ResNet50 EfficientNetB0
+    "$python" tests/conformance/make_models.py "$models" --form tflite MobileNetV2 ResNet50 >&2
+    make_vww
+    install_python build/bench/arm tosa-converter-for-tflite==2026.2.0
     mkdir -p build/bench
     c++ -std=c++20 -O2 -Iinclude bench/floor.cpp -o build/bench/floor
-    "$python" bench/convert.py build/graft build/bench/floor "${networks[@]}" "${@:2}"
+    "$python" bench/convert.py build/graft build/bench/floor build/bench/arm/bin/python \
+      "${networks[@]}" "$models"/tflite/{MobileNetV2,ResNet50} "$vww" "${@:2}"
     ;;
   kernels)
     install_packages "${build_packages[@]}" libbenchmark-dev
@@ -51,11 +63,9 @@ case ${1:-} in
     cmake --build --preset release --parallel "$cores" --target graft bench_kernels >&2
     install_python build/judges/tosa tosa-tools==2026.11.0
     make_networks MobileNetV2 ResNet50 transformer
-    if [[ -z $vww && ! -e build/bench/vww/case.json ]]; then
-      "$python" bench/kernels_vww.py build/bench/vww >&2
-    fi
+    make_vww
     "$python" bench/kernels.py build/graft build/bench/bench_kernels build/judges/tosa/bin/python \
-      "${networks[@]}" "${vww:-build/bench/vww}" "${@:2}"
+      "${networks[@]}" "$vww" "${@:2}"
     ;;
   compile)
     install_packages "${build_packages[@]}" "${bench_packages[@]}" python3
