@@ -9,6 +9,7 @@
 #include "graft/rules/tfl/float.hpp"
 #include "graft/rules/tfl/int8.hpp"
 #include "graft/rules/tfl/layout.hpp"
+#include "graft/rules/tfl/signal.hpp"
 #endif
 
 namespace graft::rules {
@@ -21,7 +22,7 @@ GRAFT_ENTRY RuleSet lowering();
 GRAFT_ENTRY RuleSet lowering() {
   using namespace detail;  // NOLINT(google-build-using-namespace)
   const RuleSet from_tflite =
-      join({tflite::plain_rules(), tflite::layout_rules(), int8_rules(), storage_casts});
+      join({tflite::plain_rules(), tflite::layout_rules(), tflite::signals, int8_rules(), storage_casts});
   return from_tflite.named("tflite").delayed(phase::tflite).written_as(graft::detail::Provenance::shipped) +
          tf_lowering();
 }

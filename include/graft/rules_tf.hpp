@@ -6,10 +6,12 @@
 #include "graft/targets/iree.hpp"
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
+#include "graft/rules/lower/complex.hpp"
 #include "graft/rules/lower/division.hpp"
 #include "graft/rules/lower/einsum.hpp"
 #include "graft/rules/lower/elementwise.hpp"
 #include "graft/rules/lower/fake_quant.hpp"
+#include "graft/rules/lower/fourier.hpp"
 #include "graft/rules/lower/gather.hpp"
 #include "graft/rules/lower/generate.hpp"
 #include "graft/rules/lower/layers.hpp"
@@ -74,7 +76,10 @@ GRAFT_ENTRY RuleSet tf_lowering() {
 
   // A shape that these need may only become known during the lowering.
   const RuleSet on_moving_slices = RuleSet(run_time_slices).lasting(phase::lower - phase::simplify);
-  const RuleSet simpler = join({simplify, exact_quotients, rejoined_parts, dilations, on_moving_slices});
+  const RuleSet on_signals = join({complex_parts, complex_arithmetic, native_transforms, other_transforms})
+                                 .lasting(phase::lower - phase::simplify);
+  const RuleSet simpler =
+      join({simplify, exact_quotients, rejoined_parts, dilations, on_moving_slices, on_signals});
 
   const RuleSet lower = on_elements + on_axes + on_layout + on_layers;
   const RuleSet optimize = join({neutral_arithmetic, clamps, transposes, nested_slices, fusions});

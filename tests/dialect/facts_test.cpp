@@ -93,7 +93,7 @@ std::vector<double> numbers(const Tensor& tensor) {
 }
 
 bool is_finite(const Tensor& tensor) {
-  const std::vector<double> elements = tensor.to_vector<double>();
+  const std::vector<double> elements = detail::as_pairs(tensor).to_vector<double>();
   return std::all_of(elements.begin(), elements.end(), [](double v) { return std::isfinite(v); });
 }
 

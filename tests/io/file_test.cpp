@@ -124,6 +124,14 @@ TEST_CASE("every version, byte order and layout of .npy is read") {
   CHECK(npy(">f8", "True", "(0, 3)", "").type() == Type(DType::f64, {0, 3}));
 }
 
+TEST_CASE("complex numbers are read from a .npy file, and written as pairs of floats") {
+  const Tensor numbers = npy(">c8", "False", "(1,)", "\x3F\xC0\0\0\xC0\0\0\0"s);
+  CHECK(to_string(numbers) == "tensor<1xcomplex<f32>> [(1.5, -2)]");
+  const Folder folder;
+  write_npy(folder / "a", numbers);
+  CHECK(read_npy(folder / "a") == Tensor::of<float>({1, 2}, {1.5F, -2}));
+}
+
 TEST_CASE("a bad .npy file is refused") {
   CHECK_THROWS_WITH(parse_npy("text", "a.npy"), "a.npy: this is not a .npy file");
   CHECK_THROWS_WITH(parse_npy("\x93NUMPY\1\0\x40\0{"s, "a.npy"), Contains("ends inside its header"));

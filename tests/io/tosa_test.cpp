@@ -218,9 +218,6 @@ TEST_CASE("the reader names what is wrong") {
   SUBCASE("newer") { set(patch.version, format::version::minor, 1, "this is TOSA 1.1.0, and"); }
   SUBCASE("draft") { set(patch.version, format::version::draft, 1, "this is TOSA 1.0.0 (draft)"); }
   SUBCASE("no such operator") { set(patch.op(), format::operation::code, 100, "no operator 100"); }
-  SUBCASE("unknown operator") {
-    set(patch.op(), format::operation::code, 6, "(tosa.fft2d): graft does not know");
-  }
   SUBCASE("attributes") { set(patch.op(), format::operation::attribute_type, 1, "of another operator"); }
   SUBCASE("unknown type") {
     set(patch.tensor(0), format::tensor::type, 9, "'x': graft has no element type BF16");

@@ -40,7 +40,7 @@ TEST_CASE("a target is parsed from its name and its adjustments") {
   const Target target = targets::parse("tosa-1.0-no-pro-fp+variable-no-int16+int16-no-controlflow");
   CHECK(
       (target.has("pro-int") && target.has("variable") && target.has("int16") && target.has("doubleround")));
-  CHECK(!(target.has("pro-fp") || target.has("controlflow") || target.has("fft")));
+  CHECK(!(target.has("pro-fp") || target.has("controlflow") || target.has("bf16")));
   CHECK(targets::parse("iree+fft").needs_generic_form());
   CHECK(!targets::parse("portable").needs_generic_form());
   CHECK_THROWS_WITH(targets::parse("protable"), Contains("did you mean 'portable'?"));
@@ -146,4 +146,45 @@ TEST_CASE("an op that the target keeps stays, and is written as tosa.custom") {
   CHECK(ops_for(npu().with(tf::Softmax), chain({"tfl.softmax {beta = 1.0 : f32}"})) == "tf.Softmax");
   CHECK(refusal_of(npu().with_rules(target.rules()), source) == Contains("'npu.tanh' is not a TOSA op"));
   CHECK_THROWS_WITH((void)npu().with(tf::IfRegion), Contains("a target cannot keep tf.IfRegion"));
+}
+
+TEST_CASE("a Fourier transform is TOSA's only where the target has one of that length") {
+  const auto fft_for = [](const char* target, std::int64_t length) {
+    return ops_for(targets::parse(target), chain({"tf.FFT"}, str("tensor<2x", length, "xcomplex<f32>>")));
+  };
+  CHECK(fft_for("portable", 8) == Contains("tosa.fft2d"));
+  CHECK(fft_for("portable", 16384) == Contains("tosa.fft2d"));
+  CHECK(fft_for("portable", 6) != Contains("tosa.fft2d"));
+  CHECK(fft_for("portable-no-fft", 8) != Contains("tosa.fft2d"));
+
+  const auto refusal = [](const char* target, int length) {
+    const std::string half = str("tensor<1x1x", (length / 2) + 1, "xf32>");
+    const std::string whole = str("tensor<1x1x", length, "xf32>");
+    const Graph graph =
+        parse(str("func.func @main(%x: ", whole, ") -> ", half, " {\n%0:2 = tosa.rfft2d %x : (", whole,
+                  ") -> (", half, ", ", half, ")\nreturn %0#1 : ", half, "\n}"));
+    return refusal_of(targets::parse(target), graph);
+  };
+  CHECK(refusal("portable", 8192) == "");
+  CHECK(refusal("portable", 6) == Contains("powers of two, not 6"));
+  CHECK(refusal("portable", 16384) == Contains("past TOSA's limit of 8192"));
+  CHECK(refusal("iree", 8) == Contains("has no extension fft"));
+  CHECK(refusal_of(targets::portable(), chain({"tf.FFT"}, "tensor<65537xcomplex<f32>>")) ==
+        Contains("table_elements"));
+}
+
+TEST_CASE("another op on complex numbers is refused alone, and by name") {
+  const Graph graph = chain({"tf.Neg", "tf.Tanh", "tf.Conj"}, "tensor<3xcomplex<f32>>");
+  const Outcome outcome = run(lowering_for(targets::portable()), graph);
+  CHECK(outcome.refusal == Contains("1 node cannot be lowered"));
+  CHECK(outcome.refusal == Contains("(tf.Tanh)"));
+}
+
+TEST_CASE("text opens that took the result of a transform for floats") {
+  const Graph graph = parse(R"(func.func @main(%x: tensor<8xf32>, %n: tensor<1xi32>) -> tensor<*xf32> {
+    %0 = "tf.RFFT"(%x, %n) {Tcomplex = complex<f32>, Treal = f32} : (tensor<8xf32>, tensor<1xi32>) -> tensor<*xf32>
+    %1 = "tf.ComplexAbs"(%0) {T = complex<f32>, Tout = f32} : (tensor<*xf32>) -> tensor<*xf32>
+    return %1 : tensor<*xf32>
+  })");
+  CHECK(!graph.main().results()[0].op().spec().is_declared());
 }

@@ -15,6 +15,7 @@
 #include "graft/dialect/tf/reduce.hpp"
 #include "graft/dialect/tf/scatter.hpp"
 #include "graft/dialect/tf/shape.hpp"
+#include "graft/dialect/tf/signal.hpp"
 #include "graft/dialect/tf/slice.hpp"
 #include "graft/ir/entry.hpp"
 
@@ -29,7 +30,7 @@ GRAFT_ENTRY Dialect dialect() {
   return detail::elementwise_ops() + detail::math_ops() + detail::fake_quant_ops() + detail::reduce_ops() +
          detail::shape_ops() + detail::layout_ops() + detail::slice_ops() + detail::generating_ops() +
          detail::rearranging_ops() + detail::gather_ops() + detail::layer_ops() + detail::control_ops() +
-         detail::scatter_ops();
+         detail::scatter_ops() + detail::signal_ops();
 }
 
 #endif

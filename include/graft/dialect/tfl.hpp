@@ -8,6 +8,7 @@
 #include "graft/dialect/tfl/layers.hpp"
 #include "graft/dialect/tfl/layout.hpp"
 #include "graft/dialect/tfl/reduce.hpp"
+#include "graft/dialect/tfl/signal.hpp"
 #include "graft/ir/entry.hpp"
 
 namespace graft::tfl {
@@ -19,7 +20,7 @@ GRAFT_ENTRY Dialect dialect();
 
 GRAFT_ENTRY Dialect dialect() {
   return detail::elementwise_ops() + detail::reduce_ops() + detail::layout_ops() + detail::layer_ops() +
-         Dialect(quant::scast);
+         detail::signal_ops() + Dialect(quant::scast);
 }
 
 #endif

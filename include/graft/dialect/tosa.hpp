@@ -6,6 +6,7 @@
 
 #include "graft/dialect/tosa/binary.hpp"
 #include "graft/dialect/tosa/control.hpp"
+#include "graft/dialect/tosa/fft.hpp"
 #include "graft/dialect/tosa/layout.hpp"
 #include "graft/dialect/tosa/nn.hpp"
 #include "graft/dialect/tosa/reduce.hpp"
@@ -22,7 +23,7 @@ GRAFT_ENTRY Dialect dialect();
 
 GRAFT_ENTRY Dialect dialect() {
   return detail::unary_ops() + detail::binary_ops() + detail::reduce_ops() + detail::layout_ops() +
-         detail::nn_ops() + detail::control_ops() + detail::variable_ops();
+         detail::nn_ops() + detail::control_ops() + detail::variable_ops() + detail::fft_ops();
 }
 
 #endif

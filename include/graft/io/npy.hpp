@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "graft/io/file.hpp"
-#include "graft/ir/tensor.hpp"
+#include "graft/ir/complex.hpp"
 
 namespace graft {
 namespace detail::npy {
@@ -64,6 +64,9 @@ class HeaderParser {
  private:
   static DType dtype_of(std::string_view descr) {
     const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+    if (code == "c8") {
+      return DType::complex64;
+    }
     const auto* found = std::find(codes.begin(), codes.end(), code);
     if (found == codes.end()) {
       decline("the element type ", quote(descr), " is not supported");
@@ -140,7 +143,7 @@ inline std::string_view take_header(std::string_view& rest) {
 
 inline void swap_bytes(Tensor& tensor) {
   const std::span<std::byte> bytes = tensor.mutable_bytes();
-  const std::size_t width = byte_width(tensor.dtype());
+  const std::size_t width = byte_width(as_pairs(tensor.type()).dtype());
   for (std::size_t at = 0; at < bytes.size(); at += width) {
     std::reverse(bytes.data() + at, bytes.data() + at + width);
   }
@@ -199,11 +202,11 @@ inline Tensor read_npy(const std::string& path) { return parse_npy(MappedFile(pa
 
 /// Writes to a file that the caller commits, so that several can be finished together.
 inline void write_npy(OutputFile& file, const Tensor& tensor) {
-  file.write(detail::npy::header_for(tensor.type()));
+  file.write(detail::npy::header_for(detail::as_pairs(tensor.type())));
   file.write(tensor.dense().bytes());
 }
 
-/// Writes a little-endian, row-major .npy file.
+/// Writes a little-endian, row-major .npy file. Complex numbers become floats with a last axis of two.
 inline void write_npy(const std::string& path, const Tensor& tensor) {
   OutputFile file(path);
   write_npy(file, tensor);

@@ -24,20 +24,21 @@ enum class DType : std::uint8_t {
   f16,
   f32,
   f64,
-  index,   ///< The elements of a `!tosa.shape`, stored as i64.
-  opaque,  ///< Anything else (strings, resources). Carried through, never computed with.
+  index,      ///< The elements of a `!tosa.shape`, stored as i64.
+  complex64,  ///< Two f32. Such elements are moved as any others, and have no C++ type here.
+  opaque,     ///< Anything else (strings, resources). Carried through, never computed with.
 };
 
 /// The name that MLIR gives the type.
 [[gnu::noinline]] inline std::string to_string(DType dtype) {
-  constexpr std::array<std::string_view, 11> names{"i1",  "i8",  "ui8", "i16",   "i32",   "i64",
-                                                   "f16", "f32", "f64", "index", "opaque"};
+  constexpr std::array<std::string_view, 12> names{"i1",  "i8",  "ui8", "i16",   "i32",          "i64",
+                                                   "f16", "f32", "f64", "index", "complex<f32>", "opaque"};
   return std::string(names[static_cast<std::size_t>(dtype)]);
 }
 
 /// Bytes per element; a boolean takes one.
 constexpr std::size_t byte_width(DType dtype) {
-  constexpr std::array<std::size_t, 11> widths{1, 1, 1, 2, 4, 8, 2, 4, 8, 8, 0};
+  constexpr std::array<std::size_t, 12> widths{1, 1, 1, 2, 4, 8, 2, 4, 8, 8, 8, 0};
   return widths[static_cast<std::size_t>(dtype)];
 }
 
@@ -96,7 +97,7 @@ constexpr DTypes operator|(DTypes left, DTypes right) {
 }
 constexpr DTypes operator|(DType left, DType right) { return DTypes(left) | DTypes(right); }
 
-/// The usual sets. None holds `index` or `opaque`.
+/// The usual sets. None holds `index`, `complex64` or `opaque`.
 namespace dtypes {
 inline constexpr DTypes floats = DType::f16 | DType::f32 | DType::f64;
 inline constexpr DTypes signed_integers = DType::i8 | DType::i16 | DType::i32 | DType::i64;
@@ -105,6 +106,13 @@ inline constexpr DTypes indices = DType::i32 | DType::i64;
 inline constexpr DTypes numbers = floats | integers;
 inline constexpr DTypes all = numbers | DType::boolean;
 }  // namespace dtypes
+
+namespace detail {
+
+/// Whether graft has few ops for the type, or none, so that a model which has it elsewhere is not at fault.
+constexpr bool is_exotic(DType dtype) { return dtype == DType::opaque || dtype == DType::complex64; }
+
+}  // namespace detail
 
 /// An IEEE binary16 number. It only converts: arithmetic happens in `float`.
 struct Half {
@@ -171,9 +179,10 @@ decltype(auto) with_element_type(DType dtype, Visit&& visit) {
     case DType::f16: return visit(Half{});
     case DType::f32: return visit(float{});
     case DType::f64: return visit(double{});
+    case DType::complex64:
     case DType::opaque: break;
   }
-  decline("there is no arithmetic on opaque elements");
+  decline("there is no arithmetic on ", dtype, " elements");
 }
 
 /// Converts as C++ does, but defined for every value: integers wrap, floats truncate and saturate at

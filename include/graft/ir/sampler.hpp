@@ -57,9 +57,11 @@ class Sampler {
     return choices.begin()[integer(0, std::ssize(choices) - 1)];
   }
 
-  /// The wanted type if it is allowed; else mostly f32 or i32.
+  /// The wanted type if it is allowed; else mostly f32 or i32. Complex numbers are tried wherever all floats
+  /// are.
   [[gnu::cold]] DType dtype(DTypes allowed = dtypes::all) {
-    if (wanted() != nullptr && allowed.contains(wanted()->dtype())) {
+    if (wanted() != nullptr && (allowed.contains(wanted()->dtype()) ||
+                                (wanted()->dtype() == DType::complex64 && allowed.contains(DType::f64)))) {
       return wanted()->dtype();
     }
     const DType common = pick({DType::f32, DType::f32, DType::i32, DType::opaque, DType::opaque});

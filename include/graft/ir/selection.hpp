@@ -122,10 +122,21 @@ inline std::vector<InputSpec> bind_inputs(const Selection& selection, const std:
   return bound;
 }
 
+/// Complex numbers may be given as floats with a last axis of two, and such floats as complex numbers.
+inline Shape shape_for(const Type& stated, Shape given, std::optional<DType> dtype) {
+  if (dtype == DType::complex64 && stated.dtype() == DType::f32) {
+    given.push_back(2);
+  } else if (dtype != DType::complex64 && stated.dtype() == DType::complex64 && !given.empty() &&
+             given.back() == 2 && (dtype || (stated.is_ranked() && stated.rank() < std::ssize(given)))) {
+    given.pop_back();
+  }
+  return given;
+}
+
 /// The type of an argument that the model states as `stated`: pinned, or else with an unknown batch of 1.
 inline Type input_type(const Selection& selection, const InputSpec& input, const Type& stated) {
   if (input.shape) {
-    std::optional<Type> pinned = merge(stated, stated.with(*input.shape));
+    std::optional<Type> pinned = merge(stated, stated.with(shape_for(stated, *input.shape, input.dtype)));
     if (!pinned) {
       fail("input ", quote(input.name), " is ", stated, ", so it cannot have the shape ", *input.shape);
     }

@@ -72,7 +72,7 @@ class Signature {
   [[gnu::noinline]] void require_dtype(std::size_t i, DTypes allowed) const {
     if (!allowed.contains(dtype(i))) {
       // The model is not at fault for a type that graft does not compute with.
-      fail(dtype(i) == DType::opaque ? Error::Kind::unsupported : Error::Kind::invalid, describe_operand(i),
+      fail(detail::is_exotic(dtype(i)) ? Error::Kind::unsupported : Error::Kind::invalid, describe_operand(i),
            " must be ", allowed, ", but is ", type(i).element());
     }
   }
@@ -140,7 +140,10 @@ namespace detail {
 [[gnu::noinline]] inline Type merge_result(std::size_t index, const Type& stated, const Type& inferred) {
   std::optional<Type> merged = merge(stated, inferred);
   if (!merged) {
-    fail("result ", index, " is said to be ", stated, ", but the operands give ", inferred);
+    // Text that was printed while such an op was opaque may hold a wrong guess.
+    const bool is_guess = (stated.dtype() == DType::complex64) != (inferred.dtype() == DType::complex64);
+    fail(is_guess ? Error::Kind::unsupported : Error::Kind::invalid, "result ", index, " is said to be ",
+         stated, ", but the operands give ", inferred);
   }
   return *std::move(merged);
 }

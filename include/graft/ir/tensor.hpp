@@ -62,6 +62,9 @@ class Tensor {
   /// A tensor whose elements all equal `value`, converted to the type.
   template <Element T>
   [[gnu::noinline]] static Tensor splat(const Type& type, T value) {
+    if (type.dtype() == DType::complex64) {
+      return splat(type.with(DType::f32), value).as_complex();
+    }
     Tensor out(type, allocate(byte_width(type.dtype())), true);
     with_element_type(type.dtype(), [&]<Element To>(To) { convert_run<To, T>(&value, out.bytes_.get(), 1); });
     return out;
@@ -147,10 +150,13 @@ class Tensor {
     return out;
   }
 
-  /// The elements as another type, converted as by `convert`.
+  /// The elements as another type, converted as by `convert`. Complex ones cannot become any other.
   [[nodiscard, gnu::noinline]] Tensor cast(DType target) const {
     if (target == dtype()) {
       return *this;
+    }
+    if (target == DType::complex64) {
+      return cast(DType::f32).as_complex();
     }
     Tensor out(type().with(target), allocate(byte_count(Type(target, {static_cast<std::int64_t>(stored())}))),
                splat_);
@@ -201,6 +207,18 @@ class Tensor {
 
   [[nodiscard]] std::size_t stored() const { return splat_ ? 1 : static_cast<std::size_t>(size()); }
 
+  /// Gives each f32 an imaginary part of zero.
+  [[nodiscard, gnu::cold]] Tensor as_complex() const {
+    const Type held(DType::complex64, {static_cast<std::int64_t>(stored())});
+    Tensor out(type().with(DType::complex64), allocate(byte_count(held)), splat_);
+    auto* next = reinterpret_cast<float*>(out.bytes_.get());
+    for (const float real : data<float>()) {
+      *next++ = real;
+      *next++ = 0;
+    }
+    return out;
+  }
+
   template <Element To, Element From>
   static void convert_run(const void* from, void* to, std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) {
@@ -242,7 +260,18 @@ using Tensors = std::vector<Tensor>;
 
 namespace detail {
 
+/// The real and the imaginary part of one element of a complex tensor.
+[[gnu::cold]] inline Tensor parts_at(const Tensor& tensor, std::int64_t position) {
+  const std::size_t width = byte_width(DType::complex64);
+  const std::size_t offset = tensor.is_splat() ? 0 : static_cast<std::size_t>(position) * width;
+  return Tensor::from_bytes(Type(DType::f32, {2}), tensor.bytes().subspan(offset, width));
+}
+
 [[gnu::cold]] inline std::string element_text(const Tensor& tensor, std::int64_t position) {
+  if (tensor.dtype() == DType::complex64) {
+    const Tensor parts = parts_at(tensor, position);
+    return str('(', parts.at<float>(0), ", ", parts.at<float>(1), ')');
+  }
   if (tensor.dtype() == DType::f64) {
     return str(tensor.at<double>(position));
   }

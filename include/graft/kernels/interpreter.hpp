@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/ir/complex.hpp"
 #include "graft/ir/graph.hpp"
 #include "graft/ir/kernel.hpp"
 #include "graft/kernels/common/buffers.hpp"
@@ -73,8 +74,8 @@ inline void require_room(const std::vector<PlannedOp>& plan, std::int64_t held) 
   }
 }
 
-/// `given` as the argument's type. Lowering narrows i64 and drops u8's sign, and the source's inputs
-/// should still serve.
+/// `given` as the argument's type. Lowering narrows i64, drops u8's sign and pairs complex numbers, and
+/// the source's inputs should still serve.
 inline Tensor as_argument(Tensor given, const Type& wanted) {
   if (given.dtype() == DType::i64 && wanted.dtype() == DType::i32) {
     for (const std::int64_t element : given.data<std::int64_t>()) {
@@ -83,6 +84,10 @@ inline Tensor as_argument(Tensor given, const Type& wanted) {
     given = given.cast(DType::i32);
   } else if (given.dtype() == DType::u8 && wanted.dtype() == DType::i8) {
     given = given.cast(DType::i8);
+  } else if (wanted.dtype() == DType::f32) {
+    given = as_pairs(given);
+  } else if (wanted.dtype() == DType::complex64 && holds_pairs(given.type())) {
+    given = from_pairs(given);
   }
   // Files hold quantised tensors as plain integers, and so does a lowered graph.
   if (given.dtype() == wanted.dtype() && given.type().is_quantized() != wanted.is_quantized()) {
@@ -110,6 +115,7 @@ class Interpreter : public Runtime {
   std::function<void(Value, const Tensor&)> on_result;
 
   /// Runs the graph's entry. An i32 argument also takes i64 values that fit, and an i8 one u8 bits.
+  /// Complex numbers and floats with a last axis of two stand for each other.
   Tensors run(const Graph& graph, Tensors inputs) { return run(graph.main(), std::move(inputs)); }
 
   /// Runs a function, or a region of the op that is running. The results are dense.

@@ -15,6 +15,7 @@
 #include "graft/kernels/tf/layout.hpp"
 #include "graft/kernels/tf/math.hpp"
 #include "graft/kernels/tf/reduce.hpp"
+#include "graft/kernels/tf/signal.hpp"
 #endif
 
 namespace graft::tf {
@@ -27,7 +28,8 @@ GRAFT_ENTRY Kernels kernels();
 GRAFT_ENTRY Kernels kernels() {
   return detail::elementwise_kernels() + detail::math_kernels() + detail::fake_quant_kernels() +
          detail::reduce_kernels() + detail::layout_kernels() + detail::generating_kernels() +
-         detail::gather_kernels() + detail::layer_kernels() + detail::control_kernels();
+         detail::gather_kernels() + detail::layer_kernels() + detail::control_kernels() +
+         detail::signal_kernels();
 }
 
 #endif

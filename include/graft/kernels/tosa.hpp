@@ -9,6 +9,7 @@
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_TOSA_KERNELS)
 #include "graft/kernels/tosa/control.hpp"
 #include "graft/kernels/tosa/elementwise.hpp"
+#include "graft/kernels/tosa/fft.hpp"
 #include "graft/kernels/tosa/layout.hpp"
 #include "graft/kernels/tosa/nn.hpp"
 #include "graft/kernels/tosa/reduce.hpp"
@@ -24,7 +25,8 @@ GRAFT_ENTRY Kernels kernels();
 
 GRAFT_ENTRY Kernels kernels() {
   return detail::elementwise_kernels() + detail::reduction_kernels() + detail::layout_kernels() +
-         detail::nn_kernels() + detail::control_kernels() + detail::variable_kernels();
+         detail::nn_kernels() + detail::control_kernels() + detail::variable_kernels() +
+         detail::fft_kernels();
 }
 
 #endif

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/dialect/quant.hpp"
 #include "graft/dialect/tf/lists.hpp"
 #include "graft/dialect/tf/scatter.hpp"
 #include "graft/dialect/tf/shape.hpp"
@@ -18,6 +19,7 @@
 #include "graft/passes/pass.hpp"
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_PASSES)
+#include "graft/passes/lists/splices.hpp"
 #include "graft/passes/lists/survey.hpp"
 #endif
 
@@ -40,6 +42,17 @@ inline Value reshaped(Builder& builder, Value value, const Shape& shape) {
   return builder.create(tf::Reshape, Values{value, sizes}).result();
 }
 
+/// What an op that reads gives, for elements of a known rank.
+inline Type type_read(Op op, const ListOp& form, const Type& element, const List& list) {
+  if (!form.joins) {
+    return form.rows ? with_rows(element, row_count(op, form, list)) : element;
+  }
+  if (element.rank() == 0) {
+    throw Error(Error::Kind::invalid, "scalars have no axis to be joined along", op.place());
+  }
+  return tf::detail::with_size(element, 0, element_count({list.length, element.dim(0)}));
+}
+
 /// Tells the ops that read a list what is known of it. True if that is news.
 inline bool share_knowledge(Op op, const ListOp& form, const List& list) {
   if (form.action == Action::measure) {
@@ -51,7 +64,7 @@ inline bool share_knowledge(Op op, const ListOp& form, const List& list) {
     return false;
   }
   const Type before = op.result().type();
-  const Type known = form.rows ? with_rows(*list.element, row_count(op, form, list)) : *list.element;
+  const Type known = type_read(op, form, *list.element, list);
   op.result().set_type(merge(before, known).value_or(before));
   return op.result().type() != before;
 }
@@ -79,6 +92,12 @@ inline Value read(Builder& builder, Op op, const ListOp& form, const List& list)
   return builder.create(tf::Gather, Values{table, index}).result();
 }
 
+inline Values join(Builder& builder, Op op, const ListOp& form, const List& list) {
+  const Type& element = *list.element;
+  return {reshaped(builder, op.operand(form.list), type_read(op, form, element, list).shape()),
+          builder.constant(Tensor::splat(Type(DType::i64, {list.length}), element.dim(0)))};
+}
+
 inline Value write(Builder& builder, Op op, const ListOp& form, const List& list) {
   const Value item = op.operand(form.item);
   const Value rows = form.rows ? item : reshaped(builder, item, with_rows(*list.element, 1).shape());
@@ -94,7 +113,8 @@ inline Values dense_results(Builder& builder, Op op, const ListOp& form, const L
   switch (form.action) {
     case Action::reserve: return {builder.constant(Tensor::splat(list.dense(), 0))};
     case Action::open: return {i32_constant(builder, 0), builder.constant(Tensor::splat(list.dense(), 0))};
-    case Action::read: return {read(builder, op, form, list)};
+    case Action::read:
+      return form.joins ? join(builder, op, form, list) : Values{read(builder, op, form, list)};
     case Action::wrap:
     case Action::write: return {write(builder, op, form, list)};
     default: return {i32_constant(builder, list.length)};
@@ -169,6 +189,7 @@ GRAFT_ENTRY void densify_lists(Graph& graph, const Kernels& kernels,
 namespace detail {
 
 inline void densify_lists_pass(Graph& graph, const PassContext& context) {
+  lists::scatter_splices(graph);
   densify_lists(graph, context.kernels, context.options.warn);
 }
 

@@ -18,6 +18,7 @@
 #include "graft/targets/portable.hpp"
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_PASSES)
+#include "graft/passes/complex.hpp"
 #include "graft/passes/control_flow.hpp"
 #include "graft/passes/narrow.hpp"
 #include "graft/passes/ports.hpp"
@@ -70,6 +71,7 @@ inline std::vector<Pass> lowering_passes(const Target& target, const RuleSet& ru
       pass("prune",        prune_control_flow,        "drops what branches and loops give or carry for nothing"),
       pass("fold",         fold_pass,                 "infers shapes, and computes what is constant"),
       pass("conditions",   make_conditions_boolean,   "makes each condition one boolean"),
+      pass("pair-complex", pair_complex_numbers,      "makes complex ports, and what regions pass on, pairs of floats"),
 
       phases("host",       INT_MIN,         phase::tflite,   "a host's rules, on the source graph"),
       phases("tflite",     phase::tflite,   phase::simplify, "TFLite to TensorFlow, and its int8 arithmetic to TOSA"),

@@ -16,7 +16,8 @@ inline bool is_near(double found, double wanted, double relative_error) {
 /// The stored integers of a quantised constant are not its numbers.
 [[gnu::noinline]] inline bool is_splat_of(Value value, double number, double relative_error = 0) {
   const Tensor* elements = value.constant();
-  if (elements == nullptr || elements->size() == 0 || value.type().is_quantized()) {
+  if (elements == nullptr || elements->size() == 0 || value.type().is_quantized() ||
+      value.dtype() == DType::complex64) {
     return false;
   }
   const DType dtype = elements->dtype();

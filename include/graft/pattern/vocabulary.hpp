@@ -22,6 +22,8 @@ inline constexpr auto is_float =
     function<"is_float">([](const Type& type) { return dtypes::floats.contains(type.dtype()); });
 inline constexpr auto is_integer =
     function<"is_integer">([](const Type& type) { return dtypes::integers.contains(type.dtype()); });
+inline constexpr auto is_complex =
+    function<"is_complex">([](const Type& type) { return type.dtype() == DType::complex64; });
 inline constexpr auto is_bool =
     function<"is_bool">([](const Type& type) { return type.dtype() == DType::boolean; });
 inline constexpr auto is_quantized =

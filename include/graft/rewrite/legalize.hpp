@@ -61,11 +61,18 @@ class LeftoverFinder {
         unknown = std::max(unknown, unknown_in(nested.yield()));
       }
       const bool is_healthy =
-          op.spec().is_declared() && (unknown != Unknown::nothing || op.spec().has(Trait::copies));
+          op.spec().is_declared() &&
+          (unknown != Unknown::nothing || op.spec().has(Trait::copies) || borders_complex(op));
       inspect(op, is_healthy || op.is(builtin::constant), unknown);
     }
     require(static_cast<bool>(region.yield()), "a region's results were never set");
     inspect(region.yield(), true, Unknown::nothing);
+  }
+
+  /// What makes complex numbers, or takes them apart, is left only for the sake of an op that needs them.
+  static bool borders_complex(Op op) {
+    return op.spec().has(Trait::elementwise) &&
+           (op.result().dtype() == DType::complex64 || op.operand(0).dtype() == DType::complex64);
   }
 
   /// An input without a name of its own has the one that `--input` knows it by.

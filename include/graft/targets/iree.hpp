@@ -31,13 +31,13 @@ inline constexpr auto scattered_slices = rule_table(
 namespace graft::targets {
 
 /// What IREE 3.14 compiles. It reads only the generic form of graft's text, keeps one of MLIR 22's faults,
-/// and has one of its own.
+/// and has two of its own. For one it goes without the extension fft: some uses of `fft2d` do not compile.
 GRAFT_ENTRY Target iree();
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
 
 GRAFT_ENTRY Target iree() {
-  return tosa_1_0().named("iree").in_generic_form().with_rules(
+  return tosa_1_0().named("iree").without("fft").in_generic_form().with_rules(
       rules::detail::workarounds(rules::detail::products_with_zero, rules::detail::scattered_slices));
 }
 

@@ -35,6 +35,14 @@ inline RuleSet scheduled(const Rule& rule, const Target& target) {
                                    : one;
 }
 
+/// Whether it is one of graft's ways to a Fourier transform that the target lacks. A product with a matrix
+/// then takes its place.
+inline bool needs_missing_fft(const Rule& rule, const Target& target) {
+  return rule.provenance() == Provenance::shipped && names_op(rule.right(), [&](const OpSpec& op) {
+           return tosa::detail::is_fft(op) && (!target.has("fft") || target.lacks(op));
+         });
+}
+
 /// A host's rules for the target, then `rules` without the workarounds of any target, then this one's. Where
 /// names clash, a host's rule takes the place of graft's, and a workaround in `rules` that of the target's.
 inline RuleSet rules_for(const Target& target, const RuleSet& rules) {
@@ -47,7 +55,8 @@ inline RuleSet rules_for(const Target& target, const RuleSet& rules) {
   for (const Rule& rule : rules) {
     const bool is_workaround =
         rule.provenance() == Provenance::workaround || rule.provenance() == Provenance::own_workaround;
-    if (rule.provenance() == Provenance::host || (!is_workaround && joined.find(rule.name()) == nullptr)) {
+    const bool is_unfit = is_workaround || needs_missing_fft(rule, target);
+    if (rule.provenance() == Provenance::host || (!is_unfit && joined.find(rule.name()) == nullptr)) {
       joined.add(rule);
     }
   }

@@ -18,7 +18,7 @@
 #include <span>
 #include <string>
 
-#include "graft/ir/tensor.hpp"
+#include "graft/ir/complex.hpp"
 
 namespace graft {
 
@@ -142,11 +142,14 @@ inline std::string three_digits(double number) {
 
 }  // namespace detail
 
-/// `actual` may be i32 for an expected i64, i8 with the bits of an expected u8, or the plain integers that
-/// store a quantised tensor, as lowering makes them. The sign of zero is ignored. `tolerance` applies to
-/// floats only.
+/// `actual` may be i32 for an expected i64, i8 with the bits of an expected u8, pairs of floats for complex
+/// numbers, or the plain integers that store a quantised tensor, as lowering makes them. The sign of zero is
+/// ignored. `tolerance` applies to floats only.
 inline Comparison compare(const Tensor& expected, const Tensor& actual,
                           std::optional<double> tolerance = {}) {
+  if (expected.dtype() == DType::complex64) {
+    return compare(detail::as_pairs(expected), detail::as_pairs(actual), tolerance);
+  }
   const bool floating = dtypes::floats.contains(expected.dtype());
   const double allowed = floating ? tolerance.value_or(default_tolerance(expected.dtype())) : 0;
   Tensor widened = detail::widen_to(expected.dtype(), actual);

@@ -8,6 +8,7 @@
 #include <random>
 #include <vector>
 
+#include "graft/ir/complex.hpp"
 #include "graft/ir/entry.hpp"
 #include "graft/ir/graph.hpp"
 #include "graft/pattern/facts.hpp"
@@ -35,7 +36,7 @@ inline Range usual_range(const Type& type) {
   if (dtype == DType::boolean || dtype == DType::u8) {
     return {0, dtype == DType::u8 ? 255.0 : 1.0};
   }
-  return dtypes::floats.contains(dtype) ? Range{-2, 2} : Range{-8, 8};
+  return (dtypes::floats | DType::complex64).contains(dtype) ? Range{-2, 2} : Range{-8, 8};
 }
 
 /// The largest number up to which the type holds every integer.
@@ -53,6 +54,9 @@ inline double exact_limit(DType dtype) {
 
 /// The standard fixes an engine's output but not a distribution's, so this uses none.
 inline Tensor draw_tensor(const Type& type, Range range, std::mt19937_64& random) {
+  if (type.dtype() == DType::complex64) {
+    return from_pairs(draw_tensor(as_pairs(type), range, random));
+  }
   const bool is_float = dtypes::floats.contains(type.dtype());
   const double most = exact_limit(type.dtype());
   const double least = type.dtype() == DType::boolean || type.dtype() == DType::u8 ? 0 : -most - 1;
@@ -81,7 +85,7 @@ GRAFT_ENTRY Tensors draw_inputs(const Graph& graph, std::uint64_t seed,
       inputs.push_back(*own);
       continue;
     }
-    if (!argument.type().is_static() || !dtypes::all.contains(argument.dtype())) {
+    if (!argument.type().is_static() || !dtypes::all.contains(detail::as_pairs(argument.type()).dtype())) {
       decline("cannot draw input ", detail::quote(input_names(graph.main())[inputs.size()]), ", which is ",
               argument.type());
     }

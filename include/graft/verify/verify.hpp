@@ -136,7 +136,8 @@ inline Verification verify_calls(const Graph& source, const Graph& lowered, cons
   Verification out;
   for (std::size_t i = 0; i < expected.size(); ++i) {
     const Comparison comparison = compare(expected[i], actual[i], tolerance);
-    const std::string weakness = comparison.agrees() ? detail::weakness(expected[i], comparison) : "";
+    const std::string weakness =
+        comparison.agrees() ? detail::weakness(detail::as_pairs(expected[i]), comparison) : "";
     if (!weakness.empty()) {
       out.warnings.push_back(
           str("output ", detail::quote(names[i]), ' ', weakness, ", so these inputs test little of it"));

@@ -43,6 +43,16 @@ Type infer_comparison(const Signature& op) {
   return infer_binary<Allowed>(op).with(DType::boolean);
 }
 
+/// For an op on one operand, or two that broadcast, which may also be complex.
+template <auto Infer>
+Type or_complex(const Signature& op) {
+  if (op.dtype(0) != DType::complex64) {
+    return Infer(op);
+  }
+  op.require_same_dtype(op.operand_count() - 1, 0);
+  return broadcast_operands(op, op.type(0));
+}
+
 inline Type infer_equality(const Signature& op) {
   // TensorFlow then answers with one scalar, which is no elementwise result.
   if (!op.attr<bool>("incompatible_shape_error") && op.is_ranked() && !broadcast(op.shape(0), op.shape(1))) {
@@ -68,8 +78,10 @@ inline Type infer_add_n(const Signature& op) {
   return type;
 }
 
+inline constexpr DTypes castables = dtypes::all | DType::complex64;
+
 inline Type infer_cast(const Signature& op) {
-  return infer_unary<dtypes::all>(op).with(dtype_attribute(op, "DstT", dtypes::all));
+  return infer_unary<castables>(op).with(dtype_attribute(op, "DstT", castables));
 }
 
 inline Type infer_select(const Signature& op) {
@@ -107,7 +119,11 @@ inline void sample_identity_n(Sampler& draw) {
 inline void sample_add_n(Sampler& draw) { draw_alike(draw, dtypes::numbers); }
 
 inline void sample_cast(Sampler& draw) {
-  draw.attr<DType>("DstT", draw.dtype());
+  if (draw.attr<DType>("DstT", draw.dtype()) == DType::complex64 && draw.one_in(2)) {
+    draw.attr<DType>("DstT", castables[draw.integer(0, castables.size() - 1)]);
+    draw_tensor(draw, 0, complexes);
+    return;
+  }
   const DType source = draw.pick({DType::f32, DType::i32, DType::boolean, DType::f16, DType::i8, DType::u8,
                                   DType::i16, DType::i64, DType::f64});
   draw_tensor(draw, 0, source);
@@ -130,6 +146,19 @@ template <Name N, const DTypes& Allowed>
 constexpr auto binary(graft::detail::DeclarationPart auto... more) {
   return declare<N>(operands<"x", "y">, Trait::elementwise, infer_binary<Allowed>, sample_binary<Allowed>,
                     more...);
+}
+
+/// As `unary` and `binary`, for the ops that also take complex numbers.
+template <Name N, const DTypes& Allowed>
+constexpr auto unary_or_complex(graft::detail::DeclarationPart auto... more) {
+  return declare<N>(operands<"x">, Trait::elementwise, or_complex<infer_unary<Allowed>>,
+                    sample_unary<Allowed>, more...);
+}
+
+template <Name N, const DTypes& Allowed>
+constexpr auto binary_or_complex(graft::detail::DeclarationPart auto... more) {
+  return declare<N>(operands<"x", "y">, Trait::elementwise, or_complex<infer_binary<Allowed>>,
+                    sample_binary<Allowed>, more...);
 }
 
 template <Name N>
@@ -161,17 +190,18 @@ inline constexpr auto IdentityN = declare<"tf.IdentityN">(
 
 /// Arithmetic, with NumPy's broadcasting. Integers wrap.
 inline constexpr auto Add =
-    detail::binary<"tf.Add", dtypes::numbers>(Trait::commutative, fact::adds<"x", "y">);
+    detail::binary_or_complex<"tf.Add", dtypes::numbers>(Trait::commutative, fact::adds<"x", "y">);
 inline constexpr auto AddV2 =
-    detail::binary<"tf.AddV2", dtypes::numbers>(Trait::commutative, fact::adds<"x", "y">);
-inline constexpr auto Sub = detail::binary<"tf.Sub", dtypes::numbers>(fact::adds<"x">, fact::subtracts<"y">);
+    detail::binary_or_complex<"tf.AddV2", dtypes::numbers>(Trait::commutative, fact::adds<"x", "y">);
+inline constexpr auto Sub =
+    detail::binary_or_complex<"tf.Sub", dtypes::numbers>(fact::adds<"x">, fact::subtracts<"y">);
 inline constexpr auto Mul =
-    detail::binary<"tf.Mul", dtypes::numbers>(Trait::commutative, fact::multiplies<"x", "y">);
-inline constexpr auto RealDiv = detail::binary<"tf.RealDiv", dtypes::floats>(fact::divisor<"y">);
+    detail::binary_or_complex<"tf.Mul", dtypes::numbers>(Trait::commutative, fact::multiplies<"x", "y">);
+inline constexpr auto RealDiv = detail::binary_or_complex<"tf.RealDiv", dtypes::floats>(fact::divisor<"y">);
 inline constexpr auto Maximum = detail::binary<"tf.Maximum", dtypes::numbers>(Trait::commutative);
 inline constexpr auto Minimum = detail::binary<"tf.Minimum", dtypes::numbers>(Trait::commutative);
 inline constexpr auto SquaredDifference =
-    detail::binary<"tf.SquaredDifference", detail::floats_and_indices>(Trait::commutative);
+    detail::binary_or_complex<"tf.SquaredDifference", detail::floats_and_indices>(Trait::commutative);
 /// Its operands have one shape: they do not broadcast.
 inline constexpr auto AddN =
     declare<"tf.AddN">(operands<"inputs...">, fact::adds<"inputs">, Trait::elementwise, detail::infer_add_n,
@@ -179,13 +209,13 @@ inline constexpr auto AddN =
 
 /// Functions of each element.
 inline constexpr auto Square = detail::unary<"tf.Square", dtypes::numbers>();
-inline constexpr auto Neg = detail::unary<"tf.Neg", detail::signed_numbers>(fact::subtracts<"x">);
+inline constexpr auto Neg = detail::unary_or_complex<"tf.Neg", detail::signed_numbers>(fact::subtracts<"x">);
 inline constexpr auto Abs = detail::unary<"tf.Abs", detail::signed_numbers>();
 inline constexpr auto Floor = detail::unary<"tf.Floor", dtypes::floats>(Trait::steps);
 /// Ties go to the even neighbour. Integers are refused: TensorFlow 2.18's kernel turns them all into zero.
 inline constexpr auto Round = detail::unary<"tf.Round", dtypes::numbers>(Trait::steps);
 /// Functions of each float.
-inline constexpr auto Exp = detail::unary<"tf.Exp", dtypes::floats>();
+inline constexpr auto Exp = detail::unary_or_complex<"tf.Exp", dtypes::floats>();
 inline constexpr auto Log = detail::unary<"tf.Log", dtypes::floats>(fact::positive<"x">);
 inline constexpr auto Sqrt = detail::unary<"tf.Sqrt", dtypes::floats>(fact::positive<"x">);
 inline constexpr auto Rsqrt = detail::unary<"tf.Rsqrt", dtypes::floats>(fact::positive<"x">);

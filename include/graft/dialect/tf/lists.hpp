@@ -27,21 +27,26 @@ struct ListOp {
   std::size_t element_shape = none;
   std::size_t length = none;
   bool rows = false;  ///< Whether it moves several elements, stacked.
+  bool joins =
+      false;  ///< Whether it joins them along their first axis instead, and also gives their sizes there.
 };
 
 // clang-format off
-inline constexpr std::array<ListOp, 14> forms{{
+inline constexpr std::array<ListOp, 17> forms{{
     {.name = "tf.TensorListReserve", .action = Action::reserve, .operands = 2, .element_shape = 0, .length = 1},
     {.name = "tf.TensorListFromTensor", .action = Action::wrap, .operands = 2, .item = 0, .element_shape = 1, .rows = true},
     {.name = "tf.TensorListGetItem", .action = Action::read, .operands = 3, .list = 0, .index = 1, .element_shape = 2},
     {.name = "tf.TensorListGather", .action = Action::read, .operands = 3, .list = 0, .index = 1, .element_shape = 2, .rows = true},
     {.name = "tf.TensorListStack", .action = Action::read, .operands = 2, .list = 0, .element_shape = 1, .rows = true},
+    {.name = "tf.TensorListConcat", .action = Action::read, .operands = 1, .list = 0, .rows = true, .joins = true},
+    {.name = "tf.TensorListConcatV2", .action = Action::read, .operands = 3, .list = 0, .element_shape = 1, .rows = true, .joins = true},
     {.name = "tf.TensorListSetItem", .action = Action::write, .operands = 3, .list = 0, .index = 1, .item = 2},
     {.name = "tf.TensorListScatterIntoExistingList", .action = Action::write, .operands = 3, .list = 0, .index = 2, .item = 1, .rows = true},
     {.name = "tf.TensorListLength", .action = Action::measure, .operands = 1, .list = 0},
     {.name = "tf.TensorArrayV3", .action = Action::open, .operands = 1, .length = 0},
     {.name = "tf.TensorArrayReadV3", .action = Action::read, .operands = 3, .handle = 0, .list = 2, .index = 1},
     {.name = "tf.TensorArrayGatherV3", .action = Action::read, .operands = 3, .handle = 0, .list = 2, .index = 1, .rows = true},
+    {.name = "tf.TensorArrayConcatV3", .action = Action::read, .operands = 2, .handle = 0, .list = 1, .rows = true, .joins = true},
     {.name = "tf.TensorArrayWriteV3", .action = Action::write, .operands = 4, .handle = 0, .list = 3, .index = 1, .item = 2},
     {.name = "tf.TensorArrayScatterV3", .action = Action::write, .operands = 4, .handle = 0, .list = 3, .index = 1, .item = 2, .rows = true},
     {.name = "tf.TensorArraySizeV3", .action = Action::measure, .operands = 2, .handle = 0, .list = 1},
@@ -55,7 +60,8 @@ inline const ListOp* find_form(Op op) {
   }
   for (const ListOp& form : forms) {
     if (form.name == op.name() && form.operands == op.operand_count() && op.region_count() == 0 &&
-        op.result_count() == (form.action == Action::open ? 2U : 1U)) {
+        (op.result_count() == (form.action == Action::open ? 2U : 1U) ||
+         (form.joins && op.result_count() == 2))) {
       return &form;
     }
   }

@@ -22,6 +22,7 @@ inline constexpr auto padding_kind = attribute<"padding", Text>.among(texts<"SAM
 
 // Declarations take these by reference, as template arguments, so each set needs a name.
 inline constexpr DTypes booleans = DType::boolean;
+inline constexpr DTypes complexes = DType::complex64;
 inline constexpr DTypes signed_numbers = dtypes::floats | dtypes::signed_integers;
 inline constexpr DTypes floats_and_indices = dtypes::floats | dtypes::indices;
 
@@ -134,8 +135,8 @@ inline Type common_type(const Signature& op) {
 inline DType dtype_attribute(const Signature& op, std::string_view name, DTypes allowed) {
   const DType dtype = op.attr<DType>(name);
   if (!allowed.contains(dtype)) {
-    fail(dtype == DType::opaque ? Error::Kind::unsupported : Error::Kind::invalid, "attribute '", name,
-         "' must be ", allowed, ", but is ", dtype);
+    fail(graft::detail::is_exotic(dtype) ? Error::Kind::unsupported : Error::Kind::invalid, "attribute '",
+         name, "' must be ", allowed, ", but is ", dtype);
   }
   return dtype;
 }

@@ -131,8 +131,8 @@ inline void sample_dequantize(Sampler& draw) {
 
 inline Type infer_cast(const Signature& op) {
   check_plain(op);
-  op.require_dtype(0, dtypes::all);
-  return op.type(0).with(tfd::dtype_attribute(op, "output_type", dtypes::all));
+  op.require_dtype(0, tfd::castables);
+  return op.type(0).with(tfd::dtype_attribute(op, "output_type", tfd::castables));
 }
 
 inline void sample_cast(Sampler& draw) {
@@ -150,7 +150,7 @@ constexpr auto activation(graft::detail::DeclarationPart auto... more) {
 template <Name N, bool Multiplies>
 constexpr auto arithmetic(graft::detail::DeclarationPart auto... more) {
   return declare<N>(operands<"lhs", "rhs">, fused_activation, new_quantization, Trait::elementwise,
-                    infer_arithmetic<numbers>, sample_arithmetic<Multiplies>, more...);
+                    tfd::or_complex<infer_arithmetic<numbers>>, sample_arithmetic<Multiplies>, more...);
 }
 
 template <Name N, const DTypes& Allowed>

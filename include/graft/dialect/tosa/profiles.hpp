@@ -20,6 +20,7 @@ struct Requirements {
   bool inexactround = false;  ///< EXT-INEXACTROUND
   bool controlflow = false;   ///< EXT-CONTROLFLOW
   bool variable = false;      ///< EXT-VARIABLE
+  bool fft = false;           ///< EXT-FFT
 
   friend bool operator==(const Requirements&, const Requirements&) = default;
 };
@@ -42,7 +43,7 @@ inline constexpr std::array<Feature, 13> features{{{"pro-int", &Requirements::pr
                                                    {"bf16"},
                                                    {"fp8e4m3"},
                                                    {"fp8e5m2"},
-                                                   {"fft"},
+                                                   {"fft", &Requirements::fft},
                                                    {"variable", &Requirements::variable},
                                                    {"dynamic"}}};
 
@@ -94,6 +95,8 @@ inline void add_requirements(Op op, Requirements& needs) {
     needs.controlflow = true;
   } else if (is_access(op)) {
     needs.variable = true;
+  } else if (is_fft(op.spec())) {
+    needs.fft = true;
   }
 }
 
@@ -132,7 +135,8 @@ inline std::string to_string(const Requirements& needs) {
                                                                    {needs.doubleround, "EXT-DOUBLEROUND"},
                                                                    {needs.inexactround, "EXT-INEXACTROUND"},
                                                                    {needs.controlflow, "EXT-CONTROLFLOW"},
-                                                                   {needs.variable, "EXT-VARIABLE"}});
+                                                                   {needs.variable, "EXT-VARIABLE"},
+                                                                   {needs.fft, "EXT-FFT"}});
   return str(profiles.empty() ? "the profile PRO-INT or PRO-FP" : profiles,
              extensions.empty() ? "" : ", with ", extensions);
 }

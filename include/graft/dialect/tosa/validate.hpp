@@ -1,7 +1,8 @@
 // Whether a well-typed op is legal TOSA 1.0: profiles PRO-INT and PRO-FP at level 8K, with the extensions
-// int16, doubleround, controlflow and variable.
+// int16, doubleround, controlflow, variable and fft.
 #pragma once
 
+#include <bit>
 #include <optional>
 #include <string>
 
@@ -44,6 +45,12 @@ bool is_any(Op op, const Kinds&... kinds) {
 }
 
 inline bool is_convolution(Op op) { return is_any(op, conv2d, conv3d, depthwise_conv2d, transpose_conv2d); }
+
+inline bool is_fft(const OpSpec& op) { return op.id == fft2d.id || op.id == rfft2d.id; }
+
+inline bool is_fft_length(std::int64_t length) {
+  return length > 0 && std::has_single_bit(static_cast<std::uint64_t>(length));
+}
 
 inline Objection object_to_type(const Type& type, const Level& level) {
   if (!legal_dtypes.contains(type.dtype()) || type.is_quantized()) {
@@ -90,6 +97,9 @@ inline DTypes legal_inputs(Op op) {
   }
   if (is_convolution(op) || op.is(matmul)) {
     return floats | DType::i8;
+  }
+  if (is_fft(op.spec())) {
+    return DType::f32;
   }
   return op.is(reduce_product) ? floats : legal_dtypes;
 }
@@ -180,6 +190,18 @@ inline Objection object_to_window(Op op, const Level& level) {
   return std::nullopt;
 }
 
+inline Objection object_to_fft(Op op, const Level& level) {
+  for (const std::int64_t length : {op.operand(0).dim(1), op.operand(0).dim(2)}) {
+    if (!is_fft_length(length)) {
+      return str(op.name(), " takes lengths that are powers of two, not ", length);
+    }
+    if (length > level.kernel) {
+      return str("a transform of length ", length, " is past TOSA's limit of ", level.kernel);
+    }
+  }
+  return std::nullopt;
+}
+
 inline Objection object_to_lists(Op op, const Level& level) {
   const std::size_t longest = std::max(op.operand_count() - op.spec().fixed_operands, op.result_count());
   if (longest > level.list_length) {
@@ -240,6 +262,9 @@ inline Objection object_to_custom(Op op, const Level& level) {
   }
   if (is_convolution(op) || is_any(op, avg_pool2d, max_pool2d)) {
     return object_to_window(op, level);
+  }
+  if (is_fft(op.spec())) {
+    return object_to_fft(op, level);
   }
   if (op.is(resize)) {
     return object_to_resize(op, level);

@@ -54,6 +54,7 @@ inline std::shared_ptr<const TensorProto> decode_tensor(const Fields& holder) {
       case 5: field.append_to(tensor->float_val); break;
       case 6: field.append_to(tensor->double_val); break;
       case 7: field.append_to(tensor->int_val); break;
+      case 9: field.append_to(tensor->scomplex_val); break;
       case 10: field.append_to(tensor->int64_val); break;
       case 11: field.append_to(tensor->bool_val); break;
       case 13: field.append_to(tensor->half_val); break;

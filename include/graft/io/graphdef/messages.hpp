@@ -24,6 +24,7 @@ struct TensorProto {
   std::string_view content;
   std::vector<float> float_val;
   std::vector<double> double_val;
+  std::vector<float> scomplex_val;
   Ints int_val;
   Ints int64_val;
   Ints bool_val;

@@ -83,6 +83,9 @@ inline std::optional<Type> guess_element(const NodeDef& node, std::size_t index)
   if (index == 1 && is_one_of(node.op, {"Merge", "TopKV2", "Unique", "DecodeWav"})) {
     return Type::unranked(DType::i32);
   }
+  if (index == 1 && is_one_of(node.op, {"TensorListConcat", "TensorListConcatV2", "TensorArrayConcatV3"})) {
+    return Type::unranked(DType::i64);
+  }
   if (index == 0 && is_one_of(node.op, {"VarHandleOp", "TensorArrayV3", "HashTableV2", "IteratorV2"})) {
     return Type::of_opaque("!tf_type.resource");
   }

@@ -11,7 +11,7 @@
 
 #include "graft/io/graphdef/messages.hpp"
 #include "graft/ir/budget.hpp"
-#include "graft/ir/tensor.hpp"
+#include "graft/ir/complex.hpp"
 
 namespace graft::detail::graphdef {
 
@@ -21,7 +21,6 @@ static_assert(std::endian::native == std::endian::little, "tensors hold little-e
 inline std::string opaque_element(std::int32_t number) {
   switch (number) {
     case 7: return "!tf_type.string";
-    case 8: return "complex<f32>";
     case 11: return "!tf_type.qint8";
     case 12: return "!tf_type.quint8";
     case 13: return "!tf_type.qint32";
@@ -54,6 +53,7 @@ inline Type to_type(DataType dtype) {
     case 4: return Type::unranked(DType::u8);
     case 5: return Type::unranked(DType::i16);
     case 6: return Type::unranked(DType::i8);
+    case 8: return Type::unranked(DType::complex64);
     case 9: return Type::unranked(DType::i64);
     case 10: return Type::unranked(DType::boolean);
     case 19: return Type::unranked(DType::f16);
@@ -81,6 +81,9 @@ inline Tensor listed_values(const TensorProto& proto, DType dtype) {
     case DType::f64: return vector(proto.double_val);
     case DType::i64: return vector(proto.int64_val);
     case DType::boolean: return vector(proto.bool_val);
+    case DType::complex64:
+      require(proto.scomplex_val.size() % 2 == 0, "a complex number lacks its imaginary part");
+      return from_pairs(Tensor::of({std::ssize(proto.scomplex_val) / 2, 2}, proto.scomplex_val));
     case DType::f16: {
       const Tensor bits = vector(proto.half_val).cast(DType::i16);
       return Tensor::from_bytes(bits.type().with(DType::f16), bits.bytes());

@@ -48,6 +48,14 @@ inline std::uint64_t integer_bits(const Lexer& in, bool negative, DType dtype) {
 
 /// Reads one element into `out`, and returns the position after it.
 inline std::byte* parse_element(Lexer& in, DType dtype, std::byte* out) {
+  if (dtype == DType::complex64) {
+    in.expect("(");
+    out = parse_element(in, DType::f32, out);
+    in.expect(",");
+    out = parse_element(in, DType::f32, out);
+    in.expect(")");
+    return out;
+  }
   const bool negative = in.accept("-");
   const bool is_float = dtypes::floats.contains(dtype);
   std::uint64_t bits = 0;

@@ -145,6 +145,13 @@ class Writer {
       case DType::f16: real<Half>(tensor, position); break;
       case DType::f32: real<float>(tensor, position); break;
       case DType::f64: real<double>(tensor, position); break;
+      case DType::complex64: {
+        const Tensor parts = parts_at(tensor, position);
+        put('(');
+        list(2, [&](std::size_t i) { real<float>(parts, static_cast<std::int64_t>(i)); });
+        put(')');
+        break;
+      }
       default: put(tensor.at<std::int64_t>(position));
     }
   }

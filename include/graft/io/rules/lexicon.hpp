@@ -167,7 +167,7 @@ inline void learn_vocabulary(Words& words) {
   using vars::x;
   learn(x && x, x || x, !x, x == 0, x != 0, x < 0, x <= 0, x > 0, x >= 0);
   learn(x + 1, x - 1, x * 1, x / 1, x % 1, -x, min(x, 0), max(x, 0));
-  learn(one_use, is_constant, is_static, is_float, is_integer, is_bool, is_quantized, same_shape,
+  learn(one_use, is_constant, is_static, is_float, is_integer, is_complex, is_bool, is_quantized, same_shape,
         broadcastable, is_finite, in_dialect, same_op, is_suffix, broadcasts_to_result);
   learn(dtype_of, rank_of, shape_of, size_of, dim_of, use_count, quantization_of, scale_of, zero_point_of,
         axis_of, axes_of, broadcast_shape, length_of, sum_of, product_of, item_of, with_item, permuted,

@@ -92,7 +92,7 @@ class TensorEntry {
                                                         {"string", none, "!tf_type.string"},
                                                         {"bool", DType::boolean},
                                                         {"int16", DType::i16},
-                                                        {"complex64", none, "complex<f32>"},
+                                                        {"complex64", DType::complex64},
                                                         {"int8", DType::i8},
                                                         {"float64", DType::f64},
                                                         {"complex128", none, "complex<f64>"},

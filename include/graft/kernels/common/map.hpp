@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/ir/complex.hpp"
 #include "graft/ir/kernel.hpp"
 #include "graft/kernels/common/compute.hpp"
 #include "graft/kernels/common/copy.hpp"
@@ -221,6 +222,10 @@ Tensor map_in_place(Runtime& runtime, Function function, const Operands&... oper
 
 /// `condition ? yes : no`, for any element type.
 inline Tensor select(const Tensor& condition, const Tensor& yes, const Tensor& no) {
+  if (yes.dtype() == DType::complex64) {
+    return complex_from_parts(select(condition, complex_part(yes, 0), complex_part(no, 0)),
+                              select(condition, complex_part(yes, 1), complex_part(no, 1)));
+  }
   return with_compute_type(yes.dtype(), [&]<Computed T>(T) {
     return map_elements<T>([](T c, T x, T y) { return c != 0 ? x : y; }, condition, yes, no)
         .cast(yes.dtype());

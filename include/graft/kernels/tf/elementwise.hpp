@@ -54,7 +54,8 @@ inline Tensor floats_to_integers(const Tensor& x, DType target, Runtime& runtime
 
 inline Tensor run_cast(const Call& call) {
   Tensor x = call.operand(0);
-  const DType target = call.result_type().dtype();
+  const DType wanted = call.result_type().dtype();
+  const DType target = wanted == DType::complex64 ? DType::f32 : wanted;
   if (dtypes::floats.contains(x.dtype()) && dtypes::integers.contains(target)) {
     return floats_to_integers(x, target, call.runtime());
   }
@@ -63,7 +64,7 @@ inline Tensor run_cast(const Call& call) {
     x = truncate_mantissas(x, target);
   }
   // TensorFlow reaches f16 by way of f32, and so rounds twice.
-  return (target == DType::f16 ? x.cast(DType::f32) : x).cast(target);
+  return (target == DType::f16 ? x.cast(DType::f32) : x).cast(wanted);
 }
 
 inline Tensor run_select(const Call& call) {

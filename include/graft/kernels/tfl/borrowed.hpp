@@ -112,6 +112,11 @@ inline Kernels borrowed_kernels() {
       {cos, same_as<tf::Cos>},
       {cast, run_cast},
 
+      {tfl::real, same_as<tf::Real>},
+      {imag, same_as<tf::Imag>},
+      {complex_abs, same_as<tf::ComplexAbs>},
+      {rfft2d, same_as<tf::RFFT2D>},
+
       {equal, same_as<tf::Equal>},
       {not_equal, same_as<tf::NotEqual>},
       {less, same_as<tf::Less>},

@@ -202,7 +202,8 @@ class Survey {
       list->refuse(op, "its flow is not used, so it is not known which reads follow it");
     }
     if (form->item != none || form->action == Action::read) {
-      const Type& moved = (form->item != none ? op.operand(form->item) : op.result()).type();
+      const Type& stated = (form->item != none ? op.operand(form->item) : op.result()).type();
+      const Type moved = form->joins ? stated.without_shape() : stated;
       const bool stacked = form->rows && moved.is_ranked() && moved.rank() > 0;
       note_element(op, *list,
                    stacked ? moved.with(Shape(moved.shape().begin() + 1, moved.shape().end())) : moved);

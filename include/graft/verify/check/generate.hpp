@@ -94,7 +94,24 @@ class Generator {
       }
       return op;
     }
-    return node.form == Form::either ? root_op(pick_child(node)) : make_op(node, nullptr);
+    if (node.form == Form::either) {
+      return root_op(pick_child(node));
+    }
+    const std::optional<Type> wanted = wanted_of_root();
+    return make_op(node, wanted ? &*wanted : nullptr);
+  }
+
+  /// Samplers draw complex numbers only if they are asked to, which is of use to a rule that tests for them.
+  std::optional<Type> wanted_of_root() {
+    const auto is_test = [](const Node& node) {
+      return node.form == Form::call && node.name == "is_complex";
+    };
+    if (std::ranges::none_of(rule_.nodes(), is_test) || choices_.one_in(4)) {
+      return std::nullopt;
+    }
+    Shape shape(static_cast<std::size_t>(choices_.between(0, 4)));
+    std::generate(shape.begin(), shape.end(), [this] { return choices_.between(1, 4); });
+    return Type(DType::complex64, std::move(shape));
   }
 
   /// What a sampler proposes for an operand: a type, or else the very elements.

@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "graft/ir/complex.hpp"
 #include "graft/ir/sampler.hpp"
 
 namespace graft::detail {
@@ -72,6 +73,9 @@ class ElementSource {
       : random_(seed), flavour_(flavour), moderate_(moderate), spacing_(random_.pick({8, 4, 4, 2, 1})) {}
 
   Tensor draw(const Type& type, std::optional<Range> range) {
+    if (type.dtype() == DType::complex64) {
+      return from_pairs(draw(as_pairs(type), range));
+    }
     const auto count = static_cast<std::size_t>(type.size());
     if (dtypes::floats.contains(type.dtype())) {
       std::vector<double> elements(count);

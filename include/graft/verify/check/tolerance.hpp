@@ -59,8 +59,8 @@ class Tolerance {
       disturbed_.push_back(run_disturbed(seed, -conditions_.rounding));
     }
     const auto distance = [&](const Tensors& results) {
-      const bool ran = !results.empty() && position < results[result].size();
-      const double moved = ran ? std::fabs(results[result].at<double>(position) - expected) : 0;
+      const bool ran = !results.empty() && position < as_pairs(results[result].type()).size();
+      const double moved = ran ? std::fabs(as_pairs(results[result]).at<double>(position) - expected) : 0;
       return std::isfinite(moved) ? moved : 0;
     };
     // Movement to one side only may be a step, as at a tie of Round, and that must not excuse a fault.
@@ -75,6 +75,9 @@ class Tolerance {
   }
 
   static Tensor disturb(const Tensor& tensor, SplitMix& random, double amount) {
+    if (tensor.dtype() == DType::complex64) {
+      return from_pairs(disturb(as_pairs(tensor), random, amount));
+    }
     if (!dtypes::floats.contains(tensor.dtype())) {
       return tensor;
     }

@@ -116,7 +116,9 @@ class Trial {
 
   Tensors run_source(const Example& example, Conditions& conditions) {
     interpreter_.wrapped = false;
-    interpreter_.on_result = [&](Value /*value*/, const Tensor& tensor) { conditions.note(tensor); };
+    interpreter_.on_result = [&](Value /*value*/, const Tensor& tensor) {
+      conditions.note(as_pairs(tensor));
+    };
     Tensors results = interpreter_.run(example.graph, example.inputs);
     interpreter_.on_result = nullptr;
     return results;
@@ -129,6 +131,9 @@ class Trial {
     }
     if (expected == actual) {
       return std::nullopt;
+    }
+    if (expected.dtype() == DType::complex64) {
+      return difference(as_pairs(expected), as_pairs(actual), k, tolerance);
     }
     const bool is_float = dtypes::floats.contains(expected.dtype());
     for (std::int64_t at = 0; at < expected.size(); ++at) {
