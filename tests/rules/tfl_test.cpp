@@ -3,6 +3,7 @@
 
 #include <doctest/doctest.h>
 
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -246,8 +247,12 @@ TEST_CASE("forms that are not supported are declined by name") {
   const Value stored = m.b.argument(int8(0.5, 0));
   const Value wide = m.b.argument(Type(DType::i16, {4}).with(Quantization(0.5, 0)));
   CHECK_THROWS_WITH(tfl::add(m.b, m.x, m.x, fused = "TANH"), doctest::Contains("'TANH' is not supported"));
-  CHECK_THROWS_WITH(tfl::exp(m.b, stored), doctest::Contains("is quantised"));
-  CHECK_THROWS_WITH(tfl::relu(m.b, wide), doctest::Contains("only int8"));
+  CHECK_THROWS_WITH(tfl::sin(m.b, stored), doctest::Contains("is quantised"));
+  CHECK_THROWS_WITH(tfl::hard_swish(m.b, wide), doctest::Contains("only i8 or ui8"));
+  CHECK_THROWS_WITH(tfl::relu(m.b, m.b.argument(wide.type().with(Quantization(0.5, 1)))),
+                    doctest::Contains("needs the zero point 0"));
+  CHECK_THROWS_WITH(tfl::less(m.b, wide, m.b.argument(wide.type().with(Quantization(0.25, 0)))),
+                    doctest::Contains("quantised differently"));
   CHECK_THROWS_WITH(tfl::maximum(m.b, stored, m.b.argument(int8(0.5, 1))),
                     doctest::Contains("quantised differently"));
   CHECK_THROWS_WITH(
@@ -284,9 +289,6 @@ TEST_CASE("scales and zero points that TFLite cannot compute with neither run no
   SUBCASE("weights with a zero point") {
     m.refuses(convolved(int8(1, 3), int8(1, 0)), "zero point other than 0", "must be 0");
   }
-  SUBCASE("a factor past 2^31") {
-    m.refuses(convolved(int8(1, 0), int8(0x1p-40, 0)), "too large", "could overflow");
-  }
   SUBCASE("another result of softmax") {
     m.refuses(tfl::softmax(m.b, m.x, stored_as(int8(0.5, 0))), "scale 1/256", "scale 1/256");
   }
@@ -299,6 +301,20 @@ TEST_CASE("scales and zero points that TFLite cannot compute with neither run no
   }
   SUBCASE("a scale without a reciprocal") {
     m.refuses(tfl::logistic(m.b, m.x, stored_as(int8(0x1p-140, 0))), "out of float's range", "no reciprocal");
+  }
+}
+
+TEST_CASE("a dead 16x8 layer saturates") {
+  // Products are in steps of 2^-20, and the result in steps of 2^-33 or 2^-40.
+  for (const int exponent : {33, 40}) {
+    const Type input = Type(DType::i16, {5, 1}).with(Quantization(0x1p-10, 0));
+    Model m(input);
+    const Value y = tfl::fully_connected(m.b, m.x, Tensor::splat(int8(0x1p-10, 0, {1, 1}), 1),
+                                         Tensor::of<std::int64_t>({1}, {1}),
+                                         attr<"quantization"> = Quantization(std::ldexp(1, -exponent), 0));
+    const double step = exponent == 33 ? 8192 : 32767;
+    CHECK(m.run(y, Tensor::of<std::int16_t>({5, 1}, {-32768, -1, 0, 4, 32767}).with(input.quantization())) ==
+          std::vector<double>{-32768, 0, step, 32767, 32767});
   }
 }
 

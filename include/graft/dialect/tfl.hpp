@@ -1,6 +1,6 @@
 // The `tfl` dialect: TFLite's builtins, with the operand order and attribute names that MLIR gives them.
 //
-// Of TFLite's quantisation schemes, only int8 is declared. Inference declines the others by name.
+// Quantised activations are int8, uint8 or int16. Inference declines what TFLite has no kernel for, by name.
 #pragma once
 
 #include "graft/dialect/quant.hpp"

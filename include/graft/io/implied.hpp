@@ -30,8 +30,9 @@ inline bool has_bias(const OpSpec& spec) {
          spec.operands.names.back().starts_with("bias");
 }
 
-/// Gives a `tfl` op zeros for a bias that is null or left off the end. Returns them, or else null.
-inline Value supply_bias(Builder& builder, const OpSpec& spec, Values& operands) {
+/// Gives a `tfl` op zeros for a bias that is null or left off the end. Returns them, or else null. Their type
+/// is that of the sums, which for int16 activations is `wide`.
+inline Value supply_bias(Builder& builder, const OpSpec& spec, Values& operands, DType wide = DType::i64) {
   const std::size_t count = spec.operands.names.size();
   if (!has_bias(spec) || operands.size() + 1 < count || (operands.size() >= count && operands[count - 1]) ||
       !operands[1]) {
@@ -44,7 +45,9 @@ inline Value supply_bias(Builder& builder, const OpSpec& spec, Values& operands)
   if (channels == dynamic) {
     decline("there is no bias, and the number of channels is not known");
   }
-  const Type type(filter.is_quantized() ? DType::i32 : filter.dtype(), {channels});
+  const Value input = operands[count == 3 ? 0 : 2];
+  const DType sums = input && input.dtype() == DType::i16 ? wide : DType::i32;
+  const Type type(filter.is_quantized() ? sums : filter.dtype(), {channels});
   operands.resize(std::max(count, operands.size()));
   return operands[count - 1] = builder.constant(Tensor::splat(type, 0));
 }

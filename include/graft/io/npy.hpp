@@ -20,8 +20,7 @@ static_assert(std::endian::native == std::endian::little, "tensors hold little-e
 
 inline constexpr std::string_view magic = "\x93NUMPY";
 /// NumPy's codes, in the order of `DType`.
-inline constexpr std::array<std::string_view, 10> codes{"b1", "i1", "u1", "i2", "i4",
-                                                        "i8", "f2", "f4", "f8", "i8"};
+inline constexpr std::array<std::string_view, 9> codes{"b1", "i1", "u1", "i2", "i4", "i8", "f2", "f4", "f8"};
 
 struct Header {
   Type type;
@@ -172,7 +171,7 @@ inline std::string header_for(const Type& type) {
     sizes += str(sizes.empty() ? "" : ", ", size);
   }
   std::string text = str("{'descr': '", byte_width(type.dtype()) == 1 ? '|' : '<',
-                         codes.at(static_cast<std::size_t>(type.dtype())),
+                         codes.at(static_cast<std::size_t>(held_as(type.dtype()))),
                          "', 'fortran_order': False, 'shape': (", sizes, type.rank() == 1 ? "," : "", "), }");
   constexpr std::size_t alignment = 64;
   const std::size_t used = magic.size() + 4 + text.size() + 1;

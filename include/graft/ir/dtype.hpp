@@ -26,21 +26,34 @@ enum class DType : std::uint8_t {
   f64,
   index,      ///< The elements of a `!tosa.shape`, stored as i64.
   complex64,  ///< Two f32. Such elements are moved as any others, and have no C++ type here.
+  i48,        ///< TOSA's sums of 16-bit products, stored as i64.
   opaque,     ///< Anything else (strings, resources). Carried through, never computed with.
 };
 
 /// The name that MLIR gives the type.
 [[gnu::noinline]] inline std::string to_string(DType dtype) {
-  constexpr std::array<std::string_view, 12> names{"i1",  "i8",  "ui8", "i16",   "i32",          "i64",
-                                                   "f16", "f32", "f64", "index", "complex<f32>", "opaque"};
+  constexpr std::array<std::string_view, 13> names{
+      "i1", "i8", "ui8", "i16", "i32", "i64", "f16", "f32", "f64", "index", "complex<f32>", "i48", "opaque"};
   return std::string(names[static_cast<std::size_t>(dtype)]);
 }
 
-/// Bytes per element; a boolean takes one.
+/// Bytes per element in memory; a boolean takes one.
 constexpr std::size_t byte_width(DType dtype) {
-  constexpr std::array<std::size_t, 12> widths{1, 1, 1, 2, 4, 8, 2, 4, 8, 8, 8, 0};
+  constexpr std::array<std::size_t, 13> widths{1, 1, 1, 2, 4, 8, 2, 4, 8, 8, 8, 8, 0};
   return widths[static_cast<std::size_t>(dtype)];
 }
+
+namespace detail {
+
+/// Bytes per element in MLIR's and TOSA's files.
+constexpr std::size_t packed_width(DType dtype) { return dtype == DType::i48 ? 6 : byte_width(dtype); }
+
+/// The type that holds an element in memory.
+constexpr DType held_as(DType dtype) {
+  return dtype == DType::index || dtype == DType::i48 ? DType::i64 : dtype;
+}
+
+}  // namespace detail
 
 /// A set of element types: `dtypes::floats | DType::i32`.
 class DTypes {
@@ -97,7 +110,7 @@ constexpr DTypes operator|(DTypes left, DTypes right) {
 }
 constexpr DTypes operator|(DType left, DType right) { return DTypes(left) | DTypes(right); }
 
-/// The usual sets. None holds `index`, `complex64` or `opaque`.
+/// The usual sets. None holds `index`, `complex64`, `i48` or `opaque`.
 namespace dtypes {
 inline constexpr DTypes floats = DType::f16 | DType::f32 | DType::f64;
 inline constexpr DTypes signed_integers = DType::i8 | DType::i16 | DType::i32 | DType::i64;
@@ -175,6 +188,7 @@ decltype(auto) with_element_type(DType dtype, Visit&& visit) {
     case DType::i16: return visit(std::int16_t{});
     case DType::i32: return visit(std::int32_t{});
     case DType::i64:
+    case DType::i48:
     case DType::index: return visit(std::int64_t{});
     case DType::f16: return visit(Half{});
     case DType::f32: return visit(float{});

@@ -90,8 +90,7 @@ class Tensor {
   /// The stored elements: one if this is a splat. `T` must be the type that stores them.
   template <Element T>
   [[nodiscard]] std::span<const T> data() const {
-    const DType held = dtype() == DType::index ? DType::i64 : dtype();
-    require(held == dtype_for<T>, type(), " does not hold ", dtype_for<T>);
+    require(detail::held_as(dtype()) == dtype_for<T>, type(), " does not hold ", dtype_for<T>);
     return {reinterpret_cast<const T*>(bytes_.get()), stored()};
   }
   template <Element T>
@@ -265,6 +264,24 @@ namespace detail {
   const std::size_t width = byte_width(DType::complex64);
   const std::size_t offset = tensor.is_splat() ? 0 : static_cast<std::size_t>(position) * width;
   return Tensor::from_bytes(Type(DType::f32, {2}), tensor.bytes().subspan(offset, width));
+}
+
+/// From little-endian elements of `packed_width` bytes each.
+inline Tensor unpacked(Type type, std::span<const std::byte> bytes) {
+  if (type.dtype() != DType::i48) {
+    return Tensor::from_bytes(std::move(type), bytes);
+  }
+  constexpr std::size_t width = packed_width(DType::i48);
+  const std::size_t needed = static_cast<std::size_t>(type.size()) * width;
+  require(bytes.size() == needed, type, " needs ", needed, " bytes, but has ", bytes.size());
+  Tensor out = Tensor::uninitialized(std::move(type));
+  for (std::int64_t& element : out.mutable_data<std::int64_t>()) {
+    element = 0;
+    std::memcpy(&element, bytes.data(), width);
+    element = (element << 16) >> 16;
+    bytes = bytes.subspan(width);
+  }
+  return out;
 }
 
 [[gnu::cold]] inline std::string element_text(const Tensor& tensor, std::int64_t position) {

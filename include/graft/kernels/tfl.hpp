@@ -23,12 +23,13 @@ GRAFT_ENTRY Kernels kernels();
 
 namespace detail {
 
-/// For an op that has an int8 kernel, and may have one for plain numbers too.
+/// For an op that has a quantised kernel, and may have one for plain numbers too.
 inline Tensor run_int8_or_real(const Call& call) {
   static const Kernels for_int8 = int8::kernels();
-  static const Kernels for_reals = real::kernels();
+  static const Kernels for_reals = borrowed_kernels() + real::kernels();
   const bool is_quantized = call.operand(0).type().is_quantized() || call.result_type().is_quantized();
-  return (is_quantized ? for_int8 : for_reals).find(call.op().spec())->one(call);
+  const Kernel* kernel = (is_quantized ? for_int8 : for_reals).find(call.op().spec());
+  return kernel->one != nullptr ? kernel->one(call) : kernel->many(call).front();
 }
 
 }  // namespace detail

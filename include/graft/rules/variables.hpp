@@ -43,6 +43,7 @@ inline constexpr auto is_adjoint = var<"is_adjoint">;
 inline constexpr auto is_high = var<"is_high">;
 inline constexpr auto is_narrow = var<"is_narrow">;
 inline constexpr auto is_sound = var<"is_sound">;
+inline constexpr auto largest = var<"largest">;
 inline constexpr auto last = var<"last">;
 inline constexpr auto length = var<"length">;
 inline constexpr auto level = var<"level">;

@@ -39,16 +39,10 @@ inline void sample_matmul(Sampler& draw) {
   draw.operand(1 - first, drawn.with(transposed_if(transposed[1 - first], other)));
 }
 
-template <int Version>
-Type infer_batch_matmul(const Signature& op) {
-  const DType dtype = Version == 3 ? dtype_attribute(op, "Tout", signed_numbers) : op.dtype(0);
-  for (std::size_t i = 0; i < 2; ++i) {
-    op.require_dtype(i, Version == 3 ? dtype | DType::i8 | DType::u8 : signed_numbers);
-    op.require_rank(i, 2, limits::rank);
-  }
-  if (Version != 3) {
-    op.require_same_dtype(1, 0);
-  }
+/// The product of two stacks of matrices, with these elements.
+inline Type stacked_product(const Signature& op, DType dtype, bool broadcasts) {
+  op.require_rank(0, 2, limits::rank);
+  op.require_rank(1, 2, limits::rank);
   if (!op.is_ranked()) {
     return op.type(0).without_shape().with(dtype);
   }
@@ -58,11 +52,23 @@ Type infer_batch_matmul(const Signature& op) {
   const Shape left(x.begin(), x.end() - 2);
   const Shape right(y.begin(), y.end() - 2);
   std::optional<Shape> shape = broadcast(left, right);
-  if (!shape || (Version == 1 && !merge(Type(dtype, left), Type(dtype, right)))) {
-    fail("the batches of ", op.type(0), " and ", op.type(1), Version == 1 ? " differ" : " do not broadcast");
+  if (!shape || (!broadcasts && !merge(Type(dtype, left), Type(dtype, right)))) {
+    fail("the batches of ", op.type(0), " and ", op.type(1), broadcasts ? " do not broadcast" : " differ");
   }
   shape->insert(shape->end(), {x[x.size() - 2], y.back()});
   return {dtype, *std::move(shape)};
+}
+
+template <int Version>
+Type infer_batch_matmul(const Signature& op) {
+  const DType dtype = Version == 3 ? dtype_attribute(op, "Tout", signed_numbers) : op.dtype(0);
+  for (std::size_t i = 0; i < 2; ++i) {
+    op.require_dtype(i, Version == 3 ? dtype | DType::i8 | DType::u8 : signed_numbers);
+  }
+  if (Version != 3) {
+    op.require_same_dtype(1, 0);
+  }
+  return stacked_product(op, dtype, Version != 1);
 }
 
 template <int Version>

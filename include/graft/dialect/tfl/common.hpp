@@ -18,6 +18,10 @@ inline constexpr DTypes numbers = DType::f32 | dtypes::indices;
 inline constexpr DTypes booleans = DType::boolean;
 inline constexpr DTypes comparables = numbers | DType::boolean;
 
+/// The integers that store quantised activations.
+inline constexpr DTypes bytes = DType::i8 | DType::u8;
+inline constexpr DTypes levels = bytes | DType::i16;
+
 /// "NONE", "RELU", "RELU6" or "RELU_N1_TO_1": the op clamps its result so.
 inline constexpr auto fused_activation = attribute<"fused_activation_function", Text>.among(
     texts<"NONE", "RELU", "RELU_N1_TO_1", "RELU6", "TANH", "SIGN_BIT">)("NONE");
@@ -34,12 +38,28 @@ inline void check_activation(const Signature& op) {
   }
 }
 
-/// Declines unless operand `i` is plain, or is int8 with one scale.
-inline void check_scheme(const Signature& op, std::size_t i) {
+/// Declines unless operand `i` is plain, or has one scale and is stored as one of `stored`.
+inline void check_scheme(const Signature& op, std::size_t i, DTypes stored = levels | DType::i32) {
   const Type& type = op.type(i);
-  if (type.is_quantized() && (type.dtype() != DType::i8 || type.quantization().is_per_channel())) {
-    decline(op.describe_operand(i), " is ", type, ", but only int8 with one scale is supported there");
+  if (type.is_quantized() && (!stored.contains(type.dtype()) || type.quantization().is_per_channel())) {
+    decline(op.describe_operand(i), " is ", type, ", but only ", stored,
+            " with one scale is supported there");
   }
+}
+
+/// As in TFLite and in TOSA, int16 arithmetic has no zero points.
+inline void check_symmetric(const Type& type) {
+  if (type.dtype() == DType::i16 && type.is_quantized() && type.quantization().zero_point() != 0) {
+    decline("int16 arithmetic needs the zero point 0, but meets ", type.element());
+  }
+}
+
+/// The type that stores the same numbers in the other kind of byte.
+inline Type with_other_sign(const Type& type) {
+  const bool is_signed = type.dtype() == DType::i8;
+  const Quantization& given = type.quantization();
+  return type.with(is_signed ? DType::u8 : DType::i8)
+      .with(Quantization(given.scale(), given.zero_point() + (is_signed ? 128 : -128)));
 }
 
 /// Declines unless no operand is quantised.
@@ -51,16 +71,25 @@ inline void check_plain(const Signature& op) {
   }
 }
 
-/// Checks an operand that the op computes with: it is quantised int8, or else of an allowed type.
-inline void check_computed(const Signature& op, std::size_t i, DTypes allowed) {
-  check_scheme(op, i);
+/// Checks an operand that the op computes with: it is quantised, or else of an allowed type.
+inline void check_computed(const Signature& op, std::size_t i, DTypes allowed, DTypes stored = levels) {
+  check_scheme(op, i, stored);
+  check_symmetric(op.type(i));
   if (!op.type(i).is_quantized()) {
     op.require_dtype(i, allowed);
   }
 }
 
+/// Checks the two operands of arithmetic.
+inline void check_pair(const Signature& op, DTypes allowed, DTypes stored = levels) {
+  check_computed(op, 0, allowed, stored);
+  check_computed(op, 1, allowed, stored);
+  op.require_same_dtype(1, 0);
+  require(op.type(0).is_quantized() == op.type(1).is_quantized(), "only one operand is quantised");
+}
+
 /// `type` under the op's `quantization`. Where that is left out, a quantised type keeps its own.
-inline Type requantized(const Signature& op, const Type& type) {
+inline Type relabelled(const Signature& op, const Type& type) {
   check_activation(op);
   const auto& quantization = op.attr<Quantization>("quantization");
   if (quantization.empty()) {
@@ -71,6 +100,13 @@ inline Type requantized(const Signature& op, const Type& type) {
     decline("a result with a scale for each channel is not supported");
   }
   return type.with(quantization);
+}
+
+/// The same, for a result that is computed.
+inline Type requantized(const Signature& op, const Type& type) {
+  Type result = relabelled(op, type);
+  check_symmetric(result);
+  return result;
 }
 
 /// TensorFlow's inference, for an op that has no quantised form here.
@@ -95,18 +131,28 @@ inline double draw_scale(Sampler& draw, double typical) {
   return static_cast<float>(typical * static_cast<double>(draw.integer(32, 255)) / 96);
 }
 
-inline Quantization draw_quantization(Sampler& draw, double typical_scale) {
+inline Quantization draw_quantization(Sampler& draw, double typical_scale, DType stored = DType::i8) {
   const double scale = draw_scale(draw, typical_scale);
-  return {scale, draw.one_in(2) ? draw.integer(-128, 127) : draw.pick({0, -128})};
+  if (stored == DType::i16) {
+    return {scale, 0};
+  }
+  const std::int64_t zero_point = draw.one_in(2) ? draw.integer(-128, 127) : draw.pick({0, -128});
+  return {scale, zero_point + (stored == DType::u8 ? 128 : 0)};
 }
 
-/// The type of an operand that holds activations: int8 if the op's user wants that, or else half the time.
-inline Type draw_elements(Sampler& draw, DTypes allowed, Shape shape) {
+/// How many times more levels a type has than a byte.
+constexpr double fineness(DType stored) { return stored == DType::i16 ? 256 : 1; }
+
+/// The type of an operand that holds activations: quantised if the op's user wants that, or else half the
+/// time.
+inline Type draw_elements(Sampler& draw, DTypes allowed, Shape shape, DTypes stored = levels) {
   const Type* wanted = draw.wanted();
   if (wanted != nullptr ? !wanted->is_quantized() : !draw.one_in(2)) {
     return {draw.dtype(allowed), std::move(shape)};
   }
-  return Type(DType::i8, std::move(shape)).with(draw_quantization(draw, draw.pick({0.05, 0.01, 0.15})));
+  const DType dtype = draw.dtype(stored);
+  const double scale = draw.pick({0.05, 0.01, 0.15}) / fineness(dtype);
+  return Type(dtype, std::move(shape)).with(draw_quantization(draw, scale, dtype));
 }
 
 /// Draws the fused activation.
@@ -114,26 +160,27 @@ inline void draw_activation(Sampler& draw) {
   draw.attr<Text>("fused_activation_function", draw.pick({"NONE", "NONE", "RELU", "RELU6", "RELU_N1_TO_1"}));
 }
 
-/// Draws the quantisation of the result, if `input` has one. Its scale is about `gain` times the input's.
+/// Draws the quantisation of the result, if `input` has one. Its scale is about `gain` times the input's,
+/// or now and then as tiny as that of a dead layer.
 inline void draw_result(Sampler& draw, const Type& input, double gain = 1) {
   Quantization proposed;
   if (input.is_quantized()) {
     const bool is_wanted = draw.wanted() != nullptr && draw.wanted()->is_quantized();
-    proposed = is_wanted ? draw.wanted()->quantization()
-                         : draw_quantization(draw, gain * input.quantization().scale());
+    const double scale = gain * input.quantization().scale() * (draw.one_in(12) ? 1e-7 : 1);
+    proposed = is_wanted ? draw.wanted()->quantization() : draw_quantization(draw, scale, input.dtype());
   }
   draw.attr<Quantization>("quantization", proposed);
 }
 
 /// Lets a TensorFlow op's sampler draw for TFLite's form of the op. It asks for a result with the elements
-/// of `wanted`, gives i8 operands their quantisation, and translates attributes.
+/// of `wanted`, gives operands of that type their quantisation, and translates attributes.
 class Borrowed final : public Sampler {
  public:
   Borrowed(Sampler& inner, Type wanted) : inner_(&inner), wanted_(std::move(wanted)) {}
 
   std::int64_t integer(std::int64_t low, std::int64_t high) override { return inner_->integer(low, high); }
   Type operand(std::size_t i, const Type& proposed, std::optional<Range> range = {}) override {
-    const bool holds_data = wanted_.is_quantized() && proposed.dtype() == DType::i8;
+    const bool holds_data = wanted_.is_quantized() && proposed.dtype() == wanted_.dtype();
     return inner_->operand(
         i, holds_data && !proposed.is_quantized() ? wanted_.with(proposed.shape()) : proposed, range);
   }
@@ -167,10 +214,11 @@ void sample_moving(Sampler& draw) {
   Sample(borrowed);
 }
 
-/// The elements of `type`, or int8 ones with a scale of their own, in a shape that broadcasts with it.
+/// The elements of `type`, or the same with a scale of their own, in a shape that broadcasts with it.
 inline Type draw_partner(Sampler& draw, const Type& type) {
   const Type other = type.with(draw.related(type.shape()));
-  return type.is_quantized() ? other.with(draw_quantization(draw, type.quantization().scale())) : other;
+  return type.is_quantized() ? other.with(draw_quantization(draw, type.quantization().scale(), type.dtype()))
+                             : other;
 }
 
 }  // namespace graft::tfl::detail

@@ -7,15 +7,15 @@
 namespace graft::tfl {
 namespace detail {
 
-template <const DTypes& Allowed>
+template <const DTypes& Allowed, const DTypes& Stored = levels>
 Type infer_activation(const Signature& op) {
-  check_computed(op, 0, Allowed);
+  check_computed(op, 0, Allowed, Stored);
   return requantized(op, op.type(0));
 }
 
-template <const DTypes& Allowed>
+template <const DTypes& Allowed, const DTypes& Stored = levels>
 void sample_activation(Sampler& draw) {
-  const Type input = draw.operand(0, draw_elements(draw, Allowed, draw.shape()));
+  const Type input = draw.operand(0, draw_elements(draw, Allowed, draw.shape(), Stored));
   if (draw.one_in(3)) {
     draw.attr<Quantization>("quantization", input.quantization());
   } else {
@@ -23,40 +23,96 @@ void sample_activation(Sampler& draw) {
   }
 }
 
-/// For an op whose int8 result has the scale 1 / `Steps`.
-template <int Steps, int ZeroPoint>
-void sample_fixed_range(Sampler& draw) {
-  const Type input = draw.operand(0, draw_elements(draw, reals, draw.shape(1)));
-  draw.attr<Quantization>("quantization",
-                          input.is_quantized() ? Quantization(1.0 / Steps, ZeroPoint) : Quantization());
+/// The quantisation of a result whose range is fixed: that of int8, or the same for uint8, or 2^-15.
+inline Quantization fixed_range(const Type& input, double steps, std::int64_t zero_point) {
+  if (!input.is_quantized()) {
+    return {};
+  }
+  return input.dtype() == DType::i16
+             ? Quantization(0x1p-15, 0)
+             : Quantization(1 / steps, zero_point + (input.dtype() == DType::u8 ? 128 : 0));
 }
 
-template <const DTypes& Allowed>
+/// For an op whose int8 result has the scale 1 / `Steps`.
+template <int Steps, int ZeroPoint, const DTypes& Stored = levels>
+void sample_fixed_range(Sampler& draw) {
+  Type proposed = draw_elements(draw, reals, draw.shape(1), Stored);
+  if (proposed.is_quantized() && draw.one_in(4)) {
+    proposed = proposed.with(Quantization(draw.pick({0x1p-3, 0x1p-4}) / fineness(proposed.dtype()), 0));
+  }
+  draw.attr<Quantization>("quantization", fixed_range(draw.operand(0, proposed), Steps, ZeroPoint));
+}
+
+template <const DTypes& Allowed, const DTypes& Stored = levels>
 Type infer_arithmetic(const Signature& op) {
-  check_computed(op, 0, Allowed);
-  check_computed(op, 1, Allowed);
-  op.require_same_dtype(1, 0);
+  check_pair(op, Allowed, Stored);
   return requantized(op, tfd::broadcast_operands(op, op.type(0)));
 }
 
-template <bool Multiplies>
-void sample_arithmetic(Sampler& draw) {
+/// Draws two operands that broadcast, and gives their types.
+inline std::pair<Type, Type> draw_operands(Sampler& draw, DTypes allowed, DTypes stored = levels) {
   const std::size_t first = draw.is_free(0) && (!draw.is_free(1) || draw.one_in(3)) ? 1 : 0;
-  const Type type = draw.operand(first, draw_elements(draw, numbers, draw.shape()));
-  const Type other = draw.operand(1 - first, draw_partner(draw, type));
+  Type type = draw.operand(first, draw_elements(draw, allowed, draw.shape(), stored));
+  Type other = draw.operand(1 - first, draw_partner(draw, type));
+  return {std::move(type), std::move(other)};
+}
+
+inline void sample_sum(Sampler& draw) {
   draw_activation(draw);
-  draw_result(draw, type, Multiplies && other.is_quantized() ? 100 * other.quantization().scale() : 2);
+  if (draw.wanted() == nullptr && draw.one_in(8)) {
+    const Type coarse = Type(DType::i16, draw.shape()).with(Quantization(0x1p-12, 0));
+    const std::size_t first = draw.one_in(2) ? 1 : 0;
+    draw.operand(first, coarse);
+    draw.operand(1 - first, coarse.with(Quantization(draw.pick({0x1p-12, 0x1p-13, 0x1p-15}), 0)));
+    draw.attr<Quantization>("quantization", coarse.quantization());
+    return;
+  }
+  draw_result(draw, draw_operands(draw, numbers).first, 2);
+}
+
+template <const DTypes& Stored>
+void sample_product(Sampler& draw) {
+  const auto [type, other] = draw_operands(draw, numbers, Stored);
+  draw_result(draw, type,
+              other.is_quantized() ? 100 * fineness(other.dtype()) * other.quantization().scale() : 1);
+}
+
+inline void sample_mul(Sampler& draw) {
+  sample_product<levels>(draw);
+  draw_activation(draw);
+}
+
+inline Type infer_div(const Signature& op) {
+  return op.type(0).is_quantized() ? infer_arithmetic<numbers>(op)
+                                   : requantized(op, plain<tfd::infer_division>(op));
 }
 
 inline void sample_div(Sampler& draw) {
-  sample_plain<tfd::sample_division, numbers>(draw);
   draw_activation(draw);
+  const Type drawn = draw_elements(draw, numbers, draw.shape());
+  if (!drawn.is_quantized()) {
+    sample_plain<tfd::sample_division, numbers>(draw);
+    return;
+  }
+  const Type dividend = draw.operand(0, drawn);
+  draw.operand(1, draw_partner(draw, dividend));
+  draw_result(draw, dividend);
+}
+
+/// The slopes of int16 are int8, as weights are.
+inline Type infer_prelu(const Signature& op) {
+  if (op.dtype(0) != DType::i16 || op.dtype(1) != DType::i8) {
+    return infer_arithmetic<reals>(op);
+  }
+  check_computed(op, 0, reals);
+  check_computed(op, 1, reals);
+  return requantized(op, tfd::broadcast_operands(op, op.type(0)));
 }
 
 inline void sample_prelu(Sampler& draw) {
   const Type input = draw.operand(0, draw_elements(draw, reals, draw.shape(1)));
-  const Type alpha = input.with(draw.related(input.shape()));
-  draw.operand(1, input.is_quantized() ? alpha.with(draw_quantization(draw, 0.003)) : alpha);
+  const Type alpha(input.dtype() == DType::i16 ? DType::i8 : input.dtype(), draw.related(input.shape()));
+  draw.operand(1, input.is_quantized() ? alpha.with(draw_quantization(draw, 0.003, alpha.dtype())) : alpha);
   draw_result(draw, input);
 }
 
@@ -73,39 +129,64 @@ inline Type infer_extreme(const Signature& op) {
   return moving<tfd::infer_binary<dtypes::numbers>>(op);
 }
 
-/// The edges of an int8 model may be uint8.
-inline constexpr DTypes bytes = DType::i8 | DType::u8;
+template <const DTypes& Allowed>
+Type infer_comparison(const Signature& op) {
+  check_pair(op, Allowed);
+  if (op.dtype(0) == DType::i16) {
+    check_same_quantization(op, 0, 1);  // TFLite's versions differ in what they make of two scales.
+  }
+  return tfd::broadcast_operands(op, op.type(0)).with(DType::boolean);
+}
 
-inline void check_quantized_bytes(const Type& type) {
-  if (!bytes.contains(type.dtype())) {
-    decline("only int8 and uint8 are supported, not ", type.element());
+template <const DTypes& Allowed>
+void sample_comparison(Sampler& draw) {
+  const Type type = draw.operand(0, draw_elements(draw, Allowed, draw.shape()));
+  const bool is_alike = type.dtype() == DType::i16 || draw.one_in(2);
+  draw.operand(1, is_alike ? type.with(draw.related(type.shape())) : draw_partner(draw, type));
+}
+
+template <auto Infer>
+Type infer_choice(const Signature& op) {
+  check_same_quantization(op, 1, 2);
+  return moving<Infer>(op);
+}
+
+inline void check_stored_as(const Type& type, DTypes stored) {
+  if (!stored.contains(type.dtype())) {
+    decline("only ", stored, " is supported, not ", type.element());
   }
 }
 
 inline Type infer_quantize(const Signature& op) {
-  const Type& input = op.type(0);
-  if (!input.is_quantized() || input.dtype() != DType::u8 || input.quantization().is_per_channel()) {
-    check_computed(op, 0, reals);
+  check_scheme(op, 0);
+  const bool is_real = !op.type(0).is_quantized();
+  if (is_real) {
+    op.require_dtype(0, reals);
   }
   const auto& quantization = op.attr<Quantization>("quantization");
   require(!quantization.empty(), "the result must be quantised");
   const Type result = op.type(0).with(op.attr<DType>("output_type")).with(quantization);
-  check_quantized_bytes(result);
-  return requantized(op, result);
+  check_stored_as(result, is_real ? levels : levels | DType::i32);
+  return relabelled(op, result);
 }
 
-inline Type draw_bytes(Sampler& draw, const Shape& shape) {
-  const Quantization drawn = draw_quantization(draw, 0.02);
-  return draw.one_in(4) ? Type(DType::u8, shape).with(Quantization(drawn.scale(), drawn.zero_point() + 128))
-                        : Type(DType::i8, shape).with(drawn);
+/// Here int16 may have a zero point too.
+inline Type draw_levels(Sampler& draw, const Shape& shape) {
+  const DType dtype = draw.pick({DType::i8, DType::i8, DType::u8, DType::i16});
+  const Quantization drawn = draw_quantization(draw, 0.02 / fineness(dtype), dtype);
+  const bool is_shifted = dtype == DType::i16 && draw.one_in(3);
+  return Type(dtype, shape).with(is_shifted ? Quantization(drawn.scale(), draw.pick({-32768, 300})) : drawn);
 }
 
 inline void sample_quantize(Sampler& draw) {
   const Type real(DType::f32, draw.shape());
-  const Type stored = draw_bytes(draw, real.shape());
+  const Type stored = draw_levels(draw, real.shape());
   draw.operand(0, draw.one_in(2) ? stored : real);
   const Type* wanted = draw.wanted();
-  const Type drawn = draw.one_in(4) ? stored : draw_bytes(draw, {});
+  Type drawn = draw.one_in(4) ? stored : draw_levels(draw, {});
+  if (bytes.contains(stored.dtype()) && draw.one_in(3)) {
+    drawn = with_other_sign(stored);
+  }
   const Type result = wanted != nullptr && wanted->is_quantized() ? *wanted : drawn;
   draw.attr<DType>("output_type", result.dtype());
   draw.attr<Quantization>("quantization", result.quantization());
@@ -113,7 +194,7 @@ inline void sample_quantize(Sampler& draw) {
 
 inline Type infer_dequantize(const Signature& op) {
   if (op.type(0).is_quantized()) {
-    check_quantized_bytes(op.type(0));
+    check_stored_as(op.type(0), levels);
   }
   require(op.type(0).is_quantized() || op.dtype(0) == DType::f16, op.describe_operand(0),
           " must be quantised or f16, but is ", op.type(0).element());
@@ -126,7 +207,7 @@ inline void sample_dequantize(Sampler& draw) {
     return;
   }
   const Type half(DType::f16, draw.shape());
-  draw.operand(0, draw.one_in(4) ? half : draw_bytes(draw, half.shape()));
+  draw.operand(0, draw.one_in(4) ? half : draw_levels(draw, half.shape()));
 }
 
 inline Type infer_cast(const Signature& op) {
@@ -141,16 +222,21 @@ inline void sample_cast(Sampler& draw) {
 }
 
 /// An op on one operand, which may be quantised.
-template <Name N, const DTypes& Allowed>
+template <Name N, const DTypes& Allowed, const DTypes& Stored = levels>
 constexpr auto activation(graft::detail::DeclarationPart auto... more) {
-  return declare<N>(operands<"x">, new_quantization, Trait::elementwise, infer_activation<Allowed>,
-                    sample_activation<Allowed>, more...);
+  return declare<N>(operands<"x">, new_quantization, Trait::elementwise, infer_activation<Allowed, Stored>,
+                    sample_activation<Allowed, Stored>, more...);
 }
 
-template <Name N, bool Multiplies>
+template <Name N>
 constexpr auto arithmetic(graft::detail::DeclarationPart auto... more) {
-  return declare<N>(operands<"lhs", "rhs">, fused_activation, new_quantization, Trait::elementwise,
-                    tfd::or_complex<infer_arithmetic<numbers>>, sample_arithmetic<Multiplies>, more...);
+  return declare<N>(operands<"lhs", "rhs">, fused_activation, new_quantization, Trait::elementwise, more...);
+}
+
+template <Name N>
+constexpr auto sum_or_difference(graft::detail::DeclarationPart auto... more) {
+  return arithmetic<N>(attribute<"pot_scale_int16", bool>(false), tfd::or_complex<infer_arithmetic<numbers>>,
+                       sample_sum, more...);
 }
 
 template <Name N, const DTypes& Allowed>
@@ -167,8 +253,8 @@ constexpr auto binary(graft::detail::DeclarationPart auto... more) {
 
 template <Name N, const DTypes& Allowed>
 constexpr auto comparison(Trait traits = Trait::none) {
-  return declare<N>(operands<"lhs", "rhs">, Trait::elementwise | traits,
-                    plain<tfd::infer_comparison<Allowed>>, tfd::sample_binary<Allowed>);
+  return declare<N>(operands<"lhs", "rhs">, Trait::elementwise | traits, infer_comparison<Allowed>,
+                    sample_comparison<Allowed>);
 }
 
 template <Name N>
@@ -185,16 +271,22 @@ constexpr auto extreme() {
 
 }  // namespace detail
 
-/// Arithmetic that broadcasts, and may have a fused activation.
+/// These broadcast, and may have a fused activation. With `pot_scale_int16`, int16 terms whose scales are all
+/// powers of two are rounded one by one.
 inline constexpr auto add =
-    detail::arithmetic<"tfl.add", false>(Trait::commutative, fact::adds<"lhs", "rhs">);
-inline constexpr auto sub = detail::arithmetic<"tfl.sub", false>(fact::adds<"lhs">, fact::subtracts<"rhs">);
+    detail::sum_or_difference<"tfl.add">(Trait::commutative, fact::adds<"lhs", "rhs">);
+inline constexpr auto sub = detail::sum_or_difference<"tfl.sub">(fact::adds<"lhs">, fact::subtracts<"rhs">);
+/// It broadcasts, and may have a fused activation.
 inline constexpr auto mul =
-    detail::arithmetic<"tfl.mul", true>(Trait::commutative, fact::multiplies<"lhs", "rhs">);
-/// Truncates the quotient of integers.
+    detail::arithmetic<"tfl.mul">(tf::detail::or_complex<detail::infer_arithmetic<detail::numbers>>,
+                                  detail::sample_mul, Trait::commutative, fact::multiplies<"lhs", "rhs">);
+/// Truncates the quotient of plain integers.
 inline constexpr auto div =
-    declare<"tfl.div">(operands<"lhs", "rhs">, fact::divisor<"rhs">, detail::fused_activation,
-                       Trait::elementwise, detail::plain<tf::detail::infer_division>, detail::sample_div);
+    detail::arithmetic<"tfl.div">(fact::divisor<"rhs">, detail::infer_div, detail::sample_div);
+/// It broadcasts. Quantised operands are bytes.
+inline constexpr auto squared_difference = declare<"tfl.squared_difference">(
+    operands<"lhs", "rhs">, detail::new_quantization, Trait::elementwise | Trait::commutative,
+    detail::infer_arithmetic<detail::numbers, detail::bytes>, detail::sample_product<detail::bytes>);
 /// Arithmetic that broadcasts, on plain numbers only.
 inline constexpr auto floor_div = detail::division<"tfl.floor_div">();
 inline constexpr auto floor_mod = detail::division<"tfl.floor_mod">();
@@ -202,8 +294,6 @@ inline constexpr auto pow = detail::binary<"tfl.pow", detail::numbers>(
     detail::sample_plain<tf::detail::sample_power, detail::numbers>,
     fact::defined_within<"lhs">(tf::detail::power_base),
     fact::defined_within<"rhs">(tf::detail::power_exponent));
-inline constexpr auto squared_difference =
-    detail::binary<"tfl.squared_difference", detail::numbers>(Trait::commutative);
 /// Quantised operands must have one scale and zero point.
 inline constexpr auto maximum = detail::extreme<"tfl.maximum">();
 inline constexpr auto minimum = detail::extreme<"tfl.minimum">();
@@ -212,14 +302,14 @@ inline constexpr auto add_n = declare<"tfl.add_n">(
     operands<"inputs...">, fact::adds<"inputs">, Trait::elementwise, detail::plain<tf::detail::infer_add_n>,
     detail::sample_plain<tf::detail::sample_add_n, detail::numbers>);
 
-/// Activations. All but `elu` also take int8.
+/// Activations, of plain or quantised numbers.
 inline constexpr auto relu = detail::activation<"tfl.relu", detail::numbers>();
 inline constexpr auto relu6 = detail::activation<"tfl.relu6", detail::numbers>();
 inline constexpr auto relu_n1_to_1 = detail::activation<"tfl.relu_n1_to_1", detail::numbers>();
 inline constexpr auto relu_0_to_1 = detail::activation<"tfl.relu_0_to_1", detail::numbers>();
 inline constexpr auto leaky_relu =
     detail::activation<"tfl.leaky_relu", detail::reals>(attribute<"alpha", double>);
-inline constexpr auto hard_swish = detail::activation<"tfl.hard_swish", detail::reals>();
+inline constexpr auto hard_swish = detail::activation<"tfl.hard_swish", detail::reals, detail::bytes>();
 inline constexpr auto logistic =
     detail::activation<"tfl.logistic", detail::reals>(detail::sample_fixed_range<256, -128>);
 inline constexpr auto tanh =
@@ -227,15 +317,14 @@ inline constexpr auto tanh =
 /// `alpha`, which broadcasts, times what is negative.
 inline constexpr auto prelu =
     declare<"tfl.prelu">(operands<"input", "alpha">, detail::new_quantization, Trait::elementwise,
-                         detail::infer_arithmetic<detail::reals>, detail::sample_prelu);
-/// For f32 only.
-inline constexpr auto elu = detail::unary<"tfl.elu", detail::reals>();
+                         detail::infer_prelu, detail::sample_prelu);
+/// Quantised operands are bytes.
+inline constexpr auto elu = detail::activation<"tfl.elu", detail::reals, detail::bytes>();
 /// With `approximate`, the form with tanh in place of erf.
 inline constexpr auto gelu =
     detail::activation<"tfl.gelu", detail::reals>(attribute<"approximate", bool>(false));
 
 /// Functions of each plain number.
-inline constexpr auto abs = detail::unary<"tfl.abs", detail::numbers>();
 inline constexpr auto neg = detail::unary<"tfl.neg", detail::numbers>(fact::subtracts<"x">);
 inline constexpr auto sign = detail::unary<"tfl.sign", detail::numbers>(Trait::steps);
 inline constexpr auto square = detail::unary<"tfl.square", detail::numbers>();
@@ -243,11 +332,13 @@ inline constexpr auto ceil = detail::unary<"tfl.ceil", detail::reals>(Trait::ste
 inline constexpr auto floor = detail::unary<"tfl.floor", detail::reals>(Trait::steps);
 /// Ties go to the even neighbour.
 inline constexpr auto round = detail::unary<"tfl.round", detail::reals>(Trait::steps);
+/// Functions of each plain or quantised number.
+inline constexpr auto abs = detail::activation<"tfl.abs", detail::numbers>();
+inline constexpr auto exp = detail::activation<"tfl.exp", detail::reals>();
+inline constexpr auto log = detail::activation<"tfl.log", detail::reals>(fact::positive<"x">);
+inline constexpr auto sqrt = detail::activation<"tfl.sqrt", detail::reals>(fact::positive<"x">);
+inline constexpr auto rsqrt = detail::activation<"tfl.rsqrt", detail::reals>(fact::positive<"x">);
 /// Functions of each float.
-inline constexpr auto exp = detail::unary<"tfl.exp", detail::reals>();
-inline constexpr auto log = detail::unary<"tfl.log", detail::reals>(fact::positive<"x">);
-inline constexpr auto sqrt = detail::unary<"tfl.sqrt", detail::reals>(fact::positive<"x">);
-inline constexpr auto rsqrt = detail::unary<"tfl.rsqrt", detail::reals>(fact::positive<"x">);
 inline constexpr auto sin = detail::unary<"tfl.sin", detail::reals>();
 inline constexpr auto cos = detail::unary<"tfl.cos", detail::reals>();
 
@@ -263,24 +354,24 @@ inline constexpr auto logical_and = detail::binary<"tfl.logical_and", detail::bo
 inline constexpr auto logical_or = detail::binary<"tfl.logical_or", detail::booleans>(Trait::commutative);
 inline constexpr auto logical_not = detail::unary<"tfl.logical_not", detail::booleans>();
 /// The condition is a scalar, has the shape of `x`, or is a vector that picks whole rows.
-inline constexpr auto select = declare<"tfl.select">(
-    operands<"condition", "x", "y">, fact::moves<"x", "y">, detail::plain<tf::detail::infer_row_select>,
-    detail::sample_plain<tf::detail::sample_row_select, detail::comparables>);
+inline constexpr auto select = declare<"tfl.select">(operands<"condition", "x", "y">, fact::moves<"x", "y">,
+                                                     detail::infer_choice<tf::detail::infer_row_select>,
+                                                     detail::sample_moving<tf::detail::sample_row_select>);
 /// `x` where the condition holds, and else `y`. All three broadcast.
-inline constexpr auto select_v2 =
-    declare<"tfl.select_v2">(operands<"condition", "x", "y">, fact::moves<"x", "y">, Trait::elementwise,
-                             detail::plain<tf::detail::infer_select>,
-                             detail::sample_plain<tf::detail::sample_select, detail::comparables>);
+inline constexpr auto select_v2 = declare<"tfl.select_v2">(
+    operands<"condition", "x", "y">, fact::moves<"x", "y">, Trait::elementwise,
+    detail::infer_choice<tf::detail::infer_select>, detail::sample_moving<tf::detail::sample_select>);
 
 /// Converts plain numbers as `tf::Cast` does.
 inline constexpr auto cast =
     declare<"tfl.cast">(operands<"input">, fact::converts<"input">, result_dtype<"output_type">,
                         Trait::elementwise, detail::infer_cast, detail::sample_cast);
-/// To int8 or uint8, from f32 or from either of those.
+/// To int8, uint8 or int16 from f32; or among those and int32.
 inline constexpr auto quantize = declare<"tfl.quantize">(
     operands<"input">, fact::converts<"input">, result_dtype<"output_type">(DType::i8),
     detail::new_quantization, Trait::elementwise, detail::infer_quantize, detail::sample_quantize);
-/// To f32, from int8, uint8 or f16. Weights may have a scale for each channel, so it is not elementwise.
+/// To f32, from int8, uint8, int16 or f16. Weights may have a scale for each channel, so it is not
+/// elementwise.
 inline constexpr auto dequantize = declare<"tfl.dequantize">(
     operands<"input">, fact::converts<"input">, detail::infer_dequantize, detail::sample_dequantize);
 

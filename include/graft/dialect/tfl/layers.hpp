@@ -42,8 +42,10 @@ inline Type layer_result(const Signature& op, std::size_t input, std::int64_t ax
     decline("only one of the input and the weights is quantised: hybrid ops, as dynamic-range quantisation ",
             "makes them, are not supported");
   }
-  op.require_same_dtype(1, input);
-  op.require_dtype(bias, weights.empty() ? DType::f32 : DType::i32);
+  // The type of a bias is that of the sums.
+  const bool is_16_by_8 = op.dtype(input) == DType::i16;
+  op.require_dtype(1, is_16_by_8 ? DType::i8 : op.dtype(input));
+  op.require_dtype(bias, is_16_by_8 ? dtypes::indices : DTypes(weights.empty() ? DType::f32 : DType::i32));
   if (weights.is_per_channel() && weights.axis() != axis) {
     decline(op.describe_operand(1), " has a scale for each position of axis ", weights.axis(),
             ", but only the output channels may");
@@ -138,7 +140,7 @@ inline Type infer_pool(const Signature& op) {
 }
 
 /// Draws the filter and the bias of a layer, mostly as constants, and what follows from them. Int8 filters
-/// are symmetric, and the scale of their bias is the input's times their own.
+/// are symmetric, and the scale of a bias is the input's times the filter's.
 inline void draw_weights(Sampler& draw, const Type& input, const Shape& filter, std::int64_t axis,
                          std::size_t bias) {
   const std::int64_t channels = filter[static_cast<std::size_t>(axis)];
@@ -148,7 +150,8 @@ inline void draw_weights(Sampler& draw, const Type& input, const Shape& filter, 
     draw.operand(bias, input.with(Shape{channels}));
     return;
   }
-  const bool per_channel = draw.one_in(2);
+  const bool is_unsigned = input.dtype() == DType::u8;
+  const bool per_channel = !is_unsigned && draw.one_in(2);
   std::vector<double> scales;
   std::vector<double> products;
   for (std::int64_t i = 0; i < (per_channel ? channels : 1); ++i) {
@@ -161,8 +164,11 @@ inline void draw_weights(Sampler& draw, const Type& input, const Shape& filter, 
   const auto elements = [&](const Shape& shape, std::int64_t most, DType dtype) {
     return Tensor::of(shape, draw.integers(element_count(shape), -most, most)).cast(dtype);
   };
-  draw.constant(1, elements(filter, 127, DType::i8).with(symmetric(scales, axis)));
-  draw.constant(bias, elements({channels}, 5000, DType::i32).with(symmetric(products, 0)));
+  const Tensor weights = elements(filter, 127, DType::i8);
+  draw.constant(1, is_unsigned ? weights.cast(DType::u8).with(Quantization(scales[0], draw.integer(100, 150)))
+                               : weights.with(symmetric(scales, axis)));
+  const DType sums = input.dtype() == DType::i16 && !draw.one_in(4) ? DType::i64 : DType::i32;
+  draw.constant(bias, elements({channels}, 5000, sums).with(symmetric(products, 0)));
   const std::int64_t terms = element_count(filter) / channels;
   draw_result(draw, input, std::sqrt(static_cast<double>(terms)));
 }
@@ -289,7 +295,12 @@ constexpr auto pool() {
 inline Type infer_batch_matmul(const Signature& op) {
   check_computed(op, 0, numbers);
   check_computed(op, 1, numbers);
-  return requantized(op, tfd::infer_batch_matmul<2>(op).with(op.type(0).quantization()));
+  if (op.dtype(0) != DType::i16 || op.dtype(1) != DType::i8) {
+    op.require_same_dtype(1, 0);
+  } else if (op.type(1).quantization().zero_point() != 0) {
+    decline("int8 weights of int16 activations need the zero point 0");
+  }
+  return requantized(op, tfd::stacked_product(op, op.dtype(0), true).with(op.type(0).quantization()));
 }
 
 inline void sample_batch_matmul(Sampler& draw) {

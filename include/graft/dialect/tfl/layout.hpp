@@ -58,8 +58,12 @@ inline Type infer_concatenation(const Signature& op) {
   std::size_t axis = 0;
   for (std::size_t i = 0; i < op.operand_count(); ++i) {
     check_scheme(op, i);
-    check_same_quantization(op, 0, i);
-    const Type part = tfd::merge_operand(op, i, result);
+    const Quantization& own = op.type(i).quantization();
+    if (!bytes.contains(op.dtype(0)) || own.empty() || !result.is_quantized()) {
+      check_same_quantization(op, 0, i);
+    }
+    op.require_same_dtype(i, 0);
+    const Type part = tfd::merge_operand(op, i, result.with(own)).with(result.quantization());
     if (!part.is_ranked()) {
       total = dynamic;
       continue;
@@ -68,9 +72,13 @@ inline Type infer_concatenation(const Signature& op) {
     total = tfd::add_sizes(total, part.shape()[axis]);
     result = tfd::with_size(part, axis, dynamic);
   }
-  if (requantized(op, result) != result || op.attr<Text>("fused_activation_function") != "NONE") {
-    decline("a concatenation with an activation or another quantisation is not supported");
+  if (op.attr<Text>("fused_activation_function") != "NONE") {
+    decline("a concatenation with an activation is not supported");
   }
+  if (relabelled(op, result) != result && !bytes.contains(result.dtype())) {
+    decline("only bytes can be requantised by a concatenation");
+  }
+  result = relabelled(op, result);
   return result.is_ranked() ? tfd::with_size(result, axis, total) : result;
 }
 
@@ -80,7 +88,10 @@ inline void draw_concatenation(Sampler& draw) {
   const Type type = tfd::draw_tensor(draw, leader, dtypes::all, 1);
   const std::int64_t axis = draw.attr<std::int64_t>("axis", tfd::draw_axis(draw, type.rank()));
   for (std::size_t i = 0; i < count; ++i) {
-    draw.operand(i, tfd::with_size(type, normalize_axis(axis, type.rank()), draw.integer(1, 3)));
+    const Type part = tfd::with_size(type, normalize_axis(axis, type.rank()), draw.integer(1, 3));
+    const bool differs = type.is_quantized() && bytes.contains(type.dtype()) && draw.one_in(3);
+    draw.operand(
+        i, differs ? part.with(draw_quantization(draw, type.quantization().scale(), type.dtype())) : part);
   }
   draw.attr<Quantization>("quantization", type.quantization());
 }
@@ -228,7 +239,7 @@ inline constexpr auto split = declare<"tfl.split">(
 inline constexpr auto split_v = declare<"tfl.split_v">(
     operands<"value", "size_splits", "split_dim">, fact::moves<"value">, result_count<"num_splits">,
     detail::infer_parts<tf::detail::infer_split_v>, detail::sample_moving<tf::detail::sample_split_v>);
-/// As in TFLite, it has no activation, and int8 operands and result have one scale and zero point.
+/// As in TFLite, it has no activation. Bytes that are quantised otherwise than the result are converted.
 inline constexpr auto concatenation = declare<"tfl.concatenation">(
     operands<"values...">, fact::moves<"values">, attribute<"axis", std::int64_t>, detail::fused_activation,
     detail::new_quantization, detail::infer_concatenation, detail::sample_moving<detail::draw_concatenation>);

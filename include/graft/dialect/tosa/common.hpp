@@ -26,7 +26,7 @@ constexpr DType widened(DType dtype) {
 
 /// The values of an integer type.
 inline Range integer_range(DType dtype) {
-  const double half = std::ldexp(1.0, (8 * static_cast<int>(byte_width(dtype))) - 1);
+  const double half = std::ldexp(1.0, (8 * static_cast<int>(graft::detail::packed_width(dtype))) - 1);
   return dtype == DType::u8 ? Range{0, 255} : Range{-half, half - 1};
 }
 
@@ -242,18 +242,18 @@ const T* drafted(const Draft& draft, std::string_view name) {
   return found;
 }
 
-/// The result of a product has the type `usual`, unless the draft asks for `wide`. So attributes that a
+/// The result of a product has the type `usual`, unless the draft asks for a `wide` one. So attributes that a
 /// rule copies from an op on other types do no harm.
-inline void complete_product_type(Draft& draft, DType usual, DType wide) {
+inline void complete_product_type(Draft& draft, DType usual, DTypes wide) {
   const DType* asked = drafted<DType>(draft, "to");
-  if (asked == nullptr || *asked != wide) {
+  if (asked == nullptr || !wide.contains(*asked)) {
     draft.attributes.push_back({"to", usual});
   }
 }
 
-inline Type checked_product_type(const Signature& op, const Type& shaped, DType usual, DType wide) {
+inline Type checked_product_type(const Signature& op, const Type& shaped, DType usual, DTypes wide) {
   const DType to = op.attr<DType>("to");
-  require(to == usual || to == wide, "the result must be ", usual | wide, ", but is ", to);
+  require(to == usual || wide.contains(to), "the result must be ", usual | wide, ", but is ", to);
   return shaped.dtype() == to ? shaped : shaped.with(to);
 }
 

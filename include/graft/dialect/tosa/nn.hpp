@@ -14,15 +14,23 @@ inline constexpr auto conv_operands = operands<"input", "weight", "bias", "input
 
 constexpr DType accumulator_for(DType dtype) { return integers.contains(dtype) ? DType::i32 : DType::f32; }
 
-inline void check_acc_type(const Signature& op) {
+/// Whether a convolution is of i16 by i8, which sums in i48.
+constexpr bool is_16_by_8(DType input, DType weight) { return input == DType::i16 && weight == DType::i8; }
+
+inline void check_acc_type(const Signature& op, DTypes allowed) {
   const DType given = op.attr<DType>("acc_type");
-  require(given == accumulator_for(op.dtype(0)) || given == widened(op.dtype(0)), "cannot accumulate ",
-          op.dtype(0), " in ", given);
+  require(allowed.contains(given), "cannot accumulate ", op.dtype(0), " in ", given);
+}
+
+inline void check_acc_type(const Signature& op) {
+  check_acc_type(op, accumulator_for(op.dtype(0)) | widened(op.dtype(0)));
 }
 
 inline void complete_acc_type(Draft& draft) {
   if (graft::detail::find_attribute(draft.attributes, "acc_type") == nullptr) {
-    draft.attributes.push_back({"acc_type", accumulator_for(draft.operands[0].dtype())});
+    const DType input = draft.operands[0].dtype();
+    draft.attributes.push_back(
+        {"acc_type", is_16_by_8(input, draft.operands[1].dtype()) ? DType::i48 : accumulator_for(input)});
   }
 }
 
@@ -49,11 +57,16 @@ inline Shape slide(const Signature& op, const Shape& input, const Ints& kernel, 
 
 inline void check_conv_types(const Signature& op) {
   check_dtype(op, 0, numbers);
-  check_same_dtype(op, 1, 0);
-  check_dtype(op, 2, widened(op.dtype(0)));
+  if (is_16_by_8(op.dtype(0), op.dtype(1))) {
+    check_dtype(op, 2, DType::i48);
+    check_acc_type(op, DType::i48);
+  } else {
+    check_same_dtype(op, 1, 0);
+    check_dtype(op, 2, widened(op.dtype(0)));
+    check_acc_type(op);
+  }
   check_single(op, 3, op.dtype(0));
   check_single(op, 4, op.dtype(1));
-  check_acc_type(op);
 }
 
 /// The number of output channels, once the bias has been checked against it.
@@ -219,7 +232,10 @@ inline void sample_max_pool(Sampler& sampler) {
 }
 
 constexpr DType usual_matmul_type(DType dtype) { return dtype == DType::i8 ? DType::i32 : dtype; }
-constexpr DType wide_matmul_type(DType dtype) { return dtype == DType::f16 ? DType::f32 : widened(dtype); }
+constexpr DTypes wide_matmul_types(DType dtype) {
+  return dtype == DType::i16 ? DType::i32 | DType::i48
+                             : DTypes(dtype == DType::f16 ? DType::f32 : widened(dtype));
+}
 
 inline Type infer_matmul(const Signature& op) {
   check_dtype(op, 0, numbers);
@@ -231,14 +247,14 @@ inline Type infer_matmul(const Signature& op) {
   const Shape b = sizes_of(op, 1, 3);
   same_size(a[2], b[1], "the inner size");
   return checked_product_type(op, Type(dtype, {same_size(a[0], b[0], "the batch"), a[1], b[2]}),
-                              usual_matmul_type(dtype), wide_matmul_type(dtype));
+                              usual_matmul_type(dtype), wide_matmul_types(dtype));
 }
 
 inline void complete_matmul(Builder& builder, Draft& draft) {
   const DType dtype = draft.operands[0].dtype();
   complete_single(builder, draft, 2, dtype);
   complete_single(builder, draft, 3, dtype);
-  complete_product_type(draft, usual_matmul_type(dtype), wide_matmul_type(dtype));
+  complete_product_type(draft, usual_matmul_type(dtype), wide_matmul_types(dtype));
 }
 
 inline void sample_matmul(Sampler& sampler) {
@@ -280,7 +296,8 @@ inline Type infer_resize(const Signature& op) {
   for (std::size_t i = 0; i < 2; ++i) {
     shape[i + 1] = resized(shape[i + 1], scale[2 * i], scale[(2 * i) + 1], offset[i], border[i]);
   }
-  return {mode == "BILINEAR" ? widened(op.dtype(0)) : op.dtype(0), std::move(shape)};
+  const DType blended = op.dtype(0) == DType::i16 ? DType::i48 : widened(op.dtype(0));
+  return {mode == "BILINEAR" ? blended : op.dtype(0), std::move(shape)};
 }
 
 inline void sample_resize(Sampler& sampler) {
@@ -309,7 +326,8 @@ constexpr auto convolution(Parts... parts) {
 }  // namespace detail
 
 /// Weights are [OC, KH, KW, IC], and `pad` is top, bottom, left, right. The windows must cover the padded
-/// input exactly. The bias has the result's element type, and one element or one for each channel.
+/// input exactly. The bias has the result's element type, which is i48 for i16 by i8, and one element or one
+/// for each channel.
 inline constexpr auto conv2d = detail::convolution<"tosa.conv2d">(
     detail::pad_attribute, detail::stride_attribute, attribute<"dilation", Ints>(default_ints<1, 1>),
     &detail::infer_conv<2>, &detail::sample_conv<2>);
@@ -340,13 +358,13 @@ inline constexpr auto max_pool2d = declare<"tosa.max_pool2d">(
     operands<"input">, attribute<"kernel", Ints>, detail::stride_attribute, detail::pad_attribute,
     detail::nan_mode, detail::infer_max_pool, detail::sample_max_pool);
 
-/// [N, H, C] times [N, C, W]. i8 gives i32, and `to` may widen f16 to f32.
+/// [N, H, C] times [N, C, W]. i8 gives i32, and `to` may widen f16 to f32, or i16 to i48.
 inline constexpr auto matmul =
     declare<"tosa.matmul">(operands<"a", "b", "a_zp?", "b_zp?">, result_dtype<"to">(completed),
                            detail::infer_matmul, detail::complete_matmul, detail::sample_matmul);
 
 /// `scale` is a numerator and a denominator for the height, then for the width. Bilinear resizing of
-/// integers gives i32, multiplied by both numerators.
+/// i8 gives i32, and of i16 gives i48, multiplied by both numerators.
 inline constexpr auto resize =
     declare<"tosa.resize">(operands<"input", "scale", "offset", "border">,
                            attribute<"mode", Text>.among(texts<"NEAREST_NEIGHBOR", "BILINEAR">),

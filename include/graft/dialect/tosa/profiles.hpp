@@ -85,6 +85,7 @@ inline void add_requirements(Op op, Requirements& needs) {
   } else if (!is_in_both_profiles(op)) {
     needs.pro_int = true;
   }
+  needs.int16 = needs.int16 || static_cast<bool>(find_data(op, DType::i48));
   if (is_any(op, argmax, avg_pool2d, max_pool2d, clamp, table, concat, resize)) {
     needs.int16 = needs.int16 || op.operand(0).dtype() == DType::i16;
   } else if (op.is(rescale)) {

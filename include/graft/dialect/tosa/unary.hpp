@@ -23,6 +23,11 @@ constexpr auto unary(graft::detail::DeclarationPart auto... more) {
                     more...);
 }
 
+inline Type infer_identity(const Signature& op) {
+  check_dtype(op, 0, anything | DType::i48);
+  return op.type(0);
+}
+
 inline Type infer_negate(const Signature& op) {
   check_dtype(op, 0, numbers);
   check_single(op, 1, op.dtype(0));
@@ -81,7 +86,8 @@ inline Type infer_cast(const Signature& op) {
   check_dtype(op, 0, anything);
   const DType to = op.attr<DType>("to");
   refuse_f64(to);
-  if (!anything.contains(to)) {
+  // TOSA has no cast to i48, but that of a constant bias is folded.
+  if (!(anything | DType::i48).contains(to)) {
     decline("TOSA cannot cast to ", to);
   }
   return op.type(0).with(to);
@@ -113,6 +119,7 @@ inline void check_rescale_modes(const Signature& op) {
     fail("there is no rounding mode ", graft::detail::quote(rounding));
   }
   require(op.attr<bool>("scale32") || rounding != "DOUBLE_ROUND", "double rounding needs scale32");
+  require(!op.attr<bool>("scale32") || op.dtype(0) != DType::i48, "i48 cannot be rescaled with scale32");
   const bool from_unsigned = op.attr<bool>("input_unsigned");
   const bool to_unsigned = op.attr<bool>("output_unsigned");
   require(!(from_unsigned && to_unsigned), "the input and the output cannot both be unsigned");
@@ -122,7 +129,7 @@ inline void check_rescale_modes(const Signature& op) {
 }
 
 inline Type infer_rescale(const Signature& op) {
-  check_dtype(op, 0, integers);
+  check_dtype(op, 0, integers | DType::i48);
   const DType to = op.attr<DType>("to");
   require(integers.contains(to), "the result must be ", integers, ", but is ", to);
   check_rescale_modes(op);
@@ -181,7 +188,8 @@ inline constexpr auto bitwise_not = detail::unary<"tosa.bitwise_not", detail::in
 inline constexpr auto clz = detail::unary<"tosa.clz", detail::integers>(Trait::counts_bits);
 inline constexpr auto logical_not = detail::unary<"tosa.logical_not", detail::booleans>();
 inline constexpr auto identity =
-    detail::unary<"tosa.identity", detail::anything>(Trait::copies | Trait::signless);
+    declare<"tosa.identity">(operands<"input1">, Trait::elementwise | Trait::copies | Trait::signless,
+                             detail::infer_identity, &detail::sample_unary<detail::anything>);
 
 /// Saturates in i8 and i16.
 inline constexpr auto negate =

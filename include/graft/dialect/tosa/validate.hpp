@@ -53,7 +53,7 @@ inline bool is_fft_length(std::int64_t length) {
 }
 
 inline Objection object_to_type(const Type& type, const Level& level) {
-  if (!legal_dtypes.contains(type.dtype()) || type.is_quantized()) {
+  if (!(legal_dtypes | DType::i48).contains(type.dtype()) || type.is_quantized()) {
     return type.dtype() == DType::index ? "a shape must be a constant operand"
                                         : str("TOSA has no ", type.element());
   }
@@ -66,7 +66,8 @@ inline Objection object_to_type(const Type& type, const Level& level) {
   if (type.rank() > level.rank) {
     return str(type, " is past TOSA's limit of rank ", level.rank);
   }
-  if (type.size() * static_cast<std::int64_t>(byte_width(type.dtype())) > level.tensor_bytes) {
+  if (type.size() * static_cast<std::int64_t>(graft::detail::packed_width(type.dtype())) >
+      level.tensor_bytes) {
     return str(type, " is past TOSA's limit of ",
                level.tensor_bytes == level::tensor_bytes ? "2 GiB" : str(level.tensor_bytes, " bytes"));
   }
@@ -96,7 +97,11 @@ inline DTypes legal_inputs(Op op) {
     return floats | DType::i8 | DType::i16;
   }
   if (is_convolution(op) || op.is(matmul)) {
-    return floats | DType::i8;
+    const bool sums_in_i48 = op.result().dtype() == DType::i48;
+    return sums_in_i48 ? DTypes(DType::i16) : floats | DType::i8;
+  }
+  if (is_any(op, rescale, identity)) {
+    return legal_dtypes | DType::i48;
   }
   if (is_fft(op.spec())) {
     return DType::f32;
@@ -112,8 +117,8 @@ inline Objection object_to_dtypes(Op op) {
   }
   const bool skips_integers =
       (from == DType::boolean && floats.contains(to)) || (to == DType::boolean && floats.contains(from));
-  if ((op.is(cast) && (from == to || skips_integers)) || (op.is(mul) && to != widened(from)) ||
-      (op.is(resize) && from == DType::i16 && to != from)) {
+  if ((op.is(cast) && (from == to || skips_integers || to == DType::i48)) ||
+      (op.is(mul) && to != widened(from))) {
     return str(op.name(), " cannot give ", to, " from ", from);
   }
   if (is_any(op, gather, scatter) && (from == DType::boolean || op.operand(1).dtype() != DType::i32)) {

@@ -35,7 +35,7 @@ inline std::uint64_t integer_bits(const Lexer& in, bool negative, DType dtype) {
   const bool is_hex = in.peek().text.starts_with("0x");
   const std::string_view digits = in.peek().text.substr(is_hex ? 2 : 0);
   const std::uint64_t most =
-      dtype == DType::boolean ? 1 : ~std::uint64_t{0} >> (64 - (8 * byte_width(dtype)));
+      dtype == DType::boolean ? 1 : ~std::uint64_t{0} >> (64 - (8 * packed_width(dtype)));
   const std::uint64_t most_negative = dtype == DType::u8 ? 0 : (most / 2) + 1;
   std::uint64_t size = 0;
   if (std::from_chars(digits.data(), digits.data() + digits.size(), size, is_hex ? 16 : 10).ec !=
@@ -43,7 +43,9 @@ inline std::uint64_t integer_bits(const Lexer& in, bool negative, DType dtype) {
       size > (negative ? most_negative : most)) {
     in.error(in.offset(), str("this number is out of range for ", dtype));
   }
-  return (negative ? 0 - size : size) & most;
+  // Memory has room for the sign of an i48 to be extended.
+  const std::uint64_t bits = (negative ? 0 - size : size) & most;
+  return dtype == DType::i48 && bits >= most_negative ? bits | ~most : bits;
 }
 
 /// Reads one element into `out`, and returns the position after it.
@@ -146,13 +148,16 @@ inline Tensor decode_elements(std::string_view digits, const Type& type) {
   if (type.dtype() == DType::boolean) {
     return decode_booleans(digits, type);
   }
-  const std::size_t width = byte_width(type.dtype());
-  if (digits.size() == 2 * width) {
-    return decode_hex(digits, type.with(Shape{})).repeated(type.shape());
-  }
-  const std::size_t needed = width * static_cast<std::size_t>(type.size());
+  const std::size_t width = packed_width(type.dtype());
+  const bool is_splat = digits.size() == 2 * width;
+  const std::size_t needed = width * static_cast<std::size_t>(is_splat ? 1 : type.size());
   require(digits.size() == 2 * needed, type, " needs ", needed, " bytes, but has ", digits.size() / 2);
-  return decode_hex(digits, type);
+  const Type given = is_splat ? type.with(Shape{}) : type;
+  const Tensor elements =
+      width == byte_width(type.dtype())
+          ? decode_hex(digits, given)
+          : unpacked(given, decode_hex(digits, Type(DType::u8, {std::ssize(digits) / 2})).bytes());
+  return is_splat ? elements.repeated(type.shape()) : elements;
 }
 
 /// From after `dense<` through its `>`, which is `length` characters on. The type must be static.

@@ -160,7 +160,8 @@ class Writer {
   void elements(const Tensor& tensor) {
     put("dense<");
     // In hexadecimal, MLIR 22 takes eight booleans to a byte and LLVM 24 one. Only a list suits both.
-    const bool must_list = is_generic() && tensor.dtype() == DType::boolean;
+    // An i48 is not in memory as it would be there.
+    const bool must_list = (is_generic() && tensor.dtype() == DType::boolean) || tensor.dtype() == DType::i48;
     if (tensor.is_uniform()) {
       element(tensor, 0);
     } else if (!is_listed(tensor) && !must_list) {

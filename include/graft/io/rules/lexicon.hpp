@@ -155,8 +155,8 @@ inline void name_constants(Words& words) {
   words.name("INFINITY", Literal(INFINITY));
   words.name("NAN", Literal(NAN));
   words.name("INT64_MIN", Literal(INT64_MIN));
-  for (auto number = 0U; number <= static_cast<unsigned>(DType::f64); ++number) {
-    const Literal dtype(static_cast<DType>(number));
+  for (const DType named : (dtypes::all | DType::i48).members()) {
+    const Literal dtype(named);
     words.name(print_literal(dtype), dtype);
   }
 }

@@ -72,7 +72,7 @@ struct Option {
     switch (kind) {
       case Kind::integer: return options.scalar<std::int32_t>(slot, absent);
       case Kind::real: return options.scalar<float>(slot);
-      case Kind::boolean: return options.scalar<bool>(slot);
+      case Kind::boolean: return options.scalar<bool>(slot, options && absent != 0);
       case Kind::ints: return options.numbers<std::int32_t, std::int64_t>(slot);
       case Kind::enumeration: break;
     }
@@ -111,12 +111,13 @@ inline constexpr Option stride_h = integer("stride_h");
 inline constexpr Option dilation_w = integer("dilation_w_factor", 1);
 inline constexpr Option dilation_h = integer("dilation_h_factor", 1);
 inline constexpr Option asymmetric = boolean("asymmetric_quantize_inputs");
+/// A table that leaves it out means true, but an operator without a table false.
+inline constexpr Option powers_of_two{"pot_scale_int16", Option::Kind::boolean, 1};
 inline constexpr Option axis = integer("axis");
 inline constexpr Option align_corners = boolean("align_corners");
 inline constexpr Option half_pixel_centers = boolean("half_pixel_centers");
 
-/// Fields are in the order of their slots. Those that the result types imply, and those that only steer
-/// int16 kernels, are left out.
+/// Fields are in the order of their slots. Those that the types imply are left out.
 inline constexpr Options all[] = {
     {" CONV_2D ", 1, {padding, stride_w, stride_h, activation, dilation_w, dilation_h}},
     {" DEPTHWISE_CONV_2D ",
@@ -131,7 +132,7 @@ inline constexpr Options all[] = {
       asymmetric}},
     {" SOFTMAX ", 9, {real("beta")}},
     {" CONCATENATION ", 10, {axis, activation}},
-    {" ADD ", 11, {activation}},
+    {" ADD ", 11, {activation, powers_of_two}},
     {" L2_NORMALIZATION ", 12, {activation}},
     {" LOCAL_RESPONSE_NORMALIZATION ", 13, {integer("radius"), real("bias"), real("alpha"), real("beta")}},
     {" RESIZE_BILINEAR ", 15, {unused, unused, align_corners, half_pixel_centers}},
@@ -140,7 +141,7 @@ inline constexpr Options all[] = {
     {" MUL ", 21, {activation}},
     {" GATHER ", 23, {axis, integer("batch_dims")}},
     {" MEAN SUM REDUCE_PROD REDUCE_MAX REDUCE_MIN REDUCE_ANY REDUCE_ALL ", 27, {boolean("keep_dims")}},
-    {" SUB ", 28, {activation}},
+    {" SUB ", 28, {activation, powers_of_two}},
     {" DIV ", 29, {activation}},
     {" SQUEEZE ", 30, {ints("squeeze_dims")}},
     {" STRIDED_SLICE ",

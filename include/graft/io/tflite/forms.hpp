@@ -24,6 +24,7 @@ struct Given {
   Values operands;
   Attributes attributes;
   Types results;
+  DType wide_sums = DType::i64;  ///< In which a layer without a bias adds products of int16.
 
   template <AttributeType T>
   [[nodiscard]] T attr(std::string_view name) const {
@@ -284,6 +285,25 @@ inline Op activated(const Assembler& make, Op op, const Text& activation) {
   return activation == "TANH" ? make("tfl.tanh", {op.result()}).op() : op;
 }
 
+/// A kernel that does not compute copies stored integers, whatever their scales are said to be. So operands
+/// get the result's quantisation first. Only a concatenation of bytes converts them.
+inline void relabel_operands(const Assembler& make, Given& op) {
+  if (op.results.empty() || op.results[0].quantization().is_per_channel() || op.spec->name == "tfl.cast") {
+    return;
+  }
+  const Type& result = op.results[0];
+  const bool copies = op.spec->name == "tfl.concatenation"
+                          ? byte_width(result.dtype()) > 1
+                          : op.spec->find_attribute("quantization") == nullptr;
+  for (std::size_t i = 0; copies && i < op.operands.size(); ++i) {
+    const Type given = op.operands[i].type();
+    const bool is_data = given.is_quantized() || (i == 0 && byte_width(given.dtype()) == 1);
+    if (is_data && given.dtype() == result.dtype() && !given.quantization().is_per_channel()) {
+      op.operands[i] = make.recast(op.operands[i], result.quantization());
+    }
+  }
+}
+
 /// The op that has the results of an operator, whichever form that has. Operands that are left out are null.
 inline Op create_in_declared_form(const Assembler& make, Given op, const Selection& selection) {
   if (is_among(*op.spec, " pad padv2 ")) {
@@ -295,8 +315,9 @@ inline Op create_in_declared_form(const Assembler& make, Given op, const Selecti
   if (has_dynamic_range) {
     selection.tell(std::string(dynamic_range_note));
   }
-  supply_bias(make.builder(), *op.spec, op.operands);
+  supply_bias(make.builder(), *op.spec, op.operands, op.wide_sums);
   require_present(op.operands);
+  relabel_operands(make, op);
   regularize_operands(make, *op.spec, op.operands);
   const Text activation = take_activation(op, has_dynamic_range, selection);
   for (const form::Row& row : form::all) {

@@ -110,6 +110,13 @@ inline Attributes attributes_of(const OpSpec& spec, const Options* kind, const f
   return attributes;
 }
 
+/// The option `quantized_bias_type`, which only these three layers have.
+inline DType wide_sum_type(std::string_view builtin, const flat::Table& options) {
+  const bool has_it = builtin == "CONV_2D" || builtin == "FULLY_CONNECTED" || builtin == "TRANSPOSE_CONV";
+  const std::size_t code = has_it ? options.scalar<std::uint8_t>(builtin == "CONV_2D" ? 6 : 4) : 0;
+  return TensorEntry::element(code).dtype == DType::i32 ? DType::i32 : DType::i64;
+}
+
 /// Imports one subgraph into one region.
 class Importer {
  public:
@@ -378,8 +385,8 @@ class Importer {
     if (builtin == "RESHAPE") {
       supply_shape(operands, options);
     }
-    return in_any_form(
-        op, {&spec, operands, attributes_of(spec, options_of(builtin), options, results), results});
+    return in_any_form(op, {&spec, operands, attributes_of(spec, options_of(builtin), options, results),
+                            results, wide_sum_type(builtin, options)});
   }
 
   Op in_any_form(const Operator& op, const Given& given) {

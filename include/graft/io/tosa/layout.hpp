@@ -80,8 +80,9 @@ struct ElementType {
 /// A type's position, from 1, is its code.
 // clang-format off
 inline constexpr auto element_types = std::to_array<ElementType>({
-    {"BOOL", DType::boolean}, {"INT4"}, {"INT8", DType::i8}, {"INT16", DType::i16}, {"INT32", DType::i32}, {"INT48"},
-    {"FP32", DType::f32}, {"FP16", DType::f16}, {"BF16"}, {"SHAPE"}, {"FP8E4M3"}, {"FP8E5M2"},
+    {"BOOL", DType::boolean}, {"INT4"}, {"INT8", DType::i8}, {"INT16", DType::i16}, {"INT32", DType::i32},
+    {"INT48", DType::i48}, {"FP32", DType::f32}, {"FP16", DType::f16}, {"BF16"}, {"SHAPE"},
+    {"FP8E4M3"}, {"FP8E5M2"},
 });
 // clang-format on
 

@@ -66,10 +66,9 @@ inline Type tensor_type(const flat::Table& declared) {
 }
 
 inline Tensor elements_of(const Type& type, std::string_view bytes) {
-  const std::size_t size = static_cast<std::size_t>(type.size()) * byte_width(type.dtype());
+  const std::size_t size = static_cast<std::size_t>(type.size()) * packed_width(type.dtype());
   const bool is_padded = bytes.size() == (size + data_alignment - 1) / data_alignment * data_alignment;
-  Tensor elements =
-      Tensor::from_bytes(type, std::as_bytes(std::span(is_padded ? bytes.substr(0, size) : bytes)));
+  Tensor elements = unpacked(type, std::as_bytes(std::span(is_padded ? bytes.substr(0, size) : bytes)));
   return elements.is_uniform() ? elements.repeated(type.shape()) : elements;
 }
 

@@ -119,7 +119,7 @@ class Writer {
   };
 
   static std::size_t full_size(const Tensor& elements) {
-    return static_cast<std::size_t>(elements.size()) * byte_width(elements.dtype());
+    return static_cast<std::size_t>(elements.size()) * packed_width(elements.dtype());
   }
 
   static std::optional<std::string> why_illegal(Op op) {
@@ -187,8 +187,14 @@ class Writer {
     std::uint8_t* target = nullptr;
     const Ref vector = out_.CreateUninitializedVector(size, 1, &target);
     const std::span<const std::byte> stored = elements.bytes();
-    for (std::size_t done = 0; done < size; done += stored.size()) {
-      std::memcpy(target + done, stored.data(), stored.size());
+    if (elements.is_splat() || stored.size() != size) {
+      const std::size_t width = packed_width(elements.dtype());
+      const std::size_t stride = elements.is_splat() ? 0 : byte_width(elements.dtype());
+      for (std::size_t i = 0; i < size / width; ++i) {
+        std::memcpy(target + (i * width), stored.data() + (i * stride), width);
+      }
+    } else if (size != 0) {
+      std::memcpy(target, stored.data(), size);
     }
     return vector;
   }

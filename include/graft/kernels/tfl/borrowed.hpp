@@ -69,7 +69,8 @@ Tensors run_padding(const Call& call) {
   const std::int64_t zero = call.result_type().quantization().zero_point();
   Tensors centred = operands_of(call);
   centred.front() = moved(centred.front().with(Quantization()), -zero);
-  return as_results(call, {moved(run_tf(call, Twin, centred).front(), zero).cast(DType::i8)});
+  return as_results(call,
+                    {moved(run_tf(call, Twin, centred).front(), zero).cast(call.result_type().dtype())});
 }
 
 /// An op whose attribute `axis` is the last operand of TensorFlow's.

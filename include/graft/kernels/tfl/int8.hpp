@@ -3,9 +3,12 @@
 #pragma once
 
 #include "graft/dialect/tfl.hpp"
+#include "graft/kernels/tfl/int8/curves.hpp"
 #include "graft/kernels/tfl/int8/elementwise.hpp"
 #include "graft/kernels/tfl/int8/layers.hpp"
 #include "graft/kernels/tfl/int8/reduce.hpp"
+#include "graft/kernels/tfl/int8/resize.hpp"
+#include "graft/kernels/tfl/int8/rows.hpp"
 
 namespace graft::tfl::detail::int8 {
 
@@ -14,6 +17,21 @@ inline Kernels kernels() {
   return {{add, run_add<1>},
           {sub, run_add<-1>},
           {mul, run_mul},
+          {div, run_div},
+          {squared_difference, run_squared_difference},
+          {equal, run_comparison<tf::Equal>},
+          {not_equal, run_comparison<tf::NotEqual>},
+          {less, run_comparison<tf::Less>},
+          {less_equal, run_comparison<tf::LessEqual>},
+          {greater, run_comparison<tf::Greater>},
+          {greater_equal, run_comparison<tf::GreaterEqual>},
+          {abs, run_abs},
+          {elu, run_elu},
+          {exp, run_exp},
+          {log, run_log},
+          {sqrt, run_sqrt},
+          {rsqrt, run_rsqrt},
+          {concatenation, run_concatenation},
           {relu, run_relu},
           {relu6, run_relu6},
           {relu_n1_to_1, run_relu_n1_to_1},
@@ -34,7 +52,11 @@ inline Kernels kernels() {
           {batch_matmul, run_batch_matmul},
           {resize_bilinear, run_resize_bilinear},
           {gelu, run_gelu},
-          {mean, run_mean},
+          {mean, run_total<true>},
+          {sum, run_total<false>},
+          {reduce_prod, run_reduce_prod},
+          {log_softmax, run_log_softmax},
+          {l2_normalization, run_l2_normalization},
           {softmax, run_softmax}};
 }
 

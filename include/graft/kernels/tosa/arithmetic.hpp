@@ -23,12 +23,12 @@ Tensor compute(const Call& call, const Visit& visit) {
                          call.result_type().dtype());
 }
 
-/// Integer arithmetic in one type. TOSA leaves overflow in i32 unpredictable, so that is an error, as it
-/// is in the i64 that will become i32. The narrower types, which TOSA has no such arithmetic for, wrap.
+/// Integer arithmetic in one type. TOSA leaves overflow in i32 and i48 unpredictable, so that is an error, as
+/// it is in the i64 that will become i32. The narrower types, which TOSA has no such arithmetic for, wrap.
 class Checked {
  public:
   Checked(DType dtype, Runtime& runtime) : dtype_(dtype), runtime_(&runtime) {
-    if (byte_width(dtype) < sizeof(Int) && integers.contains(dtype)) {
+    if (dtype != DType::i64 && (integers | DType::i48).contains(dtype)) {
       low_ = static_cast<Int>(integer_range(dtype).low);
       high_ = static_cast<Int>(integer_range(dtype).high);
     }

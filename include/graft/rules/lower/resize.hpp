@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "graft/rules/lower/layout.hpp"
 
@@ -46,16 +47,29 @@ struct ResizeRatio {
   }
 };
 
-/// Where TensorFlow reads output pixel `k`. It computes in f32, so its nearest pixel is not always the
-/// exact ratio's.
-inline float resize_position(Op op, std::int64_t along, std::int64_t k) {
+/// TFLite's step between two pixels of a blend of signed integers, and its first position, in 1024ths.
+inline std::pair<std::int64_t, std::int64_t> rounded_steps(Op op, std::int64_t along) {
+  const std::int64_t ends = op.attr<bool>("align_corners") && op.result().dim(along) > 1 ? 1 : 0;
+  const std::int64_t gaps = op.result().dim(along) - ends;
+  require(gaps > 0, "the image is empty");
+  const std::int64_t step = ((1024 * (operand_of(op, 0).dim(along) - ends)) + (gaps / 2)) / gaps;
+  return {step, op.attr<bool>("half_pixel_centers") ? (step / 2) - 512 : 0};
+}
+
+/// Where the source op reads output pixel `k`. TensorFlow computes in f32, so its nearest pixel is not always
+/// the exact ratio's.
+inline double resize_position(Op op, std::int64_t along, std::int64_t k) {
+  if (op.result().type().is_quantized() && op.result().dtype() != DType::u8) {
+    const auto [step, first] = rounded_steps(op, along);
+    return static_cast<double>((k * step) + first) / 1024;
+  }
   const bool aligned = op.attr<bool>("align_corners");
   const std::int64_t ends = aligned && op.result().dim(along) > 1 ? 1 : 0;
   const float step = static_cast<float>(operand_of(op, 0).dim(along) - ends) /
                      static_cast<float>(op.result().dim(along) - ends);
   const float half = op.attr<bool>("half_pixel_centers") ? 0.5F : 0;
   const float position = (static_cast<float>(k) + half) * step;
-  if (op.is(tf::ResizeBilinear)) {
+  if (!op.is(tf::ResizeNearestNeighbor)) {
     return position - half;
   }
   return aligned ? std::round(position) : std::floor(position);
@@ -63,7 +77,7 @@ inline float resize_position(Op op, std::int64_t along, std::int64_t k) {
 
 /// The pixel at or before that position, or else the one at or after it.
 inline std::int64_t resize_pixel(Op op, std::int64_t along, std::int64_t k, bool after) {
-  const float position = resize_position(op, along, k);
+  const double position = resize_position(op, along, k);
   return std::clamp<std::int64_t>(std::llround(after ? std::ceil(position) : std::floor(position)), 0,
                                   operand_of(op, 0).dim(along) - 1);
 }
@@ -141,8 +155,8 @@ inline constexpr auto resize_weights = function<"resize_weights">([](Op op, std:
   Tensor weights = new_table(op.result(), Type(DType::f32, {1, op.result().dim(along), 1}));
   std::int64_t k = 0;
   for (float& weight : weights.mutable_data<float>()) {
-    const float position = resize_position(op, along, k++);
-    weight = position - std::floor(position);
+    const double position = resize_position(op, along, k++);
+    weight = static_cast<float>(position - std::floor(position));
   }
   return weights;
 });

@@ -94,7 +94,7 @@ inline constexpr auto activations = rule_table(
         .when(!is_quantized(x)),
     rule<"tfl-logistic">(tfl::logistic(x) >> tf::Sigmoid(x)).when(!is_quantized(x)),
     rule<"tfl-tanh">(tfl::tanh(x) >> tf::Tanh(x)).when(!is_quantized(x)),
-    rule<"tfl-elu">(tfl::elu(x) >> tf::Elu(x)),
+    rule<"tfl-elu">(tfl::elu(x) >> tf::Elu(x)).when(!is_quantized(x)),
     rule<"tfl-gelu">(tfl::gelu(x, attr<"approximate"> = approximate)
         >> tf::Mul(tf::Mul(x, 0.5), gelu_gate(x, approximate)))
         .when(!is_quantized(x)));
@@ -107,14 +107,15 @@ inline constexpr auto arithmetic = rule_table(
             paired<"tfl-add">(tfl::add, tf::AddV2),
             paired<"tfl-sub">(tfl::sub, tf::Sub)),
     rule<"tfl-mul">(tfl::mul(x, y, unfused) >> tf::Mul(x, y)).when(!is_quantized(x)),
-    rule<"tfl-div">(tfl::div(x, y, unfused) >> if_else(is_float(x), tf::RealDiv(x, y), tf::Div(x, y))),
+    rule<"tfl-div">(tfl::div(x, y, unfused) >> if_else(is_float(x), tf::RealDiv(x, y), tf::Div(x, y)))
+        .when(!is_quantized(x)),
     // TFLite takes the floor of the true quotient, and TensorFlow that of the rounded one: 1 and 0.1 give
     // 9 and 10. Without its remainder, `x` is a whole multiple of `y`.
     rule<"tfl-floor-div">(tfl::floor_div(x, y) >> tf::Round(tf::RealDiv(tf::Sub(x, tf::FloorMod(x, y)), y)))
         .when(is_float(x))
         .exact_if(Assumption::moderate),
     rule<"tfl-integer-floor-div">(tfl::floor_div(x, y) >> tf::FloorDiv(x, y)).when(is_integer(x)),
-    rule<"tfl-binary">(first_op(x, y) >> second_op(x, y)).for_pairs(
+    rule<"tfl-binary">(first_op(x, y) >> second_op(x, y)).when(!is_quantized(x)).for_pairs(
         paired<"tfl-floor-mod">(tfl::floor_mod, tf::FloorMod),
         paired<"tfl-pow">(tfl::pow, tf::Pow),
         paired<"tfl-squared-difference">(tfl::squared_difference, tf::SquaredDifference)),
@@ -124,7 +125,7 @@ inline constexpr auto arithmetic = rule_table(
         .when(!is_quantized(x)));
 
 inline constexpr auto functions = rule_table(
-    rule<"tfl-unary">(first_op(x) >> second_op(x)).for_pairs(
+    rule<"tfl-unary">(first_op(x) >> second_op(x)).when(!is_quantized(x)).for_pairs(
         paired<"tfl-abs">(tfl::abs, tf::Abs),
         paired<"tfl-neg">(tfl::neg, tf::Neg),
         paired<"tfl-sign">(tfl::sign, tf::Sign),
@@ -140,7 +141,7 @@ inline constexpr auto functions = rule_table(
         paired<"tfl-cos">(tfl::cos, tf::Cos)));
 
 inline constexpr auto logic = rule_table(
-    rule<"tfl-logic">(first_op(x, y) >> second_op(x, y)).for_pairs(
+    rule<"tfl-logic">(first_op(x, y) >> second_op(x, y)).when(!is_quantized(x)).for_pairs(
         paired<"tfl-equal">(tfl::equal, tf::Equal),
         paired<"tfl-not-equal">(tfl::not_equal, tf::NotEqual),
         paired<"tfl-less">(tfl::less, tf::Less),
@@ -149,27 +150,28 @@ inline constexpr auto logic = rule_table(
         paired<"tfl-greater-equal">(tfl::greater_equal, tf::GreaterEqual),
         paired<"tfl-logical-and">(tfl::logical_and, tf::LogicalAnd),
         paired<"tfl-logical-or">(tfl::logical_or, tf::LogicalOr)),
-    rule<"tfl-logical-not">(tfl::logical_not(x) >> tf::LogicalNot(x)),
-    rule<"tfl-select">(tfl::select(c, x, y) >> tf::Select(c, x, y)),
-    rule<"tfl-select-v2">(tfl::select_v2(c, x, y) >> tf::SelectV2(c, x, y)));
+    rule<"tfl-logical-not">(tfl::logical_not(x) >> tf::LogicalNot(x)));
 
 inline constexpr auto reductions = rule_table(
-    rule<"tfl-mean">(tfl::mean(x, axes) >> tf::Mean(x, axes, attrs_of(result))).when(!is_quantized(x)),
-    rule<"tfl-reduction">(first_op(x, axes) >> second_op(x, axes, attrs_of(result))).for_pairs(
-        paired<"tfl-sum">(tfl::sum, tf::Sum),
-        paired<"tfl-reduce-prod">(tfl::reduce_prod, tf::Prod),
-        paired<"tfl-reduce-all">(tfl::reduce_all, tf::All),
-        paired<"tfl-reduce-any">(tfl::reduce_any, tf::Any)),
+    rule<"tfl-reduction">(first_op(x, axes) >> second_op(x, axes, attrs_of(result)))
+        .when(!is_quantized(x))
+        .for_pairs(
+            paired<"tfl-mean">(tfl::mean, tf::Mean),
+            paired<"tfl-sum">(tfl::sum, tf::Sum),
+            paired<"tfl-reduce-prod">(tfl::reduce_prod, tf::Prod),
+            paired<"tfl-reduce-all">(tfl::reduce_all, tf::All),
+            paired<"tfl-reduce-any">(tfl::reduce_any, tf::Any)),
     rule<"tfl-cumsum">(tfl::cumsum(x, axis) >> tf::Cumsum(x, axis, attrs_of(result))),
     // The peak goes first, as in TFLite: rounding the products of large logits would blur their differences.
     rule<"tfl-softmax">(tfl::softmax(x, attr<"beta"> = beta)
         >> tf::Softmax(if_else(beta == 1.0, x,
                                tf::Mul(tf::Sub(x, tf::Max(x, -1, attr<"keep_dims"> = true)), beta))))
         .when(!is_quantized(x)),
-    rule<"tfl-log-softmax">(tfl::log_softmax(x) >> tf::LogSoftmax(x)),
+    rule<"tfl-log-softmax">(tfl::log_softmax(x) >> tf::LogSoftmax(x)).when(!is_quantized(x)),
     rule<"tfl-l2-normalization">(tfl::l2_normalization(x, unfused)
         >> let(length = tf::Sqrt(tf::Sum(tf::Square(x), -1, attr<"keep_dims"> = true)),
-               tf::RealDiv(x, tf::Maximum(length, 1e-6)))));
+               tf::RealDiv(x, tf::Maximum(length, 1e-6))))
+        .when(!is_quantized(x)));
 
 inline constexpr auto a = record<"a", AxisLists>;
 

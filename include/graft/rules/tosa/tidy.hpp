@@ -33,8 +33,10 @@ inline constexpr auto tidy = rule_table(
         >> filled(shape_of(result), c, dtype_of(c)))
         .when(is_one_number(c)),
     rule<"drop-idle-cast">(tosa::cast(x) >> x).when(dtype_of(x) == dtype_of(result)),
-    rule<"drop-idle-clamp">(tosa::clamp(x, attr<"min_val"> = -128.0, attr<"max_val"> = 127.0) >> x)
-        .when(dtype_of(x) == DType::i8),
+    rule<"drop-idle-clamp">(
+        either(clamped(x, -128.0, 127.0).when(dtype_of(x) == DType::i8),
+               clamped(x, -32768.0, 32767.0).when(dtype_of(x) == DType::i16))
+        >> x),
     rule<"drop-idle-transpose">(transposed(x, p) >> x)
         .when(p == range_of(0, rank_of(x)))
         .priority(1),

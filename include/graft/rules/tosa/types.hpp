@@ -76,7 +76,7 @@ inline constexpr auto wide_integers = rule_table(
                tosa::mul(tosa::reshape(cast_back(x), ints(shape_of(x), 1)),
                          tosa::reshape(cast_back(y), ints(dim_of(y, 0), 1, dim_of(y, 1), dim_of(y, 2)))),
                attr<"axis"> = 2)))
-        .when(is_integer(x) && dtype_of(x) != DType::i8));
+        .when(is_integer(x) && dtype_of(x) != DType::i8 && dtype_of(result) != DType::i48));
 // clang-format on
 
 }  // namespace graft::rules::detail

@@ -1,32 +1,95 @@
-// Int8 kernels for arithmetic, activations, and the conversions to and from float.
+// Kernels for quantised arithmetic, comparisons, rectifiers and conversions.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
 #include <functional>
-#include <numbers>
+#include <optional>
 
+#include "graft/kernels/tfl/borrowed.hpp"
 #include "graft/kernels/tfl/int8/levels.hpp"
 
 namespace graft::tfl::detail::int8 {
 
-/// Adds `Sign` times the second operand. Both are first brought to one scale, 20 bits finer than twice the
-/// coarser of theirs.
+/// Operand `i`, less its zero point, in steps that are `finer` bits finer than `unit`.
+inline Tensor in_steps_of(const Call& call, std::size_t i, double unit, int finer) {
+  const Multiplier share = Multiplier::nearest(scale_of(call.operand(i)) / unit);
+  bool& wrapped = call.runtime().wrapped;
+  return map_elements<Wide>([&](Wide x) { return share.times(x * two_to(finer), wrapped); },
+                            centred(call.operand(i)));
+}
+
+inline double twice_coarser_scale(const Call& call) {
+  return 2.0 * std::max(scale_of(call.operand(0)), scale_of(call.operand(1)));
+}
+
+/// The sum of int16 terms that need only be shifted, one of them not at all. Nothing if they are not such.
+inline std::optional<Tensor> shifted_sum(const Call& call, Wide sign) {
+  const std::optional<int> left = octave_of(scale_of(call.operand(0)));
+  const std::optional<int> right = octave_of(scale_of(call.operand(1)));
+  const std::optional<int> result = octave_of(scale_of(call.result_type()));
+  if (!left || !right || !result || std::max(*left, *right) != *result) {
+    return std::nullopt;
+  }
+  const Levels levels(call);
+  const auto add = [&](Wide x, Wide y) {
+    return levels.above_zero(shift_right(x, std::min(*result - *left, 32)) +
+                             (sign * shift_right(y, std::min(*result - *right, 32))));
+  };
+  return levels.store(map_elements<Wide>(add, call.operand(0), call.operand(1)));
+}
+
+/// Adds `Sign` times the second operand. Both are first brought to one fine scale.
 template <int Sign>
 Tensor run_add(const Call& call) {
-  constexpr int finer = 20;
+  const bool is_short = call.result_type().dtype() == DType::i16;
+  if (auto sum = is_short && call.attr<bool>("pot_scale_int16") ? shifted_sum(call, Sign) : std::nullopt) {
+    return *std::move(sum);
+  }
+  const int finer = is_short ? 15 : 20;
   const Levels levels(call);
-  const double left = scale_of(call.operand(0));
-  const double right = scale_of(call.operand(1));
-  const double common = 2 * std::max(left, right);
-  const Multiplier for_left = Multiplier::nearest(left / common);
-  const Multiplier for_right = Multiplier::nearest(right / common);
-  bool& wrapped = call.runtime().wrapped;
-  const auto add = [&](Wide x, Wide y) {
-    return for_left.times(x * two_to(finer), wrapped) + (Sign * for_right.times(y * two_to(finer), wrapped));
+  const double unit = twice_coarser_scale(call);
+  const Tensor sums =
+      map_elements<Wide>([](Wide x, Wide y) { return x + (Sign * y); }, in_steps_of(call, 0, unit, finer),
+                         in_steps_of(call, 1, unit, finer));
+  return rescaled(call, levels, sums, Multiplier::nearest(std::ldexp(unit, -finer) / levels.scale()));
+}
+
+inline Tensor run_squared_difference(const Call& call) {
+  constexpr int finer = 7;
+  const Levels levels(call);
+  const double unit = twice_coarser_scale(call);
+  const Tensor squares =
+      map_elements<Wide>([](Wide x, Wide y) { return (x - y) * (x - y); }, in_steps_of(call, 0, unit, finer),
+                         in_steps_of(call, 1, unit, finer));
+  return rescaled(call, levels, squares,
+                  Multiplier::nearest(std::ldexp(unit * unit, -2 * finer) / levels.scale()));
+}
+
+/// Bytes are compared in 256ths of a real unit, and int16, which has one scale, as it is stored.
+template <const auto& Twin>
+Tensor run_comparison(const Call& call) {
+  if (call.operand(0).dtype() == DType::i16) {
+    return run_tf(call, Twin, operands_of(call)).front();
+  }
+  return run_tf(call, Twin, {in_steps_of(call, 0, 1, 8), in_steps_of(call, 1, 1, 8)}).front();
+}
+
+/// TFLite refuses to run with a zero divisor. Here it counts as the least positive one.
+inline Tensor run_div(const Call& call) {
+  const Levels levels(call);
+  const Multiplier ratio =
+      Multiplier::nearest(scale_of(call.operand(0)) / (scale_of(call.operand(1)) * levels.scale()));
+  const auto divide = [&](Wide x, Wide y) {
+    const Wide dividend = y < 0 ? -x : x;
+    const Wide divisor = std::max<Wide>(std::abs(y), 1);
+    const int headroom = 31 - width_of(dividend < 0 ? ~dividend : dividend);
+    const Wide quotient =
+        times_fraction(dividend * two_to(headroom), reciprocal_of_twice(normalised(divisor)));
+    const int bits = headroom + width_of(divisor) - 1 - ratio.exponent;
+    return levels.above_zero(shift_right(times_fraction(quotient, ratio.fraction), std::clamp(bits, 0, 62)));
   };
-  return rescaled(call, levels, map_elements<Wide>(add, centred(call.operand(0)), centred(call.operand(1))),
-                  Multiplier::nearest(std::ldexp(common, -finer) / levels.scale()));
+  return levels.store(map_elements<Wide>(divide, centred(call.operand(0)), centred(call.operand(1))));
 }
 
 inline Tensor run_mul(const Call& call) {
@@ -70,85 +133,32 @@ inline Tensor run_prelu(const Call& call) {
   return leaked(call, centred(call.operand(1)), scale_of(call.operand(1)));
 }
 
-/// Applies `function` to the real that each element stands for, in `float`.
-inline Tensor through_float(const Call& call, float (*function)(float)) {
+inline Tensor run_abs(const Call& call) {
   const Levels levels(call);
-  const float scale = scale_of(call.operand(0));
-  const float inverse = 1 / levels.scale();
-  if (!std::isnormal(inverse)) {
-    decline("the result's scale is out of float's range");
-  }
-  const auto apply = [&](Wide x) {
-    return levels.nearest(function(scale * static_cast<float>(x)) * inverse);
-  };
-  return levels.store(map_elements<Wide>(apply, centred(call.operand(0))));
+  const Tensor& x = call.operand(0);
+  return rescaled(call, levels, map_elements<Wide>([](Wide steps) { return std::abs(steps); }, centred(x)),
+                  Multiplier::nearest(scale_of(x) / levels.scale()));
 }
 
-inline Tensor run_logistic(const Call& call) {
-  return through_float(call, [](float x) { return 1 / (1 + std::exp(-x)); });
-}
-
-inline Tensor run_tanh(const Call& call) {
-  return through_float(call, [](float x) { return std::tanh(x); });
-}
-
-inline Tensor run_gelu(const Call& call) {
-  if (!call.attr<bool>("approximate")) {
-    return through_float(call, [](float x) { return x / 2 * std::erfc(x * -std::sqrt(0.5F)); });
-  }
-  return through_float(call, [](float x) {
-    const auto slope = static_cast<float>(std::sqrt(2 / std::numbers::pi));
-    return x / 2 * (1 + std::tanh(slope * (x + (0.044715F * x * x * x))));
-  });
-}
-
-/// A multiplier for the 16-bit arithmetic of `hard_swish`.
-class ShortMultiplier {
- public:
-  explicit ShortMultiplier(float real) : full_(Multiplier::nearest(real)) {}
-
-  [[nodiscard]] int exponent() const { return full_.exponent; }
-
-  [[nodiscard]] Wide by_fraction(Wide x) const {
-    return times_fraction(x, saturate(shift_right(full_.fraction, 16), 16), 16);
-  }
-
-  /// For an exponent that is not positive. Past 15 bits TFLite's rounding mask overflows, and gives 1 or -1.
-  [[nodiscard]] Wide by_exponent(Wide x) const {
-    if (exponent() < -15) {
-      return x < 0 ? -1 : 1;
-    }
-    return shift_right(x, -exponent());
-  }
-
-  /// Saturates. The last doubling comes after the fraction, so that a saturated result is an end of the
-  /// range.
-  [[nodiscard]] Wide times(Wide x) const {
-    if (exponent() <= 0) {
-      return by_exponent(by_fraction(x));
-    }
-    return saturate(2 * by_fraction(saturate(x * two_to(exponent() - 1), 16)), 16);
-  }
-
- private:
-  Multiplier full_;
-};
-
-/// `x` times a gate that rises from 0 at -3 to 1 at 3.
-inline Tensor run_hard_swish(const Call& call) {
-  constexpr Wide finer = 128;
+/// Parts that are quantised otherwise than the result are converted first, in `float`.
+inline Tensor run_concatenation(const Call& call) {
+  const Type& type = call.result_type();
   const Levels levels(call);
-  const float fine_scale = scale_of(call.operand(0)) / finer;
-  const ShortMultiplier to_result(fine_scale / levels.scale());
-  const ShortMultiplier to_thirds(fine_scale / (3.0F / 32768));
-  if (to_result.exponent() > 0) {
-    decline("TFLite needs the input's scale to be less than 128 times the result's");
+  Tensors parts = operands_of(call);
+  for (Tensor& part : parts) {
+    if (part.type().quantization() != type.quantization()) {
+      const Wide origin = levels.lowest();  // TFLite has this for uint8 only.
+      const float ratio = scale_of(part) * (1 / levels.scale());
+      const float offset = static_cast<float>(origin - part.type().quantization().zero_point()) * ratio;
+      require(std::isfinite(256 * ratio), "the scales of ", part.type(), " and the result are too far apart");
+      const auto convert = [&](Wide x) {
+        return levels.nearest((static_cast<float>(x - origin) * ratio) + offset);
+      };
+      part = map_elements<Wide>(convert, part).cast(type.dtype());
+    }
   }
-  const auto swish = [&](Wide x) {
-    const Wide gate = (to_thirds.times(x * finer) + two_to(15)) / 2;
-    return levels.above_zero(to_result.by_exponent(gate * to_result.by_fraction(x * finer) / two_to(15)));
-  };
-  return levels.store(map_elements<Wide>(swish, centred(call.operand(0))));
+  parts.push_back(Tensor::of<Wide>({}, {call.attr<std::int64_t>("axis")}));
+  return run_tf(call, tf::ConcatV2, parts).front().with(type.quantization());
 }
 
 inline Tensor run_quantize(const Call& call) {

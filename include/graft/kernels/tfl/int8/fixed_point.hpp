@@ -3,9 +3,11 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <cstdlib>
+#include <optional>
 
 #include "graft/ir/error.hpp"
 #include "graft/kernels/common/compute.hpp"
@@ -58,16 +60,26 @@ struct Multiplier {
       fraction /= 2;
       ++exponent;
     }
-    if (!std::isfinite(real) || exponent > 31) {
+    if (!std::isfinite(real)) {
       decline("the scales make a multiplier of ", real, ", which is too large for TFLite");
     }
     return exponent < -31 ? Multiplier{} : Multiplier{fraction, exponent};
   }
 
-  /// Rounds twice: after the fraction, and again after a shift to the right.
+  /// Rounds twice: after the fraction, and again after a shift to the right. A shift to the left keeps the
+  /// low bits, of its result and of its count, as on x86-64. Only a dead layer's scale comes to that.
   [[nodiscard]] Wide times(Wide x, bool& wrapped) const {
-    const Wide raised = wrap(wrap(x, wrapped) * two_to(std::max(exponent, 0)), wrapped);
-    return lowered(raised);
+    return lowered(static_cast<std::int32_t>(wrap(x, wrapped) << (std::max(exponent, 0) % 32)));
+  }
+
+  /// For a sum of up to 48 bits, by 16 bits of the fraction. It rounds once, and saturates far outside 32
+  /// bits.
+  [[nodiscard]] Wide times_wide(Wide x) const {
+    const Wide product = x * std::min<Wide>(shift_right(fraction, 16), INT16_MAX);
+    if (exponent >= 15) {
+      return saturate(product, 40) * two_to(std::min(exponent - 15, 20));
+    }
+    return ((product >> (14 - exponent)) + 1) >> 1;
   }
 
   /// Likewise, where nothing can wrap. It has no branch, so loops over it are vectorised.
@@ -77,5 +89,54 @@ struct Multiplier {
     return shift_right(times_fraction(raised, fraction), std::max<Wide>(-Wide{exponent}, 0));
   }
 };
+
+/// `real` in Qn, which is a 32-bit number with n bits between sign and point.
+inline Wide fixed(double real, int n) { return std::llround(std::ldexp(real, 31 - n)); }
+
+/// The number of bits up to the highest that is set.
+inline int width_of(Wide x) { return 64 - std::countl_zero(static_cast<std::uint64_t>(x)); }
+
+/// A positive number moved to lie from 1/2 to 1 in Q0.
+inline Wide normalised(Wide x) {
+  return width_of(x) <= 31 ? x << (31 - width_of(x)) : x >> (width_of(x) - 31);
+}
+
+/// 1 / (2 * half) for `half` from 1/2 to 1, both in Q0: three steps of Newton's method, in Q2.
+inline Wide reciprocal_of_twice(Wide half) {
+  Wide guess = fixed(48.0 / 17, 2) + times_fraction(half, fixed(-32.0 / 17, 2));
+  for (int step = 0; step < 3; ++step) {
+    guess += 4 * times_fraction(guess, fixed(1, 2) - times_fraction(half, guess));
+  }
+  return saturate(2 * guess, 32);
+}
+
+/// 1 / sqrt(x) for an integer, by five steps of Newton's method in Q3. Zero counts as one.
+inline Multiplier inverse_root(Wide x) {
+  if (x <= 1) {
+    return {INT32_MAX, 0};
+  }
+  int exponent = -11;
+  for (; x >= two_to(29); x /= 4) {
+    --exponent;
+  }
+  for (; x < two_to(27); x *= 4) {
+    ++exponent;
+  }
+  const Wide half = shift_right(x / 2, 1);
+  Wide guess = fixed(1, 3);
+  for (int step = 0; step < 5; ++step) {
+    const Wide cube = saturate(64 * times_fraction(times_fraction(guess, guess), guess), 32);
+    guess = saturate(8 * (times_fraction(fixed(1.5, 3), guess) - times_fraction(half, cube)), 32);
+  }
+  return {times_fraction(guess, fixed(std::sqrt(0.5), 0)) << std::max(exponent, 0), std::min(exponent, 0)};
+}
+
+/// The power of two that TFLite takes a scale for, if it is within a thousandth of an octave.
+inline std::optional<int> octave_of(float scale) {
+  const float exponent = std::log(scale) * (1 / std::log(2.0F));
+  return std::abs(exponent - std::round(exponent)) < 1e-3F
+             ? std::optional(static_cast<int>(std::round(exponent)))
+             : std::nullopt;
+}
 
 }  // namespace graft::tfl::detail::int8

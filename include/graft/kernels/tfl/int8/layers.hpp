@@ -1,4 +1,4 @@
-// Int8 kernels for convolutions, matrix products, pools and resizing.
+// Kernels for quantised convolutions, matrix products and pools.
 #pragma once
 
 #include <algorithm>
@@ -13,13 +13,23 @@
 
 namespace graft::tfl::detail::int8 {
 
-/// The filter, which is operand 1. TFLite's kernels refuse or ignore a zero point there.
-inline const Tensor& symmetric_filter(const Call& call) {
+/// Whether TFLite heeds the filter's zero point. It then also multiplies the two scales in `float`.
+inline bool is_asymmetric(const Call& call) {
+  const Tensor& filter = call.operand(1);
+  return filter.dtype() == DType::u8 ||
+         (call.op().is(fully_connected) && filter.type().quantization().scales().size() == 1);
+}
+
+/// The filter, which is operand 1, less its zero point.
+inline Tensor filter_of(const Call& call) {
   const Ints& zeros = call.operand(1).type().quantization().zero_points();
-  if (std::any_of(zeros.begin(), zeros.end(), [](Wide zero) { return zero != 0; })) {
+  if (std::all_of(zeros.begin(), zeros.end(), [](Wide zero) { return zero == 0; })) {
+    return call.operand(1).with({});
+  }
+  if (!is_asymmetric(call)) {
     decline("int8 weights with a zero point other than 0 are not supported");
   }
-  return call.operand(1);
+  return centred(call.operand(1));
 }
 
 /// Adds the bias, which is the last operand, to `sums` of products of `input` and the filter, and brings each
@@ -28,35 +38,42 @@ inline Tensor finish_layer(const Call& call, const Tensor& input, const Tensor& 
   const Levels levels(call);
   Ints fractions;
   Ints exponents;
-  for (const double scale : call.operand(1).type().quantization().scales()) {
-    const auto nearest =
-        Multiplier::nearest(double{scale_of(input)} * static_cast<float>(scale) / levels.scale());
+  for (const double wide : call.operand(1).type().quantization().scales()) {
+    const auto scale = static_cast<float>(wide);
+    const double step = is_asymmetric(call) ? scale_of(input) * scale : double{scale_of(input)} * scale;
+    const auto nearest = Multiplier::nearest(step / levels.scale());
     fractions.push_back(nearest.fraction);
     exponents.push_back(nearest.exponent);
   }
-  const Tensor totals = map_elements<Wide>(std::plus<>{}, sums, call.operands().back());
+  const Tensor totals = map_elements<Wide>([](Wide sum, Wide bias) { return sum + saturate(bias, 56); }, sums,
+                                           call.operands().back());
   const Tensor by_fraction = Tensor::of({std::ssize(fractions)}, fractions);
   const Tensor by_exponent = Tensor::of({std::ssize(exponents)}, exponents);
   const double peak = graft::detail::peak_of(totals);
   const auto cannot_wrap = [peak](Wide exponent) {
-    return peak < static_cast<double>(two_to(31) >> std::max<Wide>(exponent, 0));
+    return peak < static_cast<double>(two_to(31) >> std::clamp<Wide>(exponent, 0, 32));
   };
-  if (std::all_of(exponents.begin(), exponents.end(), cannot_wrap)) {
+  const bool is_wide = call.operands().back().dtype() == DType::i64;
+  if (is_wide && peak > 0x1p47) {
+    fail(Error::Kind::overflow, "a sum overflows 48 bits");
+  }
+  if (!is_wide && std::all_of(exponents.begin(), exponents.end(), cannot_wrap)) {
     const auto rescale = [levels](Wide total, Wide fraction, Wide exponent) {
       return levels.above_zero(Multiplier{fraction, static_cast<int>(exponent)}.times(total));
     };
     return levels.store(map_elements<Wide>(rescale, totals, by_fraction, by_exponent));
   }
   const auto rescale = [&](Wide total, Wide fraction, Wide exponent) {
-    return levels.above_zero(
-        Multiplier{fraction, static_cast<int>(exponent)}.times(total, call.runtime().wrapped));
+    const Multiplier multiplier{fraction, static_cast<int>(exponent)};
+    return levels.above_zero(is_wide ? multiplier.times_wide(total)
+                                     : multiplier.times(total, call.runtime().wrapped));
   };
   return levels.store(map_elements<Wide>(rescale, totals, by_fraction, by_exponent));
 }
 
 inline Tensor run_conv_2d(const Call& call) {
   const Tensor& input = call.operand(0);
-  const Tensor& filter = symmetric_filter(call);
+  const Tensor filter = filter_of(call);
   const Shape& shape = call.result_type().shape();
   const auto window = window_of(call, input.shape(), shape, filter.shape(), 1);
   return finish_layer(call, input,
@@ -66,7 +83,7 @@ inline Tensor run_conv_2d(const Call& call) {
 
 inline Tensor run_depthwise_conv_2d(const Call& call) {
   const Tensor& input = call.operand(0);
-  const Tensor filter = symmetric_filter(call).with({});
+  const Tensor filter = filter_of(call);
   const Shape& shape = call.result_type().shape();
   const auto window = window_of(call, input.shape(), shape, filter.shape(), 1);
   const Wide repeats = filter.dim(3) / std::max<Wide>(input.dim(3), 1);
@@ -78,7 +95,7 @@ inline Tensor run_depthwise_conv_2d(const Call& call) {
 
 inline Tensor run_transpose_conv(const Call& call) {
   const Tensor& input = call.operand(2);
-  const Tensor& filter = symmetric_filter(call);
+  const Tensor filter = filter_of(call);
   const Shape& shape = call.result_type().shape();
   const auto window = window_of(call, shape, input.shape(), filter.shape(), 1);
   return finish_layer(
@@ -91,23 +108,23 @@ inline Tensor run_fully_connected(const Call& call) {
   const Tensor& input = call.operand(0);
   const Tensor& filter = call.operand(1);
   const Tensor rows = centred(input).reshaped({input.size() / filter.dim(1), filter.dim(1)});
-  if (filter.type().quantization().scales().size() > 1) {
-    return finish_layer(call, input,
-                        graft::detail::matmul(call.runtime(), rows, symmetric_filter(call), true));
-  }
-  // With one scale, TFLite honours the filter's zero point, and multiplies the scales in `float`.
-  const Levels levels(call);
-  const Tensor sums = graft::detail::matmul(call.runtime(), rows, centred(filter), true);
-  return rescaled(call, levels, map_elements<Wide>(std::plus<>{}, sums, call.operand(2)),
-                  Multiplier::nearest(double{scale_of(input) * scale_of(filter)} / levels.scale()));
+  return finish_layer(call, input, graft::detail::matmul(call.runtime(), rows, filter_of(call), true));
 }
 
 inline Tensor run_batch_matmul(const Call& call) {
   const Levels levels(call);
   const Tensor& x = call.operand(0);
   const Tensor& y = call.operand(1);
-  return rescaled(call, levels, run_tf(call, tf::BatchMatMulV2, {centred(x), centred(y)}).front(),
-                  Multiplier::nearest(double{scale_of(x) * scale_of(y)} / levels.scale()));
+  const Tensor sums = run_tf(call, tf::BatchMatMulV2, {centred(x), centred(y)}).front();
+  const Multiplier ratio = Multiplier::nearest(double{scale_of(x) * scale_of(y)} / levels.scale());
+  if (x.dtype() != DType::i16) {
+    return rescaled(call, levels, sums, ratio);
+  }
+  if (graft::detail::peak_of(sums) > 0x1p47) {
+    fail(Error::Kind::overflow, "a sum overflows 48 bits");
+  }
+  return levels.store(
+      map_elements<Wide>([&](Wide sum) { return levels.above_zero(ratio.times_wide(sum)); }, sums));
 }
 
 /// Pools work on the stored levels, and never rescale.
@@ -134,38 +151,7 @@ inline Tensor run_max_pool_2d(const Call& call) {
   const Levels levels(call);
   const auto larger = [&](Wide best, Wide level) { return std::max(best, levels.clamp(level)); };
   return levels.store(graft::detail::pool<Wide>(call.runtime(), call.operand(0), pool_window(call),
-                                                call.result_type().shape(), INT8_MIN, larger));
-}
-
-/// Resizes one axis of an i64 image, with positions and weights in 1024ths of a pixel.
-inline Tensor blended(const Call& call, const Tensor& image, std::int64_t axis) {
-  constexpr Wide unit = 1024;
-  const Wide from = image.dim(axis);
-  const Wide to = call.result_type().dim(axis);
-  const Wide ends = call.attr<bool>("align_corners") && to > 1 ? 1 : 0;
-  const Wide step = rounded_quotient(unit * (from - ends), to - ends);
-  const Wide start = call.attr<bool>("half_pixel_centers") ? (step / 2) - (unit / 2) : 0;
-  const Wide depth = axis == 1 ? image.dim(2) * image.dim(3) : image.dim(3);
-  Tensor out = Tensor::uninitialized(tfd::with_size(image.type(), static_cast<std::size_t>(axis), to));
-  const std::span<const Wide> pixels = image.data<Wide>();
-  Wide index = 0;
-  for (Wide& blend : out.mutable_data<Wide>()) {
-    const Wide position = std::max<Wide>(start + (index / depth % to * step), 0);
-    const auto at = [&](Wide pixel) {
-      const Wide line = index / depth / to;
-      return pixels[static_cast<std::size_t>((((line * from) + std::min(pixel, from - 1)) * depth) +
-                                             (index % depth))];
-    };
-    blend =
-        (at(position / unit) * (unit - (position % unit))) + (at((position / unit) + 1) * (position % unit));
-    ++index;
-  }
-  return out;
-}
-
-inline Tensor run_resize_bilinear(const Call& call) {
-  const Tensor blends = blended(call, blended(call, call.operand(0).cast(DType::i64), 1), 2);
-  return Levels(call).store(map_elements<Wide>([](Wide blend) { return shift_right(blend, 20); }, blends));
+                                                call.result_type().shape(), INT16_MIN, larger));
 }
 
 }  // namespace graft::tfl::detail::int8

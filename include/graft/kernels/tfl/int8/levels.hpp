@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "graft/ir/kernel.hpp"
@@ -44,7 +45,8 @@ inline Tensor centred(const Tensor& x) {
 /// The levels that a call's result may take, under its type and its fused activation.
 class Levels {
  public:
-  explicit Levels(const Call& call) : type_(call.result_type()), zero_(type_.quantization().zero_point()) {
+  explicit Levels(Type type) : type_(std::move(type)), zero_(type_.quantization().zero_point()) {}
+  explicit Levels(const Call& call) : Levels(call.result_type()) {
     if (call.op().spec().find_attribute("fused_activation_function") != nullptr) {
       activate(call.attr<Text>("fused_activation_function"));
     }
@@ -52,12 +54,15 @@ class Levels {
 
   [[nodiscard]] float scale() const { return scale_of(type_); }
 
+  [[nodiscard]] Wide lowest() const { return low_; }
+  [[nodiscard]] Wide highest() const { return high_; }
+
   /// The level that is `steps` above the zero point, or the nearest there is.
   [[nodiscard]] Wide above_zero(Wide steps) const { return clamp(zero_ + steps); }
 
   /// Likewise, for a number of steps that is yet to be rounded and is not NaN.
   [[nodiscard]] Wide nearest(float steps) const {
-    return above_zero(std::llround(std::clamp(steps, -512.0F, 512.0F)));
+    return above_zero(std::llround(std::clamp(steps, -0x1p17F, 0x1p17F)));
   }
 
   [[nodiscard]] Wide clamp(Wide level) const { return graft::detail::clamped(level, low_, high_); }
@@ -86,9 +91,16 @@ class Levels {
 
   Type type_;
   Wide zero_;
-  Wide low_ = type_.dtype() == DType::u8 ? 0 : INT8_MIN;
-  Wide high_ = low_ + UINT8_MAX;
+  Wide count_ = two_to(8 * static_cast<int>(byte_width(type_.dtype())));
+  Wide low_ = type_.dtype() == DType::u8 ? 0 : -count_ / 2;
+  Wide high_ = low_ + count_ - 1;
 };
+
+/// The result in which each element is the level that `function` gives for the first operand's, less its
+/// zero point.
+inline Tensor mapped(const Call& call, const std::function<Wide(Wide)>& function) {
+  return Levels(call).store(map_elements<Wide>(function, centred(call.operand(0))));
+}
 
 /// The result that stands for `steps` times `multiplier` steps of its own scale.
 inline Tensor rescaled(const Call& call, const Levels& levels, const Tensor& steps, Multiplier multiplier) {

@@ -7,27 +7,27 @@
 
 namespace graft::rules::detail::int8 {
 
-inline Int lowest_level(Value v) { return v.dtype() == DType::u8 ? 0 : INT8_MIN; }
+inline Factor conversion(Value from, Value to) { return Factor::of(wide_scale(from) / wide_scale(to)); }
 
-inline Factor conversion(Value from, Value to) {
-  return Factor::of(wide_scale(from) / wide_scale(to)).reaching(span);
-}
-
-inline constexpr auto conversion_factor =
-    function<"conversion_factor">([](Value from, Value to) { return listed(conversion(from, to)); });
+/// An int32 result does not saturate, so its factor must be one that `rescale` takes.
+inline constexpr auto conversion_factor = function<"conversion_factor">([](Value from, Value to) {
+  const Factor factor = conversion(from, to);
+  return listed(to.dtype() == DType::i32 ? factor.reaching(largest_distance(from)) : factor);
+});
 
 /// From the bits of one byte to those of the other.
 inline constexpr auto conversion_table = function<"conversion_table">([](Value from, Value to) {
   const Factor factor = conversion(from, to);
+  const auto flipped = [](Value v, Int level) {
+    return v.dtype() != DType::u8 ? level : (level < 0 ? level + 128 : level - 128);
+  };
   return fixed::table_of([&](Int bits) {
-    const Int level = bits < lowest_level(from) ? bits + 256 : bits;
-    const Int converted =
-        std::clamp(zero(to) + factor.times(level - zero(from)), lowest_level(to), lowest_level(to) + span);
-    return converted > INT8_MAX ? converted - 256 : converted;
+    return flipped(
+        to, std::clamp<Int>(zero(to) + factor.times(flipped(from, bits) - zero(from)), INT8_MIN, INT8_MAX));
   });
 });
 
-inline constexpr auto first_level = function<"first_level">([](Value v) { return lowest_level(v); });
+inline constexpr auto first_level = function<"first_level">([](Value v) { return lowest(v); });
 
 inline constexpr auto steps_per_unit = function<"steps_per_unit">([](Value v) -> double {
   if (!std::isnormal(scale(v)) || !std::isnormal(1 / scale(v))) {
@@ -39,20 +39,21 @@ inline constexpr auto steps_per_unit = function<"steps_per_unit">([](Value v) ->
 /// For each level but the last, the least float that TFLite quantises to a higher one.
 inline constexpr auto thresholds_of = function<"thresholds_of">([](Value v) {
   constexpr float far = std::numeric_limits<float>::infinity();
-  std::vector<float> thresholds;
-  for (Int level = lowest_level(v); level < lowest_level(v) + span; ++level) {
-    const auto steps = static_cast<float>(level - zero(v));
+  require(byte_width(v.dtype()) <= 2, v.type(), " has too many levels");
+  Tensor thresholds = new_table(v, Type(DType::f32, {1, highest(v) - lowest(v), 1}));
+  Int level = lowest(v);
+  for (float& least : thresholds.mutable_data<float>()) {
+    const auto steps = static_cast<float>(level++ - zero(v));
     const auto is_higher = [&](float real) { return std::round(real / scale(v)) > steps; };
-    float least = (steps + 0.5F) * scale(v);
+    least = (steps + 0.5F) * scale(v);
     while (least > -far && is_higher(least)) {
       least = std::nextafter(least, -far);
     }
     while (!is_higher(least)) {
       least = std::nextafter(least, far);
     }
-    thresholds.push_back(least);
   }
-  return Tensor::of<float>({1, span, 1}, thresholds);
+  return thresholds;
 });
 
 /// One number for all of a value, or one for each channel, in a shape that broadcasts.
@@ -75,8 +76,12 @@ inline constexpr auto zero_points_of = function<"zero_points_of">([](Value v) {
 });
 
 // clang-format off
-inline constexpr auto stays_signed = phrase<"stays_signed">(x)(
-    dtype_of(x) == DType::i8 && dtype_of(result) == DType::i8);
+/// Whether it is a conversion between bytes, of which one is unsigned.
+inline constexpr auto has_unsigned_end = phrase<"has_unsigned_end">(x)(
+    is_byte(x) && is_byte(result) && (is_u8(x) || is_u8(result)));
+
+/// Only for bytes can `rescale` see to a zero point.
+inline constexpr auto rescale_has_zero = phrase<"rescale_has_zero">(x)(is_byte(x) || zero_level(x) == 0);
 
 inline constexpr auto conversions = rule_table(
     // TOSA cannot divide. A product finds the level at or just below each element, counted from the first,
@@ -84,21 +89,30 @@ inline constexpr auto conversions = rule_table(
     rule<"quantize">(tfl::quantize(x)
         >> let(z = tosa::select(tosa::equal(x, x), x, 0),
                first = first_level(result),
-               rough = tosa::add(tosa::mul(z, steps_per_unit(result)), zero_point_of(result) - first),
-               low = as_i32(clamped(tosa::floor(rough), 0.0, 254.0)),
+               rough = tosa::add(tosa::mul(z, steps_per_unit(result)), zero_level(result) - first),
+               low = as_i32(clamped(tosa::floor(rough), 0.0, -2.0 * (first + 1))),
                level = tosa::add(low, first),
                threshold = tosa::gather(thresholds_of(result), tosa::reshape(low, ints(1, size_of(x)))),
                is_high = tosa::greater_equal(z, as_result(threshold)),
-               like_result(cast_back(tosa::add(level, as_i32(is_high))))))
+               like_result(cast_to(tosa::add(level, as_i32(is_high)), level_type(result)))))
         .when(is_single(x)),
-    rule<"requantize">(tfl::quantize(x) >> like_result(requantised(x, conversion_factor(x, result))))
-        .when(is_quantized(x) && stays_signed(x)),
+    rule<"requantize">(tfl::quantize(x)
+        >> like_result(if_else(dtype_of(x) == DType::i32, fitted(stored(x), conversion_factor(x, result), span_of(x)),
+                               requantised(x, conversion_factor(x, result)))))
+        .when(is_quantized(x) && !has_unsigned_end(x) && rescale_has_zero(x) && rescale_has_zero(result)),
+    rule<"requantize-with-offsets">(tfl::quantize(x)
+        >> let(z = scaled_total(tosa::sub(as_i32(stored(x)), zero_level(x)), conversion_factor(x, result), span_of(x),
+                                no_zero(), DType::i32),
+               like_result(saturated_to(tosa::add(z, zero_level(result)), level_type(result)))))
+        .when(is_quantized(x) && !(rescale_has_zero(x) && rescale_has_zero(result))),
+    // It waits until those between two lowered ops have cancelled.
     rule<"requantize-unsigned">(tfl::quantize(x)
-        >> like_result(cast_back(tosa::table(as_i8(stored(x)), conversion_table(x, result)))))
-        .when(is_quantized(x) && !stays_signed(x)),
+        >> quantized_like(result, cast_back(tosa::table(as_i8(bits_of(x)), conversion_table(x, result)))))
+        .when(is_quantized(x) && has_unsigned_end(x))
+        .phase(1),
     // TFLite's product is exact in a double, so both round once.
     rule<"dequantize">(tfl::dequantize(x)
-        >> tosa::mul(tosa::sub(cast_back(stored(x)), zero_points_of(x)), scales_of(x)))
+        >> tosa::mul(tosa::sub(cast_back(bits_of(x)), zero_points_of(x)), scales_of(x)))
         .when(is_quantized(x)));
 // clang-format on
 

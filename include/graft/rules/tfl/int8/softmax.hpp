@@ -1,21 +1,27 @@
-// Lowers int8 softmax, with each rounding of TFLite's fixed-point kernel.
+// Lowers the ops that normalise quantised rows, with each rounding of TFLite's fixed-point kernels.
 #pragma once
 
 #include "graft/rules/lower/reduce.hpp"
-#include "graft/rules/tfl/int8/common.hpp"
+#include "graft/rules/tfl/int8/curves.hpp"
+#include "graft/rules/tfl/int8/newton.hpp"
 
 namespace graft::rules::detail::int8 {
+
+/// From the steps of a byte, times beta, to 26 fractional bits.
+inline Factor exponent_factor(Value logits, double beta) {
+  const double step = static_cast<float>(beta) * wide_scale(logits);
+  const double fine_step = std::min(std::ldexp(step, 26), double{INT32_MAX});
+  if (!(fine_step > 1)) {
+    decline("TFLite has no softmax whose beta times its input's scale is ", step);
+  }
+  return Factor::of(fine_step);
+}
 
 /// One byte, less 128, of the exponential of each distance from a row's maximum, which is at index 127.
 inline constexpr auto exponential_bytes =
     function<"exponential_bytes">([](Value logits, double beta, Int byte) {
       require(0 <= byte && byte < 4, "an i32 has no byte ", byte);
-      const double step = static_cast<float>(beta) * wide_scale(logits);
-      const double fine_step = std::min(std::ldexp(step, 26), double{INT32_MAX});
-      if (!(fine_step > 1)) {
-        decline("TFLite has no softmax whose beta times its input's scale is ", step);
-      }
-      const Factor factor = Factor::of(fine_step);
+      const Factor factor = exponent_factor(logits, beta);
       return fixed::table_of([&](Int index) {
         const Int distance = (index - INT8_MAX) * (Int{1} << (31 - factor.shift));
         const bool counts = distance >= -(Int{31} << 26);
@@ -24,65 +30,118 @@ inline constexpr auto exponential_bytes =
       });
     });
 
-/// Declines any other quantisation, as TFLite does.
-inline constexpr auto counts_256ths = function<"counts_256ths">([](Value v) {
-  if (zero(v) != INT8_MIN || std::abs((wide_scale(v) * 256) - 1) > 0.001) {
-    decline("an int8 softmax must have the scale 1/256 and the zero point -128, but gives ", v.type());
+// The factor of `exponent_factor`, and the lowest distance from the maximum that counts.
+GRAFT_RECORD(Exponents, (Int, multiplier), (Int, raise), (Int, lowest));
+
+inline constexpr auto exponents_of = extractor<"exponents_of">([](Value logits) {
+  const Factor factor = exponent_factor(logits, 1);
+  return Exponents{.multiplier = factor.multiplier,
+                   .raise = factor.raise(),
+                   .lowest = -((Int{31} << 26) >> factor.raise())};
+});
+
+/// Declines unless a result has so many steps to a unit and that zero point, as TFLite does.
+inline constexpr auto has_levels = function<"has_levels">([](Value v, Int steps, Int zero_point) {
+  if (zero(v) != zero_point || std::abs((wide_scale(v) * static_cast<double>(steps)) - 1) > 0.001) {
+    decline("the result must have the scale 1/", steps, " and the zero point ",
+            v.type().quantization().zero_point() - zero(v) + zero_point, ", but is ", v.type());
   }
   return true;
 });
 
-/// 1 with 29 fractional bits.
-inline constexpr Int newton_one = Int{1} << 29;
+/// An int16 softmax has tables of `exp` from -10 to 0, and of `1 / (1 + x)` from 0 to 1.
+inline constexpr double int16_range = 65535;
+
+inline constexpr auto decay_factor = function<"decay_factor">([](Value logits, double beta) {
+  require(beta >= 0, "TFLite has no softmax with a negative beta");
+  return listed(Factor::of(scale(logits) * static_cast<float>(beta) / (10 / int16_range)));
+});
+
+inline constexpr auto decay_table = function<"decay_table">([] {
+  const auto curve = [](double real) { return std::exp(real); };
+  return Tensor::of<std::int16_t>(
+      {513}, fixed::knots_of(10 / int16_range * -int16_range, 0.0, 2 / int16_range, curve));
+});
+
+inline constexpr auto reciprocal_table = function<"reciprocal_table">([] {
+  const auto curve = [](double real) { return 1 / (1 + real); };
+  return Tensor::of<std::int16_t>(
+      {513}, fixed::knots_of(0.0, 1 / int16_range * int16_range, 2 / int16_range, curve));
+});
 
 // clang-format off
-/// `(x - p) / 2^bits + q`, rounded once and saturated.
-inline constexpr auto shifted = phrase<"shifted">(x, p, bits, q, dtype)(
-    let(z = x,
-        tosa::rescale(z, single(1 << 30, DType::i32), single(30 + bits, DType::i8), single(p, dtype_of(z)),
-                      single(q, dtype), attr<"to"> = dtype)));
+inline constexpr auto in_exponents = record<"in_exponents", Exponents>;
 
-inline constexpr auto fraction_product = phrase<"fraction_product">(x, y)(
-    tosa::mul(x, y, single(31, DType::i8)));
+/// How far each stored value lies from its row's maximum, in i32.
+inline constexpr auto from_peak = phrase<"from_peak">(x)(
+    let(z = stored(x), tosa::sub(shifted(z, 0, 0, 0, DType::i32), shifted(max_last(z), 0, 0, 0, DType::i32))));
 
 /// Byte `n` of the exponential at each index `i`, moved up by so many bits. A table holds only bytes.
 inline constexpr auto exponential_part = phrase<"exponential_part">(i, x, beta, n, bits)(
     shifted(tosa::table(i, exponential_bytes(x, beta, n)), -128, -bits, 0, DType::i32));
 
-/// `exp(beta * (x - its maximum))` with 31 fractional bits.
-inline constexpr auto exponentials = phrase<"exponentials">(x, beta)(
-    let(z = stored(x),
-        distance = tosa::sub(shifted(z, 0, 0, 0, DType::i32), shifted(max_last(z), 0, 0, 0, DType::i32)),
-        i = shifted(distance, 0, 0, INT8_MAX, DType::i8),
+/// `exp(beta * distance)` with 31 fractional bits, for the distances of the bytes `x` from their peak.
+inline constexpr auto exponentials = phrase<"exponentials">(distance, x, beta)(
+    let(i = shifted(distance, 0, 0, INT8_MAX, DType::i8),
         fold(total.from(tosa::logical_left_shift(exponential_part(i, x, beta, 3, 0), 24)),
              n.in(ints(2, 1, 0)),
              tosa::add(total, exponential_part(i, x, beta, n, 8 * n)))));
 
-inline constexpr auto newton_step = phrase<"newton_step">(y, x)(
-    let(rest = tosa::sub(newton_one, fraction_product(x, y)),
-        tosa::add(y, tosa::logical_left_shift(fraction_product(y, rest), 2))));
+/// With 19 fractional bits.
+inline constexpr auto sum_of_fractions = phrase<"sum_of_fractions">(x)(sum_last(halved_up(x, 12)));
 
-/// `1 / (2 * x)` for `x` from 0.5 to 1, both with 31 fractional bits: three of Newton's steps towards
-/// `1 / x`, with 29, from the line `48/17 - 32/17 * x`.
-inline constexpr auto half_reciprocal = phrase<"half_reciprocal">(x)(
-    let(rough = tosa::add(fraction_product(x, single(-((32 * newton_one) + 8) / 17, DType::i32)),
-                          ((48 * newton_one) + 8) / 17),
-        z = fold(y.from(rough), i.in(range_of(0, 3)), newton_step(y, x)),
-        // Twice that, saturated.
-        tosa::add(tosa::minimum(z, 2 * newton_one), tosa::minimum(z, (2 * newton_one) - 1))));
+/// Each exponential over their sum, with 31 fractional bits.
+inline constexpr auto shares_of = phrase<"shares_of">(x, beta)(
+    let(z = exponentials(from_peak(x), x, beta),
+        total = sum_of_fractions(z),
+        headroom = tosa::clz(total),
+        tosa::arithmetic_right_shift(fraction_product(z, half_reciprocal(normalised(total, headroom))),
+                                     tosa::sub(12, headroom))));
+
+/// `x * 2^n`, rounded down, for `n` of either sign.
+inline constexpr auto shifted_either_way = phrase<"shifted_either_way">(x, n)(
+    tosa::logical_right_shift(tosa::logical_left_shift(x, tosa::maximum(n, 0)), tosa::maximum(tosa::negate(n), 0)));
 
 inline constexpr auto softmax = rule_table(
-    // Each exponential over their sum, in 256ths. The sum has 19 fractional bits, and is normalised first.
+    // TFLite looks at the result's quantisation only if that is int8.
     rule<"int8-softmax">(tfl::softmax(x, attr<"beta"> = beta)
-        >> let(z = exponentials(x, beta),
-               total = sum_last(tosa::arithmetic_right_shift(z, 12, attr<"round"> = true)),
+        >> let(share = shares_of(x, beta),
+               like_result(if_else(is_byte(result), shifted(share, 0, 23, INT8_MIN, DType::i8),
+                                   saturated_to(tosa::add(halved_up(share, 15), INT16_MIN), DType::i16)))))
+        .when(is_quantized(x) && is_byte(x))
+        .when(dtype_of(result) != DType::i8 || has_levels(result, 256, INT8_MIN)),
+    rule<"int16-softmax">(tfl::softmax(x, attr<"beta"> = beta)
+        >> let(d = scaled_total(from_peak(x), decay_factor(x, beta), UINT16_MAX, no_zero(), DType::i32),
+               z = interpolated(saturated_to(tosa::add(d, INT16_MAX), DType::i16), decay_table(), DType::i32),
+               total = sum_last(z),
                headroom = tosa::clz(total),
-               d = tosa::logical_left_shift(total, tosa::sub(headroom, 1)),
-               share = tosa::arithmetic_right_shift(fraction_product(z, half_reciprocal(d)),
-                                                    tosa::sub(12, headroom)),
-               like_result(shifted(share, 0, 23, INT8_MIN, DType::i8))))
-        .when(is_quantized(x))
-        .when(counts_256ths(result)));
+               i = saturated_to(tosa::sub(halved_up(normalised(total, headroom), 14), 3 << 15), DType::i16),
+               share = tosa::mul(z, interpolated(i, reciprocal_table(), DType::i32)),
+               like_result(saturated_to(halved_up(share, tosa::sub(31, headroom)), DType::i16))))
+        .when(dtype_of(x) == DType::i16 && has_levels(result, 32768, 0)),
+    // The result saturates below -16, so an exponent is held to -17, where the difference cannot overflow.
+    rule<"int8-log-softmax">(tfl::log_softmax(x.when(is_quantized(x)).as(exponents_of(in_exponents)))
+        >> let(d = from_peak(x),
+               exponent = times_fraction(tosa::logical_left_shift(d, in_exponents.raise), in_exponents.multiplier),
+               z = tosa::select(tosa::greater_equal(d, in_exponents.lowest), tosa::maximum(exponent, -(17 << 26)),
+                                -(17 << 26)),
+               excess = tosa::sub(z, fixed_logarithm(sum_of_fractions(exponentials(d, x, 1.0)))),
+               like_result(shifted(halved_away(excess, 22), 0, 0, INT8_MAX, DType::i8))))
+        .when(has_levels(result, 16, INT8_MAX)),
+    // `n` pairs of bits bring the sum of squares between 2^27 and 2^29. The result has 7 fractional bits, which
+    // int8 takes from the last shift as far as it can.
+    rule<"int8-l2-normalization">(tfl::l2_normalization(x, fused = activation)
+        >> let(z = centred(x),
+               total = tosa::maximum(sum_last(tosa::mul(z, z)), 1),
+               n = tosa::arithmetic_right_shift(tosa::sub(tosa::clz(total), 3), 1),
+               rough = inverse_root(shifted_either_way(total, tosa::add(n, n))),
+               factor = tosa::select(tosa::greater(total, 1),
+                                     tosa::logical_left_shift(rough, tosa::maximum(tosa::sub(n, 11), 0)), INT32_MAX),
+               bits = tosa::maximum(tosa::sub(11, n), 0),
+               last = if_else(is_u8(x), bits, tosa::maximum(tosa::sub(bits, 7), 0)),
+               share = fraction_product(tosa::logical_left_shift(z, tosa::add(tosa::sub(last, bits), 7)), factor),
+               like_result(activated(saturated_to(halved_away(share, last), DType::i8), activation))))
+        .when(is_quantized(x) && has_levels(result, 128, 0)));
 // clang-format on
 
 }  // namespace graft::rules::detail::int8
