@@ -54,8 +54,8 @@ def time_peer(python: str, script: str, source: Path, runs: int, out: Path) -> C
     return Cost(statistics.median(json.loads(times.read_text())), process.peak_megabytes)
 
 
-def compare(graft: Path, floor: Path, arm: str, case: Path, runs: int) -> float:
-    """Prints a row, and returns the peer's time over graft's."""
+def compare(graft: Path, floor: Path, arm: str, case: Path, runs: int) -> tuple[str, float]:
+    """Prints a row, and returns the peer's name and its time over graft's."""
     model = case / json.loads((case / "case.json").read_text())["model"]
     is_tflite = model.suffix == ".tflite"
     name, who = (f"{case.name}.tflite", "Arm") if is_tflite else (case.name, "TensorFlow")
@@ -72,7 +72,7 @@ def compare(graft: Path, floor: Path, arm: str, case: Path, runs: int) -> float:
     our_cells = f"{ours.cpu_seconds:.3f} s | {ours.peak_megabytes:.0f} MB | {bound:.0f} MB | {our_ops}"
     peer_cells = f"{who} | {peer.cpu_seconds:.3f} s | {peer.peak_megabytes:,.0f} MB | {peer_ops}"
     print(f"| {name} | {our_cells} | {least.cpu_seconds:.3f} s | {peer_cells} | {ratio:.1f} |", flush=True)
-    return ratio
+    return who, ratio
 
 
 def main() -> None:
@@ -86,9 +86,11 @@ def main() -> None:
     if args.runs < 1:
         parser.error("--runs must be at least 1")
     print(HEADER, flush=True)
-    worst = min(compare(args.graft, args.floor, args.arm, case, args.runs) for case in args.cases)
+    rows = [compare(args.graft, args.floor, args.arm, case, args.runs) for case in args.cases]
     print(NOTES.format(runs=args.runs))
-    print(f"ratio: {worst:.2f}")
+    for peer, label in (("Arm", "ratio to Arm"), ("TensorFlow", "ratio")):
+        if ratios := [ratio for who, ratio in rows if who == peer]:
+            print(f"{label}: {min(ratios):.2f}")
 
 
 if __name__ == "__main__":
