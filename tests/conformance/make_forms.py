@@ -178,6 +178,9 @@ def operands(c: Catalogue) -> None:
         m.op("CONCATENATION", [m.constant(c.real()), m.constant(c.real())], None, options("Concatenation"))
         m.op("FULLY_CONNECTED", [x, m.constant(c.real(5, 3)), m.input(c.real(1, 5))], None, options("FullyConnected"))
         m.op("FULLY_CONNECTED", [x, m.constant(c.real(1, 3)), scalar], None, options("FullyConnected"))
+        for source, row in ((x, 5), (scalar, 1)):
+            m.op("FULLY_CONNECTED", [source, m.constant(c.real(2, row)), None], None, options("FullyConnected"))
+        m.op("SLICE", [one, m.ints([0, 0, 5]), m.ints([1, -1, 5])], None)
         m.op("RANGE", [m.constant(np.array(bound, np.float32)) for bound in (1e4, 10030, 0.3)], None)
         m.op("SUB", [m.outputs[-1], m.constant(np.float32([1e4]))], None, options("Sub"))
         m.op("SOFTMAX", [m.input(c.real(2, 5) + 50000)], None, options("Softmax", beta=0.7))
@@ -191,6 +194,25 @@ def operands(c: Catalogue) -> None:
             window = {"fusedActivationFunction": activation, **UNIT_STRIDES}
             m.op("CONV_2D", [image, m.constant(c.real(3, 2, 2, 2)), m.constant(c.real(1, 3))], None, options("Conv2D", **window))
             m.op("MAX_POOL_2D", [image], None, options("Pool2D", filterHeight=2, filterWidth=2, **window))
+
+
+def plain_integers(c: Catalogue) -> None:
+    with c.case("integers") as m:
+        x, y = (m.input(np.int16([-32768, 32767, *c.rng.integers(-32768, 32768, 10)]).reshape(3, 4)) for _ in range(2))
+        for builtin in ("ADD", "MUL"):
+            m.op(builtin, [x, y], None, options(builtin.title()), "int16")
+            m.op(builtin, [x, m.constant(np.int16([-20000, 3, 255, 30000]))], None, options(builtin.title()), "int16")
+        m.op("ABS", [x], None, None, "int16")
+        m.op("SUM", [x, m.ints(0)], None, options("Reducer"), "int16")
+        for builtin in ("EQUAL", "LESS", "GREATER_EQUAL"):
+            m.op(builtin, [x, y], None, None, "bool")
+        flags = m.input(c.real(8, 2) > 0)
+        for builtin in ("SUM", "REDUCE_PROD", "REDUCE_MAX", "REDUCE_MIN"):
+            m.op(builtin, [flags, m.ints(1)], None, options("Reducer"), "bool")
+        image = m.input(c.bytes(1, 3, 4, 2))
+        m.op("RESIZE_BILINEAR", [image, m.ints([6, 8])], None, options("ResizeBilinear"), "int8")
+        for builtin in ("MAX_POOL_2D", "AVERAGE_POOL_2D"):
+            m.op(builtin, [image], None, options("Pool2D", filterHeight=2, filterWidth=3, **UNIT_STRIDES), "int8")
 
 
 def slices(c: Catalogue) -> None:
@@ -255,6 +277,6 @@ if __name__ == "__main__":
     args = parser.parse_args()
     for family in (sparse_weights, quantised_weights, dynamic_range):
         family(Catalogue(args.out / "weights", args.seed))
-    for family in (operands, slices, transposed_convolutions):
+    for family in (operands, plain_integers, slices, transposed_convolutions):
         family(Catalogue(args.out / "forms", args.seed))
     tensorflow(make_ops.Catalogue(args.out / "forms", args.seed))

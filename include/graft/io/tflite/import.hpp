@@ -339,8 +339,9 @@ class Importer {
     }
     builder_.locate({.node = name, .op = "tfl.pseudo_const"});
     const std::optional<TensorEntry::Blocks> blocks = tensor.blocks();
-    return builder_.constant(blocks ? about(tensor, [&] { return dequantized(*elements, *blocks); })
-                                    : *std::move(elements));
+    return builder_.constant(
+        blocks ? about_tensor(tensor.name(), [&] { return dequantized(*elements, *blocks); })
+               : *std::move(elements));
   }
 
   Tensor dequantized(const Tensor& stored, const TensorEntry::Blocks& blocks) {

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <string_view>
 
-#include "graft/io/tflite/forms.hpp"
+#include "graft/io/tflite/forms/given.hpp"
 
 namespace graft::detail::tflite {
 

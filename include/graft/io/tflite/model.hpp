@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "graft/io/tflite/buffers.hpp"
 #include "graft/io/tflite/builtins.hpp"
-#include "graft/io/tflite/tensors.hpp"
 #include "graft/ir/op_spec.hpp"
 
 namespace graft::detail::tflite {
