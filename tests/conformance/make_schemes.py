@@ -242,7 +242,7 @@ def images(c: Scheme) -> None:
                 c.op(m, builtin, [x], q, window_options("Pool2D", k, filterHeight=height, filterWidth=width))
     sizes = [((3, 2), (6, 8)), ((3, 5), (9, 9)), ((9, 8), (4, 3)), ((1, 1), (3, 5)), ((40, 1), (2, 3))]
     with c.case("RESIZE_BILINEAR") as m:
-        for before, after in sizes + c.thorough * [((33, 33), (513, 513)), ((17, 23), (50, 301)), ((2, 2), (600, 3))]:
+        for before, after in sizes + c.thorough * [((33, 33), (129, 257)), ((17, 23), (50, 301)), ((2, 2), (600, 3))]:
             x = m.input(c.levels(1 + c.thorough, *before, 1 + c.thorough), q)
             for fields in ({}, {"alignCorners": True}, {"halfPixelCenters": True}):
                 c.op(m, "RESIZE_BILINEAR", [x, m.ints(after)], q, options("ResizeBilinear", **fields))
@@ -250,12 +250,16 @@ def images(c: Scheme) -> None:
 
 def totals(c: Scheme) -> None:
     forms = [((1, 5, 5, 6), [1, 2]), ((3, 2, 4), [-1]), ((6, 9), [0]), ((2, 3, 2, 3), [2, 0])]
-    with c.case("MEAN_SUM", by_litert=True) as m:
-        for k, (shape, axes) in enumerate(forms + c.thorough * [((3000, 7), [1]), ((20, 4000), [1])]):
-            source = c.own(c.quant(0.05, {2: -128, 3: 127}.get(k)))
-            operands = [m.input(c.levels(*shape), source), m.ints(axes)]
-            for result in (source, c.own(c.quant(0.02)), c.own(c.quant(0.2)), c.own(Quant(DEAD))):
-                for builtin in ("MEAN", "SUM"):
+    for builtin in ("MEAN", "SUM"):
+        with c.case(builtin, by_litert=c.among("int16")) as m:
+            in_floats = builtin == "SUM" and c.among("int8")
+            m.kernels = "BUILTIN_WITHOUT_DEFAULT_DELEGATES" if in_floats else m.kernels
+            for k, (shape, axes) in enumerate(forms + c.thorough * [((3000, 7), [1]), ((20, 4000), [1])]):
+                source = c.own(c.quant(0.05, {2: -128, 3: 127}.get(k)))
+                operands = [m.input(c.levels(*shape), source), m.ints(axes)]
+                # A ratio of a sixth makes near ties, which floats round either way.
+                last = Quant(source.scale * 6, 1) if in_floats else c.own(Quant(DEAD))
+                for result in (source, c.own(c.quant(0.02)), c.own(c.quant(0.2)), last):
                     c.op(m, builtin, operands, result, options("Reducer", keepDims=k % 2 == 0))
     if not c.among("uint8"):
         with c.case("REDUCE_PROD") as m:

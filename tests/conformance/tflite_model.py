@@ -42,6 +42,7 @@ class Model:
     def __init__(self, steps: int | None = None) -> None:
         self.steps = steps
         self.by_litert = False  # For a kernel that is broken in TensorFlow.
+        self.kernels = "BUILTIN_REF"
         self.has_floats_only = False  # Though some weights are quantised.
         self.graph = schema.SubGraphT()
         self.graph.tensors, self.graph.operators = [], []
@@ -111,7 +112,9 @@ class Model:
 
     def _run(self) -> dict[Tensor, np.ndarray]:
         lite = importlib.import_module("ai_edge_litert.interpreter") if self.by_litert else tf_interpreter
-        interpreter = lite.Interpreter(model_content=self._bytes(), experimental_op_resolver_type=lite.OpResolverType.BUILTIN_REF)
+        interpreter = lite.Interpreter(
+            model_content=self._bytes(), experimental_op_resolver_type=lite.OpResolverType[self.kernels]
+        )
         interpreter.allocate_tensors()
 
         def call(step: int | None) -> list[np.ndarray]:

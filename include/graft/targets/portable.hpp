@@ -11,6 +11,7 @@
 #include "graft/targets/tosa_1_0.hpp"
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
+#include "graft/rules/lower/window.hpp"
 #include "graft/rules/tosa/rank.hpp"
 #endif
 
@@ -53,6 +54,13 @@ inline constexpr auto early_pixels = rule_table(
                like(result)(tosa::concat(slice_along(x, i + 1, 0, 1), x, attr<"axis"> = i + 1), p,
                             with_item(q, i, item_of(q, i) + item_of(p, 2 * i)), d)))
         .when(is_integer(x) && item_of(q, early_axis(q)) < 0));
+
+/// MLIR 22 takes a strided transposed convolution apart with a pad of the weights' type for the input.
+inline constexpr auto mixed_transposed_convolutions = rule_table(
+    rule<"spread-int16-input">(tosa::transpose_conv2d(x, w, bias, p, q, attr<"stride"> = steps)
+        >> let(z = fold(y.from(x), axis.in(ints(1, 2)), spread_taps(y, axis, item_of(steps, axis - 1))),
+               like(result)(z, w, bias, p, q, attr<"stride"> = ints(1, 1))))
+        .when(dtype_of(result) == DType::i48 && steps != ints(1, 1)));
 // clang-format on
 
 /// They join the groups of their phases.
@@ -63,7 +71,7 @@ inline RuleSet workarounds(const RuleSet& optimizing, const RuleSet& legalizing)
 }
 
 inline RuleSet mlir_22_workarounds() {
-  return workarounds(products_with_zero, RuleSet(high_pads) + early_pixels);
+  return workarounds(products_with_zero, RuleSet(high_pads) + early_pixels + mixed_transposed_convolutions);
 }
 
 inline std::optional<std::string> why_mlir_22_refuses(Op op) {

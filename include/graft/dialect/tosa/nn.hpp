@@ -141,11 +141,21 @@ inline void sample_strides(Sampler& sampler, const Type& input, const Ints& wind
 inline constexpr Range moderate{-4, 4};
 
 inline Type sample_image(Sampler& sampler, std::int64_t rank) {
-  return sampler.operand(0, Type(sampler.dtype(floats | DType::i8), sampler.shape(rank, rank)), moderate);
+  return sampler.operand(0, Type(sampler.dtype(floats | DType::i8 | DType::i16), sampler.shape(rank, rank)),
+                         moderate);
 }
 
 inline void sample_bias(Sampler& sampler, const Type& input, std::int64_t channels) {
-  sampler.operand(2, Type(widened(input.dtype()), {sampler.one_in(4) ? 1 : channels}), moderate);
+  const std::int64_t length = sampler.one_in(4) ? 1 : channels;
+  if (input.dtype() == DType::i16) {
+    sampler.ints(2, sampler.integers(length, -4, 4), DType::i48);
+  } else {
+    sampler.operand(2, Type(widened(input.dtype()), {length}), moderate);
+  }
+}
+
+inline Type sample_filter(Sampler& sampler, const Type& input, const Shape& shape) {
+  return sampler.operand(1, Type(input.dtype() == DType::i16 ? DType::i8 : input.dtype(), shape), moderate);
 }
 
 inline void sample_dilated(Sampler& sampler, const Type& input, Ints kernel) {
@@ -160,7 +170,7 @@ inline void sample_dilated(Sampler& sampler, const Type& input, Ints kernel) {
 inline Ints sample_weights(Sampler& sampler, const Type& input) {
   Shape proposed = sampler.integers(input.rank() - 1, 1, 3);
   proposed.push_back(input.dim(-1));
-  const Type weight = sampler.operand(1, input.with(proposed), moderate);
+  const Type weight = sample_filter(sampler, input, proposed);
   require(weight.rank() >= 4, "the weights have too few axes");
   sample_bias(sampler, input, weight.dim(0));
   return {weight.shape().begin() + 1, weight.shape().end() - 1};
@@ -175,7 +185,7 @@ void sample_conv(Sampler& sampler) {
 inline void sample_depthwise(Sampler& sampler) {
   const Type input = sample_image(sampler, 4);
   const Shape proposed{sampler.integer(1, 3), sampler.integer(1, 3), input.dim(3), sampler.integer(1, 2)};
-  const Type weight = sampler.operand(1, input.with(proposed), moderate);
+  const Type weight = sample_filter(sampler, input, proposed);
   sample_bias(sampler, input, weight.dim(2) * weight.dim(3));
   sample_dilated(sampler, input, {weight.dim(0), weight.dim(1)});
 }

@@ -53,7 +53,7 @@ inline Kernels kernels() {
           {resize_bilinear, run_resize_bilinear},
           {gelu, run_gelu},
           {mean, run_total<true>},
-          {sum, run_total<false>},
+          {sum, run_sum},
           {reduce_prod, run_reduce_prod},
           {log_softmax, run_log_softmax},
           {l2_normalization, run_l2_normalization},

@@ -78,8 +78,11 @@ Tensor run_comparison(const Call& call) {
 /// TFLite refuses to run with a zero divisor. Here it counts as the least positive one.
 inline Tensor run_div(const Call& call) {
   const Levels levels(call);
-  const Multiplier ratio =
-      Multiplier::nearest(scale_of(call.operand(0)) / (scale_of(call.operand(1)) * levels.scale()));
+  const float above = scale_of(call.operand(0));
+  const float below = scale_of(call.operand(1));
+  const bool in_floats = call.result_type().dtype() == DType::u8;
+  const Multiplier ratio = Multiplier::nearest(in_floats ? above / (below * levels.scale())
+                                                         : above / (double{below} * levels.scale()));
   const auto divide = [&](Wide x, Wide y) {
     const Wide dividend = y < 0 ? -x : x;
     const Wide divisor = std::max<Wide>(std::abs(y), 1);

@@ -26,6 +26,26 @@ Tensor run_total(const Call& call) {
   return rescaled(call, levels, sums, {whole.fraction * two_to(shift) / count, whole.exponent - shift});
 }
 
+/// For int8, the reference kernel is broken in TensorFlow 2.19. This is the default one, which scales in
+/// `float`.
+inline Tensor run_sum(const Call& call) {
+  const Tensor& input = call.operand(0);
+  if (input.dtype() != DType::i8 || input.size() == 0) {
+    return run_total<false>(call);
+  }
+  const Levels levels(call);
+  const Tensor sums = graft::detail::reduce<Wide>(input, call.operand(1).ints(), 0, std::plus<>{});
+  const Wide count = input.size() / sums.size();
+  const float ratio = scale_of(input) / levels.scale();
+  const float offset =
+      static_cast<float>(-input.type().quantization().zero_point()) * ratio * static_cast<float>(count);
+  require(std::isfinite(offset), "the scales of the input and the result are too far apart");
+  const auto level = [&](Wide sum) {
+    return levels.nearest((static_cast<float>(wrap(sum, call.runtime().wrapped)) * ratio) + offset);
+  };
+  return levels.store(map_elements<Wide>(level, sums));
+}
+
 /// Each factor brings an equal part of the change of scale.
 inline Tensor run_reduce_prod(const Call& call) {
   constexpr Wide none = INT64_MIN;

@@ -9,8 +9,11 @@ inline constexpr auto product_factor = function<"product_factor">([](Value left,
   return listed(Factor::of(scale(left) * scale(right) / scale(to)));
 });
 
+/// TensorFlow, which divides only uint8, computes it in floats, and LiteRT in doubles.
 inline constexpr auto quotient_factor = function<"quotient_factor">([](Value left, Value right, Value to) {
-  return listed(Factor::of(scale(left) / (scale(right) * scale(to))));
+  return listed(Factor::of(to.dtype() == DType::u8
+                               ? scale(left) / (scale(right) * scale(to))
+                               : wide_scale(left) / (wide_scale(right) * wide_scale(to))));
 });
 
 /// By how many octaves a term's scale is finer than the sum's, if both are powers of two; else -1.
