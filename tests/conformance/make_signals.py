@@ -130,6 +130,14 @@ def lists(c: Signals) -> None:
     outputs = layers.LSTM(3, return_sequences=True, return_state=True, go_backwards=True)(both_ways)
     c.lite("keras", tf.lite.TFLiteConverter.from_keras_model(tf.keras.Model(given, outputs)), x)
 
+    # TFLite's own interpreter has no Flex operators, so Keras gives the results.
+    given = tf.keras.Input(x.shape[1:], name="x")
+    model = tf.keras.Model(given, layers.SimpleRNN(2, return_sequences=True)(given))
+    converter = tf.lite.TFLiteConverter.from_keras_model(model)
+    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS, tf.lite.OpsSet.SELECT_TF_OPS]
+    converter._experimental_lower_tensor_list_ops = False
+    c.record("flex", "model.tflite", converter.convert(), {"x": x}, {"output_0": model(x)})
+
     vector = c.real(4)
     sums = tf.function(lambda x: tf.scan(tf.add, x)).get_concrete_function(tf.TensorSpec(vector.shape))
     c.lite("scalars", tf.lite.TFLiteConverter.from_concrete_functions([sums]), vector)

@@ -47,7 +47,7 @@ Type infer_real_fft(const Signature& op) {
   }
   op.require_rank(0, Axes, limits::rank);
   const std::optional<Ints> lengths = known_vector(op, 1, Axes);
-  const Type result = op.type(0).with(Inverse ? DType::f32 : DType::complex64);
+  Type result = op.type(0).with(Inverse ? DType::f32 : DType::complex64);
   if (lengths && *std::min_element(lengths->begin(), lengths->end()) < 1) {
     decline("a transform of the lengths ", *lengths, " is not supported");
   }

@@ -14,6 +14,7 @@
 #include "graft/io/implied.hpp"
 #include "graft/io/tflite/custom_options.hpp"
 #include "graft/io/tflite/forms.hpp"
+#include "graft/io/tflite/lists.hpp"
 #include "graft/io/tflite/mediapipe.hpp"
 #include "graft/io/tflite/refusals.hpp"
 #include "graft/io/tflite/variables.hpp"
@@ -244,6 +245,14 @@ class Importer {
     return builder_.create_opaque(resources::call_once, {}, {}, {}, {&body, 1});
   }
 
+  Op on_list(const Operator& op, std::string_view name, std::string_view node) {
+    const Values operands = supported_values(op.inputs);
+    require_present(operands);
+    builder_.locate({.node = node, .op = name});
+    return builder_.create_opaque(name, operands, stated_types(op.outputs),
+                                  list_attributes(model_->custom_options(op)));
+  }
+
   /// A constant that graft cannot hold keeps its bytes in an opaque op.
   Value carried_value(TensorId id) {
     try {
@@ -284,6 +293,11 @@ class Importer {
       if (model_->is_custom(op) && model_->custom_name(op) == mediapipe_convolution) {
         builtin = mediapipe_convolution;
         define(op, wanted, mediapipe(op, node));
+        return;
+      }
+      if (model_->is_custom(op) && is_on_list(model_->custom_name(op))) {
+        builtin = builder_.opaque_spec(flex_op_name(model_->custom_name(op))).name;
+        define(op, wanted, on_list(op, builtin, node));
         return;
       }
       builtin = model_->builtin(op);

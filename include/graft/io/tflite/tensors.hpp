@@ -40,7 +40,8 @@ class TensorEntry {
 
   /// With the sizes that hold for any input. No sizes mean a scalar only in files that say so.
   [[nodiscard]] Type stated_type() const {
-    return is_resource() ? carried_type().without_shape() : unless_unranked(type(stated_sizes(), false));
+    const bool is_handle = is_resource() || element().name == "variant";
+    return is_handle ? carried_type().without_shape() : unless_unranked(type(stated_sizes(), false));
   }
 
   /// The same for a tensor that holds only elements of constants, and so may be of a type narrower than a
