@@ -6,7 +6,10 @@
 #include "graft/targets/iree.hpp"
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
+#include "graft/rules/lower/bitcast.hpp"
 #include "graft/rules/lower/complex.hpp"
+#include "graft/rules/lower/crop.hpp"
+#include "graft/rules/lower/displace.hpp"
 #include "graft/rules/lower/division.hpp"
 #include "graft/rules/lower/einsum.hpp"
 #include "graft/rules/lower/elementwise.hpp"
@@ -25,6 +28,8 @@
 #include "graft/rules/lower/resize.hpp"
 #include "graft/rules/lower/run_time_slice.hpp"
 #include "graft/rules/lower/scan.hpp"
+#include "graft/rules/lower/scatter.hpp"
+#include "graft/rules/lower/sort.hpp"
 #include "graft/rules/lower/strided_slice.hpp"
 #include "graft/rules/lower/window.hpp"
 #include "graft/rules/round_trips.hpp"
@@ -64,12 +69,12 @@ GRAFT_ENTRY RuleSet tf_lowering() {
   using namespace detail;  // NOLINT(google-build-using-namespace)
   const RuleSet on_elements =
       join({half_precision, arithmetic, divisions, powers, special_functions, activations, smooth_activations,
-            gradients, logic, choices, bit_operations, fake_quantisation, casts});
+            gradients, logic, choices, bit_operations, fake_quantisation, casts, bitcasts});
 
-  const RuleSet on_axes = join({reductions, scans});
+  const RuleSet on_axes = join({reductions, scans, searches, rankings, segments});
 
-  const RuleSet on_layout =
-      join({shapes, generators, layout, blocks, rearrangements, batched_blocks, strided_slices, gathers});
+  const RuleSet on_layout = join({shapes, generators, layout, blocks, rearrangements, batched_blocks,
+                                  strided_slices, gathers, scatters, displacements, diagonals, croppings});
 
   const RuleSet on_layers = join({convolutions, transposed_convolutions, pools, gathered_windows, resizes,
                                   products, einsums, normalisations});

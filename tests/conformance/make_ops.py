@@ -45,7 +45,15 @@ class Catalogue:
     def bools(self, *shape: int) -> np.ndarray:
         return np.asarray(self.rng.random(shape) < 0.6)
 
-    def add(self, name: str, build: Callable, *inputs: np.ndarray, like: Callable | None = None, **extra: int) -> None:
+    def add(
+        self,
+        name: str,
+        build: Callable,
+        *inputs: np.ndarray,
+        like: Callable | None = None,
+        atol: float | None = None,
+        **extra: float,
+    ) -> None:
         """`like` gives the expected value where TensorFlow has no CPU kernel for `build`."""
         self.counts[name] += 1
         folder = self.folder / f"{name}-{self.counts[name]}"
@@ -56,8 +64,8 @@ class Catalogue:
         with tf.compat.v1.Session(graph=trace(like, feeds)[0] if like else graph, config=config) as session:
             results = [np.asarray(r) for r in session.run([f"{n}:0" for n in names], {f"{n}:0": x for n, x in feeds.items()})]
         # Edge cases mix magnitudes, so a tolerance scaled by the largest value would hide the rest.
-        atol = [1e-6 if self.folder.name == "edge" else 1e-5 * largest(r) for r in results]
-        write_case(folder, feeds, dict(zip(names, results)), atol, **extra)
+        scaled = [1e-6 if self.folder.name == "edge" else 1e-5 * largest(r) for r in results]
+        write_case(folder, feeds, dict(zip(names, results)), scaled if atol is None else [atol] * len(results), **extra)
         (folder / "model.pb").write_bytes(graph.as_graph_def().SerializeToString(deterministic=True))
 
 

@@ -103,6 +103,11 @@ class Model:
         self.graph.operators.append(op)
         return self.outputs[len(self.outputs) - results :]
 
+    def retype(self, result: Tensor, dtype: str) -> None:
+        """For a result that holds plain numbers of another type than the op's first."""
+        tensor = self.graph.tensors[result.index]
+        tensor.type, tensor.quantization = getattr(schema.TensorType, dtype.upper()), None
+
     def _bytes(self) -> bytes:
         self.graph.inputs = [tensor.index for tensor in self.inputs]
         self.graph.outputs = [tensor.index for tensor in self.outputs]

@@ -183,3 +183,18 @@ TEST_CASE("indices, ellipses, ranges and formats that do not fit are refused") {
   refuses("NHWC or NCHW", tf::DepthToSpace, {f32({1, 1, 1, 4})},
           {{"block_size", 2}, {"data_format", "NCHW_VECT_C"}});
 }
+
+TEST_CASE("counts, places and sizes that an op cannot have are refused") {
+  refuses("the 4 largest of 3", tf::TopKV2, {f32({3}), scalar(4)});
+  refuses("i16 cannot index 40000", tf::TopKV2, {f32({40000}), scalar(1)}, {{"index_type", DType::i16}});
+  refuses("index 3 is out of range", tf::ScatterNd, {shaped({1, 1}, {3}), f32({1}), ints({3})});
+  refuses("segment 2 is out of range", tf::UnsortedSegmentSum, {f32({2}), ints({-1, 2}), scalar(2)});
+  refuses("must be sorted", tf::SegmentSum, {f32({2}), ints({1, 0})});
+  refuses("sorted list", tf::Bucketize, {f32({2})}, {{"boundaries", floats({1, 0})}});
+  refuses("cannot reverse 4 of 3", tf::ReverseSequence, {f32({1, 3}), ints({4})}, {{"seq_dim", 1}});
+  refuses("does not fit into", tf::XlaDynamicUpdateSlice, {f32({2}), f32({3}), i32({1})});
+  refuses("several diagonals", tf::MatrixSetDiagV3, {f32({3, 3}), f32({2, 3}), ints({0, 1})});
+  refuses("index 1 is out of range", tf::CropAndResize,
+          {f32({1, 2, 2, 1}), f32({1, 4}), ints({1}), ints({2, 2})});
+  refuses("takes 4 elements", tf::Bitcast, {Type(DType::u8, {3})}, {{"type", DType::f32}});
+}

@@ -354,6 +354,10 @@ TEST_CASE("what is not supported is refused by name, if an output needs it") {
         "custom_op");
   CHECK(refused(custom, "FlexErf") == "m: node 'y': the Flex operator 'FlexErf' is not supported");
   CHECK(refused(svdf) == "m: node 'y' (SVDF): this operator is not supported");
+  CHECK(
+      refused(Code{109}).ends_with("(WHERE): this operator is not supported: how many results it has depends "
+                                   "on the data, and TOSA needs static shapes"));
+  CHECK(refused(Code{148}).ends_with("its result is random, and TOSA has no random numbers"));
   CHECK(refused(Code{999}) == "m: node 'y': builtin operator 999 is not known");
 }
 

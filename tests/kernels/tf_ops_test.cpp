@@ -260,3 +260,13 @@ TEST_CASE("a product over an empty axis is zeros") {
   gives(floats({0, 0}), tf::Einsum, {counting({2, 0}).cast(DType::f32), floats({})},
         {{"equation", "ij,j->i"}});
 }
+
+TEST_CASE("in a top-k, NaN ties with -infinity, and the earlier of equals wins") {
+  const Tensors best = evaluate(tf::TopKV2, {floats({-inf, no_number, 2, -inf, 2}), scalar(4)}).results;
+  CHECK(best.at(1) == ints({2, 4, 0, 1}));
+}
+
+TEST_CASE("a search refuses a row that is not sorted") {
+  CHECK_THROWS_WITH(evaluate(tf::LowerBound, {shaped({2, 2}, {1, 2, 4, 3}), shaped({2, 1}, {0, 0})}),
+                    doctest::Contains("row 1 is not sorted"));
+}

@@ -222,7 +222,7 @@ TEST_CASE("a refusal lists the nodes at fault, and not those that wait for them"
   const Pipeline pipeline = lowering_for(targets::portable());
   CHECK(
       run(pipeline, parse(R"(func.func @main(%x: tensor<6xf32>) -> tensor<*xf32> {
-    %r = "tf.Roll"(%x) : (tensor<6xf32>) -> tensor<*xf32>
+    %r = "tf.Where"(%x) : (tensor<6xf32>) -> tensor<*xf32>
     %s = "tf.Softmax"(%r) : (tensor<*xf32>) -> tensor<*xf32>
     %n = "tf.Size"(%s) : (tensor<*xf32>) -> tensor<i32>
     %c = "tf.Cumsum"(%x, %n) : (tensor<6xf32>, tensor<i32>) -> tensor<6xf32>
@@ -231,7 +231,7 @@ TEST_CASE("a refusal lists the nodes at fault, and not those that wait for them"
   })"))
           .refusal ==
       "2 nodes cannot be lowered:\n"
-      "  m:2:10 (tf.Roll): graft does not know this op, or not with these attributes and types; a rule file "
+      "  m:2:10 (tf.Where): graft does not know this op, or not with these attributes and types; a rule file "
       "can declare it with custom_op\n"
       "  m:6:10 (my.unknown): graft does not know this op, or not with these attributes and types");
 
@@ -278,4 +278,22 @@ TEST_CASE("one sweep prunes a whole chain of branches, nested ones too") {
   int narrow_branches = 0;
   walk(graph, [&](Op op) { narrow_branches += op.is(tf::IfRegion) && op.result_count() == 1 ? 1 : 0; });
   CHECK(narrow_branches == 2 * links);
+}
+
+TEST_CASE("a top-k of a long row merges many times, and stays small") {
+  const Outcome best = verified(lowering_for(targets::portable()), parse(R"(
+    func.func @main(%x: tensor<2001xi8>) -> tensor<100xi16> {
+      %k = "tf.Const"() {value = dense<100> : tensor<i32>} : () -> tensor<i32>
+      %r:2 = "tf.TopKV2"(%x, %k) {sorted = true} : (tensor<2001xi8>, tensor<i32>) -> (tensor<100xi8>, tensor<100xi16>)
+      return %r#1 : tensor<100xi16>
+    })"));
+  CHECK(best.counts.at("top-k-by-merging") == 5);
+  CHECK(best.counts.at("top-k-by-counting") == 1);
+}
+
+TEST_CASE("Bucketize takes its boundaries as TensorFlow prints them") {
+  verified(lowering_for(targets::portable()), parse(R"(func.func @main(%x: tensor<9xf32>) -> tensor<9xi32> {
+    %r = "tf.Bucketize"(%x) {boundaries = [0.0 : f32, 0.5 : f32]} : (tensor<9xf32>) -> tensor<9xi32>
+    return %r : tensor<9xi32>
+  })"));
 }

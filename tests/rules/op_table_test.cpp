@@ -28,7 +28,7 @@ The TensorFlow and [TFLite](#tflite) ops that `graft lower` knows, found by lowe
 part of the IR, and any op folds away if all its operands are constant.
 
 - **Types** are those of the op's data. f64 is always refused. An asterisk means that some forms are too: those with an empty
-  input or result, an f64 operand or an i64 constant past i32, and a scatter whose indices may repeat.
+  input or result, an f64 operand or an i64 constant past i32.
 - **Must be constant** lists the operands that have to be known once shapes are inferred and constants folded.
 - **Exact if** is the condition under which the lowering gives the source's results; see [semantics](semantics.md).
 
@@ -57,8 +57,9 @@ std::string operand_name(Op op, std::size_t i) {
 
 /// The first operand that is not an axis, a shape or a selector.
 Value data_operand(Op op) {
-  const std::set<std::string> others{"split_dim", "dims",          "input_sizes",  "condition", "indices",
-                                     "depth",     "element_shape", "output_shape", "lookup"};
+  const std::set<std::string> others{"split_dim", "dims",  "input_sizes",   "condition",
+                                     "indices",   "depth", "element_shape", "output_shape",
+                                     "lookup",    "keys",  "sparse_indices"};
   for (std::size_t i = 0; i < op.operand_count(); ++i) {
     if (!others.contains(operand_name(op, i))) {
       return op.operand(i);

@@ -5,10 +5,12 @@
 
 #include "graft/dialect/quant.hpp"
 #include "graft/dialect/tfl/elementwise.hpp"
+#include "graft/dialect/tfl/indexing.hpp"
 #include "graft/dialect/tfl/layers.hpp"
 #include "graft/dialect/tfl/layout.hpp"
 #include "graft/dialect/tfl/reduce.hpp"
 #include "graft/dialect/tfl/signal.hpp"
+#include "graft/dialect/tfl/unquantized.hpp"
 #include "graft/ir/entry.hpp"
 
 namespace graft::tfl {
@@ -20,7 +22,7 @@ GRAFT_ENTRY Dialect dialect();
 
 GRAFT_ENTRY Dialect dialect() {
   return detail::elementwise_ops() + detail::reduce_ops() + detail::layout_ops() + detail::layer_ops() +
-         detail::signal_ops() + Dialect(quant::scast);
+         detail::indexing_ops() + detail::unquantized_ops() + detail::signal_ops() + Dialect(quant::scast);
 }
 
 #endif

@@ -17,6 +17,8 @@ inline Attributes implied_attributes(const OpSpec& spec, const Types& results) {
       out.push_back({each.name, results.size()});
     } else if (each.implied == AttributeSpec::Implied::by_result_dtype && !results.empty()) {
       out.push_back({each.name, results[0].dtype()});
+    } else if (each.implied == AttributeSpec::Implied::by_last_dtype && !results.empty()) {
+      out.push_back({each.name, results.back().dtype()});
     } else if (each.implied == AttributeSpec::Implied::by_result_quantization && !results.empty()) {
       out.push_back({each.name, results[0].quantization()});
     }

@@ -99,7 +99,13 @@ struct AttributeSpec {
     completion,  ///< The op's `complete` function works it out.
   };
   /// MLIR text leaves out an attribute that the result types imply.
-  enum class Implied : std::uint8_t { no, by_result_dtype, by_result_count, by_result_quantization };
+  enum class Implied : std::uint8_t {
+    no,
+    by_result_dtype,
+    by_result_count,
+    by_result_quantization,
+    by_last_dtype
+  };
 
   /// As declared. `fallback` has a value if that is the `source`.
   std::string_view name;

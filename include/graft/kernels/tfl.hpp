@@ -11,7 +11,9 @@
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_TF_KERNELS)
 #include "graft/kernels/tfl/borrowed.hpp"
 #include "graft/kernels/tfl/float.hpp"
+#include "graft/kernels/tfl/indexing.hpp"
 #include "graft/kernels/tfl/int8.hpp"
+#include "graft/kernels/tfl/unquantized.hpp"
 #endif
 
 namespace graft::tfl {
@@ -35,7 +37,8 @@ inline Tensor run_int8_or_real(const Call& call) {
 }  // namespace detail
 
 GRAFT_ENTRY Kernels kernels() {
-  Kernels all = quant::kernels() + detail::borrowed_kernels() + detail::real::kernels();
+  Kernels all = quant::kernels() + detail::borrowed_kernels() + detail::indexing_kernels() +
+                detail::unquantized_kernels() + detail::real::kernels();
   for (const OpSpec* op : detail::int8::kernels().ops()) {
     all = std::move(all) + Kernels{{*op, detail::run_int8_or_real}};
   }

@@ -14,6 +14,7 @@
 #include "graft/dialect/tosa.hpp"
 #include "graft/ir/views.hpp"
 #include "graft/passes/pass.hpp"
+#include "graft/rewrite/cleanup.hpp"
 
 namespace graft::detail {
 
@@ -93,6 +94,20 @@ inline Value wide_constant_of(Op op) {
 
 inline bool may_narrow(Op op, DType wide) { return keeps_meaning(op, wide) && !wide_constant_of(op); }
 
+/// i32 has no longer shift, and for values that fit, one gives the same. Nothing folds after this pass.
+inline Value at_most_31(Builder& builder, Value count) {
+  if (count.constant() == nullptr) {
+    return tosa::minimum(builder, count, 31);
+  }
+  const Tensor given = count.constant()->cast(DType::i32);
+  std::vector<std::int32_t> counts;
+  for (const std::int32_t bits : given.data<std::int32_t>()) {
+    counts.push_back(std::min(bits, 31));
+  }
+  return builder.constant(given.is_splat() ? Tensor::splat(given.type(), counts[0])
+                                           : Tensor::of(given.shape(), counts));
+}
+
 class Narrower {
  public:
   Narrower(Graph& graph, DType wide) : graph_(graph), wide_(wide) {}
@@ -123,6 +138,7 @@ class Narrower {
         replace_op(op, {replacement});
       }
     }
+    remove_dead_code(graph_);
   }
 
  private:
@@ -180,8 +196,7 @@ class Narrower {
     }
     Values operands = op.operands();
     if (wide_ == DType::i64 && op.spec().has(Trait::shifts)) {
-      // i32 has no longer shift, and for values that fit, one gives the same.
-      operands[1] = tosa::minimum(builder, operands[1], 31);
+      operands[1] = at_most_31(builder, operands[1]);
     }
     Attributes attributes = op.attributes();
     for (NamedAttribute& attribute : attributes) {

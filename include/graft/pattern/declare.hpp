@@ -181,6 +181,11 @@ template <Name N>
 inline constexpr detail::AttributePart<N, DType, true> result_dtype{
     {N.view(), Sort::dtype, AttributeSpec::Source::none, AttributeSpec::Implied::by_result_dtype, {}}};
 
+/// The same for the last result.
+template <Name N>
+inline constexpr detail::AttributePart<N, DType, true> last_result_dtype{
+    {N.view(), Sort::dtype, AttributeSpec::Source::none, AttributeSpec::Implied::by_last_dtype, {}}};
+
 /// An attribute that gives the number of results. MLIR text leaves it out.
 template <Name N>
 inline constexpr detail::AttributePart<N, std::int64_t, true> result_count{

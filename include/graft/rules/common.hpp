@@ -114,6 +114,8 @@ inline constexpr auto size_before = phrase<"size_before">(x, axis)(size_between(
 inline constexpr auto size_from = phrase<"size_from">(x, axis)(size_between(x, axis, rank_of(x)));
 
 inline constexpr auto scalar_zero = phrase<"scalar_zero">(dtype)(filled(ints(), 0, dtype));
+/// For where no other operand would give a bare number that type.
+inline constexpr auto scalar_of = phrase<"scalar_of">(c, dtype)(filled(ints(), c, dtype));
 /// A constant in place of the result, with one number throughout.
 inline constexpr auto full_of = phrase<"full_of">(c)(filled(shape_of(result), c, dtype_of(result)));
 

@@ -14,9 +14,10 @@ inline bool holds_floats(Value value) { return dtypes::floats.contains(value.dty
 
 inline bool rounds(Op op) { return op.spec().has(Trait::steps); }
 
-/// An op that makes integers or booleans of floats steps too: a cast, a comparison, an ArgMax.
+/// An op that makes integers or booleans of floats steps too: a cast, a comparison, an ArgMax, a top-k.
 inline bool is_step(Op op) {
-  return rounds(op) || (op.result_count() > 0 && op.region_count() == 0 && !holds_floats(op.result()) &&
+  return rounds(op) || (op.result_count() > 0 && op.region_count() == 0 &&
+                        !holds_floats(op.result(op.result_count() - 1)) &&
                         !op.spec().has(Trait::types_only) && !op.spec().has(Trait::copies));
 }
 

@@ -11,12 +11,12 @@ namespace detail {
 
 inline constexpr DTypes gather_indices = dtypes::indices | DType::i16;
 
-/// Fails if operand 1 is known to point outside `sizes`, which its elements index in turn.
-inline void check_indices(const Signature& op, const Shape& sizes) {
-  if (op.constant(1) == nullptr || sizes.empty()) {
+/// Fails if an operand is known to point outside `sizes`, which its elements index in turn.
+inline void check_indices(const Signature& op, const Shape& sizes, std::size_t operand = 1) {
+  if (op.constant(operand) == nullptr || sizes.empty()) {
     return;
   }
-  const Tensor wide = op.constant(1)->cast(DType::i64);
+  const Tensor wide = op.constant(operand)->cast(DType::i64);
   const std::span<const std::int64_t> stored = wide.data<std::int64_t>();
   for (std::size_t i = 0; i < (wide.is_splat() ? sizes.size() : stored.size()); ++i) {
     const std::int64_t index = stored[wide.is_splat() ? 0 : i];
@@ -93,21 +93,26 @@ inline void sample_gather_v2(Sampler& draw) {
                Range{0, static_cast<double>(table.dim(axis) - 1)});
 }
 
+/// What the coordinates in operand `i` pick from a table.
+inline Type picked_by_coordinates(const Signature& op, const Type& table, std::size_t i) {
+  if (!table.is_ranked() || !op.type(i).is_ranked() || op.type(i).dim(-1) == dynamic) {
+    return table.without_shape();
+  }
+  const Shape& sizes = table.shape();
+  Shape shape = op.shape(i);
+  const std::int64_t depth = shape.back();
+  require(depth <= table.rank(), "cannot index ", depth, " axes of ", table);
+  check_indices(op, {sizes.begin(), sizes.begin() + depth}, i);
+  shape.pop_back();
+  shape.insert(shape.end(), sizes.begin() + depth, sizes.end());
+  return table.with(std::move(shape));
+}
+
 inline Type infer_gather_nd(const Signature& op) {
   op.require_rank(0, 1, limits::rank);
   op.require_rank(1, 1, limits::rank);
   op.require_dtype(1, gather_indices);
-  if (!op.is_ranked() || op.type(1).dim(-1) == dynamic) {
-    return op.type(0).without_shape();
-  }
-  const Shape& table = op.shape(0);
-  Shape shape = op.shape(1);
-  const std::int64_t depth = shape.back();
-  require(depth <= std::ssize(table), "cannot index ", depth, " axes of ", op.type(0));
-  check_indices(op, {table.begin(), table.begin() + depth});
-  shape.pop_back();
-  shape.insert(shape.end(), table.begin() + depth, table.end());
-  return op.type(0).with(std::move(shape));
+  return picked_by_coordinates(op, op.type(0), 1);
 }
 
 inline void sample_gather_nd(Sampler& draw) {

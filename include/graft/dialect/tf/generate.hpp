@@ -39,6 +39,30 @@ inline Type infer_like(const Signature& op) {
   return op.type(0);
 }
 
+inline Type infer_empty(const Signature& op) {
+  return shaped_by(op, 0, Type::unranked(dtype_attribute(op, "dtype", dtypes::all)));
+}
+
+inline void sample_empty(Sampler& draw) {
+  draw.attr<DType>("dtype", draw.dtype());
+  draw.ints(0, draw.shape());
+}
+
+inline Type infer_broadcast_args(const Signature& op) {
+  op.require_same_dtype(1, 0);
+  const std::optional<Ints> left = known_vector(op, 0);
+  const std::optional<Ints> right = known_vector(op, 1);
+  if (left && right && !broadcast(*left, *right)) {
+    fail("the shapes ", *left, " and ", *right, " do not broadcast");
+  }
+  return {op.dtype(0), {op.is_static() ? std::max(op.type(0).size(), op.type(1).size()) : dynamic}};
+}
+
+inline void sample_broadcast_args(Sampler& draw) {
+  const DType dtype = draw.dtype(dtypes::indices);
+  draw.ints(1, draw.related(draw.ints(0, draw.shape(1), dtype)), dtype);
+}
+
 /// How many steps of `delta` lie between the ends. Floats are rounded to their own type along the way.
 inline double range_length(const Tensor& start, const Tensor& limit, const Tensor& delta) {
   const auto step = delta.at<double>(0);
@@ -141,6 +165,16 @@ inline constexpr auto ZerosLike =
 inline constexpr auto OnesLike =
     declare<"tf.OnesLike">(operands<"x">, Trait::types_only, detail::infer_like, detail::sample_one_tensor);
 
+/// Zeros. Without `init`, TensorFlow may give anything.
+inline constexpr auto Empty =
+    declare<"tf.Empty">(operands<"shape">, result_dtype<"dtype">, attribute<"init", bool>(false),
+                        detail::infer_empty, detail::sample_empty);
+
+/// The shape that two shapes broadcast to.
+inline constexpr auto BroadcastArgs =
+    declare<"tf.BroadcastArgs">(operands<"s0", "s1">, fact::moves<"s0", "s1">, detail::infer_broadcast_args,
+                                detail::sample_broadcast_args);
+
 /// From `start` in steps of `delta`, up to and without `limit`.
 inline constexpr auto Range =
     declare<"tf.Range">(operands<"start", "limit", "delta">, detail::infer_range, detail::sample_range);
@@ -153,7 +187,7 @@ inline constexpr auto EnsureShape =
 namespace detail {
 
 inline Dialect generating_ops() {
-  return Dialect(Rank, Size, ShapeN, ZerosLike, OnesLike, tf::Range, EnsureShape);
+  return Dialect(Rank, Size, ShapeN, ZerosLike, OnesLike, Empty, BroadcastArgs, tf::Range, EnsureShape);
 }
 
 }  // namespace detail

@@ -176,6 +176,11 @@ inline constexpr auto Expm1 = detail::unary<"tf.Expm1", dtypes::floats>();
 inline constexpr auto Log1p =
     detail::unary<"tf.Log1p", dtypes::floats>(fact::defined_within<"x">(graft::detail::above_zero));
 
+/// The angle of the point (x, y), from -pi to pi. The signs of zeros count.
+inline constexpr auto Atan2 =
+    declare<"tf.Atan2">(operands<"y", "x">, Trait::elementwise, detail::infer_binary<dtypes::floats>,
+                        detail::sample_binary<dtypes::floats>);
+
 /// Smooth activations.
 inline constexpr auto Elu = detail::unary<"tf.Elu", dtypes::floats, "features">();
 inline constexpr auto Selu = detail::unary<"tf.Selu", dtypes::floats, "features">();
@@ -211,7 +216,7 @@ namespace detail {
 inline Dialect math_ops() {
   return Dialect(Snapshot, PreventGradient, Assert, Div, TruncateDiv, FloorDiv, Mod, TruncateMod, FloorMod,
                  DivNoNan, MulNoNan, Pow, Invert, BitwiseAnd, BitwiseOr, BitwiseXor, LeftShift, RightShift,
-                 Ceil, Rint, Sign, Sin, Cos, Erf, Erfc, Expm1, Log1p, Elu, Selu, Softplus, Softsign,
+                 Ceil, Rint, Sign, Sin, Cos, Erf, Erfc, Expm1, Log1p, Atan2, Elu, Selu, Softplus, Softsign,
                  SigmoidGrad, TanhGrad, ReluGrad, Relu6Grad, SoftplusGrad, SoftsignGrad, IsNan, IsInf,
                  IsFinite, ApproximateEqual, ClipByValue, Select);
 }

@@ -52,6 +52,24 @@ inline std::optional<std::size_t> known_axis(const Signature& op, std::size_t i,
   return axis && rank != dynamic ? std::optional(normalize_axis(axis->front(), rank)) : std::nullopt;
 }
 
+/// Where TensorFlow has a scalar, TFLite often takes one element in any shape.
+inline void require_one_element(const Signature& op, std::size_t i) {
+  require(!op.type(i).is_static() || op.type(i).size() == 1, op.describe_operand(i),
+          " must be one number, but is ", op.type(i));
+}
+
+/// The size that operand `i` holds, or `dynamic`.
+inline std::int64_t known_count(const Signature& op, std::size_t i, DTypes allowed) {
+  op.require_dtype(i, allowed);
+  require_one_element(op, i);
+  if (op.constant(i) == nullptr) {
+    return dynamic;
+  }
+  const auto count = op.constant(i)->at<std::int64_t>(0);
+  require(count >= 0, op.describe_operand(i), " is negative");
+  return count;
+}
+
 /// For each axis, whether `axes` names it. None may be named twice.
 inline std::vector<bool> named_axes(const Ints& axes, std::int64_t rank) {
   std::vector<bool> named(static_cast<std::size_t>(rank));

@@ -78,6 +78,16 @@ inline std::optional<Ints> to_ints(const Attr& attr) {
   return attr.is_list && ints.size() == attr.items.size() ? std::optional(std::move(ints)) : std::nullopt;
 }
 
+/// The same for floats, as a vector.
+inline std::optional<Tensor> to_reals(const Attr& attr) {
+  std::vector<float> reals;
+  while (const auto* value = attr.item<float>(reals.size())) {
+    reals.push_back(*value);
+  }
+  const bool is_whole = attr.is_list && reals.size() == attr.items.size();
+  return is_whole ? std::optional(Tensor::of({std::ssize(reals)}, reals)) : std::nullopt;
+}
+
 inline bool is_supported(DataType dtype) {
   return dtype != DataType::invalid && to_type(dtype).dtype() != DType::opaque;
 }

@@ -175,6 +175,9 @@ class NodeImporter {
     if (const auto* shape = attr.get_if<PartialShape>(); shape != nullptr && shape->has_value()) {
       return **shape;
     }
+    if (std::optional<Tensor> reals = wanted.sort == Sort::tensor ? to_reals(attr) : std::nullopt) {
+      return *std::move(reals);
+    }
     Attribute value = to_attribute(attr, budget());
     if (value.sort() == Sort::verbatim || value.sort() == Sort::symbol) {
       decline("attribute ", quote(attr.name), " is ", value);

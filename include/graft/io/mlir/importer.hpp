@@ -163,6 +163,8 @@ class Importer {
       const AttributeSpec* wanted = spec->find_attribute(entry.name);
       if (wanted != nullptr && wanted->sort == Sort::verbatim) {
         attributes.push_back({entry.name, verbatim(in_, *entry.parsed)});
+      } else if (const std::optional<Tensor> reals = listed_reals(wanted, *entry.parsed)) {
+        attributes.push_back({entry.name, *reals});
       } else if (wanted != nullptr && entry.parsed->value) {
         attributes.push_back({entry.name, as_sort(*entry.parsed->value, wanted->sort)});
       } else if (wanted != nullptr || !is_harmless(*spec, entry)) {
@@ -186,6 +188,22 @@ class Importer {
       }
       throw;
     }
+  }
+
+  /// TensorFlow writes a list of floats where an op here has a vector.
+  static std::optional<Tensor> listed_reals(const AttributeSpec* wanted, const Parsed& list) {
+    if (wanted == nullptr || wanted->sort != Sort::tensor || list.entries.empty()) {
+      return std::nullopt;
+    }
+    std::vector<double> reals;
+    for (const Entry& item : list.entries) {
+      const auto* real = item.parsed->get_if<double>();
+      if (real == nullptr || !item.name.empty()) {
+        return std::nullopt;
+      }
+      reals.push_back(*real);
+    }
+    return Tensor::of({std::ssize(reals)}, reals).cast(DType::f32);
   }
 
   /// Bridges the spellings that differ only in form. The builder reports any other mismatch.

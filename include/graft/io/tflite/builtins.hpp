@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "graft/io/flatbuffer.hpp"
 #include "graft/ir/op_spec.hpp"
@@ -59,9 +60,19 @@ inline std::string op_name(std::string_view builtin) {
   return name;
 }
 
+/// What keeps TOSA from expressing a builtin; empty if nothing of the kind does.
+inline std::string_view why_undeclared(std::string_view builtin) {
+  if (builtin == "WHERE" || builtin == "UNIQUE" || builtin.starts_with("NON_MAX_SUPPRESSION")) {
+    return "how many results it has depends on the data, and TOSA needs static shapes";
+  }
+  const bool is_random =
+      builtin.starts_with("RANDOM_") || builtin == "MULTINOMIAL" || builtin == "STABLEHLO_RNG_BIT_GENERATOR";
+  return is_random ? "its result is random, and TOSA has no random numbers" : "";
+}
+
 /// A field of a table of options.
 struct Option {
-  enum class Kind : std::uint8_t { integer, real, boolean, ints, enumeration };
+  enum class Kind : std::uint8_t { integer, real, boolean, ints, reals, enumeration };
 
   std::string_view attribute{};  ///< Empty for a field that does not change what the operator computes.
   Kind kind = Kind::integer;
@@ -74,6 +85,10 @@ struct Option {
       case Kind::real: return options.scalar<float>(slot);
       case Kind::boolean: return options.scalar<bool>(slot, options && absent != 0);
       case Kind::ints: return options.numbers<std::int32_t, std::int64_t>(slot);
+      case Kind::reals: {
+        const std::vector<float> reals = options.numbers<float>(slot);
+        return Tensor::of({std::ssize(reals)}, reals);
+      }
       case Kind::enumeration: break;
     }
     const std::int64_t number = options.scalar<std::uint8_t>(slot);
@@ -170,6 +185,7 @@ inline constexpr Options all[] = {
       dilation_w, dilation_h}},
     {" CALL_ONCE ", 103, {}},
     {" VAR_HANDLE ", 111, {}},
+    {" BUCKETIZE ", 115, {{{"boundaries", Option::Kind::reals}}}},
     {" GELU ", 116, {boolean("approximate")}},
 };
 

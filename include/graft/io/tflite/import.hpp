@@ -381,16 +381,16 @@ class Importer {
     return types;
   }
 
-  [[nodiscard]] const OpSpec& spec_of(std::string_view name) const {
+  [[nodiscard]] const OpSpec& spec_of(std::string_view name, std::string_view why_not = "") const {
     const OpSpec* spec = dialect_->find(name);
     if (spec == nullptr) {
-      decline("this operator is not supported");
+      decline("this operator is not supported", why_not.empty() ? "" : ": ", why_not);
     }
     return *spec;
   }
 
   Op plain(const Operator& op, std::string_view builtin, std::string_view node) {
-    const OpSpec& spec = spec_of(op_name(builtin));
+    const OpSpec& spec = spec_of(op_name(builtin), why_undeclared(builtin));
     Values operands = supported_values(op.inputs);
     const Types results = builtin == "GATHER" && op.outputs.size() == 1
                               ? Types{graph_->tensor(op.outputs[0]).unpacked_type()}

@@ -9,7 +9,6 @@
 
 #include "graft/dialect/tf/gather.hpp"
 #include "graft/dialect/tf/rearrange.hpp"
-#include "graft/dialect/tf/scatter.hpp"
 #include "graft/ir/kernel.hpp"
 #include "graft/kernels/common/copy.hpp"
 
@@ -85,25 +84,6 @@ inline Tensor run_gather_nd(const Call& call) {
     }
     return piece;
   });
-}
-
-inline Tensor run_scatter_update(const Call& call) {
-  Tensor out = Tensor::uninitialized(call.result_type());
-  const std::span<const std::byte> before = call.operand(0).bytes();
-  std::copy(before.begin(), before.end(), out.mutable_bytes().begin());
-  const Ints indices = call.operand(1).ints();
-  const std::int64_t depth = call.operand(1).dim(-1);
-  const std::span<const std::byte> updates = call.operand(2).bytes();
-  const auto width =
-      static_cast<std::size_t>(element_count({out.shape().begin() + depth, out.shape().end()})) *
-      byte_width(out.dtype());
-  auto next = indices.begin();
-  for (std::size_t done = 0; done < updates.size(); done += width, next += depth) {
-    const std::int64_t piece =
-        position_along(out.shape(), {next, next + depth}, 0, static_cast<std::size_t>(depth));
-    std::memcpy(&out.mutable_bytes()[static_cast<std::size_t>(piece) * width], &updates[done], width);
-  }
-  return out;
 }
 
 inline Tensor run_one_hot(const Call& call) {
@@ -186,7 +166,6 @@ inline Kernels gather_kernels() {
       {Gather, run_gather},
       {GatherV2, run_gather_v2},
       {GatherNd, run_gather_nd},
-      {TensorScatterUpdate, run_scatter_update},
       {OneHot, run_one_hot},
       {MatrixBandPart, run_band_part},
       {MirrorPad, run_mirror_pad},

@@ -30,6 +30,10 @@ inline Tensors run_shapes(const Call& call) {
 inline Tensor run_zeros_like(const Call& call) { return Tensor::splat(call.result_type(), false); }
 inline Tensor run_ones_like(const Call& call) { return Tensor::splat(call.result_type(), true); }
 
+inline Tensor run_broadcast_args(const Call& call) {
+  return measured(call, 0, broadcast(call.operand(0).ints(), call.operand(1).ints()).value_or(Shape{}));
+}
+
 template <Element T>
 Tensor stepped(const Call& call) {
   Tensor out = Tensor::uninitialized(call.result_type().with(dtype_for<T>));
@@ -61,6 +65,8 @@ inline Kernels generating_kernels() {
       {ShapeN, run_shapes},
       {ZerosLike, run_zeros_like},
       {OnesLike, run_ones_like},
+      {Empty, run_zeros_like},
+      {BroadcastArgs, run_broadcast_args},
       {tf::Range, run_range},
       {EnsureShape, run_ensure_shape},
   };

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "graft/dialect/tf/bitcast.hpp"
 #include "graft/dialect/tf/math.hpp"
 #include "graft/kernels/tf/elementwise.hpp"
 
@@ -113,6 +114,10 @@ inline Tensor run_invert(const Call& call) {
       .cast(call.result_type().dtype());
 }
 
+inline Tensor run_bitcast(const Call& call) {
+  return Tensor::from_bytes(call.result_type(), call.operand(0).bytes());
+}
+
 inline Tensor run_float_test(const Call& call) {
   const auto test = [nan = call.op().is(IsNan), inf = call.op().is(IsInf)](double x) {
     return nan ? std::isnan(x) : (inf ? std::isinf(x) : std::isfinite(x));
@@ -183,6 +188,7 @@ inline Kernels math_kernels() {
       {BitwiseXor, on_integers([](Wrapping x, Wrapping y) { return Wrapping(x.value ^ y.value); })},
       {LeftShift, run_shift},
       {RightShift, run_shift},
+      {Bitcast, run_bitcast},
 
       {Ceil, on_doubles([](double x) { return std::ceil(x); })},
       {Rint, on_doubles([](double x) { return std::nearbyint(x); })},
@@ -193,6 +199,7 @@ inline Kernels math_kernels() {
       {Erfc, on_doubles([](double x) { return std::erfc(x); })},
       {Expm1, on_doubles([](double x) { return std::expm1(x); })},
       {Log1p, on_doubles([](double x) { return std::log1p(x); })},
+      {Atan2, on_doubles([](double y, double x) { return std::atan2(y, x); })},
 
       {Elu, on_doubles([](double x) { return x < 0 ? std::expm1(x) : x; })},
       {Selu, on_doubles([](double x) {

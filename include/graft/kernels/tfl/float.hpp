@@ -158,14 +158,18 @@ inline Tensor run_fully_connected(const Call& call) {
       .reshaped(call.result_type().shape());
 }
 
-template <const auto& Twin>
-Tensor run_pool(const Call& call) {
+inline Tensor pooled(const Call& call, const OpSpec& twin, const Tensor& image) {
   const auto spatial = [&](std::string_view height, std::string_view width) {
     return Ints{1, call.attr<std::int64_t>(height), call.attr<std::int64_t>(width), 1};
   };
   const Attributes window{{"ksize", spatial("filter_height", "filter_width")},
                           {"strides", spatial("stride_h", "stride_w")}};
-  return activated(call, run_tf(call, Twin, operands_of(call), window).front());
+  return run_tf(call, twin, {image}, window).front();
+}
+
+template <const auto& Twin>
+Tensor run_pool(const Call& call) {
+  return activated(call, pooled(call, Twin, call.operand(0)));
 }
 
 /// Each is for operands and results that are not quantised.

@@ -28,6 +28,9 @@ inline constexpr auto whole_part = phrase<"whole_part">(x)(
     tosa::select(tosa::greater(x, 0), tosa::floor(x), tosa::ceil(x)));
 /// Rounded to the nearest whole number. Halves go up.
 inline constexpr auto nearest_whole = phrase<"nearest_whole">(x)(tosa::floor(tosa::add(x, 0.5)));
+/// The same without the error of that sum, which sends 0.49999997 to 1.
+inline constexpr auto rounded_half_up = phrase<"rounded_half_up">(x)(
+    tosa::select(tosa::greater_equal(tosa::sub(x, tosa::floor(x)), 0.5), tosa::ceil(x), tosa::floor(x)));
 
 /// An f32 rounded to `n` significant bits, by Veltkamp's splitting. NaN if the product overflows.
 inline constexpr auto magnified = phrase<"magnified">(x, n)(tosa::mul(x, power_of_two(24 - n) + 1));

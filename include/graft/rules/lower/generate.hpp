@@ -30,6 +30,11 @@ inline constexpr auto generators = rule_table(
     rule<"shape-n">(tf::ShapeN(many(xs)) >> each(x.in(xs), tf::Shape(x, attrs_of(result)))),
     rule<"zeros-like">(tf::ZerosLike(x) >> filled(shape_of(x), 0, dtype_of(x))),
     rule<"ones-like">(tf::OnesLike(x) >> filled(shape_of(x), 1, dtype_of(x))),
+    rule<"empty-as-zeros">(tf::Empty(_) >> zeros),
+    rule<"broadcast-args">(tf::BroadcastArgs(x, y)
+        >> let(p = tosa::pad(x, ints(size_of(result) - size_of(x), 0), ones),
+               q = tosa::pad(y, ints(size_of(result) - size_of(y), 0), ones),
+               tosa::select(tosa::equal(p, 1), q, p))),
     rule<"range">(tf::Range(constant(start), constant(_), constant(step))
         >> progression(start, step, result)),
     // Inference has compared the shapes, so nothing is left to check.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <numbers>
 
 #include "graft/rules/lower/elementwise.hpp"
 
@@ -12,6 +13,29 @@ inline constexpr auto highest_bit =
 
 // clang-format off
 inline constexpr auto up_to_even = phrase<"up_to_even">(x)(tosa::mul(tosa::ceil(tosa::mul(x, 0.5)), 2));
+
+/// Only its reciprocal shows the sign of a zero.
+inline constexpr auto has_sign_bit = phrase<"has_sign_bit">(x)(
+    tosa::greater(0, tosa::add(x, tosa::reciprocal(x))));
+
+inline constexpr auto horner = phrase<"horner">(x, c, rest)(tosa::add(tosa::mul(x, rest), c));
+
+/// For `x` from 0 to 1. The polynomial has the least relative error there, 1.7e-8.
+inline constexpr auto arctangent = phrase<"arctangent">(x)(
+    let(z = squared(x),
+        high = horner(z, -0.0755220292, horner(z, 0.0432117229, horner(z, -0.0163678411, 0.00292067002))),
+        low = horner(z, -0.333331527, horner(z, 0.199937727,
+                                      horner(z, -0.14211054, horner(z, 0.106659995, high)))),
+        horner(tosa::mul(x, z), x, low)));
+
+/// The smaller over the larger. The factor keeps the reciprocal a normal number.
+inline constexpr auto slope_below_one = phrase<"slope_below_one">(x, y)(
+    let(low = tosa::minimum(x, y),
+        high = tosa::maximum(x, y),
+        factor = tosa::select(tosa::greater(high, 1), scalar_of(0.25, DType::f32),
+                              scalar_of(0x1p24, DType::f32)),
+        tosa::select(tosa::equal(x, y), as_f32(tosa::greater(high, 0)),
+                     divided(tosa::mul(low, factor), tosa::mul(high, factor)))));
 
 inline constexpr auto special_functions = rule_table(
     rule<"ceil">(tf::Ceil(x) >> tosa::ceil(x)),
@@ -41,6 +65,14 @@ inline constexpr auto special_functions = rule_table(
                tosa::select(tosa::equal(z, 1), x,
                             tosa::mul(tosa::log(z),
                                       tosa::select(tosa::greater(x, 1), 1, divided(x, tosa::sub(z, 1))))))),
+    // The angle in the first octant, mirrored into its own.
+    rule<"atan2">(tf::Atan2(y, x)
+        >> let(p = tosa::abs(as_f32(y)),
+               q = tosa::abs(as_f32(x)),
+               inner = arctangent(slope_below_one(p, q)),
+               outer = tosa::select(tosa::greater(p, q), tosa::sub(std::numbers::pi / 2, inner), inner),
+               z = tosa::select(has_sign_bit(x), tosa::sub(std::numbers::pi, outer), outer),
+               cast_back(tosa::select(has_sign_bit(y), tosa::negate(z), z)))),
 
     rule<"is-nan">(tf::IsNan(x) >> tosa::logical_not(is_number(x))),
     rule<"is-inf">(tf::IsInf(x) >> tosa::equal(tosa::abs(x), infinity)),

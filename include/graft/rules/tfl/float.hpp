@@ -78,7 +78,7 @@ inline constexpr auto activations = rule_table(
     rule<"tfl-split-activation">(
         one_of(tfl::add, tfl::sub, tfl::mul, tfl::div, tfl::conv_2d, tfl::depthwise_conv_2d, tfl::conv_3d,
                tfl::transpose_conv, tfl::conv_3d_transpose, tfl::fully_connected, tfl::average_pool_2d,
-               tfl::max_pool_2d, tfl::l2_normalization)(many(xs), fused = activation)
+               tfl::max_pool_2d, tfl::l2_pool_2d, tfl::l2_normalization)(many(xs), fused = activation)
         >> let(z = like(result)(xs, unfused),
                if_else(activation == "RELU", tfl::relu(z),
                        if_else(activation == "RELU6", tfl::relu6(z), tfl::relu_n1_to_1(z)))))
