@@ -105,6 +105,14 @@ def quantised_weights(c: Catalogue) -> None:
         dense = m.op("DENSIFY", [sparse(m, pruned(c, c.bytes(4, 12, low=-127)), "dsd", (0, 1, 2), {1: 4}, quant)], quant)
         m.op("FULLY_CONNECTED", [x, *dense, None], result, options("FullyConnected"))
         m.op("CAST", [x], None)
+        dead = m.input(c.bytes(1, 4, 5, 3), Quant(0.0, 7))
+        m.op("DEQUANTIZE", [dead], None)
+        for source_of_rows, target in ((dead, result), (x, Quant(0.0, -9)), (dead, Quant(0.0, 4))):
+            weights = m.constant(c.bytes(2, 15, low=-127), quant)
+            m.op("FULLY_CONNECTED", [source_of_rows, weights, None], target, options("FullyConnected"))
+        weights, bias = m.constant(c.bytes(3, 1, 1, 3, low=-127), Quant(each)), m.ints([5, -70, 0])
+        m.op("CONV_2D", [x, weights, bias], Quant(0.0, 11), options("Conv2D", **UNIT_STRIDES))
+        m.op("MUL", [x, x], Quant(0.0, -3), options("Mul"))
         for size, padding in (((9, 7), VALID), ((12, 5), SAME)):
             operands = [m.ints([1, *size, 2]), m.constant(c.bytes(2, 3, 3, 3, low=-127), Quant(each[:2])), x]
             m.op("TRANSPOSE_CONV", operands, result, options("TransposeConv", padding=padding, strideH=2, strideW=2))

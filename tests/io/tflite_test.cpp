@@ -338,7 +338,7 @@ TEST_CASE("stated types must agree with inferred ones") {
   ModelDraft model = unary(reshape, {"x", {2}, i8, 0, {0.5F}, {0}}, {"y", {2}, i8, 0, {0.25F}, {0}});
   model.subgraphs[0].operators[0].options_tag = 17;
   model.subgraphs[0].operators[0].new_shape = {2};
-  CHECK(refusal(model).find("this operator cannot requantise") != std::string::npos);
+  CHECK(result(parse(model)).type().quantization() == Quantization(0.25, 0));
 }
 
 TEST_CASE("what is not supported is refused by name, if an output needs it") {

@@ -36,6 +36,7 @@ inline constexpr Row all[] = {
     {" strided_slice ", slice_with_offset},
     {" strided_slice ", slice_at_masked_index},
     {" transpose_conv ", transposed_to_any_size},
+    {" batch_matmul conv_2d depthwise_conv_2d dequantize fully_connected mul transpose_conv ", dead_tensor},
 };
 
 }  // namespace form

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,8 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "graft/io/implied.hpp"
+#include "graft/io/tflite/attributes.hpp"
 #include "graft/io/tflite/custom_options.hpp"
+#include "graft/io/tflite/dependencies.hpp"
 #include "graft/io/tflite/forms.hpp"
 #include "graft/io/tflite/lists.hpp"
 #include "graft/io/tflite/mediapipe.hpp"
@@ -22,55 +22,6 @@
 #include "graft/ir/selection.hpp"
 
 namespace graft::detail::tflite {
-
-/// Says which operators run even if nothing needs their results.
-using Effects = std::function<bool(const Operator&)>;
-
-inline Effects effects_of(const Model& model, const Subgraph& graph, bool keeps_state) {
-  return [&model, &graph, keeps_state](const Operator& op) {
-    return keeps_state && may_change_state(model, graph, op);
-  };
-}
-
-/// Which tensors `outputs` and the effects depend on, if those of `given` need not be computed.
-inline std::vector<bool> needed_tensors(const Subgraph& graph, const TensorIds& given,
-                                        const TensorIds& outputs, const Effects& is_effect) {
-  std::vector<bool> needed(graph.tensors.size());
-  std::vector<bool> is_given(graph.tensors.size());
-  for (const TensorId id : given) {
-    is_given[id] = true;
-  }
-  for (const TensorId id : outputs) {
-    needed[id] = true;
-  }
-  // The file lists operators in the order in which they run.
-  std::for_each(graph.operators.rbegin(), graph.operators.rend(), [&](const Operator& op) {
-    if (is_effect(op) || std::any_of(op.outputs.begin(), op.outputs.end(),
-                                     [&](TensorId id) { return needed[id] && !is_given[id]; })) {
-      for (const TensorId id : op.inputs) {
-        if (id != no_tensor) {
-          needed[id] = true;
-        }
-      }
-    }
-  });
-  return needed;
-}
-
-/// Whether `outputs` depend on a variable, and so on the operators that write one.
-inline bool has_state(const Model& model, const Subgraph& graph, const TensorIds& given,
-                      const TensorIds& outputs) {
-  const std::vector<bool> needed = needed_tensors(graph, given, outputs, effects_of(model, graph, false));
-  for (TensorId id = 0; id < needed.size(); ++id) {
-    if (needed[id] && (graph.tensor(id).is_resource() || graph.tensor(id).is_variable())) {
-      return true;
-    }
-  }
-  return model.has_resources() && std::ranges::any_of(graph.operators, [&](const Operator& op) {
-           return model.runs_subgraphs(op) &&
-                  std::ranges::any_of(op.outputs, [&](TensorId id) { return needed[id]; });
-         });
-}
 
 /// Declines a custom operator that mixes floats and quantised tensors.
 inline void check_unmixed(const Values& operands, const Types& results) {
@@ -85,37 +36,6 @@ inline void check_unmixed(const Values& operands, const Types& results) {
       any([](const Type& type) { return dtypes::floats.contains(type.dtype()); })) {
     decline("a custom operator that mixes floats and quantised tensors is not supported");
   }
-}
-
-/// An option that the op does not declare must have its default, and no attribute may be left to guesswork.
-inline Attributes attributes_of(const OpSpec& spec, const Options* kind, const flat::Table& options,
-                                const Types& results) {
-  Attributes attributes = implied_attributes(spec, results);
-  for (std::size_t i = 0; kind != nullptr && i < kind->fields.size(); ++i) {
-    const Option& field = kind->fields[i];
-    if (field.attribute.empty()) {
-      continue;
-    }
-    Attribute value = field.read(options, static_cast<flat::Slot>(i));
-    if (spec.find_attribute(field.attribute) != nullptr) {
-      attributes.push_back({field.attribute, std::move(value)});
-    } else if (value != field.read({}, 0)) {
-      decline("option '", field.attribute, "' is ", value, ", which is not supported");
-    }
-  }
-  for (const AttributeSpec& declared : spec.attributes()) {
-    if (find_attribute(attributes, declared.name) == nullptr) {
-      decline("attribute '", declared.name, "' cannot be read from a TFLite file");
-    }
-  }
-  return attributes;
-}
-
-/// The option `quantized_bias_type`, which only these three layers have.
-inline DType wide_sum_type(std::string_view builtin, const flat::Table& options) {
-  const bool has_it = builtin == "CONV_2D" || builtin == "FULLY_CONNECTED" || builtin == "TRANSPOSE_CONV";
-  const std::size_t code = has_it ? options.scalar<std::uint8_t>(builtin == "CONV_2D" ? 6 : 4) : 0;
-  return TensorEntry::element(code).dtype == DType::i32 ? DType::i32 : DType::i64;
 }
 
 /// Imports one subgraph into one region.

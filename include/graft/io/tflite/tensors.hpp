@@ -17,6 +17,9 @@
 
 namespace graft::detail::tflite {
 
+/// Stands for the scale 0 of a dead tensor or channel, which no type may have. It gives the same multipliers.
+inline constexpr double dead_scale = std::numeric_limits<float>::min();
+
 /// What `read` gives. Its errors name a tensor.
 template <std::invocable Read>
 auto about_tensor(std::string_view name, const Read& read) {
@@ -181,8 +184,7 @@ class TensorEntry {
     if (scales.empty() || (scales.size() == 1 && scales[0] == 0 && dtypes::indices.contains(plain.dtype()))) {
       return {};
     }
-    // A dead tensor or channel has a scale of 0. The least normal one gives the same multipliers, all 0.
-    std::ranges::replace(scales, 0.0, double{std::numeric_limits<float>::min()});
+    std::ranges::replace(scales, 0.0, dead_scale);
     Ints zero_points = parameters.numbers<std::int64_t>(zero_point_slot);
     if (zero_points.size() == 1) {
       zero_points = Ints(scales.size(), zero_points[0]);

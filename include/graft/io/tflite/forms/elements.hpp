@@ -1,9 +1,10 @@
-// Operators on element types that their ops do not declare.
+// Operators on element types and scales that their ops do not declare.
 #pragma once
 
 #include <cstddef>
 
 #include "graft/io/tflite/forms/given.hpp"
+#include "graft/io/tflite/tensors.hpp"
 
 namespace graft::detail::tflite::form {
 
@@ -14,6 +15,29 @@ inline Op cast(const Assembler& make, Given& op) {
   }
   op.operands[0] = make.recast(op.operands[0]);
   return make.recast(op.create(make).result(), op.results[0].quantization()).op();
+}
+
+inline bool is_dead(const Type& type) {
+  return type.is_quantized() && !type.quantization().is_per_channel() &&
+         type.quantization().scale() == dead_scale;
+}
+
+/// A tensor with a scale of 0 stands for zeros, and a product that has one is stored as its zero point.
+inline Op dead_tensor(const Assembler& make, Given& op) {
+  const bool gives_floats = op.spec->name == "tfl.dequantize";
+  if (op.operands.empty() || op.results.size() != 1 ||
+      !is_dead(gives_floats ? op.operands[0].type() : op.results[0])) {
+    return {};
+  }
+  const Op made = op.create(make);
+  const Type type = made.result().type();
+  if (!type.is_static()) {
+    return made;
+  }
+  made.erase();
+  return make.builder()
+      .constant(Tensor::splat(type, type.is_quantized() ? type.quantization().zero_point() : 0))
+      .op();
 }
 
 inline Op search_of_booleans(const Assembler& make, Given& op) {
