@@ -10,14 +10,14 @@ import make_int8
 import make_ops
 from make_int8 import RELU6, SAME, VALID
 from make_ops import INF, NAN, R, tf
-from tflite_model import Quant, options
+from tflite_model import Model, Quant, Tensor, options
 
 EDGES = np.float32([0.0, -0.0, INF, -INF, NAN, 1, -1, 0.4142, 3e38, -1e38, 1e-30, -2e-37])
 Y, X = (np.ascontiguousarray(grid) for grid in np.meshgrid(EDGES, EDGES))
 LOWEST, HIGHEST = np.iinfo(np.int32).min, np.iinfo(np.int32).max
 
 
-def tied(c: make_ops.Catalogue | make_int8.Catalogue, *shape: int) -> np.ndarray:
+def tied(c: make_ops.Catalogue, *shape: int) -> np.ndarray:
     return c.rng.choice(np.float32([INF, -INF, -INF, 0.0, -0.0, *range(-9, 9)]), shape)
 
 
@@ -135,23 +135,32 @@ def bits(c: make_ops.Catalogue) -> None:
     c.add("Atan2", lambda y, x, p, q: [tf.atan2(y, x), tf.atan2(p, q)], Y, X, c.real(20, 1), c.real(15), atol=2e-38, rtol=5e-7)
 
 
+def placing(c: make_int8.Catalogue, m: Model, dtype: str, quant: Quant | None) -> None:
+    def data(*shape: int) -> Tensor:
+        return m.input((c.bytes(*shape) if quant else c.real(*shape)).astype(dtype), quant)
+
+    def op(builtin: str, *operands: Tensor, results: int = 1) -> list[Tensor]:
+        return m.op(builtin, list(operands), quant, dtype=dtype, results=results)
+
+    x, at = data(3, 4, 5), m.input(indices(c, 3, 6, 2))
+    m.retype(op("TOPK_V2", data(2, 70), m.ints([6]), results=2)[1], "int32")
+    op("SCATTER_ND", at, data(6, 2), m.ints([3, 4, 2]))
+    op("SPARSE_TO_DENSE", at, m.ints([4, 3]), data(6), data(1))
+    if dtype != "uint8":  # For which TFLite has no kernel.
+        for start in ([0, 1, 2], [-4, HIGHEST, 9]):
+            op("DYNAMIC_UPDATE_SLICE", x, data(3, 1, 2), m.input(np.int32(start)))
+        op("DYNAMIC_UPDATE_SLICE", x, data(2, 4, 3), m.ints([1, 1, 1]))
+    op("MATRIX_DIAG", data(2, 3))
+    op("MATRIX_SET_DIAG", x, data(3, 4))
+    op("DILATE", x, m.ints([2, 1, 3]), m.constant(np.array([5], dtype), quant))
+    m.retype(op("HASHTABLE_LOOKUP", m.input(np.int32([4, -9, 3, 99, -2])), m.ints([-2, 4, 7]), x, results=2)[1], "uint8")
+    m.op("RANK", [x], None, dtype="int32")
+
+
 def builtins(c: make_int8.Catalogue) -> None:
-    for name, draw, quant in (("float", c.real, None), ("int8", c.bytes, Quant(0.1, -7))):
-        with c.case(f"placing_{name}") as m:
-            x, at = m.input(draw(3, 4, 5), quant), m.input(indices(c, 3, 6, 2))
-            best = m.op("TOPK_V2", [m.input(draw(2, 70) // 2, quant), m.ints([6])], quant, results=2)
-            m.retype(best[1], "int32")
-            m.op("SCATTER_ND", [at, m.input(draw(6, 2), quant), m.ints([3, 4, 2])], quant)
-            m.op("SPARSE_TO_DENSE", [at, m.ints([4, 3]), m.input(draw(6), quant), m.constant(draw(1), quant)], quant)
-            for start in ([0, 1, 2], [-4, HIGHEST, 9]):
-                m.op("DYNAMIC_UPDATE_SLICE", [x, m.input(draw(3, 1, 2), quant), m.input(np.int32(start))], quant)
-            m.op("DYNAMIC_UPDATE_SLICE", [x, m.input(draw(2, 4, 3), quant), m.ints([1, 1, 1])], quant)
-            m.op("MATRIX_DIAG", [m.input(draw(2, 3), quant)], quant)
-            m.op("MATRIX_SET_DIAG", [x, m.input(draw(3, 4), quant)], quant)
-            m.op("DILATE", [x, m.ints([2, 1, 3]), m.constant(draw(1), quant)], quant)
-            found = m.op("HASHTABLE_LOOKUP", [m.input(np.int32([4, -9, 3, 99, -2])), m.ints([-2, 4, 7]), x], quant, results=2)
-            m.retype(found[1], "uint8")
-            m.op("RANK", [x], None, dtype="int32")
+    for dtype, quant in (("float32", None), ("int8", Quant(0.1, -7)), ("uint8", Quant(0.1, 131))):
+        with c.case(f"placing_{dtype}") as m:
+            placing(c, m, dtype, quant)
     with c.case("segments") as m:
         m.kernels = "BUILTIN_WITHOUT_DEFAULT_DELEGATES"  # SEGMENT_SUM has one kernel, which only this one lists.
         x, ids = m.input(c.real(6, 3)), m.input(indices(c, 4, 6) - 1)

@@ -71,7 +71,7 @@ void for_draws(const std::function<bool(const OpSpec&)>& applies,
                const std::function<bool(const OpSpec&, OpDraw&, const Tensors& results)>& test) {
   const Dialect all = tf::dialect() + tfl::dialect() + tosa::dialect();
   for (const OpSpec* spec : all.ops()) {
-    if (spec->sample == nullptr || !applies(*spec)) {
+    if (spec->sample == nullptr || spec->has(Trait::effectful) || !applies(*spec)) {
       continue;
     }
     int used = 0;

@@ -58,6 +58,9 @@ inline Type infer_broadcast_args(const Signature& op) {
   return {op.dtype(0), {op.is_static() ? std::max(op.type(0).size(), op.type(1).size()) : dynamic}};
 }
 
+/// Only a size of 1 broadcasts with every other.
+inline std::optional<Range> any_fit(Op /*op*/) { return Range{1, 1}; }
+
 inline void sample_broadcast_args(Sampler& draw) {
   const DType dtype = draw.dtype(dtypes::indices);
   draw.ints(1, draw.related(draw.ints(0, draw.shape(1), dtype)), dtype);
@@ -172,8 +175,8 @@ inline constexpr auto Empty =
 
 /// The shape that two shapes broadcast to.
 inline constexpr auto BroadcastArgs =
-    declare<"tf.BroadcastArgs">(operands<"s0", "s1">, fact::moves<"s0", "s1">, detail::infer_broadcast_args,
-                                detail::sample_broadcast_args);
+    declare<"tf.BroadcastArgs">(operands<"s0", "s1">, fact::defined_within<"s0", "s1">(detail::any_fit),
+                                detail::infer_broadcast_args, detail::sample_broadcast_args);
 
 /// From `start` in steps of `delta`, up to and without `limit`.
 inline constexpr auto Range =

@@ -56,8 +56,8 @@ inline constexpr auto bitcast = declare<"tfl.bitcast">(
 inline constexpr auto rank = declare<"tfl.rank">(operands<"input">, Trait::types_only, tf::detail::infer_rank,
                                                  detail::sample_moving<tf::detail::sample_one_tensor>);
 inline constexpr auto broadcast_args = declare<"tfl.broadcast_args">(
-    operands<"s0", "s1">, fact::moves<"s0", "s1">, detail::plain<tf::detail::infer_broadcast_args>,
-    tf::detail::sample_broadcast_args);
+    operands<"s0", "s1">, fact::defined_within<"s0", "s1">(tf::detail::any_fit),
+    detail::plain<tf::detail::infer_broadcast_args>, tf::detail::sample_broadcast_args);
 
 /// StableHLO's arithmetic, as far as TFLite has kernels for it.
 inline constexpr auto stablehlo_add = detail::plain_pair<"tfl.stablehlo_add", dtypes::numbers>();

@@ -26,18 +26,20 @@ inline constexpr auto placements = rule_table(
         >> like_result(tf::ReverseSequence(stored(x), n, attrs_of(result)))),
     rule<"tfl-matrix-set-diag">(tfl::matrix_set_diag(x, y)
         >> like_result(tf::MatrixSetDiag(stored(x), stored(y)))),
-    rule<"tfl-matrix-diag">(tfl::matrix_diag(x) >> like_result(tf::MatrixDiag(stored(x)))),
-    rule<"tfl-scatter-nd">(tfl::scatter_nd(i, x, d) >> like_result(tf::ScatterNd(i, stored(x), d))),
     rule<"tfl-dilate">(tfl::dilate(x, constant(d), c)
         >> let(w = tf::Reshape(stored(c), ints()),
                like_result(fold(y.from(stored(x)), axis.in(range_of(0, rank_of(x))),
                                 if_else(dim_of(x, axis) == dim_of(result, axis), y,
                                         spaced_along(y, axis, item_of(d, axis), w)))))),
+    // These three fill with a byte of zero, so uint8 must not be seen as int8.
+    rule<"tfl-matrix-diag">(tfl::matrix_diag(x) >> quantized_like(result, tf::MatrixDiag(bits_of(x)))),
+    rule<"tfl-scatter-nd">(tfl::scatter_nd(i, x, d)
+        >> quantized_like(result, tf::ScatterNd(i, bits_of(x), d))),
     rule<"tfl-hashtable-lookup">(tfl::hashtable_lookup(y, table, x)
         >> let(p = tf::LowerBound(tf::ExpandDims(table, 0), tf::ExpandDims(y, 0)),
                i = tf::Minimum(flattened(p), size_of(table) - 1),
                is_found = tf::Equal(tf::Gather(table, i), y),
-               results(like_result(tf::Select(is_found, tf::Gather(stored(x), i), full_of(0))),
+               results(quantized_like(result, tf::Select(is_found, tf::Gather(bits_of(x), i), full_of(0))),
                        tf::Cast(is_found, attr<"DstT"> = DType::u8)))),
     rule<"tfl-segments">(first_op(x, i, n) >> second_op(x, i, n)).for_pairs(
         paired<"tfl-unsorted-segment-sum">(tfl::unsorted_segment_sum, tf::UnsortedSegmentSum),
