@@ -204,12 +204,50 @@ TEST_CASE_FIXTURE(Folder, "a shape may be written as Python prints it") {
 }
 
 TEST_CASE_FIXTURE(Folder, "info and --partial read on past what the reader does not support") {
-  const std::string model = "tests/io/saved_models/writes";
-  CHECK(graft("info " + model).out == Contains("it writes variable 'calls'"));
+  const std::string model = "tests/io/saved_models/partitioned";
+  CHECK(graft("info " + model).out == Contains("one part of variable 'weights'"));
   const Outcome partial = graft("lower --partial -o out.mlir " + model);
   CHECK(partial.status == 0);
-  CHECK(partial.err == Contains("is not lowered: it writes variable 'calls'"));
-  CHECK(graft("info out.mlir").out == Contains("tf.AssignAddVariableOp: 1"));
+  CHECK(partial.err == Contains("is not lowered: this is one part of variable 'weights'"));
+  CHECK(graft("info out.mlir").out == Contains("tf.VarHandleOp: 2"));
+}
+
+TEST_CASE_FIXTURE(Folder, "state lasts over the steps of a run, as a variable or as ports") {
+  write("sum.mlir", R"(func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+    %v = "tf.VarHandleOp"() {shared_name = "sum", graft.initial = dense<[10.0, 0.5]> : tensor<2xf32>}
+        : () -> tensor<!tf_type.resource>
+    "tf.AssignAddVariableOp"(%v, %x) : (tensor<!tf_type.resource>, tensor<2xf32>) -> ()
+    %y = "tf.ReadVariableOp"(%v) : (tensor<!tf_type.resource>) -> tensor<2xf32>
+    return %y : tensor<2xf32>
+  })");
+  CHECK(graft("info sum.mlir").out == Contains("state: 1\n  sum: tensor<2xf32>\n"));
+  CHECK(graft("info sum.mlir --json").out == Contains(R"("shape": [2], "initial": [10, 0.5]})"));
+  CHECK(graft("lower sum.mlir -o sum.tosa").err == Contains("with the extension EXT-VARIABLE"));
+  CHECK(graft("run sum.tosa --input x.npy --steps 2 -o out").status == 0);
+  CHECK(floats("out/0.npy") == std::vector<float>{11, -1.5, 14, -5.5});
+
+  CHECK(graft("lower sum.mlir --state ports -o ports.tosa").err == Contains("'sum' does not start as zeros"));
+  CHECK(graft("lower sum.mlir --target portable-no-variable").out ==
+        graft("lower sum.mlir --state ports").out);
+  CHECK(graft("run ports.tosa --input y.npy --input y.npy --output sum.next -o next").status == 0);
+  CHECK(floats("next/0.npy") == std::vector<float>{20, 40});
+
+  CHECK(graft("verify sum.mlir").err == Contains("only its first call was compared"));
+  CHECK(graft("verify sum.mlir --steps 3 --state ports").out == Contains("(tensor<3x2xf32>) agrees"));
+  refuses("run sum.mlir --input x.npy --steps 3 -o out", 1, {"its first axis must count the 3 steps"});
+  refuses("verify sum.mlir --steps 0", 2, {"--steps must be from 1"});
+  refuses("lower sum.mlir --state port", 2, {"--state takes 'variables' or 'ports'"});
+}
+
+TEST_CASE_FIXTURE(Folder, "a constant takes the place of an input") {
+  graft::write_npy(at("whole.npy"), graft::Tensor::of<std::int64_t>({2}, {1, 2}));
+  CHECK(graft("run model.pb --constant y=whole.npy --input x.npy --output sub -o out").status == 0);
+  CHECK(floats("out/0.npy") == std::vector<float>{0, -4, 2, -6});
+  CHECK(graft("info model.pb --constant y=y.npy").out == Contains("inputs: 1\n"));
+  graft::write_npy(at("odd.npy"), graft::Tensor::of<std::int64_t>({2}, {1, (1 << 24) + 1}));
+  refuses("lower model.pb --constant y=odd.npy", 1, {"input 'y'", "it is tensor<2xf32>, so it cannot be"});
+  refuses("lower model.pb --constant y=x.npy", 1, {"cannot have the shape"});
+  refuses("lower model.pb --constant y.npy", 2, {"is not NAME=FILE.npy"});
 }
 
 TEST_CASE_FIXTURE(Folder, "info lists what cannot be lowered, and lower refuses it by name") {

@@ -32,7 +32,7 @@ def step_flags(case: Case) -> list[str]:
 def graph_flags(case: Case, to_run: bool = False) -> list[str]:
     """Files with an axis for the calls are only for `run`. A name that starts with # stands for a tensor that has none."""
     by_shape = case.steps and not to_run
-    values = ["x".join(map(str, x.shape)) or "scalar" for x in case.first_inputs()] if by_shape else case.input_files()
+    values = ["x".join(map(str, x.shape)) or "scalar" for x in case.calls()[0]] if by_shape else case.input_files()
     named = [f"--input={name}={value}" for name, value in zip(case.inputs, values) if not name.startswith("#")]
     unnamed = [f"--input={value}" for name, value in zip(case.inputs, values) if name.startswith("#") and not by_shape]
     outputs = [f"--output={name}" for name in case.outputs if not name.startswith("#")]
@@ -77,7 +77,7 @@ def stages(args: argparse.Namespace, case: Case, scratch: Path) -> Stages:
     return {
         "lower": lambda: notes.append(call(graft, "lower", case.model, *flags, *args.flag, "-o", tosa)),
         "validate": lambda: validate(tosa, "".join(notes)),
-        "execute": lambda: expect(case, execute(tosa, case.first_inputs(), scratch), first_call=True),
+        "execute": lambda: expect(case, case.joined(execute(tosa, case.calls(), scratch))),
         "size": lambda: check_size(case, tosa),
         "run-source": lambda: expect(case, run_in_graft(graft, case.model, graph_flags(case, to_run=True), scratch / "source")),
         "run-tosa": lambda: expect(case, run_in_graft(graft, tosa, by_position, scratch / "target")),

@@ -110,6 +110,19 @@ def hoist_weights(source: Path, target: Path) -> list[np.ndarray]:
     return weights
 
 
+def copy_at_variables(source: Path) -> None:
+    """MLIR reads a variable in place, and writes garbage to one unless the operand has a buffer of its own."""
+    copy = "bufferization.alloc_tensor() copy"
+    text = source.read_text()
+    text = re.sub(r"%(\d+) = (tosa\.variable_read .* : (tensor<\w+>).*)", rf"%held\1 = \2\n%\1 = {copy}(%held\1) : \3", text)
+    text = re.sub(
+        r"(tosa\.variable_write .*), (%[\w#]+) : (tensor<\w+>)",
+        lambda m: f"%new{m.start()} = {copy}({m[2]}) : {m[3]}\n{m[1]}, %new{m.start()} : {m[3]}",
+        text,
+    )
+    source.write_text(text)
+
+
 def compile_library(source: Path, scratch: Path) -> Path:
     lowered, ir, library = scratch / "llvm.mlir", scratch / "main.ll", scratch / "main.so"
     call(LLVM / "bin/mlir-opt", f"--pass-pipeline={TO_LLVM}", source, "-o", lowered)
@@ -120,7 +133,7 @@ def compile_library(source: Path, scratch: Path) -> Path:
     return library
 
 
-def invoke(library: Path, inputs: list[np.ndarray], results: Signature, out: Path) -> None:
+def invoke(library: Path, inputs: list[np.ndarray], results: Signature, out: Path, step: int) -> None:
     """A memref descriptor is 64-bit words: two pointers, an offset, the sizes, the strides."""
     descriptors = [
         np.array([x.ctypes.data, x.ctypes.data, 0, *x.shape, *(s // x.itemsize for s in x.strides)], np.int64) for x in inputs
@@ -137,20 +150,27 @@ def invoke(library: Path, inputs: list[np.ndarray], results: Signature, out: Pat
         raw = ctypes.string_at(data + offset * size, span * size)
         if dtype is np.bool_:
             raw = (np.frombuffer(raw, np.uint8) & 1).tobytes()
-        np.save(out / f"{k}.npy", np.ndarray(shape, dtype, raw, strides=[s * size for s in strides]))
+        np.save(out / f"{step}.{k}.npy", np.ndarray(shape, dtype, raw, strides=[s * size for s in strides]))
 
 
-def execute(source: Path, inputs: list[np.ndarray], scratch: Path) -> list[np.ndarray]:
+def execute(source: Path, calls: list[list[np.ndarray]], scratch: Path) -> list[list[np.ndarray]]:
+    """The results of each call. All are made in one process, which keeps the variables."""
     arguments, results = signature(source)
-    if [shape for shape, _ in arguments] != [x.shape for x in inputs]:
-        raise Failure(f"@main takes {[shape for shape, _ in arguments]}, expected {[x.shape for x in inputs]}")
-    typed = [np.array(x, dtype, order="C") for x, (_, dtype) in zip(inputs, arguments)]
-    typed += hoist_weights(source, scratch / "hoisted.mlir")
+    if [shape for shape, _ in arguments] != [x.shape for x in calls[0]]:
+        raise Failure(f"@main takes {[shape for shape, _ in arguments]}, expected {[x.shape for x in calls[0]]}")
+    weights = hoist_weights(source, scratch / "hoisted.mlir")
+    copy_at_variables(scratch / "hoisted.mlir")
     library = compile_library(scratch / "hoisted.mlir", scratch)
-    child = multiprocessing.get_context("fork").Process(target=invoke, args=(library, typed, results, scratch))
+
+    def invoke_all() -> None:
+        for step, inputs in enumerate(calls):
+            typed = [np.array(x, dtype, order="C") for x, (_, dtype) in zip(inputs, arguments)]
+            invoke(library, typed + [weight.copy() for weight in weights], results, scratch, step)
+
+    child = multiprocessing.get_context("fork").Process(target=invoke_all)
     child.start()
     child.join(900)
     if child.exitcode != 0:
         child.kill()
         raise Failure(f"the compiled program crashed or hung (status {child.exitcode})")
-    return [np.load(scratch / f"{k}.npy") for k in range(len(results))]
+    return [[np.load(scratch / f"{step}.{k}.npy") for k in range(len(results))] for step in range(len(calls))]

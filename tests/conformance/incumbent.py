@@ -72,7 +72,7 @@ def score(job: tuple[Case, Path]) -> tuple[str, str]:
     if left := {op for op in op_names(tosa) if not op.startswith(("tosa.", "func."))}:
         return "unconverted", " ".join(sorted(left))
     try:
-        results = execute(tosa, [np.load(f) for f in case.input_files()], tosa.parent)
+        results = case.joined(execute(tosa, case.calls(), tosa.parent))
     except Failure as failure:
         return "unrunnable", str(failure)
     if problem := case.mismatch(results):

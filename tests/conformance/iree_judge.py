@@ -42,7 +42,7 @@ def stages(args: argparse.Namespace, case: Case, scratch: Path) -> Stages:
     model = scratch / "tosa.mlir"
     return {
         "lower": lambda: call(args.graft, "lower", case.model, *graph_flags(case), "--target=iree", *args.flag, "-o", model),
-        "iree": lambda: expect(case, run_on_iree(args.graft, model, case.first_inputs()), first_call=True),
+        "iree": lambda: expect(case, run_on_iree(args.graft, model, case.calls()[0]), first_call=True),
     }
 
 

@@ -35,10 +35,14 @@ def tables(table: Table, slot: int) -> list[Table]:
     return [Table(table.Bytes, table.Indirect(at)) for at in elements(table, slot)]
 
 
+def entry_block(model: Path) -> Table:
+    data = model.read_bytes()
+    return tables(tables(Table(data, int.from_bytes(data[:4], "little")), 1)[0], 1)[0]
+
+
 def signature(model: Path) -> tuple[dict[str, type], dict[str, type]]:
     """The names and types of the inputs and outputs, which the reference model must be told."""
-    data = model.read_bytes()
-    block = tables(tables(Table(data, int.from_bytes(data[:4], "little")), 1)[0], 1)[0]
+    block = entry_block(model)
     dtypes = {t.String(t.Pos + field(t, 0)): t.Get(Uint32Flags, t.Pos + field(t, 2)) for t in tables(block, 2)}
     inputs, outputs = ({n.decode(): DTYPES[dtypes[n]] for n in map(block.String, elements(block, slot))} for slot in (3, 4))
     return inputs, outputs
@@ -55,6 +59,15 @@ def run_reference(model: Path, given: list[np.ndarray], *options: str) -> list[n
             flags.append(f"--{role}_file={','.join(f'{prefix}{k}.npy' for k in range(len(names)))}")
     call(REFERENCE_MODEL, *flags, *options, "--tosa_level=EIGHTK")
     return [np.load(model.with_name(f"out{k}.npy")) for k in range(len(outputs))]
+
+
+def run_calls(model: Path, calls: list[list[np.ndarray]]) -> list[list[np.ndarray]]:
+    """Each run leaves the variables in files, from which the next one starts."""
+    names = [t.String(t.Pos + field(t, 0)).decode() for t in tables(entry_block(model), 2) if field(t, 4)]
+    files = [f"variable{k}.npy" for k in range(len(names))]
+    flags = [f"--variable_name={','.join(names)}", f"--variable_file={','.join(files)}"] if names else []
+    resume = "--initialize_variable_tensor_from_numpy"
+    return [run_reference(model, given, *flags, f"{resume}={min(step, len(names), 1)}") for step, given in enumerate(calls)]
 
 
 def check_rewritten(graft: str, model: Path) -> None:
@@ -75,7 +88,7 @@ def stages(args: argparse.Namespace, case: Case, scratch: Path) -> Stages:
     by_position = flags_by_position(case)
     return {
         "lower": lambda: call(args.graft, "lower", case.model, *graph_flags(case), *args.flag, "-o", model),
-        "reference": lambda: expect(case, run_reference(model, case.first_inputs()), first_call=True),
+        "reference": lambda: expect(case, case.joined(run_calls(model, case.calls()))),
         "run-tosa": lambda: expect(case, run_in_graft(args.graft, model, by_position, scratch / "target")),
         "rewrite": lambda: check_rewritten(args.graft, model),
         **({"vela": lambda: compile_with_vela(model)} if args.vela else {}),

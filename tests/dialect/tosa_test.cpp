@@ -74,8 +74,9 @@ TEST_CASE("every sampler draws well-typed ops, which the kernels can run") {
   for (const OpSpec* spec : all.ops()) {
     INFO(std::string(spec->name));
     REQUIRE(shipped::tosa_kernels().find(*spec) != nullptr);
+    const bool runs_alone = spec->regions == 0 && !spec->has(Trait::effectful);
     int ran = 0;
-    for (std::uint64_t seed = 0; seed < 40 && spec->regions == 0; ++seed) {
+    for (std::uint64_t seed = 0; seed < 40 && runs_alone; ++seed) {
       const support::OpDraw draw(*spec, seed);
       const Single single(*spec, draw.operands, draw.attributes);
       try {
@@ -86,7 +87,7 @@ TEST_CASE("every sampler draws well-typed ops, which the kernels can run") {
         CHECK((error.kind() == Error::Kind::overflow || error.cause().starts_with("TOSA does not define")));
       }
     }
-    CHECK((ran >= 20 || spec->regions != 0));
+    CHECK((ran >= 20 || !runs_alone));
   }
 }
 

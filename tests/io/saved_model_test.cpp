@@ -11,6 +11,7 @@
 #include "graft/ir/verifier.hpp"
 #include "graft/kernels/interpreter.hpp"
 #include "graft/kernels/tf.hpp"
+#include "graft/passes/variables.hpp"
 #include "io/graphdef_writer.hpp"
 #include "io/table_checksums.hpp"
 
@@ -164,8 +165,16 @@ TEST_CASE("the meta graph for serving is chosen, and without a signature its nod
   CHECK_THROWS_WITH(parse_model(training, "m", dialect()), Contains("its output nodes must be named"));
 }
 
-TEST_CASE("variables that are no constants of the checkpoint are refused by name") {
-  CHECK_THROWS_WITH(read("writes"), Contains("(tf.AssignAddVariableOp): it writes variable 'calls'"));
+TEST_CASE("a variable that is written is state, even if no output needs it") {
+  Graph graph = read("writes");
+  resolve_variables(graph, tf::kernels());
+  const std::vector<Variable> state = variables_of(graph);
+  REQUIRE(state.size() == 1);
+  CHECK(state[0].name == "calls");
+  CHECK(state[0].initial == Tensor::of<float>({}, {0}));
+}
+
+TEST_CASE("variables that have no value in the checkpoint are refused by name") {
   CHECK_THROWS_WITH(read("partitioned"), Contains("one part of variable 'weights'"));
 
   const std::string text = "saved_model.pbtxt";

@@ -370,15 +370,13 @@ TEST_CASE("every kind of operator that is not supported is named at once") {
   CHECK(message.find("node 'y': builtin operator 999 is not known") != std::string::npos);
 }
 
-TEST_CASE("the operators on a variable are all named, or all carried in their order") {
+TEST_CASE("the operators on a variable are read in their order, also if no output needs them") {
   const std::string bytes =
       Writer().write({{{{{"x"}, {"v", {}, resource}, {"y"}},
                         {0},
                         {2},
                         {{var_handle, {}, {1}}, {read_variable, {1}, {2}}, {assign_variable, {1, 0}, {}}}}}});
-  CHECK(refusal(bytes).starts_with("m: 3 kinds of operator are not supported"));
-  const Graph graph =
-      parse(to_mlir(parse(bytes, {.outputs = {"y:0"}, .on_unsupported = [](const Error&) {}})));
+  const Graph graph = parse(to_mlir(parse(bytes, {.outputs = {"y:0"}})));
   const std::vector<Op> ops = graph.main().ops();
   REQUIRE(ops.size() == 3);
   CHECK(ops[1].name() == "tfl.read_variable");
@@ -421,7 +419,6 @@ TEST_CASE("other kinds of tensors and of quantisation are refused by name") {
     model.subgraphs[0].tensors[1] = weights;
     return refusal(model).substr(std::string_view("m: node 'y' (FULLY_CONNECTED): ").size());
   };
-  CHECK(refused({.name = "w", .is_variable = true}) == "tensor 'w': variables are not supported");
   CHECK(refused({"w", {}, bfloat16}) == "tensor 'w': the element type bfloat16 is not supported");
   CHECK(refused({"w", {}, int4}) == "tensor 'w' is tensor<3x2xi8>, but its buffer has 6 bytes");
   CHECK(refusal(unary(quantize, {"x"}, {"y", {2}, int4, 0, {1}, {0}}))

@@ -140,10 +140,10 @@ TEST_CASE("every legal op survives the file, with its attributes and constants")
         continue;
       }
       const Graph read = parse(to_tosa(graph));
-      const Op again = read.main().results()[0].op();
+      const Op again = read.main().ops().back();
       REQUIRE(again.is(*spec));
       CHECK(again.attributes() == op.attributes());
-      CHECK(again.result().type() == op.result().type());
+      CHECK(infer(again) == infer(op));
       for (std::size_t i = 0; i < op.operand_count(); ++i) {
         CHECK(*again.operand(i).constant() == *op.operand(i).constant());
       }

@@ -185,7 +185,8 @@ TEST_CASE("blame names a wrong pass, and not the rules that come after it") {
 
 TEST_CASE("effects keep their order when a branch is inlined or rebuilt") {
   const auto effects = [](const std::string& middle) {
-    const Outcome out = run(lowering_for(targets::portable()), between_reads(middle), {.partial = true});
+    const Outcome out =
+        run(lowering_for(targets::portable()).remove("variables"), between_reads(middle), {.partial = true});
     CHECK(out.refusal == "");
     // The first result is the later read.
     CHECK(out.graph.main().results()[0].op() == out.graph.main().ops().back());
@@ -199,6 +200,76 @@ TEST_CASE("effects keep their order when a branch is inlined or rebuilt") {
         "tf.ReadVariableOp my.first tf.AssignVariableOp my.last tf.ReadVariableOp");
   CHECK(effects(branch_on("%c", "\"my.print\"(%x) : (tensor<2xf32>) -> ()\n")) ==
         "tf.ReadVariableOp my.print tosa.cond_if tf.ReadVariableOp");
+}
+
+TEST_CASE("the handle that is an argument becomes a variable, which a branch may write") {
+  const Outcome out = run(lowering_for(targets::portable()), between_reads(branch_on("%c", write_x)));
+  CHECK(out.warnings == "the model gives variable 'arg0' no initial value, so it starts as zeros\n");
+  const Tensors inputs{Tensor::of<float>({3, 2}, {1, 2, 3, 4, 5, 6}),
+                       Tensor::of<bool>({3}, {true, false, true})};
+  const Tensors results = run_steps(out.graph, shipped::kernels(), inputs, 3);
+  CHECK(results[0] == Tensor::of<float>({3, 2}, {1, 2, 1, 2, 5, 6}));
+  CHECK(results[1] == Tensor::of<float>({3, 2}, {0, 0, 1, 2, 1, 2}));
+}
+
+TEST_CASE("a variable or a stack stays where its values cannot be followed") {
+  const auto why = [](const std::string& middle) {
+    const Outcome out = run(lowering_for(targets::portable()), between_reads(middle));
+    CHECK(out.refusal == Contains("cannot be lowered"));
+    return out.warnings;
+  };
+  const auto loop = [](const std::string& condition, const std::string& body) {
+    return "\"tf.WhileRegion\"() ({\n" + condition + "\"tf.Yield\"(%c) : (tensor<i1>) -> ()\n}, {\n" + body +
+           "\"tf.Yield\"() : () -> ()\n}) : () -> ()\n";
+  };
+  CHECK(why("") == Contains("the model gives variable 'arg0' no value"));
+  CHECK(why(write_x + "\"my.train\"(%v) : (" + resource + ") -> ()\n") ==
+        Contains("(my.train): this op is not supported on a variable"));
+  CHECK(why("\"tf.AssignVariableOp\"(%v, %c) : (" + resource + ", tensor<i1>) -> ()\n") ==
+        Contains("'arg0' holds both tensor<2xf32> and tensor<i1>"));
+  CHECK(why(loop(write_x, "")) == Contains("the condition of a loop changes 'arg0'"));
+  CHECK(why("%w = \"tf.VarHandleOp\"() {shared_name = \"w\"} : () -> " + resource +
+            "\n%h = \"tf.IfRegion\"(%c) ({\n\"tf.Yield\"(%v) : (" + resource +
+            ") -> ()\n}, {\n\"tf.Yield\"(%w) : (" + resource + ") -> ()\n}) : (tensor<i1>) -> " + resource +
+            "\n\"tf.AssignVariableOp\"(%h, %x) : (" + resource + ", tensor<2xf32>) -> ()\n") ==
+        Contains("one handle may stand for 'arg0' or for 'w'"));
+  CHECK(why(write_x + "%n = \"tf.Const\"() {value = dense<-1> : tensor<i32>} : () -> tensor<i32>\n" +
+            "%s = \"tf.StackV2\"(%n) : (tensor<i32>) -> " + resource + '\n' +
+            loop("",
+                 "%p = \"tf.StackPushV2\"(%s, %x) : (" + resource + ", tensor<2xf32>) -> tensor<2xf32>\n")) ==
+        Contains("it has no constant 'max_size'"));
+}
+
+TEST_CASE("TOSA's variables may be used in any order and region, and are read in either form") {
+  const Graph source = parse(R"(module {
+    tosa.variable @"a b" = dense<3.0> : tensor<f32>
+    tosa.variable @blank : tensor<f32>
+    func.func @main(%x: tensor<f32>, %c: tensor<i1>) -> tensor<f32> {
+      tosa.variable_write @blank, %x : tensor<f32>
+      "tosa.cond_if"(%c) ({
+        %old = tosa.variable_read @"a b" : tensor<f32>
+        %more = "tosa.variable_read"() <{name = "blank"}> : () -> tensor<f32>
+        %new = tosa.add %old, %more : (tensor<f32>, tensor<f32>) -> tensor<f32>
+        tosa.variable_write @"a b", %new : tensor<f32>
+        tosa.yield
+      }, {
+        tosa.yield
+      }) : (tensor<i1>) -> ()
+      %y = tosa.variable_read @"a b" : tensor<f32>
+      return %y : tensor<f32>
+    }
+  })");
+  const Outcome out = run(lowering_for(targets::tosa_1_0()), source);
+  CHECK(out.ops == "tosa.variable_read tosa.add tosa.cond_if tosa.variable_write tosa.variable_write");
+  const Tensors inputs{Tensor::of<float>({3}, {1, 10, 100}), Tensor::of<bool>({3}, {true, false, true})};
+  for (const Graph* graph : {&source, &out.graph}) {
+    for (const MlirForm form : {MlirForm::custom, MlirForm::generic}) {
+      CHECK(run_steps(parse(to_mlir(*graph, form)), shipped::kernels(), inputs, 3)[0] ==
+            Tensor::of<float>({3}, {4, 4, 104}));
+    }
+  }
+  CHECK_THROWS_WITH(parse("tosa.variable @v : tensor<f32>\ntosa.variable @v : tensor<f32>"),
+                    Contains("declared twice"));
 }
 
 TEST_CASE("a rule with two roots does not pull one effect ahead of another") {

@@ -10,15 +10,25 @@
 
 namespace graft::detail {
 
+inline Value complex_of(Builder& builder, Value pairs) {
+  const Op parts = builder.create(tf::Unpack, Values{pairs}, {{"num", 2}, {"axis", -1}});
+  return builder.create(tf::Complex, parts.results()).result();
+}
+
+inline Value pairs_of(Builder& builder, Value numbers) {
+  const Values parts{tf::Real(builder, numbers), tf::Imag(builder, numbers)};
+  return builder.create(tf::Pack, parts, {{"axis", -1}}).result();
+}
+
 /// The definitions give pairs, and their users still see complex numbers.
 inline void pair_definitions(const Values& values) {
   for (const Value value : values) {
     if (value.dtype() == DType::complex64) {
       value.set_type(as_pairs(value.type()));
       Builder builder = builder_at(value.op());
-      const Op parts = builder.create(tf::Unpack, Values{value}, {{"num", 2}, {"axis", -1}});
-      value.replace_uses(builder.create(tf::Complex, parts.results()).result());
-      parts.use(0).set(value);
+      const Value numbers = complex_of(builder, value);
+      value.replace_uses(numbers);
+      numbers.op().operand(0).op().use(0).set(value);
     }
   }
 }
@@ -28,8 +38,7 @@ inline void pair_operands(Op op) {
     if (const Value value = use.value(); value.dtype() == DType::complex64) {
       Builder builder(op.parent());
       builder.derive_from(value.op());
-      const Values parts{tf::Real(builder, value), tf::Imag(builder, value)};
-      use.set(builder.create(tf::Pack, parts, {{"axis", -1}}).result());
+      use.set(pairs_of(builder, value));
     }
   }
 }

@@ -57,8 +57,8 @@ inline std::vector<Pass> lowering_passes(const Target& target, const RuleSet& ru
   const auto validation = [target](Graph& graph, const PassContext& context) {
     validate(graph, context, target);
   };
-  const auto state = [target](Graph& graph, const PassContext& context) {
-    fit_state(graph, context, target);
+  const auto state_ports = [target](Graph& graph, const PassContext& context) {
+    make_state_ports(graph, context, target);
   };
   // clang-format off
   return {
@@ -66,6 +66,7 @@ inline std::vector<Pass> lowering_passes(const Target& target, const RuleSet& ru
       pass("store-ports",  store_quantized_ports,     "makes quantised inputs and results plain integers"),
       // Before lists, which is what stacks become.
       pass("variables",    resolve_variables_pass,    "turns variables and stacks into data flow"),
+      pass("state-ports",  state_ports,               "makes state inputs and results, if the target has no variables"),
       pass("lists",        densify_lists_pass,        "turns tensor lists and arrays into tensors"),
       // Before folding, so that what a loop never changes is a constant inside it.
       pass("prune",        prune_control_flow,        "drops what branches and loops give or carry for nothing"),
@@ -84,7 +85,7 @@ inline std::vector<Pass> lowering_passes(const Target& target, const RuleSet& ru
       pass("control-flow", lower_control_flow,        "makes branches and loops TOSA's, which capture nothing"),
       // After control flow, since only TOSA's ops say that they can be narrowed.
       pass("narrow",       narrow_types,              "turns i64 into i32, and u8 into i8"),
-      pass("state",        state,                     "keeps state in TOSA's variables, or makes it ports"),
+      pass("split-state",  fit_state,                 "keeps what TOSA's variables cannot hold as bytes"),
       pass("merge",        remove_common_subexpressions, "keeps one of each group of equal ops"),
       pass("validate",     validation,                "names the nodes that the target cannot take"),
   };

@@ -1,4 +1,4 @@
-// The pass that fits a model's variables to the target: as TOSA's, which hold few types, or as ports.
+// The passes that fit a model's variables to the target: as ports, or as TOSA's, which hold few types.
 #pragma once
 
 #include <map>
@@ -37,7 +37,7 @@ inline std::map<std::string, StateAccesses> state_of(Region function) {
   return is_resolved ? all : decltype(all)();
 }
 
-inline void make_state_ports(Region function, const PassContext& context) {
+inline void add_ports(Region function, const PassContext& context) {
   const std::map<std::string, StateAccesses> all = state_of(function);
   Builder builder(function);
   Values arguments;
@@ -66,51 +66,79 @@ inline void make_state_ports(Region function, const PassContext& context) {
   builder.set_results(results, std::move(names));
 }
 
+inline void make_state_ports(Graph& graph, const PassContext& context, const Target& target) {
+  if (!target.has("variable") && has_op(graph, tosa::detail::is_access)) {
+    for (const Region function : graph.functions()) {
+      add_ports(function, context);
+    }
+    remove_dead_code(graph);
+  }
+}
+
+// A wider integer is kept as its bytes. All but the highest are stored less 128, so that plain sums take them
+// apart and join them: not every NPU has bitwise ops, or a cast that drops bits.
+
+inline constexpr int byte_offset = 128;
+
 /// Byte number `index` of each element, from the lowest.
 inline Tensor byte_of(const Tensor& whole, std::size_t index) {
   const std::size_t width = byte_width(whole.dtype());
+  const auto offset = static_cast<std::byte>(index + 1 == width ? 0 : byte_offset);
   Tensor part = Tensor::uninitialized(Type(DType::i8, whole.is_splat() ? Shape{} : whole.shape()));
   for (std::size_t i = 0; i < part.bytes().size(); ++i) {
-    part.mutable_bytes()[i] = whole.bytes()[(i * width) + index];
+    part.mutable_bytes()[i] = whole.bytes()[(i * width) + index] ^ offset;
   }
   return whole.is_splat() ? part.repeated(whole.shape()) : part;
 }
 
-/// The number whose bytes are `high`, if there are any yet, and then `low`.
-inline Value with_low_byte(Builder& builder, Value high, Value low, DType dtype) {
-  const Value wide = tosa::cast(builder, low, attr<"to"> = dtype);
-  return high ? tosa::bitwise_or(builder, tosa::logical_left_shift(builder, high, 8),
-                                 tosa::bitwise_and(builder, wide, UINT8_MAX))
-              : wide;
+inline Value converted(Builder& builder, Value value, DType dtype) {
+  return value.dtype() == dtype ? value : tosa::cast(builder, value, attr<"to"> = dtype);
 }
 
-/// Keeps each byte of a boolean or a wider integer in an i8 variable of its own.
-inline void split_into_bytes(const std::string& whole, const StateAccesses& state,
-                             resources::FreeNames& names) {
-  const DType dtype = state.initial.dtype();
-  const std::size_t width = byte_width(dtype);
-  Value joined;
-  for (std::size_t index = width; index-- > 0;) {
-    const Text name = width == 1 ? whole : names.take(str(whole, ".byte", index));
-    const Value initial = builder_at(state.initial.op()).constant(byte_of(*state.initial.constant(), index));
-    if (state.read) {
-      Builder builder = builder_at(state.read);
-      joined =
-          with_low_byte(builder, joined, tosa::variable_read(builder, initial, attr<"name"> = name), dtype);
-    }
-    if (state.write) {
-      Builder builder = builder_at(state.write);
-      Value part = state.write.operand(1);
-      part = index == 0 ? part : tosa::arithmetic_right_shift(builder, part, static_cast<int>(8 * index));
-      part = tosa::cast(builder, part, attr<"to"> = DType::i8);
-      builder.create(tosa::variable_write, Values{initial, part}, {{"name", name}});
-    }
+inline Value joined_bytes(Builder& builder, const Values& bytes, DType dtype) {
+  Value whole = bytes.back();
+  for (auto byte = bytes.rbegin() + 1; byte != bytes.rend(); ++byte) {
+    const Value high = tosa::logical_left_shift(builder, converted(builder, whole, DType::i32), 8);
+    whole = tosa::add(builder, high, tosa::add(builder, converted(builder, *byte, DType::i32), byte_offset));
   }
-  if (state.write) {
-    state.write.erase();
+  return converted(builder, whole, dtype);
+}
+
+inline Values bytes_of(Builder& builder, Value whole) {
+  Values bytes;
+  for (std::size_t left = byte_width(whole.dtype()); left > 1; --left) {
+    const Value wide = converted(builder, whole, DType::i32);
+    whole = tosa::arithmetic_right_shift(builder, wide, 8);
+    const Value low = tosa::sub(builder, wide, tosa::logical_left_shift(builder, whole, 8));
+    bytes.push_back(converted(builder, tosa::sub(builder, low, byte_offset), DType::i8));
+  }
+  bytes.push_back(converted(builder, whole, DType::i8));
+  return bytes;
+}
+
+/// Replaces the accesses to a variable by those to its bytes.
+inline void split_variable(const std::string& name, const StateAccesses& state, resources::FreeNames& names) {
+  const Tensor initial = *state.initial.constant();
+  std::vector<Variable> parts;
+  for (std::size_t i = 0, width = byte_width(initial.dtype()); i < width; ++i) {
+    parts.push_back({width == 1 ? name : names.take(str(name, ".byte", i)), byte_of(initial, i)});
   }
   if (state.read) {
-    replace_op(state.read, {joined});
+    Builder builder = builder_at(state.read);
+    Values bytes;
+    for (const Variable& part : parts) {
+      bytes.push_back(tosa::variable_read(builder, builder.constant(part.initial), attr<"name"> = part.name));
+    }
+    replace_op(state.read, {joined_bytes(builder, bytes, initial.dtype())});
+  }
+  if (state.write) {
+    Builder builder = builder_at(state.write);
+    const Values bytes = bytes_of(builder, state.write.operand(1));
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      builder.create(tosa::variable_write, Values{builder.constant(parts[i].initial), bytes[i]},
+                     {{"name", parts[i].name}});
+    }
+    state.write.erase();
   }
 }
 
@@ -120,12 +148,12 @@ inline void fit_variables(Region function, resources::FreeNames names) {
       std::exchange(state.read, {}).erase();
     }
     if (DTypes(DType::boolean | DType::i16 | DType::i32).contains(state.initial.dtype())) {
-      split_into_bytes(name, state, names);
+      split_variable(name, state, names);
     }
   }
 }
 
-inline void fit_state(Graph& graph, const PassContext& context, const Target& target) {
+inline void fit_state(Graph& graph) {
   const std::vector<Variable> variables = variables_of(graph);
   if (variables.empty()) {
     return;
@@ -134,9 +162,9 @@ inline void fit_state(Graph& graph, const PassContext& context, const Target& ta
   for (const Variable& variable : variables) {
     names.take(variable.name);
   }
+  // Each function has a copy of the names, so that those which share a variable name its bytes alike.
   for (const Region function : graph.functions()) {
-    // Each function has a copy of the names, so that those which share a variable name its bytes alike.
-    target.has("variable") ? fit_variables(function, names) : make_state_ports(function, context);
+    fit_variables(function, names);
   }
   remove_dead_code(graph);
 }

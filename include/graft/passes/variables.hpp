@@ -39,7 +39,7 @@ inline void drop_initializer(Op once, const Survey& survey) {
   for (const Op op : once.region(0).ops()) {
     if (survey.subject(op) != nullptr) {
       Builder builder = builder_at(op);
-      replace_op(op, {builder.constant(Tensor::splat(Type(DType::i32, {}), 0))});
+      replace_op(op, {number(builder, 0)});
     }
   }
   if (once.result_count() == 0 && std::ranges::all_of(once.region(0).ops(), &Op::is_pure)) {
@@ -96,7 +96,8 @@ inline std::unordered_set<std::string> complete(const Graph& graph, Survey& surv
     if (resource.problem.empty() && resource.is_written && resource.type) {
       resource.name = names.take(resource.name.empty() ? "state" : resource.name);
       if (!resource.initial) {
-        resource.initial = Tensor::splat(*resource.type, 0);
+        const Tensor zeros = Tensor::splat(as_pairs(*resource.type), 0);
+        resource.initial = resource.type->dtype() == DType::complex64 ? from_pairs(zeros) : zeros;
         guessed.insert(resource.name);
       }
     }

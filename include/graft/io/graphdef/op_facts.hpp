@@ -21,10 +21,11 @@ inline bool is_placeholder(const NodeDef& node) {
 }
 
 inline bool has_no_results(const NodeDef& node) {
-  return is_one_of(node.op,
+  return node.op.starts_with("ResourceScatter") || node.op.starts_with("ResourceApply") ||
+         is_one_of(node.op,
                    {"NoOp", "Assert", "PrintV2", "ControlTrigger", "AssignVariableOp", "AssignAddVariableOp",
                     "AssignSubVariableOp", "Save", "SaveV2", "MergeV2Checkpoints", "InitializeTableV2",
-                    "LookupTableImportV2", "MakeIterator"});
+                    "LookupTableImportV2", "MakeIterator", "ResourceStridedSliceAssign", "StackCloseV2"});
 }
 
 inline bool is_predicate(const NodeDef& node) {
@@ -38,7 +39,7 @@ inline bool is_inert(const NodeDef& node) {
   return is_placeholder(node) || is_predicate(node) ||
          is_one_of(node.op, {"Const", "PlaceholderWithDefault", "NoOp", "Assert", "CheckNumerics", "Identity",
                              "IdentityN", "Print", "PrintV2", "StringFormat", "ReadVariableOp", "VarHandleOp",
-                             "PartitionedCall", "StatelessIf", "StatelessWhile"});
+                             "PartitionedCall", "StatelessIf", "StatelessWhile", "ControlTrigger"});
 }
 
 /// The attribute that states the element type of the first result, if the node has one.
@@ -86,7 +87,8 @@ inline std::optional<Type> guess_element(const NodeDef& node, std::size_t index)
   if (index == 1 && is_one_of(node.op, {"TensorListConcat", "TensorListConcatV2", "TensorArrayConcatV3"})) {
     return Type::unranked(DType::i64);
   }
-  if (index == 0 && is_one_of(node.op, {"VarHandleOp", "TensorArrayV3", "HashTableV2", "IteratorV2"})) {
+  if (index == 0 &&
+      is_one_of(node.op, {"VarHandleOp", "StackV2", "TensorArrayV3", "HashTableV2", "IteratorV2"})) {
     return Type::of_opaque("!tf_type.resource");
   }
   if (is_one_of(node.op,
@@ -100,10 +102,14 @@ inline std::optional<Type> guess_element(const NodeDef& node, std::size_t index)
   if (is_one_of(node.op, {"TensorArrayV3", "TensorArrayWriteV3", "TensorArrayScatterV3"})) {
     return Type::unranked(DType::f32);  // The flow, which orders the ops on an array.
   }
-  for (const DataType* dtype : {stated_result_dtype(node), node.get_if<DataType>("element_dtype")}) {
+  for (const DataType* dtype : {stated_result_dtype(node), node.get_if<DataType>("element_dtype"),
+                                node.get_if<DataType>("elem_type")}) {
     if (dtype != nullptr) {
       return to_type(*dtype);
     }
+  }
+  if (node.op == "VariableShape") {
+    return Type::unranked(DType::i32);  // A file may leave out the default of 'out_type'.
   }
   const Attr* data = stated_operand_dtype(node);
   return data == nullptr ? std::nullopt : std::optional(to_type(*data->get_if<DataType>()));

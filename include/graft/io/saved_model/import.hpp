@@ -1,7 +1,8 @@
 // Reads a SavedModel, the folder that TensorFlow 1, TensorFlow 2 and Keras export for serving.
 //
-// One signature becomes the entry `main`, and the variables that it needs become constants. Its inputs and
-// outputs are selected by their keys. Only if the model has no signature are they selected by node.
+// One signature becomes the entry `main`, and the variables that it needs get the checkpoint's values. Its
+// inputs and outputs are selected by their keys. Only if the model has no signature are they selected by
+// node.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// Freezes a meta graph: each variable that is needed becomes a constant, which also stands for its handle.
+// Freezes a meta graph: each variable that is needed becomes a constant, which also stands for its handle. If
+// any is written, the handles stay instead, and carry the checkpoint's tensors as their initial values.
 //
 // Names do not tell which tensor of the checkpoint a variable holds, but the saver's restore op does, in
 // TensorFlow 1 and 2 alike: it assigns each result of a RestoreV2 node to a variable.
@@ -7,6 +8,7 @@
 #include <algorithm>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -14,10 +16,11 @@
 #include <utility>
 #include <vector>
 
+#include "graft/dialect/resources.hpp"
 #include "graft/io/graphdef/import_node.hpp"
 #include "graft/io/saved_model/checkpoint.hpp"
 #include "graft/io/saved_model/meta_graph.hpp"
-#include "graft/io/saved_model/reach.hpp"
+#include "graft/io/saved_model/references.hpp"
 
 namespace graft::detail::saved_model {
 
@@ -27,17 +30,6 @@ inline bool is_variable(const NodeDef& node) {
   return is_one_of(node.op, {"VarHandleOp", "VariableV2", "Variable"});
 }
 
-/// Whether the node changes the variable that is its first operand. One that this misses is still refused
-/// later, because no dialect declares it.
-inline bool writes_variable(const NodeDef& node) {
-  std::string_view op = node.op;
-  const bool is_resource = op.starts_with("Resource");
-  op.remove_prefix(is_resource ? std::string_view("Resource").size() : 0);
-  return op.starts_with("Assign") || op.starts_with("Apply") || op.starts_with("SparseApply") ||
-         (op.starts_with("Scatter") && !is_one_of(op, {"ScatterNd", "ScatterNdNonAliasingAdd"})) ||
-         is_one_of(op, {"StridedSliceAssign", "CountUpTo", "RngReadAndSkip", "RngSkip"});
-}
-
 class Freezer {
  public:
   /// `source` holds the bytes that `meta` refers to. The frozen graph refers to this object too.
@@ -45,32 +37,37 @@ class Freezer {
       : meta_(&meta), source_(source), checkpoint_(std::move(checkpoint)) {}
 
   void freeze(const std::vector<std::string_view>& outputs, const std::vector<std::string_view>& inputs) {
-    const std::unordered_map<const NodeDef*, TensorPointer> values = load(outputs, inputs);
+    const Reach needed(meta_->graph, outputs, inputs);
+    const std::unordered_map<const NodeDef*, TensorPointer> values = load(needed);
+    std::vector<const NodeDef*> outermost;
+    bool has_state = false;
+    for (const auto [node, scope] : needed.sites()) {
+      has_state = has_state || writes_variable(*node);
+      outermost.insert(outermost.end(), scope->caller == nullptr ? 1 : 0, node);
+    }
+    References& references = references_.emplace(has_state ? outermost : std::vector<const NodeDef*>());
     for (NodeDef& node : meta_->graph.nodes) {
-      if (const auto found = values.find(&node); found != values.end()) {
+      const auto found = values.find(&node);
+      if (found == values.end()) {
+        continue;
+      }
+      if (has_state && (node.op == "VarHandleOp" || references.take(node))) {
+        node.attrs.push_back({resources::initial_attribute, false, {found->second}});
+      } else {
         node.op = "Const";
         std::erase_if(node.attrs, [](const graphdef::Attr& attr) { return attr.name != "dtype"; });
         node.attrs.push_back({"value", false, {found->second}});
       }
     }
-    replace_reads(meta_->graph.nodes, "");
+    references.rewrite(meta_->graph.nodes);
+    replace_reads(meta_->graph.nodes, "", has_state);
     for (graphdef::FunctionDef& function : meta_->graph.functions) {
-      replace_reads(function.nodes, ":output:0");
+      replace_reads(function.nodes, ":output:0", has_state);
     }
   }
 
  private:
-  std::unordered_map<const NodeDef*, TensorPointer> load(const std::vector<std::string_view>& outputs,
-                                                         const std::vector<std::string_view>& inputs) {
-    const Reach needed(meta_->graph, outputs, inputs);
-    for (const Site site : needed.sites()) {
-      if (writes_variable(*site.node)) {
-        const NodeDef* target = Reach::origin(site, 0).node;
-        refuse(*site.node,
-               str("it writes ", target == nullptr ? "a variable" : "variable " + quote(target->name),
-                   ", but graft reads variables as constants"));
-      }
-    }
+  std::unordered_map<const NodeDef*, TensorPointer> load(const Reach& needed) {
     const std::unordered_map<const NodeDef*, std::string_view> keys = restored_keys();
     const std::unordered_set<const NodeDef*> initialized = written_at_start();
     std::unordered_map<const NodeDef*, TensorPointer> values;
@@ -79,7 +76,9 @@ class Freezer {
         continue;
       }
       if (initialized.contains(node)) {
-        refuse(*node, "the model's init op writes this variable, but graft reads variables as constants");
+        refuse(*node,
+               "the model's init op writes this variable, but graft takes initial values only from the "
+               "checkpoint");
       }
       const auto key = keys.find(node);
       if (key == keys.end() || scope->caller != nullptr) {
@@ -155,10 +154,14 @@ class Freezer {
     return written;
   }
 
-  /// Replaces each op on a handle with the same op on a tensor. `suffix` names a constant's result.
-  void replace_reads(std::vector<NodeDef>& nodes, std::string_view suffix) {
+  /// Replaces each op on a reference, or on a handle unless those stay, with the same op on a tensor.
+  /// `suffix` names a constant's result.
+  void replace_reads(std::vector<NodeDef>& nodes, std::string_view suffix, bool handles_stay) {
     std::vector<NodeDef> added;
     for (NodeDef& node : nodes) {
+      if (handles_stay && !node.op.starts_with("Ref") && node.op != "DisableCopyOnRead") {
+        continue;
+      }
       if (node.op == "ResourceGather" && node.inputs.size() >= 2) {
         const std::string_view input = names_.emplace_back(str(node.name, "/(axis)", suffix));
         added.push_back(axis_of(node, node_name(input)));
@@ -208,6 +211,7 @@ class Freezer {
   Checkpoint checkpoint_;
   std::unordered_map<const NodeDef*, std::vector<std::string_view>> strings_;
   std::unordered_set<std::string_view> partitioned_;
+  std::optional<References> references_;
   std::deque<std::string> names_;
 };
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "graft/dialect/quant.hpp"
+#include "graft/passes/complex.hpp"
 #include "graft/passes/variables/survey.hpp"
 
 namespace graft::detail::resources {
@@ -26,26 +27,25 @@ class Flow {
   /// Every variable must have its initial value by now.
   void run(Region function) {
     const Slots written = slots_of(function, /*with_reads=*/false);
-    std::vector<std::pair<const Resource*, Value>> kept;
+    std::vector<std::pair<const Resource*, Value>> kept;  // With their initial values.
     for (const std::size_t slot : slots_of(function, /*with_reads=*/true)) {
       const Resource& resource = survey_->resources()[slot / 2];
-      if (!resource.initial) {
-        continue;
-      }
       Builder builder = builder_for(function, resource);
-      slots_[slot] = builder.constant(*resource.initial);
-      if (resource.is_written && resource.initial->size() != 0) {
-        if (written.contains(slot)) {
-          kept.emplace_back(&resource, slots_[slot]);
-        }
-        slots_[slot] = tosa::variable_read(builder, slots_[slot], attr<"name"> = resource.name);
+      if (resource.initial && resource.is_written && resource.initial->size() != 0) {
+        const Value initial = builder.constant(as_pairs(*resource.initial));
+        const Value held = tosa::variable_read(builder, initial, attr<"name"> = resource.name);
+        slots_[slot] = resource.initial->dtype() == DType::complex64 ? complex_of(builder, held) : held;
+        kept.insert(kept.end(), written.contains(slot) ? 1 : 0, {&resource, initial});
+      } else if (resource.initial) {
+        slots_[slot] = builder.constant(*resource.initial);
       }
     }
     follow(function);
     for (const auto& [resource, initial] : kept) {
-      builder_for(function, *resource)
-          .create(tosa::variable_write, Values{initial, slots_[2 * resource->index]},
-                  {{"name", resource->name}});
+      Builder builder = builder_for(function, *resource);
+      const Value last = slots_[2 * resource->index];
+      const Value held = last.dtype() == DType::complex64 ? pairs_of(builder, last) : last;
+      builder.create(tosa::variable_write, Values{initial, held}, {{"name", resource->name}});
     }
   }
 
@@ -96,14 +96,11 @@ class Flow {
   Values access(Builder& builder, Op op, const Access& form, const Resource& resource) {
     Value& value = slots_[2 * resource.index];
     Value& size = slots_[(2 * resource.index) + 1];
-    const auto number = [&](std::int64_t n) {
-      return builder.constant(Tensor::splat(Type(DType::i32, {}), n));
-    };
     if (!value && !form.gives_handle()) {
       decline("the stack is used outside the branch or the loop that makes it");
     }
     switch (form.action) {
-      case Action::declare: return {number(0)};
+      case Action::declare: return {number(builder, 0)};
       case Action::read:
         return {form.compute != nullptr ? form.compute(builder, op, value)
                                         : requantized(builder, value, op.result().type().quantization())};
@@ -112,15 +109,15 @@ class Flow {
                                         : requantized(builder, op.operand(1), {});
         return {};
       case Action::open:
-        value = reserved_list(builder, number(capacity_of(resource)));
-        size = number(0);
+        value = reserved_list(builder, number(builder, capacity_of(resource)));
+        size = number(builder, 0);
         return {size};
       case Action::push:
         value = with_item(builder, value, size, op.operand(1));
-        size = tf::AddV2(builder, size, number(1));
+        size = tf::AddV2(builder, size, number(builder, 1));
         return {op.operand(1)};
       case Action::pop:
-        size = tf::Sub(builder, size, number(1));
+        size = tf::Sub(builder, size, number(builder, 1));
         return {item_of(builder, value, size, op.result().type())};
       default: return {};
     }

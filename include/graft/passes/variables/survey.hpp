@@ -146,7 +146,7 @@ class Survey {
     const Type type = seen.with(Quantization());
     const Type so_far = resource.type.value_or(type);
     if (const std::optional<Type> merged = merge(so_far, type);
-        merged && dtypes::all.contains(type.dtype())) {
+        merged && (dtypes::all | DType::complex64).contains(type.dtype())) {
       resource.type = merged;
     } else {
       resource.refuse(op, so_far == type ? str("a variable of ", type.element(), " is not supported")

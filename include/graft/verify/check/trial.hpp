@@ -92,6 +92,7 @@ class Trial {
     }
     try {
       Tolerance tolerance(example.graph, example.inputs, kernels_, conditions);
+      interpreter_.reset_variables();
       return compare(expected, interpreter_.run(*after, example.inputs), tolerance);
     } catch (const Error& error) {
       // TOSA promises nothing where the source wraps. An overflow that the rule brought in is a fault.
@@ -116,6 +117,7 @@ class Trial {
 
   Tensors run_source(const Example& example, Conditions& conditions) {
     interpreter_.wrapped = false;
+    interpreter_.reset_variables();
     interpreter_.on_result = [&](Value /*value*/, const Tensor& tensor) {
       conditions.note(as_pairs(tensor));
     };
