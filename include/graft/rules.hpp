@@ -10,6 +10,7 @@
 #include "graft/rules/tfl/indexing.hpp"
 #include "graft/rules/tfl/int8.hpp"
 #include "graft/rules/tfl/layout.hpp"
+#include "graft/rules/tfl/recurrent.hpp"
 #include "graft/rules/tfl/signal.hpp"
 #include "graft/rules/tfl/unquantized.hpp"
 #endif
@@ -23,8 +24,9 @@ GRAFT_ENTRY RuleSet lowering();
 
 GRAFT_ENTRY RuleSet lowering() {
   using namespace detail;  // NOLINT(google-build-using-namespace)
-  const RuleSet from_tflite = join({tflite::plain_rules(), tflite::layout_rules(), tflite::placements,
-                                    tflite::unquantized, tflite::signals, int8_rules(), storage_casts});
+  const RuleSet from_tflite =
+      join({tflite::plain_rules(), tflite::layout_rules(), tflite::placements, tflite::unquantized,
+            tflite::signals, int8_rules(), recurrent_rules(), storage_casts});
   return from_tflite.named("tflite").delayed(phase::tflite).written_as(graft::detail::Provenance::shipped) +
          tf_lowering();
 }

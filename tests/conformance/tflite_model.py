@@ -108,6 +108,11 @@ class Model:
         tensor = self.graph.tensors[result.index]
         tensor.type, tensor.quantization = getattr(schema.TensorType, dtype.upper()), None
 
+    def intermediates(self, kinds: list[tuple[str, Quant]]) -> None:
+        """Gives the last op tensors without elements, for the quantisation of values inside it."""
+        tensors = [self._tensor(f"intermediate{len(self.graph.tensors)}", (0,), dtype, quant) for dtype, quant in kinds]
+        self.graph.operators[-1].intermediates = [tensor.index for tensor in tensors]
+
     def _bytes(self) -> bytes:
         self.graph.inputs = [tensor.index for tensor in self.inputs]
         self.graph.outputs = [tensor.index for tensor in self.outputs]

@@ -353,7 +353,7 @@ TEST_CASE("what is not supported is refused by name, if an output needs it") {
         "m: node 'y': the custom operator 'Detect\\x0A' is not supported; a rule file can declare it with "
         "custom_op");
   CHECK(refused(custom, "FlexErf") == "m: node 'y': the Flex operator 'FlexErf' is not supported");
-  CHECK(refused(svdf) == "m: node 'y' (SVDF): this operator is not supported");
+  CHECK(refused(skip_gram) == "m: node 'y' (SKIP_GRAM): this operator is not supported");
   CHECK(
       refused(Code{109}).ends_with("(WHERE): this operator is not supported: how many results it has depends "
                                    "on the data, and TOSA needs static shapes"));
@@ -363,10 +363,10 @@ TEST_CASE("what is not supported is refused by name, if an output needs it") {
 
 TEST_CASE("every kind of operator that is not supported is named at once") {
   ModelDraft model = chain();
-  model.subgraphs[0].operators[0].code = svdf;
+  model.subgraphs[0].operators[0].code = skip_gram;
   model.subgraphs[0].operators[1].code = Code{999};
   const std::string message = refusal(model);
-  CHECK(message.find("node 'middle' (SVDF): this operator is not supported") != std::string::npos);
+  CHECK(message.find("node 'middle' (SKIP_GRAM): this operator is not supported") != std::string::npos);
   CHECK(message.find("node 'y': builtin operator 999 is not known") != std::string::npos);
 }
 

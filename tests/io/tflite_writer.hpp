@@ -33,6 +33,7 @@ enum Code : std::int16_t {
   relu = 19,
   reshape = 22,
   svdf = 27,
+  skip_gram = 30,
   custom = 32,
   mean = 40,
   quantize = 114,

@@ -75,6 +75,12 @@ TEST_CASE_FIXTURE(Bench, "lists are bound, mapped, folded and spliced") {
         neg(x) >> fold(y.from(x), axis.in(each(y.in(shape_of(x)), y * 2)), scale(y, attr<"by"> = axis))));
     CHECK(after(rules, {neg(at, a)}) == "scale(scale(a; 4); 6)");
   }
+  SUBCASE("a scan gives its total after each item, which may be several values") {
+    const RuleSet rules =
+        rule_set(rule<"scan">(neg(x) >> sum(scan(ys.from(results(x, x)), axis.in(ints(2, 3)),
+                                                 results(scale(ys[1], attr<"by"> = axis), ys[0])))));
+    CHECK(after(rules, {neg(at, a)}) == "sum(scale(a; 2), a, scale(a; 3), scale(a; 2))");
+  }
   SUBCASE("each over no integers gives no integers") {
     const RuleSet rules = rule_set(
         rule<"steps">(neg(x) >> roll(x, attr<"axis"> = 0, attr<"steps"> = each(d.in(shape_of(x)), d + 1))));

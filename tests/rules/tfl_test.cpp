@@ -348,3 +348,50 @@ TEST_CASE("scales along the wrong axis, and options without a lowering, are decl
   CHECK_THROWS_WITH(tfl::strided_slice(m.b, m.x, Ints{0}, Ints{1}, Ints{1}, attr<"offset"> = true),
                     Contains("'offset'"));
 }
+
+TEST_CASE("an SVDF with a state of bytes saturates that around its zero point") {
+  Model m(int8(1, 0, {1, 1}));
+  const auto weights = [](const std::vector<std::int8_t>& row) {
+    return Tensor::of<std::int8_t>({1, std::ssize(row)}, row).with(Quantization(1, 0));
+  };
+  const Tensor state = Tensor::of<std::int8_t>({1, 2}, {0, 103}).with(Quantization(2, 100));
+  const Value y = tfl::svdf(m.b, m.x, weights({10}), weights({5, 2}), Tensor::of<std::int32_t>({1}, {1}),
+                            state, attr<"rank"> = 1, stored_as(int8(2, -7)))
+                      .result(0);
+  // The product is 50 steps of the state, where only 27 fit. The one before it was 3.
+  CHECK(m.run(y, Tensor::splat(m.x.type(), 10)) == std::vector<double>{(5 * 3) + (2 * 27) + 1 - 7});
+}
+
+TEST_CASE("an LSTM that TFLite does not define, or that is too long, is refused") {
+  const auto refusal = [](const Type& input, double cell_scale, std::size_t intermediates,
+                          const char* activation) {
+    Model m(input);
+    const auto tensor = [&](DType stored, const Shape& shape, double scale = 0.01) {
+      const Type type =
+          input.is_quantized() ? Type(stored, shape).with(Quantization(scale, 0)) : Type(DType::f32, shape);
+      return m.b.constant(Tensor::splat(type, 1));
+    };
+    Values operands(24 + intermediates, tensor(DType::i8, {0}));
+    operands[0] = m.x;
+    std::fill_n(&operands[1], 8, tensor(DType::i8, {1, 1}));
+    std::fill_n(&operands[12], 4, tensor(DType::i32, {1}));
+    operands[18] = tensor(DType::i8, {1, 1});
+    operands[19] = tensor(DType::i16, {1, 1}, cell_scale);
+    try {
+      const Attributes attributes{{"fused_activation_function", activation},
+                                  {"quantization", input.quantization()}};
+      m.b.set_results({m.b.create(tfl::unidirectional_sequence_lstm, operands, attributes).result(0)});
+      lower_to_tosa(m.graph, shipped::rules(), shipped::kernels());
+    } catch (const Error& error) {
+      return doctest::String(error.what());
+    }
+    return doctest::String("accepted");
+  };
+  const Type bytes = int8(0.1, 0, {1, 2, 1});
+  CHECK(refusal(bytes, 0x1p-11, 5, "TANH") == "accepted");
+  CHECK(refusal(bytes, 0.0003, 5, "TANH") == doctest::Contains("must be a power of two from 2^-15 to 2^-9"));
+  CHECK(refusal(bytes, 0x1p-8, 5, "TANH") == doctest::Contains("must be a power of two from 2^-15 to 2^-9"));
+  CHECK(refusal(bytes, 0x1p-11, 12, "TANH") == doctest::Contains("(8x8->16) is supported, but this has 12"));
+  CHECK(refusal(Type(DType::f32, {1, 2, 1}), 1, 0, "NONE") == doctest::Contains("needs an activation"));
+  CHECK(refusal(Type(DType::f32, {1, 1 << 30, 1}), 1, 0, "TANH") == doctest::Contains("range_length"));
+}

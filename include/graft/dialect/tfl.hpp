@@ -8,6 +8,7 @@
 #include "graft/dialect/tfl/indexing.hpp"
 #include "graft/dialect/tfl/layers.hpp"
 #include "graft/dialect/tfl/layout.hpp"
+#include "graft/dialect/tfl/recurrent.hpp"
 #include "graft/dialect/tfl/reduce.hpp"
 #include "graft/dialect/tfl/signal.hpp"
 #include "graft/dialect/tfl/unquantized.hpp"
@@ -22,7 +23,8 @@ GRAFT_ENTRY Dialect dialect();
 
 GRAFT_ENTRY Dialect dialect() {
   return detail::elementwise_ops() + detail::reduce_ops() + detail::layout_ops() + detail::layer_ops() +
-         detail::indexing_ops() + detail::unquantized_ops() + detail::signal_ops() + Dialect(quant::scast);
+         detail::indexing_ops() + detail::unquantized_ops() + detail::signal_ops() + detail::recurrent_ops() +
+         Dialect(quant::scast);
 }
 
 #endif

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 #include "graft/ir/builder.hpp"
 
@@ -30,6 +31,14 @@ inline Attributes implied_attributes(const OpSpec& spec, const Types& results) {
 inline bool has_bias(const OpSpec& spec) {
   return spec.dialect() == "tfl" && spec.operands.names.size() >= 3 &&
          spec.operands.names.back().starts_with("bias");
+}
+
+/// How many operands of a `tfl` op are states, whose new values follow its outputs.
+inline std::size_t state_count(const OpSpec& spec) {
+  const auto is_state = [&](std::string_view name) {
+    return spec.dialect() == "tfl" && name.ends_with("_state");
+  };
+  return static_cast<std::size_t>(std::ranges::count_if(spec.operands.names, is_state));
 }
 
 /// Gives a `tfl` op zeros for a bias that is null or left off the end. Returns them, or else null. Their type

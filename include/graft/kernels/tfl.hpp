@@ -13,6 +13,7 @@
 #include "graft/kernels/tfl/float.hpp"
 #include "graft/kernels/tfl/indexing.hpp"
 #include "graft/kernels/tfl/int8.hpp"
+#include "graft/kernels/tfl/recurrent.hpp"
 #include "graft/kernels/tfl/unquantized.hpp"
 #endif
 
@@ -38,7 +39,7 @@ inline Tensor run_int8_or_real(const Call& call) {
 
 GRAFT_ENTRY Kernels kernels() {
   Kernels all = quant::kernels() + detail::borrowed_kernels() + detail::indexing_kernels() +
-                detail::unquantized_kernels() + detail::real::kernels();
+                detail::unquantized_kernels() + detail::real::kernels() + detail::recurrent::kernels();
   for (const OpSpec* op : detail::int8::kernels().ops()) {
     all = std::move(all) + Kernels{{*op, detail::run_int8_or_real}};
   }

@@ -191,6 +191,14 @@ constexpr auto fold(detail::Binder<Total, Start> total, detail::Binder<Item, Lis
                                                   body);
 }
 
+/// As `fold`, but gives the values that the total is after each item, all in one list.
+template <detail::IsTerm Total, detail::TermSource Start, detail::IsTerm Item, detail::IsTerm List,
+          detail::IsTerm Body>
+constexpr auto scan(detail::Binder<Total, Start> total, detail::Binder<Item, List> item, Body body) {
+  return detail::word<detail::Form::scan, "scan", Sort::values>(total.variable, total.source, item.variable,
+                                                                item.source, body);
+}
+
 /// `fold(tf::AddV2, xs)` joins a list with a binary op, from the left.
 template <detail::IsTerm List>
 constexpr auto fold(const OpSpec& op, List list) {

@@ -92,7 +92,8 @@ class Evaluator {
       case Form::if_else: return evaluate(node.child(holds(node.child()) ? 1 : 2));
       case Form::each:
       case Form::results: return list(node);
-      case Form::fold: return fold(node);
+      case Form::fold:
+      case Form::scan: return fold(node);
       case Form::chain: return chain(node);
       default: fail('\'', node.name, "' has no value here");
     }
@@ -268,13 +269,18 @@ class Evaluator {
   Datum fold(const Node& node) {
     Datum total = evaluate(node.child(1));
     const Datum items = evaluate(node.child(3));
+    Values totals;
     for (std::size_t i = 0, count = items.length(); i < count; ++i) {
       start_step(node.child(4));
       slots_[node.child(2).slot] = items.item(i);
       slots_[node.child(0).slot] = total;
       total = evaluate(node.child(4));
+      for (std::size_t k = 0; node.form == Form::scan && k < total.length(); ++k) {
+        step();
+        totals.push_back(total.item(k).as<Value>());
+      }
     }
-    return total;
+    return node.form == Form::scan ? Datum(std::move(totals)) : total;
   }
 
   /// Loops multiply when they are nested, and a list can be doubled again and again.

@@ -45,6 +45,7 @@ enum class Form : std::uint8_t {
   results,
   let,    // Children: variable, source, body.
   fold,   // Children: total, start, item, list, body.
+  scan,   // Likewise.
   chain,  // `op` folded over its child.
   like,   // The op that defines the first child, on the other children.
   // Only in a rule as it is written.
@@ -110,7 +111,8 @@ struct Node {
 
   /// How many pairs of a variable and its source come before the body.
   [[nodiscard]] constexpr std::size_t binder_count() const {
-    return form == Form::each || form == Form::fold || form == Form::let ? child_count() / 2 : 0;
+    const bool binds = form == Form::each || form == Form::fold || form == Form::scan || form == Form::let;
+    return binds ? child_count() / 2 : 0;
   }
 
   /// Whether it matches what its first child does, and only adds a name, a guard or a record.

@@ -130,7 +130,7 @@ inline std::string print_binders(const Node& node) {
     const std::string source = print_term(node.child((2 * k) + 1));
     out += node.form == Form::let
                ? str(variable, " = ", source, ", ")
-               : str(variable, node.form == Form::fold && k == 0 ? ".from(" : ".in(", source, "), ");
+               : str(variable, node.form != Form::each && k == 0 ? ".from(" : ".in(", source, "), ");
   }
   const Node& body = node.body();
   return out + (node.form == Form::let && body.form == Form::let ? print_binders(body) : print_term(body));
@@ -164,6 +164,7 @@ inline std::string print_term(const Node& node) {
     case Form::either: return print_alternatives(node);
     case Form::each:
     case Form::fold:
+    case Form::scan:
     case Form::let: return str(node.name, '(', print_binders(node), ')');
     case Form::chain: return str("fold(", print_op_name(node.op->name), ", ", child(0), ')');
     case Form::like: return str("like(", child(0), ')', print_arguments(node, 1));

@@ -154,6 +154,7 @@ class TermChecker : public Variables {
       case Form::variable: return read(node);
       case Form::each:
       case Form::fold:
+      case Form::scan:
       case Form::let: return check_binders(node, room);
       case Form::attribute:
         expect(check(node.child()), node.sort, Mistake::wrong_attribute_type, node);
@@ -231,7 +232,7 @@ class TermChecker : public Variables {
     }
     const Sort body = check(node.body(), is_let ? room : any_number);
     keep_first(outer);
-    return is_let ? body : Sort::any;
+    return is_let ? body : (node.form == Form::scan ? Sort::values : Sort::any);
   }
 };
 

@@ -140,9 +140,15 @@ class Importer {
            op.type.inputs.back() == Type::foreign("none");
   }
 
+  /// TensorFlow writes a recurrent layer without results for its states, and does not say which are
+  /// variables.
+  static bool updates_in_place(const OpSpec& spec, const Statement& op) {
+    return !op.type.results.empty() && op.type.results.size() <= state_count(spec);
+  }
+
   Op declared(Builder& builder, const Statement& op) {
     const OpSpec* spec = spec_of(op);
-    if (spec == nullptr) {
+    if (spec == nullptr || updates_in_place(*spec, op)) {
       return {};
     }
     const auto ends_as_usual = [&](Region region) {

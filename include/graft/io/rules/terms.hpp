@@ -37,8 +37,8 @@ inline constexpr std::array<Combinator, 16> combinators{{
 }};
 
 /// The others.
-inline constexpr std::array<std::string_view, 7> special_forms{"splat", "about", "scalar", "one_of",
-                                                               "each",  "fold",  "let"};
+inline constexpr std::array<std::string_view, 8> special_forms{"splat", "about", "scalar", "one_of",
+                                                               "each",  "fold",  "scan",   "let"};
 
 /// Whether a phrase of this name could be called.
 inline bool can_name_a_phrase(std::string_view name) {
@@ -359,11 +359,22 @@ class TermParser {
       return one_of(offset);
     }
     in_.expect("(");
-    const bool is_splat = name != "each" && name != "fold" && name != "let";
-    Tree tree = is_splat ? uniform(name, offset)
-                         : (name == "each" ? each(offset) : (name == "fold" ? fold(offset) : let(offset)));
+    Tree tree = special_arguments(name, offset);
     in_.expect(")");
     return tree;
+  }
+
+  Tree special_arguments(std::string_view name, std::size_t offset) {
+    if (name == "each") {
+      return each(offset);
+    }
+    if (name == "fold") {
+      return fold(offset);
+    }
+    if (name == "scan") {
+      return loop({.form = Form::scan, .sort = Sort::values, .name = "scan"}, offset);
+    }
+    return name == "let" ? let(offset) : uniform(name, offset);
   }
 
   Tree uniform(std::string_view name, std::size_t offset) {
@@ -424,11 +435,15 @@ class TermParser {
       return maker_.make({.form = Form::chain, .sort = Sort::value, .name = "fold", .op = &joining}, offset,
                          {term()});
     }
+    return loop({.form = Form::fold, .name = "fold"}, offset);
+  }
+
+  Tree loop(const Node& head, std::size_t offset) {
     Trees children;
     binder("from", children);
     binder("in", children);
     children.push_back(term());
-    return maker_.make({.form = Form::fold, .name = "fold"}, offset, children);
+    return maker_.make(head, offset, children);
   }
 
   Tree let(std::size_t offset) {

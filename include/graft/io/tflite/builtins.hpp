@@ -111,7 +111,9 @@ constexpr Option integer(std::string_view name, std::int32_t absent = 0) {
   return {name, Option::Kind::integer, absent};
 }
 constexpr Option real(std::string_view name) { return {name, Option::Kind::real}; }
-constexpr Option boolean(std::string_view name) { return {name, Option::Kind::boolean}; }
+constexpr Option boolean(std::string_view name, bool absent = false) {
+  return {name, Option::Kind::boolean, absent ? 1 : 0};
+}
 constexpr Option ints(std::string_view name) { return {name, Option::Kind::ints}; }
 constexpr Option one_of(std::string_view name, std::string_view enumerators) {
   return {name, Option::Kind::enumeration, 0, enumerators};
@@ -127,8 +129,12 @@ inline constexpr Option dilation_w = integer("dilation_w_factor", 1);
 inline constexpr Option dilation_h = integer("dilation_h_factor", 1);
 inline constexpr Option asymmetric = boolean("asymmetric_quantize_inputs");
 /// A table that leaves it out means true, but an operator without a table false.
-inline constexpr Option powers_of_two{"pot_scale_int16", Option::Kind::boolean, 1};
+inline constexpr Option powers_of_two = boolean("pot_scale_int16", true);
 inline constexpr Option axis = integer("axis");
+inline constexpr Option cell_clip = real("cell_clip");
+inline constexpr Option proj_clip = real("proj_clip");
+inline constexpr Option time_major = boolean("time_major");
+inline constexpr Option merge_outputs = boolean("merge_outputs");
 inline constexpr Option align_corners = boolean("align_corners");
 inline constexpr Option half_pixel_centers = boolean("half_pixel_centers");
 
@@ -141,6 +147,8 @@ inline constexpr Options all[] = {
     {" AVERAGE_POOL_2D MAX_POOL_2D L2_POOL_2D ",
      5,
      {padding, stride_w, stride_h, integer("filter_width"), integer("filter_height"), activation}},
+    {" SVDF ", 6, {integer("rank"), activation, asymmetric}},
+    {" RNN ", 7, {activation, asymmetric}},
     {" FULLY_CONNECTED ",
      8,
      {activation, one_of("weights_format", "DEFAULT SHUFFLED4x16INT8 "), boolean("keep_num_dims"),
@@ -150,6 +158,7 @@ inline constexpr Options all[] = {
     {" ADD ", 11, {activation, powers_of_two}},
     {" L2_NORMALIZATION ", 12, {activation}},
     {" LOCAL_RESPONSE_NORMALIZATION ", 13, {integer("radius"), real("bias"), real("alpha"), real("beta")}},
+    {" LSTM ", 14, {activation, cell_clip, proj_clip, one_of("kernel_type", "FULL BASIC "), asymmetric}},
     {" RESIZE_BILINEAR ", 15, {unused, unused, align_corners, half_pixel_centers}},
     {" RESHAPE ", 17, {}},
     {" SPACE_TO_DEPTH ", 19, {integer("block_size")}},
@@ -159,6 +168,7 @@ inline constexpr Options all[] = {
     {" SUB ", 28, {activation, powers_of_two}},
     {" DIV ", 29, {activation}},
     {" SQUEEZE ", 30, {ints("squeeze_dims")}},
+    {" UNIDIRECTIONAL_SEQUENCE_RNN ", 31, {time_major, activation, asymmetric}},
     {" STRIDED_SLICE ",
      32,
      {integer("begin_mask"), integer("end_mask"), integer("ellipsis_mask"), integer("new_axis_mask"),
@@ -169,6 +179,11 @@ inline constexpr Options all[] = {
     {" PACK ", 59, {integer("values_count"), axis}},
     {" ONE_HOT ", 61, {axis}},
     {" UNPACK ", 64, {integer("num"), axis}},
+    {" BIDIRECTIONAL_SEQUENCE_LSTM ",
+     69,
+     {activation, cell_clip, proj_clip, merge_outputs, boolean("time_major", true), asymmetric}},
+    {" BIDIRECTIONAL_SEQUENCE_RNN ", 70, {time_major, activation, merge_outputs, asymmetric}},
+    {" UNIDIRECTIONAL_SEQUENCE_LSTM ", 71, {activation, cell_clip, proj_clip, time_major, asymmetric}},
     {" RESIZE_NEAREST_NEIGHBOR ", 74, {align_corners, half_pixel_centers}},
     {" LEAKY_RELU ", 75, {real("alpha")}},
     {" MIRROR_PAD ", 77, {one_of("mode", "REFLECT SYMMETRIC ")}},

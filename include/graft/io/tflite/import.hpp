@@ -317,6 +317,9 @@ class Importer {
                               : stated_types(op.outputs);
     const flat::Table options = op.options(builtin);
     builder_.locate({.node = node, .op = spec.name});
+    if (state_count(spec) != 0) {
+      supply_empty_operands(op, spec, operands);
+    }
     if (builtin == "RESHAPE") {
       supply_shape(operands, options);
     }
@@ -358,6 +361,25 @@ class Importer {
     builder_.locate({.node = node, .op = spec.name});
     return checked(builder_.create(spec, operands, custom_attributes(spec, model_->custom_options(op))),
                    results);
+  }
+
+  /// A recurrent layer takes an empty tensor for each operand that is left out. An integer LSTM's
+  /// intermediates follow as further ones.
+  void supply_empty_operands(const Operator& op, const OpSpec& spec, Values& operands) {
+    require(operands.size() <= spec.fixed_operands, "takes ", spec.fixed_operands, " operands, but has ",
+            operands.size());
+    const auto empty = [&](const Type& type) {
+      return builder_.constant(Tensor::splat(type.with(Shape{0}), 0));
+    };
+    operands.resize(spec.fixed_operands);
+    for (Value& operand : operands) {
+      operand = operand ? operand : empty(Type(DType::f32, {}));
+    }
+    if (spec.variadic && operands[0].type().is_quantized()) {
+      for (const Type& intermediate : stated_types(graph_->intermediates(op))) {
+        operands.push_back(empty(intermediate));
+      }
+    }
   }
 
   /// As in TFLite, the option counts unless the second input is a vector of int32, and [0] means a scalar.

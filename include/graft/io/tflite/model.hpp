@@ -33,6 +33,7 @@ struct Operator {
     options_slot,
     custom_options_slot,
     custom_format_slot,
+    intermediates_slot = 8,
     outside_options_size_slot = 10
   };
 
@@ -65,6 +66,11 @@ struct Subgraph {
   }
 
   [[nodiscard]] TensorEntry tensor(TensorId id) const { return TensorEntry(tensors[id]); }
+
+  /// Tensors without elements, which give the quantisation of values inside an operator.
+  [[nodiscard]] TensorIds intermediates(const Operator& op) const {
+    return ids(op.table, Operator::intermediates_slot);
+  }
 
   /// `id`, which `holder` has given.
   [[nodiscard]] TensorId checked(TensorId id, const flat::Table& holder) const {
