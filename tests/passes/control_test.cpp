@@ -12,6 +12,7 @@
 #include "graft/passes/lowering.hpp"
 #include "graft/read.hpp"
 #include "io/graphdef_writer.hpp"
+#include "support/lowering.hpp"
 #include "support/shipped_kernels.hpp"
 #include "support/shipped_rules.hpp"
 
@@ -296,4 +297,109 @@ TEST_CASE("a branch that would have to pass f64 is refused") {
       placeholder("c", {}, dt_bool) + placeholder("x", {2}, dt_double) + unary_functions() +
       node("y", "If", {"c", "x"}, names("then_branch", "negate") + names("else_branch", "same"));
   CHECK(refusal(model) == doctest::Contains("TOSA cannot pass tensor<2xf64> to or from a region"));
+}
+
+namespace {
+
+/// Counts from 0 while below `%bound`. `body` makes `%next` of the counter `%i` and the vector `%v`.
+std::string counted(const std::string& result, const std::string& bound, const std::string& first,
+                    const std::string& body) {
+  return str(result, R"(:2 = "tf.WhileRegion"(%zero, )", first, R"() ({
+  ^bb0(%j: !n, %w: !v):
+    %go = "tf.Less"(%j, )",
+             bound, R"() : (!n, !n) -> tensor<i1>
+    "tf.Yield"(%go) : (tensor<i1>) -> ()
+  }, {
+  ^bb0(%i: !n, %v: !v):
+    )",
+             body, R"(
+    %more = "tf.AddV2"(%i, %one) : (!n, !n) -> !n
+    "tf.Yield"(%more, %next) : (!n, !v) -> ()
+  }) : (!n, !v) -> (!n, !v)
+)");
+}
+
+Graph with_loops(const std::string& loops) {
+  return lowering_test::parse(R"(
+!v = tensor<2xf32>
+!n = tensor<i32>
+func.func @main(%n: !n, %x: !v) -> !v {
+  %zero = "tf.Const"() {value = dense<0> : !n} : () -> !n
+  %one = "tf.Const"() {value = dense<1> : !n} : () -> !n
+  %three = "tf.Const"() {value = dense<3> : !n} : () -> !n
+)" + loops + "return %out#1 : !v\n}");
+}
+
+const char* const sine = R"(%next = "tf.Sin"(%v) : (!v) -> !v)";
+
+Pipeline without_loops() { return lowering_test::lowering_for(targets::parse("tosa-1.0-no-controlflow")); }
+
+}  // namespace
+
+TEST_CASE("a loop with a constant count is unrolled for a target without loops") {
+  const auto ops = [](const std::string& loops) {
+    return lowering_test::verified(without_loops(), with_loops(loops)).ops;
+  };
+  CHECK(ops(counted("%out", "%three", "%x", sine)) == "tosa.sin tosa.sin tosa.sin");
+  CHECK(ops(counted("%out", "%zero", "%x", sine)) == "");
+  SUBCASE("with a branch on the counter") {
+    CHECK(ops(counted("%out", "%three", "%x", R"(%next = "tf.IfRegion"(%i) ({
+        %a = "tf.Sin"(%v) : (!v) -> !v
+        "tf.Yield"(%a) : (!v) -> ()
+      }, {
+        %b = "tf.Cos"(%v) : (!v) -> !v
+        "tf.Yield"(%b) : (!v) -> ()
+      }) : (!n) -> !v)")) == "tosa.cos tosa.sin tosa.sin");
+  }
+  SUBCASE("with a loop inside that counts up to the counter") {
+    CHECK(ops(counted("%out", "%three", "%x", R"(%in:2 = "tf.WhileRegion"(%i, %v) ({
+      ^bb0(%k: !n, %u: !v):
+        "tf.Yield"(%k) : (!n) -> ()
+      }, {
+      ^bb0(%k: !n, %u: !v):
+        %less = "tf.Sub"(%k, %one) : (!n, !n) -> !n
+        %s = "tf.Sin"(%u) : (!v) -> !v
+        "tf.Yield"(%less, %s) : (!n, !v) -> ()
+      }) : (!n, !v) -> (!n, !v)
+      %next = "tf.Cos"(%in#1) : (!v) -> !v)")) == "tosa.cos tosa.sin tosa.cos tosa.sin tosa.sin tosa.cos");
+  }
+  SUBCASE("with a count that an earlier loop gives") {
+    CHECK(ops(counted("%a", "%three", "%x", sine) + R"(%two = "tf.Sub"(%a#0, %one) : (!n, !n) -> !n )" +
+              counted("%out", "%two", "%x", sine)) == "tosa.sin tosa.sin");
+  }
+  SUBCASE("that is TOSA's already") {
+    const Graph looping = lowering_test::verified(lowering_test::lowering_for(targets::tosa_1_0()),
+                                                  with_loops(counted("%out", "%three", "%x", sine)))
+                              .graph;
+    CHECK(find_all(looping, "tosa.while_loop").size() == 1);
+    CHECK(lowering_test::verified(without_loops(), looping).ops == "tosa.sin tosa.sin tosa.sin");
+  }
+}
+
+TEST_CASE("a loop whose count is not constant is refused by a target without loops") {
+  const doctest::String refused =
+      lowering_test::run(without_loops(), with_loops(counted("%out", "%n", "%x", sine))).refusal;
+  CHECK(refused == doctest::Contains("(tf.WhileRegion)"));
+  CHECK(refused ==
+        doctest::Contains("has no extension controlflow, and the loop cannot be unrolled, because its "
+                          "count is not constant"));
+}
+
+TEST_CASE("unrolling an endless loop ends at a limit") {
+  Graph graph;
+  Builder b(graph);
+  const Values first(4096, b.argument(Type(DType::f32, {2})));
+  const Value always = b.constant(Tensor::splat(Type(DType::boolean, {}), true));
+  std::vector<Region> regions;
+  for (const bool is_body : {false, true}) {
+    Builder inner = b.new_region();
+    for (const Value value : first) {
+      inner.argument(value.type());
+    }
+    inner.set_results(is_body ? inner.region().arguments() : Values{always});
+    regions.push_back(inner.region());
+  }
+  b.set_results({b.create(tf::WhileRegion, first, {}, regions).result()});
+  CHECK(lowering_test::run(Pipeline({without_loops().at("unroll")}), graph).refusal ==
+        doctest::Contains("past the limit of 2097152 (inlined_ops)"));
 }

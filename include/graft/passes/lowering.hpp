@@ -23,6 +23,7 @@
 #include "graft/passes/narrow.hpp"
 #include "graft/passes/ports.hpp"
 #include "graft/passes/state.hpp"
+#include "graft/passes/unroll.hpp"
 #include "graft/passes/validate.hpp"
 #include "graft/targets/policy.hpp"
 #endif
@@ -60,6 +61,9 @@ inline std::vector<Pass> lowering_passes(const Target& target, const RuleSet& ru
   const auto state_ports = [target](Graph& graph, const PassContext& context) {
     make_state_ports(graph, context, target);
   };
+  const auto unroll = [target](Graph& graph, const PassContext& context) {
+    unroll_loops(graph, context, target);
+  };
   // clang-format off
   return {
       pass("check-inputs", refuse_dynamic_inputs,     "refuses inputs of unknown size"),
@@ -71,6 +75,7 @@ inline std::vector<Pass> lowering_passes(const Target& target, const RuleSet& ru
       // Before folding, so that what a loop never changes is a constant inside it.
       pass("prune",        prune_control_flow,        "drops what branches and loops give or carry for nothing"),
       pass("fold",         fold_pass,                 "infers shapes, and computes what is constant"),
+      pass("unroll",       unroll,                    "unrolls loops of constant count, if the target has no loops"),
       pass("conditions",   make_conditions_boolean,   "makes each condition one boolean"),
       pass("pair-complex", pair_complex_numbers,      "makes complex ports, and what regions pass on, pairs of floats"),
 

@@ -10,6 +10,7 @@
 #include "graft/passes/control_flow.hpp"
 #include "graft/passes/narrow.hpp"
 #include "graft/passes/rules.hpp"
+#include "graft/passes/unroll.hpp"
 #include "graft/targets/target.hpp"
 
 namespace graft::detail {
@@ -29,6 +30,11 @@ inline std::vector<DType> stuck_dtypes(const Graph& graph) {
 
 inline std::optional<std::string> why_left_over(Op op, const Target& target,
                                                 const std::vector<DType>& stuck) {
+  if (is_known_loop(op) && !has_loops(target)) {
+    return str("target ", quote(target.name()),
+               target.has("controlflow") ? " has no tosa.while_loop" : " has no extension controlflow",
+               ", and the loop cannot be unrolled, because its count is not constant");
+  }
   if (std::optional<std::string> reason = why_control_flow_stays(op)) {
     return reason;
   }
