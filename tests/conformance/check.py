@@ -57,6 +57,9 @@ def check_size(case: Case, tosa: Path) -> None:
     count = sum(op not in FREE_OPS for op in op_names(tosa))
     if case.max_ops is not None and count > case.max_ops:
         raise Failure(f"{count} ops, at most {case.max_ops} are needed")
+    count = sum(op == "tosa.transpose" for op in op_names(tosa))
+    if case.max_transposes is not None and count > case.max_transposes:
+        raise Failure(f"{count} transposes, at most {case.max_transposes} are needed")
 
 
 def check_reprints(graft: str, case: Case, tosa: Path, flags: list[str]) -> None:

@@ -136,13 +136,15 @@ class Model:
         results = map(np.stack, zip(*map(call, range(self.steps)))) if self.steps else call(None)
         return dict(zip(self.outputs, results))
 
-    def record(self, folder: Path) -> None:
+    def record(self, folder: Path, results: list[Tensor] | None = None, **limits: int) -> None:
+        """With `results`, only those are outputs."""
         for tensor, values in self._run().items():
             self.graph.tensors[tensor.index].shape = list(values.shape[1:] if self.steps else values.shape)
+        self.outputs = results or self.outputs
         inputs = {tensor.name: values for tensor, values in self.inputs.items()}
         outputs = {tensor.name: values for tensor, values in self._run().items()}
         exact = not self.has_floats_only and any(tensor.quantization for tensor in self.graph.tensors)
         atol = [0.0 if exact else 1e-5 * max(1.0, largest(values)) for values in outputs.values()]
         extra = ({"rtol": 0.0} if exact else {}) | ({"steps": self.steps} if self.steps else {})
-        write_case(folder, inputs, outputs, atol, model="model.tflite", **extra)
+        write_case(folder, inputs, outputs, atol, model="model.tflite", **extra, **limits)
         (folder / "model.tflite").write_bytes(self._bytes())

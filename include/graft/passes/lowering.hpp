@@ -20,6 +20,7 @@
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_PASSES)
 #include "graft/passes/complex.hpp"
 #include "graft/passes/control_flow.hpp"
+#include "graft/passes/layout.hpp"
 #include "graft/passes/narrow.hpp"
 #include "graft/passes/ports.hpp"
 #include "graft/passes/state.hpp"
@@ -64,6 +65,7 @@ inline std::vector<Pass> lowering_passes(const Target& target, const RuleSet& ru
   const auto unroll = [target](Graph& graph, const PassContext& context) {
     unroll_loops(graph, context, target);
   };
+  const auto layouts = [target](Graph& graph) { choose_layouts(graph, target); };
   // clang-format off
   return {
       pass("check-inputs", refuse_dynamic_inputs,     "refuses inputs of unknown size"),
@@ -83,6 +85,8 @@ inline std::vector<Pass> lowering_passes(const Target& target, const RuleSet& ru
       phases("tflite",     phase::tflite,   phase::simplify, "TFLite to TensorFlow, and its int8 arithmetic to TOSA"),
       phases("simplify",   phase::simplify, phase::lower,    "TensorFlow to simpler TensorFlow"),
       phases("lower",      phase::lower,    phase::optimize, "TensorFlow to TOSA"),
+      // Before the optimiser, which then finds pads and biases next to their convolutions.
+      pass("layout",       layouts,                   "orders axes so that few transposes are left"),
       phases("optimize",   phase::optimize, phase::legalize, "TOSA to less TOSA"),
       rules_pass("legalize", "TOSA to the TOSA that the target takes", rules, {phase::legalize, INT_MAX}),
 

@@ -55,6 +55,11 @@ inline constexpr auto clamps = rule_table(
                     attr<"min_val"> = low, attr<"max_val"> = high, keeps_nan)
         >> clamped(x, min(max(p, low), high), min(max(q, low), high))));
 
+/// `z` is the transpose of `x`, and makes up for one of the result. It does not if a reshape would do for it,
+/// but not for what it is broadcast to.
+inline constexpr auto pays_for_sinking = phrase<"pays_for_sinking">(z, x, p)(
+    one_use(z) && (same_shape(z, result) || !moves_no_element(x, p)));
+
 /// `z` is the transpose of `x`. Between two constants that are too large to fold, it would change sides for
 /// ever.
 inline constexpr auto sinks_past_constant = phrase<"sinks_past_constant">(z, x, c)(
@@ -67,13 +72,13 @@ inline constexpr auto transposes = rule_table(
         .when(one_use(z)),
     rule<"sink-two-transposes">(elementwise(transposed(x, p).as(z), transposed(y, p).as(w))
         >> transposed(like(result)(x, y), p))
-        .when(one_use(z) || one_use(w)),
+        .when(pays_for_sinking(z, x, p) || pays_for_sinking(w, y, p)),
     rule<"sink-transpose-past-right-constant">(elementwise(transposed(x, p).as(z), constant(c))
         >> transposed(like(result)(x, transposed(c, inverse(p))), p))
-        .when(sinks_past_constant(z, x, c)),
+        .when(sinks_past_constant(z, x, c) && pays_for_sinking(z, x, p)),
     rule<"sink-transpose-past-left-constant">(elementwise(constant(c), transposed(x, p).as(z))
         >> transposed(like(result)(transposed(c, inverse(p)), x), p))
-        .when(sinks_past_constant(z, x, c))
+        .when(sinks_past_constant(z, x, c) && pays_for_sinking(z, x, p))
         .priority(-1));
 // clang-format on
 
