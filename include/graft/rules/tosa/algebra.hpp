@@ -68,8 +68,9 @@ inline constexpr auto sinks_past_constant = phrase<"sinks_past_constant">(z, x, 
 /// Transposes sink towards the results, where they meet the next one. No step adds a transpose.
 inline constexpr auto transposes = rule_table(
     rule<"transpose-as-reshape">(transposed(x, p) >> as_result(x)).when(moves_no_element(x, p)),
+    // A TOSA op gives no quantised type.
     rule<"sink-transpose">(elementwise(transposed(x, p).as(z)) >> transposed(like(result)(x), p))
-        .when(one_use(z)),
+        .when(one_use(z) && !is_quantized(result)),
     rule<"sink-two-transposes">(elementwise(transposed(x, p).as(z), transposed(y, p).as(w))
         >> transposed(like(result)(x, y), p))
         .when(pays_for_sinking(z, x, p) || pays_for_sinking(w, y, p)),
