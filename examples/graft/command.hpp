@@ -43,6 +43,7 @@ struct Options {
   std::optional<std::size_t> trials;
   bool may_edit_in_place = false;
   bool partial = false;
+  bool quantized_io = false;
   bool generic = false;
   bool split = false;
   bool trace = false;

@@ -12,6 +12,7 @@
 #include "graft/kernels/tf.hpp"
 #include "graft/kernels/tfl.hpp"
 #include "graft/kernels/tosa.hpp"
+#include "graft/passes/quantized_io.hpp"
 #include "graft/read.hpp"
 #include "graft/rule_files.hpp"
 
@@ -154,7 +155,10 @@ const graft::RuleSet& own_rules(const Options& options) {
   return own;
 }
 
-graft::Pipeline import_passes(const Options& options) { return graft::import_passes(dialects(options)); }
+graft::Pipeline import_passes(const Options& options) {
+  graft::Pipeline passes = graft::import_passes(dialects(options));
+  return options.quantized_io ? passes.insert_after("fix-inputs", graft::quantized_io()) : passes;
+}
 
 Model load(const Options& options, std::optional<std::string_view> part) {
   const Progress progress("reading");
@@ -179,6 +183,9 @@ Model load(const Options& options, std::optional<std::string_view> part) {
     selection.inputs.push_back(parse_constant(text));
   }
   graft::Graph graph = read(options, part, selection);
+  if (options.quantized_io) {
+    graft::Pipeline({graft::quantized_io()}).run(graph, watch(options));
+  }
   data.resize(graph.main().arguments().size());
   return {std::move(graph), std::move(data), std::move(unread)};
 }

@@ -32,6 +32,11 @@ void add_rule_files(CLI::App& sub, Options& options) {
       ->check(refuse_empty);
 }
 
+void add_quantized_io(CLI::App& sub, Options& options) {
+  sub.add_flag("--quantized-io", options.quantized_io,
+               "Take and give integers: drop QUANTIZE and DEQUANTIZE at float ports");
+}
+
 /// A subcommand that reads a model, and that calls `action` once the whole command line is parsed.
 CLI::App& add_subcommand(CLI::App& app, Options& options, const help::Page& page,
                          void (*action)(const Options&)) {
@@ -59,6 +64,7 @@ CLI::App& add_subcommand(CLI::App& app, Options& options, const help::Page& page
       ->type_name("KEY");
   sub.add_option("--function", options.function, "In MLIR text, take only this function, as the entry")
       ->type_name("NAME");
+  add_quantized_io(sub, options);
   add_rule_files(sub, options);
   sub.callback([&options, action] { action(options); });
   return sub;
@@ -234,6 +240,7 @@ void add_passes(CLI::App& app, Options& options) {
   CLI::App& sub = *app.add_subcommand(help::passes.name, help::passes.purpose);
   sub.footer(help::passes.examples);
   add_target(sub, options);
+  add_quantized_io(sub, options);
   sub.callback([&options] { passes(options); });
 }
 
