@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "graft/io/json/writer.hpp"
 #include "graft/ir/graph.hpp"
 #include "graft/ir/kernel.hpp"
 #include "graft/pattern/rule.hpp"
@@ -22,6 +23,8 @@ struct PipelineOptions;
 
 namespace command {
 
+namespace json = graft::detail::json;
+
 struct Options {
   std::string model;
   std::vector<std::string> inputs;
@@ -30,6 +33,7 @@ struct Options {
   std::string signature;
   std::string function;
   std::string destination;
+  std::string report;
   std::string target = "portable";
   std::string state;
   std::vector<std::string> dump_after;
@@ -67,6 +71,13 @@ struct Disagreement : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A failure, with a way round it for a note. The exit status is 1.
+struct Obstacle : std::runtime_error {
+  Obstacle(const char* failure, const char* way_round) : std::runtime_error(failure), advice(way_round) {}
+
+  const char* advice;
+};
+
 struct Model {
   graft::Graph graph;
   /// For each argument of the entry, its elements if a file gave them: with `--steps`, those of all calls.
@@ -84,6 +95,9 @@ using Change = std::function<std::vector<std::string>(Model&)>;
 
 /// Reads the model, changes it and writes it.
 void convert(const Options& options, const Change& change);
+
+/// Throws if `path`, which `flag` leads to, is a file of the model, of an input or of rules.
+void refuse_to_replace_source(const Options& options, const char* flag, const std::string& path);
 
 /// Those of `--rules-file`, which is read once.
 const graft::RuleSet& own_rules(const Options& options);
@@ -109,10 +123,13 @@ void check_pass_names(const Options& options, const graft::Pipeline& pipeline);
 void show_times(const Options& options);
 /// Constants aside, as `info` counts them.
 std::size_t count_ops(const graft::Graph& graph);
+/// Such as "1 op" or "2 ops".
+std::string counted(std::size_t count, const char* noun);
 
 // The subcommands. They fail by throwing.
 void lower(const Options& options);
 void rewrite(const Options& options);
+void partition(const Options& options);
 void run(const Options& options);
 void verify(const Options& options);
 void info(const Options& options);

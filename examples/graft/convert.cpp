@@ -6,8 +6,10 @@
 #include "graft/io/file.hpp"
 #include "graft/io/mlir.hpp"
 #include "graft/io/mlir/split.hpp"
+#include "graft/io/plan/folder.hpp"
 #include "graft/io/tosa.hpp"
 #include "graft/ir/spelling.hpp"
+#include "graft/report.hpp"
 #include "output.hpp"
 
 namespace command {
@@ -74,6 +76,13 @@ std::vector<fs::path> source_files(const Options& options) {
     }
   }
   std::error_code ignored;
+  if (graft::detail::plan_file::is_folder(options.model)) {
+    namespace plan_file = graft::detail::plan_file;
+    files.insert(files.end(), {model / plan_file::plan_name, model / plan_file::source_name});
+    for (const std::string& part : plan_file::written_parts(options.model)) {
+      files.push_back(model / part);
+    }
+  }
   const fs::path folder = fs::is_directory(model, ignored) ? model : model.parent_path();
   if (folder != model && model.stem() != "saved_model") {
     return files;
@@ -98,37 +107,44 @@ bool edits_in_place(const Options& options) {
          suffix == suffix_of(fs::canonical(options.model, ignored));
 }
 
-void refuse_to_replace_source(const Options& options) {
-  std::error_code ignored;
-  if (is_standard_output(options.destination) || !fs::is_regular_file(options.destination, ignored) ||
-      edits_in_place(options)) {
-    return;
+std::string path_of(const std::string& destination) {
+  return is_standard_output(destination) ? "/dev/stdout" : destination;
+}
+
+void check_report_path(const Options& options) {
+  const auto resolved = [](const std::string& destination) {
+    std::error_code ignored;
+    const fs::path path = fs::absolute(graft::detail::follow_links(path_of(destination)), ignored);
+    return fs::is_other(path, ignored) ? path : fs::weakly_canonical(path, ignored);
+  };
+  if (resolved(options.report) == resolved(options.destination)) {
+    throw UsageError("--report and the result would go to the same place; give each a file of its own");
   }
-  for (const fs::path& source : source_files(options)) {
-    if (fs::equivalent(source, options.destination, ignored)) {
-      throw UsageError(graft::str("-o ", options.destination, " would replace the source file ",
-                                  source.string(), "; write to another"));
-    }
+  refuse_to_replace_source(options, "--report", options.report);
+}
+
+void write_graph(graft::OutputFile& file, const graft::Graph& graph, const Options& options) {
+  if (const std::string suffix = suffix_of(options.destination); suffix == ".tosa") {
+    graft::write_tosa(file, graph);
+  } else if (suffix == ".dot") {
+    file.write(graft::to_dot(graph));
+  } else {
+    graft::write_mlir(file, graph, form_of(options));
   }
 }
 
-template <std::invocable<graft::OutputFile&> Fill>
-void write(const Options& options, const Fill& fill) {
+/// With a report, if there is a `source` for one.
+void write_result(const graft::Graph& graph, const std::optional<graft::Graph>& source,
+                  const Options& options) {
   OutputFiles files;
-  fill(files.open(is_standard_output(options.destination) ? "/dev/stdout" : options.destination));
+  if (source) {
+    const bool is_flatbuffer = suffix_of(options.destination) == ".tosa";
+    files.open(path_of(options.report))
+        .write(graft::to_report(*source, graph, all_kernels(options),
+                                is_flatbuffer ? graft::FileFormat::tosa : graft::FileFormat::mlir));
+  }
+  write_graph(files.open(path_of(options.destination)), graph, options);
   files.commit();
-}
-
-void write_graph(const graft::Graph& graph, const Options& options) {
-  write(options, [&, suffix = suffix_of(options.destination)](graft::OutputFile& file) {
-    if (suffix == ".tosa") {
-      graft::write_tosa(file, graph);
-    } else if (suffix == ".dot") {
-      file.write(graft::to_dot(graph));
-    } else {
-      graft::write_mlir(file, graph, form_of(options));
-    }
-  });
 }
 
 /// A part that fails does not stop the others. Standard output gets those that worked, but a file all or
@@ -154,23 +170,44 @@ void convert_parts(const Options& options, const Change& change) {
     }
   }
   if (is_standard_output(options.destination) || failures == 0) {
-    write(options, [&](graft::OutputFile& file) { file.write(text); });
+    OutputFiles files;
+    files.open(path_of(options.destination)).write(text);
+    files.commit();
   }
   graft::require(failures == 0, failures, " of ", parts.size(), " parts failed");
 }
 
 }  // namespace
 
+void refuse_to_replace_source(const Options& options, const char* flag, const std::string& path) {
+  std::error_code ignored;
+  if (is_standard_output(path) || !fs::is_regular_file(path, ignored)) {
+    return;
+  }
+  for (const fs::path& source : source_files(options)) {
+    if (fs::equivalent(source, path, ignored)) {
+      throw UsageError(graft::str(flag, ' ', path, " would replace the source file ", source.string(),
+                                  "; write to another"));
+    }
+  }
+}
+
 void convert(const Options& options, const Change& change) {
   refuse_foreign_suffix(suffix_of(options.destination));
-  refuse_to_replace_source(options);
+  if (!edits_in_place(options)) {
+    refuse_to_replace_source(options, "-o", options.destination);
+  }
+  if (!options.report.empty()) {
+    check_report_path(options);
+  }
   if (options.split) {
     convert_parts(options, change);
     return;
   }
   Model model = load(options);
+  const std::optional source = options.report.empty() ? std::nullopt : std::optional(model.graph.clone());
   const std::vector<std::string> notes = change(model);
-  write_graph(model.graph, options);
+  write_result(model.graph, source, options);
   report_notes(notes);
 }
 

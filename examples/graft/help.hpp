@@ -11,7 +11,7 @@ struct Page {
 
 inline constexpr const char* formats = R"(Formats of MODEL, told apart by content:
   a SavedModel's folder, a GraphDef (.pb, .pbtxt), a TensorFlow Lite model (.tflite),
-  MLIR text (.mlir) or a TOSA flatbuffer (.tosa))";
+  MLIR text (.mlir), a TOSA flatbuffer (.tosa), or the folder that 'graft partition' wrote)";
 
 inline constexpr Page overview{"graft", "Rewrites tensor graphs, and lowers TensorFlow models to TOSA 1.0.",
                                R"(Examples:
@@ -29,6 +29,13 @@ inline constexpr Page lower{"lower", "Lower a model to TOSA 1.0, as MLIR text or
   graft lower model.pb --input image=1x224x224x3 --output logits -o model.mlir
   graft lower model.pb --rules-file my.rules -o model.mlir
   graft lower model.pb --partial -o model.dot)"};
+
+inline constexpr Page partition{"partition",
+                                "Lower the parts of a model that a target takes, and keep the rest",
+                                R"(Examples:
+  graft partition detector.tflite --quantized-io -o parts
+  graft partition model.tflite --target tosa-1.0-no-pro-fp -o parts
+  graft verify parts)"};
 
 inline constexpr Page rewrite{"rewrite", "Apply only the named rules to a model", R"(Examples:
   graft rewrite model.pb --rules simplify,relu --trace -o model.dot

@@ -5,11 +5,11 @@
 
 #include "command.hpp"
 #include "graft/dialect/tosa/profiles.hpp"
+#include "graft/io/json/ports.hpp"
 #include "graft/io/summary.hpp"
 #include "graft/passes/lowering.hpp"
 #include "graft/rewrite/trace.hpp"
 #include "graft/rule_files.hpp"
-#include "json.hpp"
 
 namespace command {
 namespace {
@@ -87,10 +87,6 @@ std::vector<std::string> rewrite_graph(graft::Graph& graph, const graft::Pipelin
 
 using Leftovers = std::vector<graft::Leftover>;
 
-std::string counted(std::size_t count, const char* noun) {
-  return graft::str(count, ' ', noun, count == 1 ? "" : "s");
-}
-
 /// What the reader passed over, with its reasons, and then the other `leftovers`.
 Leftovers after_unread(const Model& model, const Leftovers& leftovers) {
   Leftovers all;
@@ -165,21 +161,18 @@ std::string list_state(const Variables& variables) {
   return out;
 }
 
-/// Its initial value is one number for all elements, or else a list of them in row-major order.
 std::string to_json(const graft::Variable& variable) {
-  const graft::Tensor& initial = variable.initial;
-  const auto element = [&](std::int64_t i) {
-    return graft::dtypes::floats.contains(initial.dtype()) ? json::number(initial.at<double>(i))
-                                                           : json::number(initial.at<std::int64_t>(i));
-  };
-  const bool is_uniform = initial.is_uniform();
-  std::string elements;
-  for (std::int64_t i = 0; i < (is_uniform ? 1 : initial.size()); ++i) {
-    elements += graft::str(i == 0 ? "" : ", ", element(i));
-  }
-  json::Fields fields = json::port(variable.name, initial.type());
-  fields.emplace_back("initial", is_uniform ? elements : graft::str('[', elements, ']'));
+  json::Fields fields = json::port(variable.name, variable.initial.type());
+  fields.emplace_back("initial", json::elements(variable.initial, json::number<double>));
   return json::object(fields);
+}
+
+/// Whether the reader or the target refuses some nodes, and not the model as a whole.
+bool refuses_nodes(const graft::Error& error) {
+  const std::string_view message = error.what();
+  return error.kind() == graft::Error::Kind::unsupported &&
+         (message.find("node '") != std::string_view::npos ||
+          message.find(" cannot be lowered:") != std::string_view::npos);
 }
 
 std::string to_json(const graft::Summary& summary, const Variables& state, const Leftovers& obstacles) {
@@ -204,6 +197,10 @@ std::string to_json(const graft::Summary& summary, const Variables& state, const
 
 }  // namespace
 
+std::string counted(std::size_t count, const char* noun) {
+  return graft::str(count, ' ', noun, count == 1 ? "" : "s");
+}
+
 graft::Pipeline lowering(const Options& options) {
   const graft::Target target = target_of(options);
   const graft::RuleSet rules = graft::rules::lowering_with(own_rules(options));
@@ -221,7 +218,15 @@ void lower(const Options& options) {
   Options chosen = options;
   chosen.generic = options.generic || target_of(options).needs_generic_form();
   const graft::Pipeline pipeline = lowering(options);
-  convert(chosen, [&](Model& model) { return std::vector{lower_and_sum_up(model, pipeline, chosen)}; });
+  try {
+    convert(chosen, [&](Model& model) { return std::vector{lower_and_sum_up(model, pipeline, chosen)}; });
+  } catch (const graft::Error& error) {
+    if (!refuses_nodes(error)) {
+      throw;
+    }
+    throw Obstacle(error.what(),
+                   "'graft partition MODEL -o DIR' lowers what the target takes, and keeps the rest");
+  }
 }
 
 void rewrite(const Options& options) {

@@ -10,7 +10,6 @@
 #include "graft/ir/spelling.hpp"
 #include "heap.hpp"
 #include "help.hpp"
-#include "json.hpp"
 
 namespace command {
 namespace {
@@ -94,11 +93,15 @@ void add_assume(CLI::App& sub, Options& options) {
       ->allow_extra_args(false);
 }
 
-void add_target(CLI::App& sub, Options& options) {
+void add_target_name(CLI::App& sub, Options& options) {
   sub.add_option("--target", options.target,
                  "Who will read the result: portable (the default), tosa-1.0 or iree.\n"
                  "NAME+EXTENSION and NAME-no-EXTENSION adjust one")
       ->type_name("NAME");
+}
+
+void add_target(CLI::App& sub, Options& options) {
+  add_target_name(sub, options);
   const auto set_state = [&options](const std::string& text) {
     if (text != "variables" && text != "ports") {
       throw UsageError("--state takes 'variables' or 'ports', not " + quote(text));
@@ -202,6 +205,17 @@ void add_rewrite(CLI::App& app, Options& options) {
   sub.add_flag("--why-not", options.why_not, "For each op left that could start a rule, say what stopped it");
 }
 
+void add_partition(CLI::App& app, Options& options) {
+  CLI::App& sub = add_subcommand(app, options, help::partition, partition);
+  sub.add_option("-o", options.destination,
+                 "Write DIR/*.tosa for the target, DIR/*.mlir for the rest, and DIR/plan.json")
+      ->type_name("DIR")
+      ->check(refuse_empty)
+      ->required();
+  add_target_name(sub, options);
+  add_assume(sub, options);
+}
+
 void add_rules(CLI::App& app, Options& options) {
   CLI::App& sub = *app.add_subcommand(help::rules.name, help::rules.purpose);
   sub.footer(help::rules.examples);
@@ -249,6 +263,14 @@ void add_subcommands(CLI::App& app, Options& options) {
   add_target(lowering, options);
   add_rewrite_options(lowering, options);
   lowering.add_flag("--partial", options.partial, "Leave what cannot be lowered in place, and list it");
+  lowering
+      .add_option(
+          "--report", options.report,
+          "Also write each port's name, type, scale and zero point, the state,\nand what the result needs")
+      ->type_name("FILE.json")
+      ->check(refuse_empty)
+      ->excludes("--split-input-file");
+  add_partition(app, options);
   add_rewrite(app, options);
 
   CLI::App& running = add_subcommand(app, options, help::run, run);
@@ -371,6 +393,10 @@ Status execute(int argc, char** argv) {
     return misused;
   } catch (const Disagreement& error) {
     report("error", error.what());
+    return failed;
+  } catch (const Obstacle& error) {
+    report("error", error.what());
+    report("note", error.advice);
     return failed;
   } catch (const std::bad_alloc&) {
     return report_failure(options, "out of memory");

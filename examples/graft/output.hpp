@@ -5,17 +5,16 @@
 
 #include <array>
 #include <csignal>
-#include <deque>
 #include <filesystem>
 #include <string>
 #include <vector>
 
-#include "graft/io/file.hpp"
+#include "graft/io/files.hpp"
 
 namespace command {
 
 /// Only one may live at a time, and no other thread may run meanwhile.
-class OutputFiles {
+class OutputFiles : public graft::detail::OutputFiles {
  public:
   OutputFiles() {
     // A signal that is ignored, as under nohup, stays so.
@@ -30,29 +29,21 @@ class OutputFiles {
   }
   OutputFiles(const OutputFiles&) = delete;
   OutputFiles& operator=(const OutputFiles&) = delete;
-  ~OutputFiles() {
-    files_.clear();
+  ~OutputFiles() override {
+    clear();
     const HeldSignals held;
     temporaries.clear();
   }
 
-  [[nodiscard]] std::size_t size() const { return files_.size(); }
-
-  graft::OutputFile& open(const std::string& path) {
+  graft::OutputFile& open(const std::string& path) override {
     // A pipe has no temporary file, and the wait for its reader must not be endless.
     if (std::error_code ignored; std::filesystem::is_other(path, ignored)) {
-      return files_.emplace_back(path);
+      return graft::detail::OutputFiles::open(path);
     }
     const HeldSignals held;
-    temporaries.push_back(files_.emplace_back(path).temporary_path());
-    return files_.back();
-  }
-
-  /// No file is replaced until all are written.
-  void commit() {
-    for (graft::OutputFile& file : files_) {
-      file.commit();
-    }
+    graft::OutputFile& file = graft::detail::OutputFiles::open(path);
+    temporaries.push_back(file.temporary_path());
+    return file;
   }
 
  private:
@@ -88,7 +79,6 @@ class OutputFiles {
   }
 
   static inline std::vector<std::string> temporaries;  // Changed only while the signals are held.
-  std::deque<graft::OutputFile> files_;
 };
 
 }  // namespace command

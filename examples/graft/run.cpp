@@ -3,16 +3,32 @@
 
 #include "command.hpp"
 #include "graft/io/npy.hpp"
+#include "graft/io/plan/folder.hpp"
 #include "graft/passes/lists.hpp"
 #include "graft/passes/variables.hpp"
 #include "graft/verify/blame.hpp"
 #include "graft/verify/inputs.hpp"
 #include "graft/verify/verify.hpp"
-#include "json.hpp"
 #include "output.hpp"
 
 namespace command {
 namespace {
+
+namespace plan_file = graft::detail::plan_file;
+
+/// The rest of a plan often holds an op that only its host can run, which is better said before anything
+/// else.
+void require_kernels(const graft::Graph& graph, const Options& options) {
+  graft::walk(graph, [&](graft::Op op) {
+    if (!op.is(graft::builtin::constant) && all_kernels(options).find(op.spec()) == nullptr) {
+      const graft::Attribute* code = graft::detail::find_attribute(op.attributes(), "custom_code");
+      const graft::Text* name = code == nullptr ? nullptr : code->get_if<graft::Text>();
+      graft::decline(options.model, ": ", op.place(), ": there is no kernel for ",
+                     graft::detail::quote(name == nullptr ? op.name() : *name),
+                     "; each other part can be run by its file");
+    }
+  });
+}
 
 /// Kernels work on tensors, and not on handles or lists.
 Model load_to_run(const Options& options) {
@@ -21,6 +37,9 @@ Model load_to_run(const Options& options) {
   const graft::Values before = model.graph.main().arguments();
   graft::resolve_variables(model.graph, all_kernels(options), warn);
   graft::densify_lists(model.graph, all_kernels(options), warn);
+  if (plan_file::is_folder(options.model)) {
+    require_kernels(model.graph, options);
+  }
   // An argument that was the handle of a variable is gone.
   std::vector<std::optional<graft::Tensor>> data;
   for (std::size_t i = 0; i < before.size(); ++i) {
@@ -51,16 +70,16 @@ graft::Tensors given_inputs(const Model& model) {
 
 /// No file is replaced until all are written.
 void write_results(const std::string& folder, const graft::Tensors& results) {
-  std::error_code problem;
-  std::filesystem::create_directories(folder, problem);
-  graft::require(!problem, folder, ": cannot create the folder: ", problem.message());
+  graft::detail::make_folder(folder);
   OutputFiles files;
   const auto next_path = [&] { return graft::str(folder, '/', files.size(), ".npy"); };
   for (const graft::Tensor& result : results) {
-    graft::write_npy(files.open(next_path()), result);
+    graft::OutputFile& file = files.open(next_path());
+    graft::write_npy(file, result);
+    file.close();
   }
   files.commit();
-  if (std::filesystem::exists(next_path(), problem)) {
+  if (std::error_code ignored; std::filesystem::exists(next_path(), ignored)) {
     report("warning", next_path() + " was there before, and is no result of this run");
   }
 }
@@ -94,7 +113,8 @@ struct Findings {
   std::optional<graft::Blame> blame;
 };
 
-Findings compare_graphs(const Model& model, const graft::Graph& lowered, const graft::Pipeline& pipeline,
+/// Without the `pipeline` that made `lowered`, nothing is blamed.
+Findings compare_graphs(const Model& model, const graft::Graph& lowered, const graft::Pipeline* pipeline,
                         const Options& options) {
   const Progress progress("running both graphs");
   const graft::Tensors inputs = inputs_at(model, options, 0);
@@ -105,11 +125,11 @@ Findings compare_graphs(const Model& model, const graft::Graph& lowered, const g
   } catch (const graft::Error& error) {
     found.problem = error.what();
   }
-  if (!found.problem.empty()) {
+  if (!found.problem.empty() && pipeline != nullptr) {
     progress.show("looking for the cause");
-    found.blame =
-        graft::blame(model.graph, pipeline, all_kernels(options), inputs, options.tolerance, options.granted);
-  } else if (!found.verification.agrees()) {
+    found.blame = graft::blame(model.graph, *pipeline, all_kernels(options), inputs, options.tolerance,
+                               options.granted);
+  } else if (found.problem.empty() && !found.verification.agrees()) {
     found.problem = "no finite number was compared; give other inputs with --input NAME=FILE.npy";
   }
   return found;
@@ -146,6 +166,21 @@ std::string to_json(const Findings& found) {
   return json::document(fields);
 }
 
+void compare_and_tell(const Model& model, const graft::Graph& lowered, const graft::Pipeline* pipeline,
+                      const Options& options) {
+  const Findings found = compare_graphs(model, lowered, pipeline, options);
+  print(options.json ? to_json(found) : to_string(found.verification));
+  for (const std::string& warning : found.verification.warnings) {
+    report("warning", warning);
+  }
+  if (!options.steps && !graft::variables_of(model.graph).empty()) {
+    report("note", "the model has state, and only its first call was compared; --steps N compares more");
+  }
+  if (!found.problem.empty()) {
+    throw Disagreement(found.problem + (found.blame ? "\n  " + to_string(*found.blame) : ""));
+  }
+}
+
 }  // namespace
 
 void run(const Options& options) {
@@ -161,19 +196,15 @@ void run(const Options& options) {
 void verify(const Options& options) {
   const graft::Pipeline pipeline = lowering(options);
   const Model model = load_to_run(options);
+  if (plan_file::is_folder(options.model)) {
+    Options whole = options;
+    whole.model = plan_file::Folder(options.model).source();
+    compare_and_tell(load_to_run(whole), model.graph, nullptr, options);
+    return;
+  }
   graft::Graph lowered = model.graph.clone();
   lower_graph(lowered, pipeline, options);
-  const Findings found = compare_graphs(model, lowered, pipeline, options);
-  print(options.json ? to_json(found) : to_string(found.verification));
-  for (const std::string& warning : found.verification.warnings) {
-    report("warning", warning);
-  }
-  if (!options.steps && !graft::variables_of(model.graph).empty()) {
-    report("note", "the model has state, and only its first call was compared; --steps N compares more");
-  }
-  if (!found.problem.empty()) {
-    throw Disagreement(found.problem + (found.blame ? "\n  " + to_string(*found.blame) : ""));
-  }
+  compare_and_tell(model, lowered, &pipeline, options);
 }
 
 }  // namespace command

@@ -9,10 +9,12 @@
 #include <utility>
 #include <vector>
 
+#include "graft/dialect/tosa/profiles.hpp"
 #include "graft/io/file.hpp"
 #include "graft/io/mlir/parser.hpp"
 #include "graft/io/tflite.hpp"
 #include "graft/io/tosa/reader.hpp"
+#include "graft/ir/clone.hpp"
 #include "graft/ir/entry.hpp"
 #include "graft/passes/import.hpp"
 
@@ -21,6 +23,7 @@
 #include "graft/io/graphdef/decode.hpp"
 #include "graft/io/graphdef/import.hpp"
 #include "graft/io/graphdef/text.hpp"
+#include "graft/io/plan/reader.hpp"
 #include "graft/io/saved_model/import.hpp"
 #include "graft/passes/loops/functionalize.hpp"
 #endif
@@ -57,7 +60,7 @@ GRAFT_ENTRY Graph read_saved_model(const std::string& path, const Dialect& diale
 GRAFT_ENTRY Graph parse_model(std::string_view bytes, const std::string& file_name, const Dialect& dialect,
                               const Selection& selection = {}, const PipelineOptions& options = {});
 
-/// The model in a file, a pipe or a SavedModel's folder.
+/// The model in a file, a pipe or a SavedModel's folder, or the parts in a plan's folder as one graph.
 GRAFT_ENTRY Graph read_model(const std::string& path, const Dialect& dialect, const Selection& selection = {},
                              const PipelineOptions& options = {});
 
@@ -68,6 +71,12 @@ namespace detail {
 inline void refuse_function(const Selection& selection, const std::string& file_name) {
   if (!selection.function.empty()) {
     throw Error(Error::Kind::unsupported, "a function can be picked only in MLIR text", file_name);
+  }
+}
+
+inline void refuse_signature(const Selection& selection, const std::string& file_name) {
+  if (!selection.signature.empty()) {
+    throw Error(Error::Kind::invalid, "only a SavedModel or a TFLite model has signatures", file_name);
   }
 }
 
@@ -159,9 +168,7 @@ GRAFT_ENTRY Graph parse_model(std::string_view bytes, const std::string& file_na
     };
     return parse_saved_model(bytes, file_name, no_files, dialect, selection, options);
   }
-  if (!selection.signature.empty()) {
-    throw Error(Error::Kind::invalid, "only a SavedModel or a TFLite model has signatures", file_name);
-  }
+  detail::refuse_signature(selection, file_name);
   if (detail::tosa_file::has_identifier(bytes)) {
     return detail::finish(parse_tosa(bytes, file_name, dialect), file_name, import_passes(dialect, selection),
                           options);
@@ -180,6 +187,12 @@ GRAFT_ENTRY Graph parse_model(std::string_view bytes, const std::string& file_na
 
 GRAFT_ENTRY Graph read_model(const std::string& path, const Dialect& dialect, const Selection& selection,
                              const PipelineOptions& options) {
+  if (detail::plan_file::is_folder(path)) {
+    detail::refuse_function(selection, path);
+    detail::refuse_signature(selection, path);
+    return detail::finish(detail::plan_file::Reader(path, dialect).read(), path,
+                          import_passes(dialect, selection), options);
+  }
   if (detail::saved_model::is_folder(path)) {
     detail::refuse_function(selection, path);
     return read_saved_model(path, dialect, selection, options);

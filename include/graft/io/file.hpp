@@ -205,11 +205,21 @@ class OutputFile {
     write(std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
   }
 
+  /// Writes out what is left and frees the descriptor, for a file that is committed later.
+  void close() {
+    if (!is_closed_) {
+      send(std::exchange(pending_, {}));
+      errno = EBADF;
+      check(file_ && file_.reset());
+      is_closed_ = true;
+    }
+  }
+
   /// Finishes the file. Call it once, after the last `write`.
   void commit() {
-    send(pending_);
+    close();
     errno = EBADF;
-    check(file_ && file_.reset());
+    check(std::exchange(is_closed_, false) && pending_.empty());
     check(temporary_.empty() || std::rename(temporary_.c_str(), target_.c_str()) == 0);
     temporary_.clear();
   }
@@ -217,9 +227,10 @@ class OutputFile {
  private:
   static constexpr std::size_t gathered = std::size_t{1} << 16;
 
-  /// Beside the target, because a rename cannot cross file systems.
+  /// Beside the target, because a rename cannot cross file systems. The files of one folder start at
+  /// different numbers.
   bool open_temporary() {
-    for (unsigned attempt = 0;; ++attempt) {
+    for (auto attempt = static_cast<unsigned>(std::hash<std::string>{}(target_));; ++attempt) {
       std::string name = str(detail::folder_of(target_), ".graft-", ::getpid(), '-', attempt, ".tmp");
       file_.reset(::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
       if (file_) {
@@ -255,6 +266,7 @@ class OutputFile {
   std::string temporary_;
   std::string pending_;
   detail::Descriptor file_;
+  bool is_closed_ = false;
 };
 
 }  // namespace graft

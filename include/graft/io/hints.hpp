@@ -14,6 +14,7 @@ namespace graft::detail {
 inline bool is_hint(std::string_view name) {
   const std::initializer_list<std::string_view> hints{"N",
                                                       "device",
+                                                      "tac.device",
                                                       "use_cudnn_on_gpu",
                                                       "grad_a",
                                                       "grad_b",
@@ -36,7 +37,7 @@ inline bool names_a_type(std::string_view name) {
 /// What stands for `is_hint` with a model's own op, whose attributes may mean anything: what TensorFlow adds
 /// to any node, and what restates the operands and results. `is_type` if the value is an element type.
 inline bool is_bookkeeping(const OpSpec& op, std::string_view name, bool is_type) {
-  return name.starts_with('_') || name == "device" || (op.variadic && name == "N") ||
+  return name.starts_with('_') || name == "device" || name == "tac.device" || (op.variadic && name == "N") ||
          (is_type && (name.starts_with('T') || names_a_type(name)));
 }
 

@@ -12,7 +12,7 @@
 namespace graft {
 
 /// Copies ops with their locations, inferring their types again. A value that is not mapped stands for
-/// itself.
+/// itself, so all that the ops of another graph use must be mapped.
 class Cloner {
  public:
   /// If set, sees each op first, with its mapped operands, and may build values to stand for its results.
@@ -40,19 +40,24 @@ class Cloner {
       map(own[i], arguments[i]);
     }
     for (const Op op : region.ops()) {
-      try {
-        builder.derive_from(op);
-        const Values results = clone(builder, op);
-        require(results.size() == op.result_count(), "has ", results.size(), " results, not ",
-                op.result_count());
-        for (std::size_t i = 0; i < results.size(); ++i) {
-          map(op.result(i), results[i]);
-        }
-      } catch (const Error& error) {
-        throw error.at(op.place());
-      }
+      copy(builder, op);
     }
     return mapped(region.results());
+  }
+
+  /// Adds one op to `builder`, and maps its results.
+  void copy(Builder& builder, Op op) {
+    try {
+      take_place(builder, op);
+      const Values results = clone(builder, op);
+      require(results.size() == op.result_count(), "has ", results.size(), " results, not ",
+              op.result_count());
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        map(op.result(i), results[i]);
+      }
+    } catch (const Error& error) {
+      throw error.at(op.place());
+    }
   }
 
   /// A copy with arguments of the same types, to hand to an op that `outer` builds.
@@ -62,11 +67,27 @@ class Cloner {
     for (const Value argument : region.arguments()) {
       arguments.push_back(inner.argument(argument.type()));
     }
-    inner.set_results(inline_region(inner, region, arguments));
+    const Values results = inline_region(inner, region, arguments);
+    if (region.storage() != inner.region().storage() && region.yield()) {
+      take_place(inner, region.yield());  // It holds the name of an opaque op's terminator.
+    }
+    inner.set_results(results);
     return inner.region();
   }
 
  private:
+  static void take_place(Builder& builder, Op op) {
+    detail::Storage& graph = *builder.region().storage();
+    if (&graph == op.storage()) {
+      builder.derive_from(op);
+      return;
+    }
+    Location place = op.location();
+    place.op = graph.strings.save(place.op.empty() ? op.name() : place.op);
+    place.line = graph.file == op.storage()->file ? place.line : 0;
+    builder.locate(place);
+  }
+
   Values clone(Builder& builder, Op op) {
     const Values operands = mapped(op.operands());
     if (std::optional<Values> instead = intercept ? intercept(builder, op, operands) : std::nullopt) {

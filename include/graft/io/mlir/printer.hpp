@@ -25,6 +25,10 @@ namespace detail::mlir {
 /// A lower bound on the size of the graph's MLIR text, and a close one if most of it is weights.
 GRAFT_ENTRY std::size_t least_size(const Graph& graph);
 
+/// As `print_mlir`, but each op that is no constant says in `tac.device` who runs it.
+GRAFT_ENTRY void print_for_device(const Graph& graph, std::string_view device,
+                                  const std::function<void(std::string_view)>& sink);
+
 }  // namespace detail::mlir
 
 /// Hands the graph's MLIR text to `sink` piece by piece, so that large weights are never held twice.
@@ -45,8 +49,9 @@ namespace detail::mlir {
 
 class Printer {
  public:
-  Printer(const Graph& graph, const std::function<void(std::string_view)>& sink, MlirForm form)
-      : graph_(&graph), out_(sink, form), numbers_(graph.op_id_bound()) {
+  Printer(const Graph& graph, const std::function<void(std::string_view)>& sink, MlirForm form,
+          std::string_view device = {})
+      : graph_(&graph), out_(sink, form), device_(device), numbers_(graph.op_id_bound()) {
     for_each_op(graph, [this](Op op) {
       has_variables_ = has_variables_ || tosa::detail::is_access(op);
       has_tf_ops_ = has_tf_ops_ || is_tf(written_name(op));
@@ -345,6 +350,10 @@ class Printer {
       out_.put(std::exchange(any, true) ? ", qtype = " : " {qtype = ");
       out_.type(op.result().type());
     }
+    if (!device_.empty() && find_attribute(op.attributes(), "tac.device") == nullptr) {
+      out_.put(std::exchange(any, true) ? ", tac.device = " : " {tac.device = ");
+      out_.quoted(device_);
+    }
     out_.put(any ? "}" : "");
   }
 
@@ -387,6 +396,7 @@ class Printer {
 
   const Graph* graph_;
   Writer out_;
+  std::string_view device_;
   Region entry_;
   std::vector<std::uint32_t> numbers_;  // Of each op's results, by its id.
   std::uint32_t next_result_ = 0;
@@ -402,6 +412,11 @@ GRAFT_ENTRY std::size_t least_size(const Graph& graph) {
     size += op.is(builtin::constant) ? Writer::hex_digits(*op.result().constant()) : 0;
   });
   return size;
+}
+
+GRAFT_ENTRY void print_for_device(const Graph& graph, std::string_view device,
+                                  const std::function<void(std::string_view)>& sink) {
+  Printer(graph, sink, MlirForm::custom, device).print();
 }
 
 }  // namespace detail::mlir

@@ -16,9 +16,9 @@
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_FORMATS)
 #include <flatbuffers/flatbuffers.h>
 
-#include "graft/io/text.hpp"
 #include "graft/io/tosa/custom.hpp"
 #include "graft/io/tosa/layout.hpp"
+#include "graft/io/tosa/names.hpp"
 #endif
 
 namespace graft {
@@ -46,29 +46,6 @@ inline std::uint32_t code_of(std::string_view op) {
 inline std::uint32_t code_of(DType dtype) {
   return code_in(element_types, [&](const ElementType& row) { return row.dtype == dtype; });
 }
-
-/// Gives out each name once. Tools split lists of names at commas, pass them as arguments and make paths of
-/// them, so a name keeps only plain characters, starts as a word does, and has no "..".
-class Names {
- public:
-  std::string take(std::string_view wanted) {
-    constexpr std::size_t longest = 200;
-    constexpr std::string_view punctuation = "./:-";
-    std::string plain;
-    for (const char c : wanted.substr(0, longest)) {
-      const bool joins = !plain.empty() && punctuation.find(c) != std::string_view::npos;
-      plain += starts_word(c) || is_digit(c) || (joins && (c != '.' || plain.back() != '.')) ? c : '_';
-    }
-    std::string name = plain;
-    while (!clashes_.emplace(name, 0).second) {
-      name = str(plain, '_', ++clashes_[plain]);
-    }
-    return name;
-  }
-
- private:
-  std::unordered_map<std::string, std::size_t> clashes_;
-};
 
 /// Writes one file.
 class Writer {
