@@ -28,7 +28,8 @@ inline constexpr auto octaves_below = function<"octaves_below">([](Value term, V
 inline constexpr auto aligned = phrase<"aligned">(x, unit, steps)(
     let(share = scale_of(x) / unit,
         if_else(share == 0.5, centred_times(x, steps / 2),
-                scaled_total(centred_times(x, steps), exactly(share), steps * span_of(x), no_zero(), DType::i32))));
+                scaled_total(centred_times(x, steps), exactly(share), steps * span_of(x), no_zero(),
+                             DType::i32))));
 
 inline constexpr auto common_unit = phrase<"common_unit">(x, y)(2 * max(scale_of(x), scale_of(y)));
 
@@ -36,14 +37,16 @@ inline constexpr auto common_unit = phrase<"common_unit">(x, y)(2 * max(scale_of
 inline constexpr auto only_shifts = phrase<"only_shifts">(x, y, p)(
     p && dtype_of(x) == DType::i16 && min(octaves_below(x, result), octaves_below(y, result)) == 0);
 
-inline constexpr auto shifted_term = phrase<"shifted_term">(x)(halved_away(centred(x), octaves_below(x, result)));
+inline constexpr auto shifted_term = phrase<"shifted_term">(x)(
+    halved_away(centred(x), octaves_below(x, result)));
 
 /// The product of two quantised values, in the steps of the result.
 inline constexpr auto int8_product = phrase<"int8_product">(x, y)(
     fitted(tosa::mul(centred(x), centred(y)), product_factor(x, y, result), span_of(x) * span_of(y)));
 
 /// Bytes are compared in 256ths of a unit. int16 has only one scale.
-inline constexpr auto comparable = phrase<"comparable">(x)(if_else(is_byte(x), aligned(x, 1.0, 256), centred(x)));
+inline constexpr auto comparable = phrase<"comparable">(x)(
+    if_else(is_byte(x), aligned(x, 1.0, 256), centred(x)));
 
 inline constexpr auto arithmetic = rule_table(
     rule<"int8-sums">(first_op(x, y, fused = activation, attr<"pot_scale_int16"> = p)
@@ -51,13 +54,15 @@ inline constexpr auto arithmetic = rule_table(
                steps = if_else(is_byte(x), 1 << 20, 1 << 15),
                total = second_op(aligned(x, unit, steps), aligned(y, unit, steps)),
                factors = exactly(unit / (steps * scale_of(result))),
-               like_result(activated(fitted(total, factors, steps * max(span_of(x), span_of(y))), activation))))
+               like_result(activated(fitted(total, factors, steps * max(span_of(x), span_of(y))),
+                                     activation))))
         .when(is_quantized(x) && !only_shifts(x, y, p))
         .for_pairs(
             paired<"int8-add">(tfl::add, tosa::add),
             paired<"int8-sub">(tfl::sub, tosa::sub)),
     rule<"int16-shifted-sums">(first_op(x, y, fused = activation, attr<"pot_scale_int16"> = p)
-        >> like_result(activated(saturated_to(second_op(shifted_term(x), shifted_term(y)), DType::i16), activation)))
+        >> like_result(activated(saturated_to(second_op(shifted_term(x), shifted_term(y)), DType::i16),
+                                 activation)))
         .when(is_quantized(x) && only_shifts(x, y, p))
         .for_pairs(
             paired<"int16-shifted-add">(tfl::add, tosa::add),
@@ -71,10 +76,12 @@ inline constexpr auto arithmetic = rule_table(
                z = tosa::select(tosa::greater(0, centred(y)), tosa::negate(centred(x)), centred(x)),
                headroom = tosa::clz(tosa::maximum(z, tosa::sub(-1, z))),
                factors = quotient_factor(x, y, result),
-               share = fraction_product(normalised(z, headroom), half_reciprocal(normalised(d, tosa::clz(d)))),
+               share = fraction_product(normalised(z, headroom),
+                                        half_reciprocal(normalised(d, tosa::clz(d)))),
                bits = tosa::add(tosa::sub(headroom, tosa::clz(d)), item_of(factors, 1) - 1),
                rough = halved_away(times_fraction(share, item_of(factors, 0)), clamped(bits, 0, 31)),
-               like_result(activated(fitted(tosa::select(tosa::greater(bits, 31), 0, clamped(rough, -65536, 65536)),
+               like_result(activated(fitted(tosa::select(tosa::greater(bits, 31), 0,
+                                                         clamped(rough, -65536, 65536)),
                                             exactly(1.0), 65536), activation))))
         .when(is_quantized(x)),
     rule<"int8-squared-difference">(tfl::squared_difference(x, y)

@@ -143,7 +143,8 @@ inline constexpr auto fraction_product = phrase<"fraction_product">(x, y)(
 inline constexpr auto centred = phrase<"centred">(x)(
     rescaled(stored(x), exactly(1.0), zero_of(x), no_zero(), DType::i32));
 inline constexpr auto centred_times = phrase<"centred_times">(x, factor)(
-    if_else(factor * span_of(x) <= 1 << 29, rescaled(stored(x), exactly(factor), zero_of(x), no_zero(), DType::i32),
+    if_else(factor * span_of(x) <= 1 << 29,
+            rescaled(stored(x), exactly(factor), zero_of(x), no_zero(), DType::i32),
             tosa::mul(centred(x), factor)));
 
 /// `x`, held to what `rescale` takes. Beyond that, a result of up to 16 bits saturates anyway.

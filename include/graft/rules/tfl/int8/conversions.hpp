@@ -97,12 +97,13 @@ inline constexpr auto conversions = rule_table(
                like_result(cast_to(tosa::add(level, as_i32(is_high)), level_type(result)))))
         .when(is_single(x)),
     rule<"requantize">(tfl::quantize(x)
-        >> like_result(if_else(dtype_of(x) == DType::i32, fitted(stored(x), conversion_factor(x, result), span_of(x)),
+        >> like_result(if_else(dtype_of(x) == DType::i32,
+                               fitted(stored(x), conversion_factor(x, result), span_of(x)),
                                requantised(x, conversion_factor(x, result)))))
         .when(is_quantized(x) && !has_unsigned_end(x) && rescale_has_zero(x) && rescale_has_zero(result)),
     rule<"requantize-with-offsets">(tfl::quantize(x)
-        >> let(z = scaled_total(tosa::sub(as_i32(stored(x)), zero_level(x)), conversion_factor(x, result), span_of(x),
-                                no_zero(), DType::i32),
+        >> let(z = scaled_total(tosa::sub(as_i32(stored(x)), zero_level(x)), conversion_factor(x, result),
+                                span_of(x), no_zero(), DType::i32),
                like_result(saturated_to(tosa::add(z, zero_level(result)), level_type(result)))))
         .when(is_quantized(x) && !(rescale_has_zero(x) && rescale_has_zero(result))),
     // It waits until those between two lowered ops have cancelled.

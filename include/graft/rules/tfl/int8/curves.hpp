@@ -182,8 +182,8 @@ inline constexpr auto looked_up = phrase<"looked_up">(x, table)(
                         as_result(tosa::gather(table, tosa::reshape(tosa::add(centred(x), 32768),
                                                                     ints(1, size_of(x)))))))));
 
-/// The logistic function less a half, at `x` held to `high`, where a sample is `2^(7 + bits)` from the next. It
-/// has `23 + bits - n` fractional bits. The rise to the next of TOSA's 128 places supplies the further bits.
+/// The logistic function less a half, at `x` held to `high`, where a sample is `2^(7 + bits)` from the next.
+/// It has `23 + bits - n` fractional bits. The rise to the next of TOSA's 128 places gives the further bits.
 inline constexpr auto odd_logistic = phrase<"odd_logistic">(x, bits, high, n)(
     let(distance = tosa::minimum(tosa::abs(x), high),
         i = tosa::logical_right_shift(distance, bits),
@@ -199,7 +199,8 @@ inline constexpr auto times_thirds = phrase<"times_thirds">(x, factor, bits)(
 inline constexpr auto curves = rule_table(
     rule<"int8-logistic">(tfl::logistic(x) >> looked_up(x, logistic_table(x, result)))
         .when(is_quantized(x) && is_byte(x)),
-    rule<"int8-tanh">(tfl::tanh(x) >> looked_up(x, tanh_table(x, result))).when(is_quantized(x) && is_byte(x)),
+    rule<"int8-tanh">(tfl::tanh(x) >> looked_up(x, tanh_table(x, result)))
+        .when(is_quantized(x) && is_byte(x)),
     rule<"int16-logistic">(tfl::logistic(x.when(dtype_of(x) == DType::i16)).as(thirds_of(in_thirds))
         >> let(z = times_thirds(x, in_thirds.multiplier, in_thirds.shift),
                like_result(saturated_to(tosa::add(odd_logistic(z, 2, 254 << 9, 10), 1 << 14), DType::i16)))),

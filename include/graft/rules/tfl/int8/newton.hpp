@@ -20,7 +20,8 @@ inline constexpr Int root_of_half = fraction(1 / std::numbers::sqrt2);
 inline constexpr auto normalised = phrase<"normalised">(x, headroom)(
     tosa::logical_left_shift(x, tosa::sub(headroom, 1)));
 
-inline constexpr auto times_fraction = phrase<"times_fraction">(x, n)(fraction_product(x, filled(ints(), n, DType::i32)));
+inline constexpr auto times_fraction = phrase<"times_fraction">(x, n)(
+    fraction_product(x, filled(ints(), n, DType::i32)));
 
 inline constexpr auto newton_step = phrase<"newton_step">(y, x)(
     let(rest = tosa::sub(newton_one, fraction_product(x, y)),

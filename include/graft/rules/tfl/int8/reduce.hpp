@@ -113,7 +113,8 @@ inline constexpr auto scaled_sum = phrase<"scaled_sum">(x, axes, count)(
 inline constexpr auto rank_among = phrase<"rank_among">(x, table)(
     let(z = tosa::reshape(x, ints(1, size_of(x))),
         fold(y.from(as_i32(filled(shape_of(z), 0, DType::i32))), n.in(ints(128, 64, 32, 16, 8, 4, 2, 1)),
-             tosa::select(tosa::greater_equal(z, tosa::reshape(tosa::gather(table, tosa::add(y, n - 1)), shape_of(z))),
+             tosa::select(tosa::greater_equal(
+                              z, tosa::reshape(tosa::gather(table, tosa::add(y, n - 1)), shape_of(z))),
                           tosa::add(y, n), y))));
 
 inline constexpr auto totals = rule_table(
@@ -124,8 +125,8 @@ inline constexpr auto totals = rule_table(
                factors = sum_factor(x, result),
                like_result(if_else(
                    length_of(factors) != 0,
-                   tosa::rescale(total, multipliers_of(factors), shifts_of(factors), no_zero(), zero_of(result),
-                                 attr<"to"> = DType::i8),
+                   tosa::rescale(total, multipliers_of(factors), shifts_of(factors), no_zero(),
+                                 zero_of(result), attr<"to"> = DType::i8),
                    as_result(as_i8(tosa::sub(rank_among(total, sum_threshold_table(x, result)), 128)))))))
         .when(is_quantized(x) && dtype_of(x) == DType::i8 && has_elements(x)),
     rule<"int16-and-uint8-sum">(tfl::sum(x, constant(axes)) >> scaled_sum(x, axes, 1))
@@ -135,7 +136,8 @@ inline constexpr auto totals = rule_table(
         >> let(n = reduced_count(x),
                factors = part_factor(x, result, n),
                bits = single(item_of(factors, 1), DType::i8),
-               rows = tosa::reshape(transposed(centred(x), axes_last(x, axes_of(x, axes))), ints(size_of(result), n)),
+               rows = tosa::reshape(transposed(centred(x), axes_last(x, axes_of(x, axes))),
+                                    ints(size_of(result), n)),
                z = tosa::mul(rows, item_of(factors, 0)),
                total = fold(y.from(slice_along(rows, 1, 0, 1)), i.in(range_of(1, n)),
                             tosa::mul(y, slice_along(z, 1, i, 1), bits)),

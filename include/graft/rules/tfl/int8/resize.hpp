@@ -69,16 +69,19 @@ inline constexpr auto exponent_of = function<"exponent_of">(
 // clang-format off
 /// For each pixel of the result, one of the four of `x` around it.
 inline constexpr auto corner = phrase<"corner">(x, p, q)(
-    let(y = with_axis_of_result(gathered_pixels(x, 2, q), x, 2), as_i32(as_result(gathered_pixels(y, 1, p)))));
+    let(y = with_axis_of_result(gathered_pixels(x, 2, q), x, 2),
+        as_i32(as_result(gathered_pixels(y, 1, p)))));
 
 /// Two corners of a row, blended in 1024ths.
 inline constexpr auto blended_row = phrase<"blended_row">(x, p)(
     let(first = corner(x, p, false),
         tosa::add(tosa::mul(first, 1024),
-                  tosa::mul(tosa::sub(corner(x, p, true), first), as_i32(pixel_distances(result, 2, 1024.0))))));
+                  tosa::mul(tosa::sub(corner(x, p, true), first),
+                            as_i32(pixel_distances(result, 2, 1024.0))))));
 
 inline constexpr auto corner_weight = phrase<"corner_weight">(axis, after)(
-    let(d = pixel_distances(result, axis, 1.0), if_else(after, d, tosa::sub(filled(ints(), 1, DType::f32), d))));
+    let(d = pixel_distances(result, axis, 1.0),
+        if_else(after, d, tosa::sub(filled(ints(), 1, DType::f32), d))));
 
 inline constexpr auto weighted_corner = phrase<"weighted_corner">(x, p, q)(
     tosa::mul(tosa::mul(as_f32(tosa::add(corner(x, p, q), 128)), corner_weight(1, p)), corner_weight(2, q)));
@@ -88,10 +91,12 @@ inline constexpr auto nudged = phrase<"nudged">(x, y)(
     tosa::add(x, tosa::arithmetic_right_shift(y, 31, attr<"round"> = false)));
 
 inline constexpr auto resizes = rule_table(
-    rule<"int8-resize-one-pixel">(tfl::resize_bilinear(x, _) >> like_result(tf::BroadcastTo(stored(x), shape_of(result))))
+    rule<"int8-resize-one-pixel">(tfl::resize_bilinear(x, _)
+        >> like_result(tf::BroadcastTo(stored(x), shape_of(result))))
         .when(is_quantized(x) && dim_of(x, 1) == 1 && dim_of(x, 2) == 1),
     rule<"int8-resize-bilinear">(
-        tfl::resize_bilinear(x, constant(d)).when(is_quantized(x) && blends_in_one_op(result)).as(rounded_resizing(r))
+        tfl::resize_bilinear(x, constant(d)).when(is_quantized(x) && blends_in_one_op(result))
+            .as(rounded_resizing(r))
         >> let(y = tosa::resize(stored(x), r.scale, r.offset, r.border, attr<"mode"> = "BILINEAR"),
                total = if_else(is_byte(x), y, saturated_to(y, DType::i32)),
                // TOSA's weights add up to this power of two.
@@ -112,7 +117,8 @@ inline constexpr auto resizes = rule_table(
     rule<"uint8-resize-in-floats">(tfl::resize_bilinear(x, constant(d))
         >> let(z = stored(x),
                first = tosa::add(weighted_corner(z, false, false), weighted_corner(z, true, false)),
-               total = tosa::add(tosa::add(first, weighted_corner(z, false, true)), weighted_corner(z, true, true)),
+               total = tosa::add(tosa::add(first, weighted_corner(z, false, true)),
+                                 weighted_corner(z, true, true)),
                like_result(as_i8(tosa::sub(tosa::floor(tosa::add(total, 0.5)), 128)))))
         .when(is_quantized(x) && is_u8(x)));
 // clang-format on

@@ -74,7 +74,8 @@ inline constexpr auto in_exponents = record<"in_exponents", Exponents>;
 
 /// How far each stored value lies from its row's maximum, in i32.
 inline constexpr auto from_peak = phrase<"from_peak">(x)(
-    let(z = stored(x), tosa::sub(shifted(z, 0, 0, 0, DType::i32), shifted(max_last(z), 0, 0, 0, DType::i32))));
+    let(z = stored(x),
+        tosa::sub(shifted(z, 0, 0, 0, DType::i32), shifted(max_last(z), 0, 0, 0, DType::i32))));
 
 /// Byte `n` of the exponential at each index `i`, moved up by so many bits. A table holds only bytes.
 inline constexpr auto exponential_part = phrase<"exponential_part">(i, x, beta, n, bits)(
@@ -100,7 +101,8 @@ inline constexpr auto shares_of = phrase<"shares_of">(x, beta)(
 
 /// `x * 2^n`, rounded down, for `n` of either sign.
 inline constexpr auto shifted_either_way = phrase<"shifted_either_way">(x, n)(
-    tosa::logical_right_shift(tosa::logical_left_shift(x, tosa::maximum(n, 0)), tosa::maximum(tosa::negate(n), 0)));
+    tosa::logical_right_shift(tosa::logical_left_shift(x, tosa::maximum(n, 0)),
+                              tosa::maximum(tosa::negate(n), 0)));
 
 inline constexpr auto softmax = rule_table(
     // TFLite looks at the result's quantisation only if that is int8.
@@ -122,24 +124,27 @@ inline constexpr auto softmax = rule_table(
     // The result saturates below -16, so an exponent is held to -17, where the difference cannot overflow.
     rule<"int8-log-softmax">(tfl::log_softmax(x.when(is_quantized(x)).as(exponents_of(in_exponents)))
         >> let(d = from_peak(x),
-               exponent = times_fraction(tosa::logical_left_shift(d, in_exponents.raise), in_exponents.multiplier),
-               z = tosa::select(tosa::greater_equal(d, in_exponents.lowest), tosa::maximum(exponent, -(17 << 26)),
-                                -(17 << 26)),
+               exponent = times_fraction(tosa::logical_left_shift(d, in_exponents.raise),
+                                         in_exponents.multiplier),
+               z = tosa::select(tosa::greater_equal(d, in_exponents.lowest),
+                                tosa::maximum(exponent, -(17 << 26)), -(17 << 26)),
                excess = tosa::sub(z, fixed_logarithm(sum_of_fractions(exponentials(d, x, 1.0)))),
                like_result(shifted(halved_away(excess, 22), 0, 0, INT8_MAX, DType::i8))))
         .when(has_levels(result, 16, INT8_MAX)),
-    // `n` pairs of bits bring the sum of squares between 2^27 and 2^29. The result has 7 fractional bits, which
-    // int8 takes from the last shift as far as it can.
+    // `n` pairs of bits bring the sum of squares between 2^27 and 2^29. The result has 7 fractional bits,
+    // which int8 takes from the last shift as far as it can.
     rule<"int8-l2-normalization">(tfl::l2_normalization(x, fused = activation)
         >> let(z = centred(x),
                total = tosa::maximum(sum_last(tosa::mul(z, z)), 1),
                n = tosa::arithmetic_right_shift(tosa::sub(tosa::clz(total), 3), 1),
                rough = inverse_root(shifted_either_way(total, tosa::add(n, n))),
                factor = tosa::select(tosa::greater(total, 1),
-                                     tosa::logical_left_shift(rough, tosa::maximum(tosa::sub(n, 11), 0)), INT32_MAX),
+                                     tosa::logical_left_shift(rough, tosa::maximum(tosa::sub(n, 11), 0)),
+                                     INT32_MAX),
                bits = tosa::maximum(tosa::sub(11, n), 0),
                last = if_else(is_u8(x), bits, tosa::maximum(tosa::sub(bits, 7), 0)),
-               share = fraction_product(tosa::logical_left_shift(z, tosa::add(tosa::sub(last, bits), 7)), factor),
+               share = fraction_product(tosa::logical_left_shift(z, tosa::add(tosa::sub(last, bits), 7)),
+                                        factor),
                like_result(activated(saturated_to(halved_away(share, last), DType::i8), activation))))
         .when(is_quantized(x) && has_levels(result, 128, 0)));
 // clang-format on

@@ -38,10 +38,12 @@ inline constexpr auto can_rescale_wide = function<"can_rescale_wide">([](const I
 /// An i48 total of up to `largest` in size, times the factors, as int16.
 inline constexpr auto fitted_wide = phrase<"fitted_wide">(total, factors, largest)(
     if_else(can_rescale_wide(factors, largest),
-            tosa::rescale(total, short_multipliers_of(factors), short_shifts_of(factors), attr<"scale32"> = false,
+            tosa::rescale(total, short_multipliers_of(factors), short_shifts_of(factors),
+                          attr<"scale32"> = false,
                           attr<"per_channel"> = length_of(factors) > 2, attr<"to"> = DType::i16),
             let(rest = shortened(factors),
-                tosa::rescale(within_reach(saturated_to(total, DType::i32), rest), multipliers_of(rest), shifts_of(rest),
+                tosa::rescale(within_reach(saturated_to(total, DType::i32), rest), multipliers_of(rest),
+                              shifts_of(rest),
                               attr<"per_channel"> = length_of(factors) > 2, attr<"to"> = DType::i16))));
 // clang-format on
 

@@ -138,7 +138,8 @@ inline constexpr auto offsets = phrase<"offsets">(bias)(
 /// The stored values that a layer gives for its sums of products. TFLite sums in the type of the bias.
 inline constexpr auto finished = phrase<"finished">(total, bias, factors, largest, activation)(
     activated(if_else(dtype_of(bias) == DType::i64, fitted_wide(total, factors, largest),
-                      fitted(if_else(is_byte(result), total, saturated_to(total, DType::i32)), factors, largest)),
+                      fitted(if_else(is_byte(result), total, saturated_to(total, DType::i32)), factors,
+                             largest)),
               activation));
 
 inline constexpr auto stored_matrices = phrase<"stored_matrices">(x, is_adjoint)(
@@ -179,8 +180,8 @@ inline constexpr auto layers = rule_table(
     rule<"int8-fully-connected">(tfl::fully_connected(x, w, bias).as(scaling_of(s))
         >> let(n = dim_of(w, 1),
                total = tosa::conv2d(tosa::reshape(stored(x), ints(1, size_of(x) / n, 1, n)),
-                                    tosa::reshape(stored(w), ints(dim_of(w, 0), 1, 1, n)), offsets(stored(bias)),
-                                    zero_of(x), single(s.weight_zero, DType::i8),
+                                    tosa::reshape(stored(w), ints(dim_of(w, 0), 1, 1, n)),
+                                    offsets(stored(bias)), zero_of(x), single(s.weight_zero, DType::i8),
                                     attr<"pad"> = ints(0, 0, 0, 0), attr<"stride"> = ints(1, 1)),
                like_result(as_result(finished(total, bias, s.factors, s.largest, s.activation)))))
         .when(is_quantized(x)),
@@ -191,7 +192,8 @@ inline constexpr auto layers = rule_table(
                largest = span_of(x) * span_of(y) * dim_of(rows, 2),
                like_result(as_result(if_else(
                    is_byte(x), fitted(tosa::matmul(rows, columns, zero_of(x), zero_of(y)), factors, largest),
-                   fitted_wide(tosa::matmul(rows, as_i16(columns), attr<"to"> = DType::i48), factors, largest))))))
+                   fitted_wide(tosa::matmul(rows, as_i16(columns), attr<"to"> = DType::i48), factors,
+                               largest))))))
         .when(is_quantized(x)));
 
 inline constexpr auto pools = rule_table(
@@ -204,7 +206,8 @@ inline constexpr auto pools = rule_table(
                                     attr<"stride"> = g.stride, attr<"pad"> = g.pad),
                like_result(activated(z, activation))))
         .when(is_quantized(x))
-        .when(product_of(g.kernel) * if_else(dtype_of(x) == DType::i8, 128, if_else(is_u8(x), 256, 32768)) < 1 << 29),
+        .when(product_of(g.kernel) * if_else(dtype_of(x) == DType::i8, 128, if_else(is_u8(x), 256, 32768))
+              < 1 << 29),
     rule<"int8-max-pool">(tfl::max_pool_2d(x, fused = activation).as(tfl_window_of(g))
         >> let(z = tosa::max_pool2d(covered(stored(x), g.input), attr<"kernel"> = g.kernel,
                                     attr<"stride"> = g.stride, attr<"pad"> = g.pad),
