@@ -162,13 +162,13 @@ inline constexpr auto labels_of =
 
 /// The axes of the input whose labels the output lacks.
 inline constexpr auto summed_axes = function<"summed_axes">([](const Ints& input, const Ints& output) {
-  Ints summed;
+  Ints lacking;
   for (const std::int64_t label : input) {
     if (axis_labelled(output, label) == std::ssize(output)) {
-      summed.push_back(axis_labelled(input, label));
+      lacking.push_back(axis_labelled(input, label));
     }
   }
-  return summed;
+  return lacking;
 });
 
 /// The permutation that gives the other axes the output's order.
