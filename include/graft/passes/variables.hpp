@@ -9,10 +9,14 @@
 #include <unordered_set>
 #include <vector>
 
+#include "graft/dialect/quant.hpp"
+#include "graft/dialect/resources.hpp"
+#include "graft/dialect/tf/variables.hpp"
 #include "graft/dialect/tosa/variables.hpp"
 #include "graft/ir/entry.hpp"
 #include "graft/ir/selection.hpp"
 #include "graft/ir/views.hpp"
+#include "graft/passes/complex.hpp"
 #include "graft/passes/pass.hpp"
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_PASSES)
