@@ -59,13 +59,13 @@ def compare(graft: Path, floor: Path, arm: str, case: Path, runs: int) -> tuple[
     model = case / json.loads((case / "case.json").read_text())["model"]
     is_tflite = model.suffix == ".tflite"
     name, who = (f"{case.name}.tflite", "Arm") if is_tflite else (case.name, "TensorFlow")
-    command = (arm, "convert_arm.py", model) if is_tflite else (sys.executable, "legalize.py", case)
+    python, script, source = (arm, "convert_arm.py", model) if is_tflite else (sys.executable, "legalize.py", case)
     with tempfile.TemporaryDirectory() as work:
         our_file, peer_file = Path(work, "graft.mlir"), Path(work, "peer.mlir")
         ours = time_graft(graft, model, runs, our_file)
         our_ops = count_tosa_ops(our_file, f"on {name}, graft")
         least = time_floor(floor, model, runs, our_file)
-        peer = time_peer(*command, runs, peer_file)
+        peer = time_peer(python, script, source, runs, peer_file)
         peer_ops = count_tosa_ops(peer_file, f"on {name}, {who}", excused="tf.IdentityN")
     ratio = peer.cpu_seconds / ours.cpu_seconds
     bound = 2 * model.stat().st_size / 1e6 + 50

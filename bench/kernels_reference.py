@@ -4,14 +4,17 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
+
 from reference import run_reference
 
 
 def main(model: Path, argument: Path) -> None:
+    given = [np.load(argument)]
     start = time.perf_counter()
-    run_reference(model, [argument])
+    run_reference(model, given)
     middle = time.perf_counter()
-    run_reference(model, [argument], "--validate_only=1")
+    run_reference(model, given, "--validate_only=1")
     print(1e3 * ((middle - start) - (time.perf_counter() - middle)))
 
 
