@@ -270,9 +270,9 @@ TEST_CASE_FIXTURE(Parts, "a damaged plan is refused at the place of the damage")
            {"graft-plan", "graft-report", "expected 'graft-plan'"},
            {"\"state\"", "\"stat\"", "the field 'state' is missing"},
            {"\"state\": []", "\"state\": 1", "expected a list"},
-           {"\"state\": []", "\"state\": [,]", "expected a value"},
+           {"\"state\": []", "\"state\": [,]", "expected value"},
            {"[]", deep.c_str(), "past the limit"},
-           {"\"part0.mlir", "\"../in.mlir", "only files in its own folder"},
+           {"\"part0.mlir", "\"../in.mlir", "plan.json:parts[0].file"},
            {"\"part0.mlir", "\"part0.mlir\\u0000", "only files in its own folder"},
            {"\"part0.mlir", "\"..", "has no file"},
            {"\"part0.mlir", "\"link.mlir", "leaves the folder"},
@@ -285,7 +285,7 @@ TEST_CASE_FIXTURE(Parts, "a damaged plan is refused at the place of the damage")
            {"\"scale\": 0.5", "\"scale\": 0.6", "'scale' should be 0.5"}}) {
     write("parts/plan.json", plan);
     edit("parts/plan.json", from, to);
-    refuses("verify parts", 1, {"parts/plan.json:", cause});
+    refuses("verify parts", 1, {"parts/plan.json", cause});
   }
   write("parts/plan.json", plan);
   edit("parts/plan.json", "\"scale\": 0.5", "\"new\": {}, \"scale\":5E-1");
@@ -295,12 +295,12 @@ TEST_CASE_FIXTURE(Parts, "a damaged plan is refused at the place of the damage")
 TEST_CASE("JSON is read with its escapes, and never past its end") {
   namespace json = graft::detail::json;
   const std::string_view text = R"({"a": ["\u0041\u00e9\u20ac\ud83d\ude00\n\/", -2.5e1, true, null]})";
-  const json::Source whole{text, "f"};
-  const json::Node root = json::parse(whole);
+  const json::Node root = json::parse(text, "f");
   CHECK(root.field("a").items()[0].text() == "A\xC3\xA9\xE2\x82\xAC\xF0\x9F\x98\x80\n/");
   CHECK(root.field("a").items()[1].number<double>() == -25);
+  CHECK(root.field("a").items()[1].place == "f:a[1]");
+  CHECK(json::parse(R"(["-inf"])", "f").items()[0].number<double>() < -1e308);
   for (std::size_t size = 0; size < text.size(); ++size) {
-    const json::Source cut{text.substr(0, size), "f"};
-    CHECK_THROWS_AS(json::parse(cut), graft::Error);
+    CHECK_THROWS_AS(json::parse(text.substr(0, size), "f"), graft::Error);
   }
 }

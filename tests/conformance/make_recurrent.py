@@ -13,6 +13,7 @@ from tflite_model import Model, Quant, Tensor, options
 
 NONE, RELU, RELU_N1_TO_1, RELU6, TANH, SIGN_BIT = range(6)
 CALLS = 3
+PEEPHOLE_SCALE = 2e-5
 Operands = list[Tensor | None]
 
 
@@ -21,6 +22,7 @@ class Layers:
 
     def __init__(self, rng: np.random.Generator, integer: bool) -> None:
         self.rng, self.integer, self.model = rng, integer, Model(CALLS)
+        self.is_hybrid = False  # Floats, but for the weights.
 
     def quant(self, scale: float, spread: int = 0) -> Quant | None:
         """A scale within a factor of two of `scale`, and a zero point within `spread`."""
@@ -39,6 +41,8 @@ class Layers:
         return self.model.input(self.values((CALLS, *shape), "int8"), self.quant(scale, 100))
 
     def weights(self, *shape: int, scale: float = 0.005, dtype: str = "int8", most: int | None = None) -> Tensor:
+        if self.is_hybrid and (len(shape) == 2 or scale == PEEPHOLE_SCALE):
+            return self.model.dynamic_range(self.rng.integers(-127, 128, shape, np.int8), self.rng.uniform(0.004, 0.008))
         return self.model.constant(self.values(shape, dtype, most), self.quant(scale))
 
     def state(self, *shape: int, quant: Quant | None = None, dtype: str = "int8") -> Tensor:
@@ -50,7 +54,7 @@ class Layers:
     def cell(self, inputs: int, cells: int, outputs: int | None = None, cifg: bool = False, peephole: bool = False,
              diagonal: bool = False, bias: int = 5000, gain: float = 1) -> Operands:  # fmt: skip
         """An LSTM's operands from its input weights to its projection's bias. With `outputs`, it has a projection."""
-        peepholes = self.gates(cifg, cells, scale=2e-5, dtype="int16") if peephole else [None] * 4
+        peepholes = self.gates(cifg, cells, scale=PEEPHOLE_SCALE, dtype="int16") if peephole else [None] * 4
         return [
             *self.gates(cifg, cells, inputs, scale=0.005 * gain),
             *self.gates(cifg, *([cells] if diagonal else [cells, outputs or cells]), scale=0.005 * gain),
@@ -148,11 +152,20 @@ def normalised_lstms(m: Layers) -> None:
     m.lstm(3, None, 5, 12, outputs=7, cifg=True, peephole=True, norm=True, cell_bits=4)
 
 
+def dynamic_range(m: Layers) -> None:
+    m.is_hybrid = True
+    m.lstm(1, 2, 4, 5, outputs=3, peephole=True, norm=True)
+    m.lstm(3, None, 2, 4, cifg=True)
+    m.svdf(1, 3, 3, 2, 4, activation=TANH)
+    m.model.op("RNN", [m.input(2, 3), *m.rnn_cell(2, 3, 4)], None, options("RNN", fusedActivationFunction=TANH))
+
+
 FAMILIES = {
     "float_lstm": (float_lstms, False),
     "float_rnn": (rnns, False),
     "float_bidirectional": (bidirectional, False),
     "float_svdf": (svdfs, False),
+    "dynamic_range": (dynamic_range, False),
     "integer_svdf": (svdfs, True),
     "integer_lstm": (integer_lstms, True),
     "integer_lstm_norm": (normalised_lstms, True),

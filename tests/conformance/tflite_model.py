@@ -51,6 +51,7 @@ class Model:
         self.model.buffers, self.model.operatorCodes = [schema.BufferT()], []
         self.inputs: dict[Tensor, np.ndarray] = {}
         self.outputs: list[Tensor] = []
+        self.stand_ins: dict[int, Tensor] = {}  # What the file has in place of some tensors that TFLite is given.
 
     def _tensor(self, name: str, shape: tuple[int, ...], dtype: str, quant: Quant | None) -> Tensor:
         tensor = schema.TensorT()
@@ -75,6 +76,13 @@ class Model:
         self.model.buffers.append(schema.BufferT())
         self.model.buffers[-1].data = np.frombuffer(values.tobytes(), np.uint8)
         return tensor
+
+    def dynamic_range(self, stored: np.ndarray, scale: float) -> Tensor:
+        """Weights that the file holds as integers. TFLite runs on the floats that they stand for."""
+        self.has_floats_only = True
+        floats = self.constant(np.float32(stored) * np.float32(scale))
+        self.stand_ins[floats.index] = self.constant(stored, Quant(scale))
+        return floats
 
     def variable(self, shape: tuple[int, ...], dtype: str, quant: Quant | None = None) -> Tensor:
         tensor = self._tensor(f"variable{len(self.graph.tensors)}", shape, dtype, quant)
@@ -147,4 +155,6 @@ class Model:
         atol = [0.0 if exact else 1e-5 * max(1.0, largest(values)) for values in outputs.values()]
         extra = ({"rtol": 0.0} if exact else {}) | ({"steps": self.steps} if self.steps else {})
         write_case(folder, inputs, outputs, atol, model="model.tflite", **extra, **limits)
+        for op in self.graph.operators:
+            op.inputs = [self.stand_ins[k].index if k in self.stand_ins else k for k in op.inputs]
         (folder / "model.tflite").write_bytes(self._bytes())

@@ -25,6 +25,7 @@ LIBRARIES = {
     "range": ("ir/views.hpp",),
     "boost/hana": ("pattern/",),
     "boost/preprocessor": ("pattern/",),
+    "boost/property_tree": ("io/json/parser.hpp",),
     "Eigen": ("kernels/",),
     "protozero": ("io/graphdef", "io/saved_model"),
     "flatbuffers": ("io/flatbuffer.hpp", "io/tflite", "io/tosa"),

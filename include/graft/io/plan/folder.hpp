@@ -42,10 +42,7 @@ class Folder {
  public:
   explicit Folder(const std::string& path)
       : path_(path),
-        plan_path_(path_in(path, plan_name)),
-        file_(plan_path_),
-        text_{file_.text(), plan_path_},
-        plan_(json::parse(text_)) {
+        plan_(json::parse(MappedFile(path_in(path, plan_name)).text(), path_in(path, plan_name))) {
     if (const json::Node& given = plan_.field("format"); given.text() != format) {
       given.refuse(str("expected ", quote(format)));
     }
@@ -53,8 +50,6 @@ class Folder {
       given.refuse(str("this graft reads only plans of version ", version), Error::Kind::unsupported);
     }
   }
-  Folder(const Folder&) = delete;
-  Folder& operator=(const Folder&) = delete;
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const json::Node& plan() const { return plan_; }
@@ -81,9 +76,6 @@ class Folder {
 
  private:
   std::string path_;
-  std::string plan_path_;
-  MappedFile file_;
-  json::Source text_;
   json::Node plan_;
 };
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <map>
 #include <optional>
 #include <set>
@@ -37,19 +36,9 @@ inline Type source_type(const json::Node& port) {
   }
 }
 
-inline double real(const json::Node& element) {
-  using Limits = std::numeric_limits<double>;
-  for (const double special : {Limits::infinity(), -Limits::infinity(), Limits::quiet_NaN()}) {
-    if (element.kind == json::Node::Kind::text && json::text(element.text()) == json::exact_number(special)) {
-      return special;
-    }
-  }
-  return element.number<double>();
-}
-
 /// Undoes `json::elements`.
 inline Tensor elements(const json::Node& given, const Type& type) {
-  const bool is_list = given.kind == json::Node::Kind::array;
+  const bool is_list = given.is_list();
   if (!type.is_static() || !dtypes::all.contains(type.dtype()) ||
       (is_list && std::ssize(given.items()) != type.size())) {
     given.refuse(str("this cannot be the value of a variable of ", type));
@@ -60,7 +49,7 @@ inline Tensor elements(const json::Node& given, const Type& type) {
   for (std::size_t i = 0; std::cmp_less(i, wide.size()); ++i) {
     const json::Node& element = is_list ? given.items()[i] : given;
     if (is_real) {
-      wide.mutable_data<double>()[i] = real(element);
+      wide.mutable_data<double>()[i] = element.number<double>();
     } else {
       wide.mutable_data<std::int64_t>()[i] = element.number<std::int64_t>();
     }
@@ -75,8 +64,7 @@ inline Tensor elements(const json::Node& given, const Type& type) {
 /// Others feed the parts by what the plan says of a port, so all of that must be true.
 inline void check_port(const json::Node& port, std::string_view name, const Type& type, const Type& source) {
   for (const auto& [key, text] : json::port(name, type, port.field("source_name").text(), source)) {
-    const json::Source wanted{text, ""};
-    if (const json::Node& given = port.field(key); !given.means(json::parse(wanted))) {
+    if (const json::Node& given = port.field(key); !given.means(json::parse(text, ""))) {
       given.refuse(str("the plan does not fit its parts: ", quote(key), " should be ", text));
     }
   }
