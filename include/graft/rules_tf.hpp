@@ -36,9 +36,11 @@
 #include "graft/rules/simplify.hpp"
 #include "graft/rules/steps.hpp"
 #include "graft/rules/tosa/algebra.hpp"
+#include "graft/rules/tosa/chains.hpp"
 #include "graft/rules/tosa/empty.hpp"
 #include "graft/rules/tosa/fuse.hpp"
 #include "graft/rules/tosa/limits.hpp"
+#include "graft/rules/tosa/padding.hpp"
 #include "graft/rules/tosa/rank.hpp"
 #include "graft/rules/tosa/tidy.hpp"
 #include "graft/rules/tosa/types.hpp"
@@ -87,7 +89,7 @@ GRAFT_ENTRY RuleSet tf_lowering() {
       join({simplify, exact_quotients, rejoined_parts, dilations, on_moving_slices, on_signals});
 
   const RuleSet lower = on_elements + on_axes + on_layout + on_layers;
-  const RuleSet optimize = join({neutral_arithmetic, clamps, transposes, nested_slices, fusions});
+  const RuleSet optimize = join({neutral_arithmetic, clamps, transposes, nested_slices, padded_windows, fusions, chains});
 
   const RuleSet legalize = join({narrow_integers, missing_casts, wide_integers, level_limits, high_ranks});
 

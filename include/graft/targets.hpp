@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "graft/targets/ethos.hpp"
 #include "graft/targets/iree.hpp"
 #include "graft/targets/portable.hpp"
 #include "graft/targets/tosa_1_0.hpp"
@@ -13,7 +14,7 @@
 namespace graft::targets {
 
 /// The default comes first.
-inline std::vector<Target> all() { return {portable(), tosa_1_0(), iree()}; }
+inline std::vector<Target> all() { return {portable(), tosa_1_0(), iree(), ethos_u55(), ethos_u85()}; }
 
 /// A shipped target by its name. Any number of `+FEATURE` and `-no-FEATURE` may follow, as in
 /// "tosa-1.0-no-controlflow+inexactround".

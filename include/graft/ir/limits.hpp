@@ -45,6 +45,10 @@ inline constexpr std::int64_t rule_terms = 16384;
 inline constexpr std::int64_t pattern_terms = 1024;
 /// The most steps of loops, and items of lists, that one right side or guard may work through.
 inline constexpr std::int64_t rule_steps = std::int64_t{1} << 24;
+/// A rule with `if_exact` does not apply if it would have to be tried on more inputs than this, or if its two
+/// sides have more values.
+inline constexpr std::int64_t exact_work = std::int64_t{1} << 18;
+inline constexpr std::int64_t exact_values = 512;
 /// The most rules in one text, and the most terms that its names and phrases may stand for in all.
 inline constexpr std::int64_t text_rules = 16384;
 inline constexpr std::int64_t text_terms = std::int64_t{1} << 20;

@@ -36,6 +36,8 @@ enum class Trait : std::uint16_t {
   shifts = 1024,      ///< The second operand is a number of bits to shift by.
   steps = 2048,  ///< A float result can jump when an operand changes in its last bit, as that of Floor does.
   picks = 4096,  ///< Of its first operand, it reads only the elements that it gives.
+  looks_up = 8192,     ///< Elementwise in its first operand. The others are tables.
+  by_channel = 16384,  ///< Elementwise in its first operand. The others are vectors, along its last axis.
 };
 
 /// The traits of both.
@@ -243,6 +245,10 @@ struct OpSpec {
   [[nodiscard]] bool is_declared() const { return infer_one != nullptr || infer_many != nullptr; }
   /// Whether it has all of these traits.
   [[nodiscard]] constexpr bool has(Trait wanted) const { return (traits | wanted) == traits; }
+  /// Whether it is `elementwise`, `looks_up` or `by_channel`.
+  [[nodiscard]] constexpr bool is_pointwise() const {
+    return has(Trait::elementwise) || has(Trait::looks_up) || has(Trait::by_channel);
+  }
   /// What is declared of operand `index` of an op that has `count`.
   [[nodiscard]] const OperandFact& fact(std::size_t index, std::size_t count) const {
     static constexpr OperandFact nothing;

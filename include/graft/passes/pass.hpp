@@ -53,6 +53,7 @@ struct Groundwork {
   /// The target's say in rewrites, if there is one.
   std::function<bool(const Rule&)> may_object{};
   std::function<std::optional<std::string>(const Firing&)> object_to{};
+  std::function<bool(Op)> keeps_unfolded{};
 };
 
 /// Why one of a host's rules may not have had its effect.

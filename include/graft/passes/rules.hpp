@@ -36,7 +36,7 @@ inline RuleSet rules_of(const std::vector<Pass>& passes) {
 class PassReferee final : public Referee {
  public:
   PassReferee(Graph& graph, const PassContext& context, Phases phases)
-      : context_(context), target_(context.run.groundwork), phases_(phases), applier_(graph) {
+      : context_(context), target_(context.run.groundwork), phases_(phases), applier_(graph, &context.kernels) {
     for (const Pass& each : context.run.passes) {
       for (const Rule& rule : each.rules()) {
         if (rule.provenance() == Provenance::host &&
@@ -72,6 +72,10 @@ class PassReferee final : public Referee {
     }
     note_warning(firing);
     return true;
+  }
+
+  [[nodiscard]] bool keeps_unfolded(Op op) const override {
+    return target_.keeps_unfolded && target_.keeps_unfolded(op);
   }
 
   void declined(const Rule& rule, Op root, const Error& why) override {

@@ -91,8 +91,13 @@ inline Tensor byte_of(const Tensor& whole, std::size_t index) {
   return whole.is_splat() ? part.repeated(whole.shape()) : part;
 }
 
+/// The numbers must fit the new type.
 inline Value converted(Builder& builder, Value value, DType dtype) {
-  return value.dtype() == dtype ? value : tosa::cast(builder, value, attr<"to"> = dtype);
+  if (dtype == DType::boolean || byte_width(dtype) >= byte_width(value.dtype())) {
+    return value.dtype() == dtype ? value : tosa::cast(builder, value, attr<"to"> = dtype);
+  }
+  const auto number = [&](DType type, int of) { return builder.constant(Tensor::splat(Type(type, {1}), of)); };
+  return tosa::rescale(builder, value, number(DType::i32, 1 << 30), number(DType::i8, 30), attr<"to"> = dtype);
 }
 
 inline Value joined_bytes(Builder& builder, const Values& bytes, DType dtype) {
@@ -108,7 +113,9 @@ inline Values bytes_of(Builder& builder, Value whole) {
   Values bytes;
   for (std::size_t left = byte_width(whole.dtype()); left > 1; --left) {
     const Value wide = converted(builder, whole, DType::i32);
-    whole = tosa::arithmetic_right_shift(builder, wide, 8);
+    // Rounded down, by the shift that rounds to the nearest. Only the lowest numbers would overflow on the way.
+    const Value raised = tosa::maximum(builder, wide, INT32_MIN + byte_offset);
+    whole = tosa::arithmetic_right_shift(builder, tosa::sub(builder, raised, byte_offset), 8, attr<"round"> = true);
     const Value low = tosa::sub(builder, wide, tosa::logical_left_shift(builder, whole, 8));
     bytes.push_back(converted(builder, tosa::sub(builder, low, byte_offset), DType::i8));
   }

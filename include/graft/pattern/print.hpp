@@ -197,6 +197,7 @@ inline std::string print_assumptions(std::string_view option, Assumption assumpt
 inline std::string print_options(const RuleOptions& options) {
   std::string out =
       print_assumptions("assuming", options.assumed) + print_assumptions("exact_if", options.exact_if);
+  out += options.if_exact ? ".if_exact()" : "";
   if (!options.warning.empty()) {
     const std::string_view test = options.warns_at_name.empty() ? "lambda" : options.warns_at_name;
     out +=
@@ -254,6 +255,7 @@ inline std::string to_string(const Rule& rule) {
   if (rule.options().exact_if != Assumption::none) {
     out += str(" exact if ", rule.options().exact_if);
   }
+  out += rule.options().if_exact ? " if exact" : "";
   if (!rule.options().warning.empty()) {
     out +=
         str(rule.options().warns_at == nullptr ? " warns \"" : " may warn \"", rule.options().warning, '"');

@@ -55,6 +55,7 @@ struct RuleOptions {
   std::string_view warning{};  ///< What the user should know once it has fired. Read it with `warning_at`.
   bool (*warns_at)(Op) = nullptr;    ///< Null if the warning holds wherever it fires.
   std::string_view warns_at_name{};  ///< If that is a named function.
+  bool if_exact = false;             ///< Whether it applies only where both sides agree on every input.
 
   /// The warning for a rewrite of `root`, which must still be in the graph; empty if there is none.
   [[nodiscard]] std::string_view warning_at(Op root) const {
@@ -224,6 +225,9 @@ struct TypedRule {
   [[nodiscard]] constexpr TypedRule exact_if(Assumption value) const {
     return with(&RuleOptions::exact_if, options.exact_if | value);
   }
+  /// Applies only where both sides agree on every input, given the constants of the match. The kernels try
+  /// them all, so both sides must work element by element, on few enough bits.
+  [[nodiscard]] constexpr TypedRule if_exact() const { return with(&RuleOptions::if_exact, true); }
   /// A lowering passes the text on when the rule has fired; with `applies`, only for the ops that it accepts.
   [[nodiscard]] constexpr TypedRule warns(std::string_view text, bool (*applies)(Op) = nullptr) const {
     return with(&RuleOptions::warning, text)

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "graft/pattern/matcher.hpp"
+#include "graft/rewrite/fold.hpp"
 
 namespace graft {
 
@@ -51,7 +52,9 @@ class Allowance {
 /// Builds right sides for one graph.
 class Applier {
  public:
-  explicit Applier(Graph& graph, MissListener* listener = nullptr) : graph_(graph), matcher_(listener) {}
+  /// Without kernels, no rule with `if_exact` applies.
+  explicit Applier(Graph& graph, Folder kernels = {}, MissListener* listener = nullptr)
+      : graph_(graph), kernels_(kernels), matcher_(listener) {}
 
   /// Tries each match of the rule at `root` until one builds and `commit` returns true. All else is
   /// rolled back, on an exception too, so `commit` may only throw before it changes the graph. `number` is
@@ -109,6 +112,9 @@ class Applier {
         }
       }
       refuse_cycles();
+      for (std::size_t i = 0; rule.options().if_exact && i < replaced_.size(); ++i) {
+        kernels_.require_exact(replaced_[i], replacements_[i], created_.view());
+      }
       return true;
     } catch (const Error& error) {
       if (!refusal_ || error.kind() == Error::Kind::invalid) {
@@ -233,6 +239,7 @@ class Applier {
   }
 
   Graph& graph_;
+  Folder kernels_;
   Matcher matcher_;
   Workbench workbench_;
   Table<Datum> given_;

@@ -61,6 +61,8 @@ class Referee {
   /// Before the rule is matched.
   virtual void tries(const Rule& rule, Op root) = 0;
   virtual bool permits(const Firing& firing) = 0;
+  /// Whether an op on constants is to stay as it is.
+  [[nodiscard]] virtual bool keeps_unfolded(Op op) const = 0;
   /// The rule matched, but its right side could not be built.
   virtual void declined(const Rule& rule, Op root, const Error& why) = 0;
 };
@@ -94,7 +96,7 @@ class Driver {
         mode_(mode),
         referee_(referee),
         schedule_(storage_, rules, options.granted, phases),
-        applier_(graph) {}
+        applier_(graph, options.kernels) {}
 
   RuleCounts run() {
     while (schedule_.advance_phase()) {
@@ -185,14 +187,18 @@ class Driver {
           return false;
         }
       }
-      if (op.is_dead() || options_.kernels.may_fold(op)) {
+      if (op.is_dead() || may_fold(op)) {
         return false;
       }
     }
     return true;
   }
 
-  bool has_work(Op op) { return !schedule_.candidates(op).empty() || options_.kernels.may_fold(op); }
+  [[nodiscard]] bool may_fold(Op op) const {
+    return options_.kernels.may_fold(op) && (referee_ == nullptr || !referee_->keeps_unfolded(op));
+  }
+
+  bool has_work(Op op) { return !schedule_.candidates(op).empty() || may_fold(op); }
 
   [[nodiscard]] bool is_queued(Op op) const { return op.id() < depths_.size() && depths_[op.id()] != 0; }
 
@@ -387,7 +393,7 @@ class Driver {
     eraser_.erase(op, [&](Op producer) { revisit_neighbour(producer); });
   }
 
-  bool fold(Op op) { return options_.kernels.may_fold(op) && replace_by_constants(op); }
+  bool fold(Op op) { return may_fold(op) && replace_by_constants(op); }
 
   [[gnu::noinline]] bool replace_by_constants(Op op) {
     const std::optional<Values> constants = options_.kernels.fold(op, folds_);

@@ -10,6 +10,7 @@
 #include "graft/rewrite/cleanup.hpp"
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_ENGINE)
+#include "graft/rewrite/exact.hpp"
 #include "graft/rewrite/fold_meter.hpp"
 #endif
 
@@ -19,11 +20,15 @@ namespace detail {
 /// `memory` is made at the first fold. Its type is hidden, so that only a host that folds compiles it.
 GRAFT_ENTRY std::optional<Values> fold_remembering(Op op, const Kernels& kernels, Shared& memory);
 
+/// Declines unless the two values agree on every input. `created` are the ops that make the second.
+GRAFT_ENTRY void decline_unless_exact(Value old, Value replacement, std::span<const Op> created,
+                                      const Kernels& kernels);
+
 /// A pointer to kernels that brings the code for folding with it, so that a host without any compiles none.
 class Folder {
  public:
   Folder() = default;
-  Folder(const Kernels* kernels) : kernels_(kernels), fold_(&fold_remembering) {}
+  Folder(const Kernels* kernels) : kernels_(kernels), fold_(&fold_remembering), compare_(&decline_unless_exact) {}
   operator const Kernels*() const { return kernels_; }
 
   /// A quick look that rules out most ops.
@@ -32,6 +37,13 @@ class Folder {
   /// `may_fold` must hold. `memory` starts empty, and serves one pass.
   [[nodiscard]] std::optional<Values> fold(Op op, Shared& memory) const {
     return fold_(op, *kernels_, memory);
+  }
+
+  void require_exact(Value old, Value replacement, std::span<const Op> created) const {
+    if (kernels_ == nullptr) {
+      decline("it applies only if it is exact, and no kernels have shown that");
+    }
+    compare_(old, replacement, created, *kernels_);
   }
 
  private:
@@ -46,6 +58,7 @@ class Folder {
 
   const Kernels* kernels_ = nullptr;
   std::optional<Values> (*fold_)(Op, const Kernels&, Shared&) = nullptr;
+  void (*compare_)(Value, Value, std::span<const Op>, const Kernels&) = nullptr;
 };
 
 }  // namespace detail
@@ -191,6 +204,15 @@ GRAFT_ENTRY std::optional<Values> fold_remembering(Op op, const Kernels& kernels
     memory = Shared::of(Box{});
   }
   return fold_op(op, kernels, memory.as<Box>().memory);
+}
+
+GRAFT_ENTRY void decline_unless_exact(Value old, Value replacement, std::span<const Op> created,
+                                      const Kernels& kernels) {
+  try {
+    ExactnessTest(kernels).run(old, replacement, created);
+  } catch (const Error& error) {
+    decline(error.cause());  // An input on which a side fails is no fault of the rule.
+  }
 }
 
 /// Tells a loop's regions what is known of its operands. Each carried value is taken to keep its first

@@ -14,14 +14,14 @@ namespace graft::detail {
 /// What one rule has built in one graph.
 class Replayer {
  public:
-  /// Whether the right side has only ops, variables and literals.
+  /// Whether the right side has only ops, variables and literals, and holds for any constants.
   static bool suits(const Rule& rule) {
     for (const Node& node : rule.right().subtree()) {
       if (node.form > Form::attribute) {
         return false;
       }
     }
-    return true;
+    return !rule.options().if_exact;
   }
 
   [[gnu::cold]] Replayer(const Rule& rule, Storage& graph, bool in_place)

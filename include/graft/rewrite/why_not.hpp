@@ -133,7 +133,7 @@ class Explainer : public MissListener {
   bool try_rule(Graph& graph, const Rule& rule, Op op, Assumption granted) {
     rule_ = &rule;
     root_ = op;
-    Applier applier(graph, this);
+    Applier applier(graph, {}, this);
     bool builds = false;
     applier.apply(rule, 0, op, [&](const Firing& /*firing*/) {
       builds = true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -65,6 +66,14 @@ class Target {
   /// Also refuses what `objection` gives a reason against. It sees only ops that are otherwise legal.
   [[nodiscard]] Target limited(Legality objection) const {
     return changed([&](Target& copy) { copy.limits_.push_back(std::move(objection)); });
+  }
+
+  /// Takes an op on constants as it is, and not folded, if `is_wanted` says so: one that the consumer fuses.
+  [[nodiscard]] Target unfolded(std::function<bool(Op)> is_wanted) const {
+    return changed([&](Target& copy) { copy.unfolded_.push_back(std::move(is_wanted)); });
+  }
+  [[nodiscard]] bool keeps_unfolded(Op op) const {
+    return std::any_of(unfolded_.begin(), unfolded_.end(), [&](const auto& is_wanted) { return is_wanted(op); });
   }
 
   /// Its own rules, which stay in force from their phase to the end. Names are unique, as in any set.
@@ -192,6 +201,7 @@ class Target {
   std::vector<Gap> gaps_;
   std::vector<const OpSpec*> kept_;
   std::vector<Legality> limits_;
+  std::vector<std::function<bool(Op)>> unfolded_;
   RuleSet rules_;
   bool needs_generic_form_ = false;
 };

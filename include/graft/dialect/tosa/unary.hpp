@@ -162,7 +162,9 @@ inline void sample_rescale(Sampler& sampler) {
   const std::int64_t channels = sampler.attr<bool>("per_channel", sampler.one_in(2)) ? input.dim(-1) : 1;
   sampler.ints(1, sampler.integers(channels, 1 << 30, INT32_MAX));
   sampler.ints(2, sampler.integers(channels, 28, 36), DType::i8);
-  sampler.attr<DType>("to", sampler.dtype(allowed));
+  const DType to = sampler.attr<DType>("to", sampler.dtype(allowed));
+  sampler.ints(3, {input.dtype() == DType::i8 ? sampler.integer(-3, 3) : 0}, input.dtype());
+  sampler.ints(4, {to == DType::i8 ? sampler.integer(-3, 3) : 0}, to);
   sampler.attr<bool>("scale32", true);
   sampler.attr<Text>("rounding_mode", sampler.pick({"SINGLE_ROUND", "DOUBLE_ROUND"}));
   sampler.attr<bool>("input_unsigned", false);
@@ -209,7 +211,7 @@ inline constexpr auto cast =
 
 /// Looks i8 up in 256 entries, or interpolates i16 between 513 to give i32.
 inline constexpr auto table =
-    declare<"tosa.table">(operands<"input1", "table">, detail::infer_table, detail::sample_table);
+    declare<"tosa.table">(operands<"input1", "table">, Trait::looks_up, detail::infer_table, detail::sample_table);
 
 /// Multiplies integers by `multiplier / 2^shift`, between two zero points, and saturates.
 inline constexpr auto rescale = declare<"tosa.rescale">(
@@ -217,7 +219,7 @@ inline constexpr auto rescale = declare<"tosa.rescale">(
     attribute<"rounding_mode", Text>.among(texts<"SINGLE_ROUND", "INEXACT_ROUND", "DOUBLE_ROUND">)(
         "SINGLE_ROUND"),
     attribute<"per_channel", bool>(false), attribute<"input_unsigned", bool>(false),
-    attribute<"output_unsigned", bool>(false), result_dtype<"to">, Trait::counts_bits, detail::infer_rescale,
+    attribute<"output_unsigned", bool>(false), result_dtype<"to">, Trait::counts_bits | Trait::by_channel, detail::infer_rescale,
     detail::complete_rescale, detail::sample_rescale);
 
 namespace detail {

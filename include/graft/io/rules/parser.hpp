@@ -245,12 +245,14 @@ class Parser {
           terms_.small_integer();
     } else if (name == "assuming" || name == "exact_if") {
       add_assumptions(name == "assuming" ? options.assumed : options.exact_if);
+    } else if (name == "if_exact") {
+      options.if_exact = true;
     } else if (name == "warns") {
       warning(options);
     } else {
       in_.error(word.offset, str("a rule has no option ", quote(name),
                                  did_you_mean(name, {"when", "phase", "lasting", "priority", "assuming",
-                                                     "exact_if", "warns", "for_pairs"})));
+                                                     "exact_if", "if_exact", "warns", "for_pairs"})));
     }
     in_.expect(")");
   }

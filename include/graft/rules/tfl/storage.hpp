@@ -61,7 +61,9 @@ inline constexpr auto restored_like =
       return is_unsigned_level(model.type()) ? with_other_sign(builder, seen) : seen;
     });
 
-/// The element type and the zero point of `stored(v)`.
+/// The element type, the quantisation and the zero point of `stored(v)`.
+inline constexpr auto level_quantization = function<"level_quantization">(
+    [](Value v) -> Quantization { return signed_view(v.type()).quantization(); });
 inline constexpr auto level_type =
     function<"level_type">([](Value v) { return signed_view(v.type()).dtype(); });
 inline constexpr auto zero_level =

@@ -43,7 +43,7 @@ inline constexpr auto neutral_arithmetic = rule_table(
 inline constexpr auto keeps_nan = attr<"nan_mode"> = "PROPAGATE";
 
 inline constexpr auto can_clamp = phrase<"can_clamp">(x, c)(
-    is_float(x) && is_one_number(c) && same_shape(x, result));
+    (is_float(x) || is_i8_or_i16(x)) && is_one_number(c) && same_shape(x, result));
 
 inline constexpr auto clamps = rule_table(
     rule<"maximum-as-clamp">(tosa::maximum(x, constant(c), keeps_nan) >> clamped(x, number_of(c), infinity))

@@ -42,7 +42,7 @@ class Trial {
       Builder builder(graph);
       dead_step(builder, root.result());
     }
-    Applier applier(graph);
+    Applier applier(graph, &kernels_);
     const bool fired = applier.apply(rule_, 0, root, [](const Firing& firing) {
       for (std::size_t i = 0; i < firing.replaced.size(); ++i) {
         firing.replaced[i].replace_uses(firing.replacements[i]);

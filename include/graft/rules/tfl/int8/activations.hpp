@@ -25,15 +25,14 @@ inline constexpr auto leaky_table = function<"leaky_table">([](Value from, Value
 
 // clang-format off
 inline constexpr auto rectified = phrase<"rectified">(x, low, high)(
-    let(z = if_else(quantization_of(x) == quantization_of(result), stored(x),
-                    requantised(x, scale_ratio(x, result))),
-        like_result(held_between(z, low, high))));
+    like_result(held_between(in_steps_of_result(x), low, high)));
 
 inline constexpr auto leaking = phrase<"leaking">(x, slope)(
     like_result(if_else(is_byte(x), tosa::table(stored(x), leaky_table(x, result, slope)),
-        let(z = centred(x),
-            low = fitted(if_else(slope < 0, tosa::negate(z), z), leak_factor(x, result, slope), span_of(x)),
-            tosa::select(tosa::greater_equal(z, 0), requantised(x, scale_ratio(x, result)), low)))));
+        let(y = lower_levels(x),
+            factors = leak_factor(x, result, slope),
+            with_lower_half(x, if_else(slope < 0, fitted(tosa::negate(centred(y)), factors, span_of(x)),
+                                       requantised(y, factors)))))));
 
 inline constexpr auto activations = rule_table(
     rule<"int8-relu">(tfl::relu(x) >> rectified(x, 0.0, infinity)).when(is_quantized(x)),

@@ -23,6 +23,12 @@ inline constexpr auto octaves_below = function<"octaves_below">([](Value term, V
   return from && to ? std::min<Int>(*to - *from, 31) : -1;
 });
 
+/// A factor whose multiplier is so much higher, as far as that goes.
+inline constexpr auto nudged_by = function<"nudged_by">([](double real, Int nudge) {
+  const Factor factor = Factor::of(real);
+  return listed({std::clamp<Int>(factor.multiplier + std::min(nudge, fixed::one), 0, INT32_MAX), factor.shift});
+});
+
 // clang-format off
 /// A term in steps that are so many times finer than a common unit. Halving needs no rounding.
 inline constexpr auto aligned = phrase<"aligned">(x, unit, steps)(
@@ -32,6 +38,17 @@ inline constexpr auto aligned = phrase<"aligned">(x, unit, steps)(
                              DType::i32))));
 
 inline constexpr auto common_unit = phrase<"common_unit">(x, y)(2 * max(scale_of(x), scale_of(y)));
+
+/// As `aligned` for a sum of bytes, but with one rounding where TFLite has two. Nearly always, the sum's own
+/// rounding hides the difference.
+inline constexpr auto term_at_once = phrase<"term_at_once">(x, unit, nudge)(
+    rescaled(stored(x), nudged_by((1 << 20) * scale_of(x) / unit, nudge), zero_of(x), no_zero(), DType::i32));
+
+/// The result of a sum or a difference of `x` and `y`, given the total of the aligned terms.
+inline constexpr auto settled = phrase<"settled">(total, x, y, steps, activation)(
+    let(z = total,
+        factors = exactly(common_unit(x, y) / (steps * scale_of(result))),
+        like_result(activated(fitted(z, factors, steps * max(span_of(x), span_of(y))), activation))));
 
 /// Whether TFLite only shifts the terms of a sum, if its option `p` allows that.
 inline constexpr auto only_shifts = phrase<"only_shifts">(x, y, p)(
@@ -49,13 +66,19 @@ inline constexpr auto comparable = phrase<"comparable">(x)(
     if_else(is_byte(x), aligned(x, 1.0, 256), centred(x)));
 
 inline constexpr auto arithmetic = rule_table(
+    rule<"int8-sums-at-once">(first_op(x, y, fused = activation)
+        >> let(unit = common_unit(x, y),
+               settled(second_op(term_at_once(x, unit, 0), term_at_once(y, unit, 0)), x, y, 1 << 20,
+                       activation)))
+        .when(is_quantized(x) && is_byte(x))
+        .if_exact()
+        .for_pairs(
+            paired<"int8-add-at-once">(tfl::add, tosa::add),
+            paired<"int8-sub-at-once">(tfl::sub, tosa::sub)),
     rule<"int8-sums">(first_op(x, y, fused = activation, attr<"pot_scale_int16"> = p)
         >> let(unit = common_unit(x, y),
                steps = if_else(is_byte(x), 1 << 20, 1 << 15),
-               total = second_op(aligned(x, unit, steps), aligned(y, unit, steps)),
-               factors = exactly(unit / (steps * scale_of(result))),
-               like_result(activated(fitted(total, factors, steps * max(span_of(x), span_of(y))),
-                                     activation))))
+               settled(second_op(aligned(x, unit, steps), aligned(y, unit, steps)), x, y, steps, activation)))
         .when(is_quantized(x) && !only_shifts(x, y, p))
         .for_pairs(
             paired<"int8-add">(tfl::add, tosa::add),
@@ -90,9 +113,13 @@ inline constexpr auto arithmetic = rule_table(
                factors = exactly(unit * unit / (128 * 128 * scale_of(result))),
                like_result(fitted(tosa::mul(d, d), factors, 128 * span * 128 * span))))
         .when(is_quantized(x)),
+    // It holds where no slope is above 1.
+    rule<"int8-prelu-as-maximum">(tfl::prelu(x, y)
+        >> like_result(tosa::maximum(in_steps_of_result(x), int8_product(x, y))))
+        .when(is_quantized(x) && is_constant(y))
+        .if_exact(),
     rule<"int8-prelu">(tfl::prelu(x, y)
-        >> like_result(tosa::select(tosa::greater_equal(centred(x), 0),
-                                    requantised(x, scale_ratio(x, result)), int8_product(x, y))))
+        >> let(z = lower_levels(x), like_result(with_lower_half(x, int8_product(z, y)))))
         .when(is_quantized(x)),
     rule<"int8-comparison">(
         one_of(tfl::equal, tfl::not_equal, tfl::less, tfl::less_equal, tfl::greater, tfl::greater_equal)(x, y)

@@ -189,6 +189,23 @@ inline constexpr auto activation_high = function<"activation_high">(
 inline constexpr auto held_between = phrase<"held_between">(x, low, high)(
     clamped(x, level_of(result, low), level_of(result, high)));
 
+inline constexpr auto in_steps_of_result = phrase<"in_steps_of_result">(x)(
+    if_else(quantization_of(x) == quantization_of(result), stored(x),
+            requantised(x, scale_ratio(x, result))));
+
+/// A quantised value, or zero where it is positive.
+inline constexpr auto lower_levels = phrase<"lower_levels">(x)(
+    restored_like(x, clamped(stored(x), -infinity, 1.0 * zero_level(x))));
+
+/// `x` where that is positive, and else the stored values `low`. Each is zero where the other is not, so a sum
+/// joins them, which needs no comparison.
+inline constexpr auto with_lower_half = phrase<"with_lower_half">(x, low)(
+    let(q = zero_level(result),
+        y = restored_like(x, clamped(stored(x), 1.0 * zero_level(x), infinity)),
+        high = in_steps_of_result(y),
+        shifted(tosa::add(shifted(high, q, 0, 0, DType::i32), shifted(low, q, 0, 0, DType::i32)), 0, 0, q,
+                level_type(result))));
+
 /// Stored values under a fused activation.
 inline constexpr auto activated = phrase<"activated">(x, activation)(
     held_between(x, activation_low(activation), activation_high(activation)));

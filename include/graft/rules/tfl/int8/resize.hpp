@@ -101,8 +101,10 @@ inline constexpr auto resizes = rule_table(
                total = if_else(is_byte(x), y, saturated_to(y, DType::i32)),
                // TOSA's weights add up to this power of two.
                bits = exponent_of(item_of(r.scale, 0) * item_of(r.scale, 2)),
-               z = halved_up(if_else(is_u8(x), total, nudged(total, total)), bits),
-               like_result(cast_to(z, level_type(x))))),
+               // The extra 1 takes halves away from zero.
+               factor = single(if_else(is_u8(x), 1 << 30, (1 << 30) + 1), DType::i32),
+               like_result(tosa::rescale(total, factor, single(30 + bits, DType::i8),
+                                         attr<"to"> = level_type(x))))),
     // The whole blend has up to 36 bits, so the lowest 10 of the difference of two rows are weighed apart.
     rule<"int8-resize-by-gathers">(tfl::resize_bilinear(x, constant(d))
         >> let(first = blended_row(stored(x), false),

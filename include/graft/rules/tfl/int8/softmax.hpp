@@ -17,7 +17,8 @@ inline Factor exponent_factor(Value logits, double beta) {
   return Factor::of(fine_step);
 }
 
-/// One byte, less 128, of the exponential of each distance from a row's maximum, which is at index 127.
+/// The exponential of each distance from a row's maximum, which is at index 127, is `low - 65536 * high` for
+/// two i16. This is one of their bytes, from the lowest on. The lower of each two is stored less 128.
 inline constexpr auto exponential_bytes =
     function<"exponential_bytes">([](Value logits, double beta, Int byte) {
       require(0 <= byte && byte < 4, "an i32 has no byte ", byte);
@@ -26,9 +27,24 @@ inline constexpr auto exponential_bytes =
         const Int distance = (index - INT8_MAX) * (Int{1} << (31 - factor.shift));
         const bool counts = distance >= -(Int{31} << 26);
         const Int power = counts ? fixed::exponential(fixed::product(distance, factor.multiplier)) : 0;
-        return ((power >> (8 * byte)) & 255) - 128;
+        const Int low = static_cast<std::int16_t>(power);
+        const Int half = byte < 2 ? low : (low - power) >> 16;
+        return byte % 2 == 0 ? (half & 255) - 128 : half >> 8;
       });
     });
+
+/// Rows of two logits that are quantised as `logits` are: each byte, and `other`.
+inline constexpr auto pairs_with = function<"pairs_with">([](Value logits, Int other) {
+  Ints rows;
+  for (Int level = INT8_MIN; level <= INT8_MAX; ++level) {
+    rows.insert(rows.end(), {level, other});
+  }
+  return Tensor::of<Int>({256, 2}, rows).cast(DType::i8).with(signed_view(logits.type()).quantization());
+});
+
+/// Declines where TFLite does.
+inline constexpr auto has_exponents = function<"has_exponents">(
+    [](Value logits, double beta) { return exponent_factor(logits, beta).multiplier != 0; });
 
 // The factor of `exponent_factor`, and the lowest distance from the maximum that counts.
 GRAFT_RECORD(Exponents, (Int, multiplier), (Int, raise), (Int, lowest));
@@ -77,27 +93,44 @@ inline constexpr auto from_peak = phrase<"from_peak">(x)(
     let(z = stored(x),
         tosa::sub(shifted(z, 0, 0, 0, DType::i32), shifted(max_last(z), 0, 0, 0, DType::i32))));
 
-/// Byte `n` of the exponential at each index `i`, moved up by so many bits. A table holds only bytes.
-inline constexpr auto exponential_part = phrase<"exponential_part">(i, x, beta, n, bits)(
-    shifted(tosa::table(i, exponential_bytes(x, beta, n)), -128, -bits, 0, DType::i32));
+/// One half of the exponential at each index `i`, from byte `n` and the next. A table holds only bytes, and
+/// small NPUs join two in one step if the result has 16 bits.
+inline constexpr auto exponential_half = phrase<"exponential_half">(i, x, beta, n)(
+    let(low = shifted(tosa::table(i, exponential_bytes(x, beta, n)), -128, 0, 0, DType::i32),
+        high = shifted(tosa::table(i, exponential_bytes(x, beta, n + 1)), 0, -8, 0, DType::i32),
+        as_i32(shifted(tosa::add(high, low), 0, 0, 0, DType::i16))));
 
 /// `exp(beta * distance)` with 31 fractional bits, for the distances of the bytes `x` from their peak.
 inline constexpr auto exponentials = phrase<"exponentials">(distance, x, beta)(
     let(i = shifted(distance, 0, 0, INT8_MAX, DType::i8),
-        fold(total.from(tosa::logical_left_shift(exponential_part(i, x, beta, 3, 0), 24)),
-             n.in(ints(2, 1, 0)),
-             tosa::add(total, exponential_part(i, x, beta, n, 8 * n)))));
+        tosa::sub(exponential_half(i, x, beta, 0), tosa::mul(exponential_half(i, x, beta, 2), 65536))));
 
 /// With 19 fractional bits.
 inline constexpr auto sum_of_fractions = phrase<"sum_of_fractions">(x)(sum_last(halved_up(x, 12)));
 
-/// Each exponential over their sum, with 31 fractional bits.
-inline constexpr auto shares_of = phrase<"shares_of">(x, beta)(
+/// Each exponential over their sum, with so many fractional bits. In a long row the shift may be above 31,
+/// and then the share is 0 or less, which saturates.
+inline constexpr auto shares_of = phrase<"shares_of">(x, beta, bits)(
     let(z = exponentials(from_peak(x), x, beta),
         total = sum_of_fractions(z),
         headroom = tosa::clz(total),
-        tosa::arithmetic_right_shift(fraction_product(z, half_reciprocal(normalised(total, headroom))),
-                                     tosa::sub(12, headroom))));
+        share = fraction_product(z, half_reciprocal(normalised(total, headroom))),
+        n = tosa::sub(43 - bits, headroom),
+        kept = tosa::minimum(n, 31),
+        if_else(dim_of(x, -1) < 512, halved_up(share, n),
+                tosa::add(halved_up(share, kept), tosa::sub(kept, n)))));
+
+/// The first of two shares, if the logits differ by `sign` times 0 to 255; else that of two equal ones.
+inline constexpr auto share_on_one_side = phrase<"share_on_one_side">(x, sign)(
+    let(other = if_else(sign > 0, INT8_MIN, INT8_MAX),
+        i = tosa::conv2d(tosa::reshape(stored(x), ints(1, 1, size_of(x) / 2, 2)),
+                         tosa::reshape(as_i8(ints(1, -1, -1, 1)), ints(2, 1, 1, 2)),
+                         filled(ints(2), other, DType::i32), attr<"pad"> = ints(0, 0, 0, 0),
+                         attr<"stride"> = ints(1, 1)),
+        z = tfl::softmax(pairs_with(x, other), attrs_of(result), attr<"output_type"> = DType::i8,
+                         attr<"quantization"> = level_quantization(result)),
+        table = flattened(slice_along(stored(z), 1, 0, 1)),
+        shifted(tosa::table(shifted(i, 0, 0, 0, DType::i8), table), 0, 0, 0, DType::i32)));
 
 /// `x * 2^n`, rounded down, for `n` of either sign.
 inline constexpr auto shifted_either_way = phrase<"shifted_either_way">(x, n)(
@@ -105,11 +138,16 @@ inline constexpr auto shifted_either_way = phrase<"shifted_either_way">(x, n)(
                               tosa::maximum(tosa::negate(n), 0)));
 
 inline constexpr auto softmax = rule_table(
+    // The shares of two depend on their difference alone. Equal ones are stored as 0.
+    rule<"int8-softmax-of-two">(tfl::softmax(x, attr<"beta"> = beta)
+        >> like_result(as_result(shifted(tosa::add(share_on_one_side(x, 1), share_on_one_side(x, -1)), 0, 0, 0,
+                                         DType::i8))))
+        .when(is_quantized(x) && is_byte(result) && dim_of(x, -1) == 2 && !is_constant(x))
+        .when(has_levels(result, 256, INT8_MIN) && has_exponents(x, beta)),
     // TFLite looks at the result's quantisation only if that is int8.
     rule<"int8-softmax">(tfl::softmax(x, attr<"beta"> = beta)
-        >> let(share = shares_of(x, beta),
-               like_result(if_else(is_byte(result), shifted(share, 0, 23, INT8_MIN, DType::i8),
-                                   saturated_to(tosa::add(halved_up(share, 15), INT16_MIN), DType::i16)))))
+        >> like_result(if_else(is_byte(result), shifted(shares_of(x, beta, 8), 0, 0, INT8_MIN, DType::i8),
+                               saturated_to(tosa::add(shares_of(x, beta, 16), INT16_MIN), DType::i16))))
         .when(is_quantized(x) && is_byte(x))
         .when(dtype_of(result) != DType::i8 || has_levels(result, 256, INT8_MIN)),
     rule<"int16-softmax">(tfl::softmax(x, attr<"beta"> = beta)

@@ -22,18 +22,14 @@ inline constexpr auto in_fixed_point = function<"in_fixed_point">([](double real
   return Int{std::llround(std::ldexp(real, static_cast<int>(bits)))};
 });
 
-/// For each number of quarters, `exp(-quarters / 4)` if only one bit of the number counted. From 64 on it is
-/// 0. 1 does not fit an entry, so each factor is split over two, and read between them.
-inline constexpr auto quarter_decays = function<"quarter_decays">([](Int bit) {
-  require(0 <= bit && bit < 6, "there is no decay for bit ", bit);
-  const Int decay = std::llround(32768 * std::exp(-std::ldexp(0.25, static_cast<int>(bit))));
-  std::vector<Int> entries(256);
-  for (Int quarters = 0; quarters < 64; ++quarters) {
-    const Int whole = ((quarters >> bit) & 1) != 0 ? decay : 32768;
-    entries.insert(entries.end(), {whole / 2, whole - (whole / 2)});
+/// For each of the six bits of a number of quarters, by how much `exp(-quarters / 4)` is below 1 if only that
+/// is set. It has 15 fractional bits.
+inline constexpr auto quarter_decays = function<"quarter_decays">([] {
+  std::vector<Int> losses(6);
+  for (int bit = 0; Int& loss : losses) {
+    loss = 32768 - std::llround(32768 * std::exp(-std::ldexp(0.25, bit++)));
   }
-  entries.resize(513);
-  return Tensor::of<Int>({513}, entries).cast(DType::i16);
+  return Tensor::of<Int>({1, 6, 1, 1}, losses).cast(DType::i32);
 });
 
 /// 1 with 13 fractional bits, and a quarter with 15.
@@ -51,12 +47,15 @@ inline constexpr auto exp_near_an_eighth = phrase<"exp_near_an_eighth">(x)(
         tosa::add(short_product(tosa::add(x, halved_up(tosa::add(rest, y), 1)), base), base)));
 
 /// `exp(-x)` for `x` above 0, both with 15 fractional bits: within the last quarter, and then for each bit of
-/// the number of whole quarters.
+/// the number of whole quarters. From 16 on it is 0. The bits lie along axis 1, as -1 or 0.
 inline constexpr auto short_decay = phrase<"short_decay">(x)(
-    let(start = tosa::mul(tosa::arithmetic_right_shift(tosa::sub(x, 1), 13), short_one),
-        i = int8::shifted(tosa::add(start, short_one / 4), 0, 5, 0, DType::i16),
-        fold(y.from(exp_near_an_eighth(tosa::sub(tosa::add(start, short_one / 2), x))), n.in(range_of(0, 6)),
-             tosa::mul(y, tosa::table(i, quarter_decays(n)), single(21, DType::i8)))));
+    let(distance = tosa::minimum(x, 64 * short_one),
+        count = halved_up(tosa::sub(distance, (short_one / 2) + 1), 13),
+        z = tosa::logical_left_shift(count, tosa::reshape(ints(31, 30, 29, 28, 27, 26), ints(1, 6, 1, 1))),
+        factors = tosa::add(tosa::mul(tosa::maximum(tosa::minimum(z, 0), -1), quarter_decays()), 32768),
+        rest = tosa::sub(tosa::add(tosa::mul(count, short_one), short_one / 2), distance),
+        fold(y.from(exp_near_an_eighth(rest)), n.in(range_of(0, 6)),
+             short_product(y, slice_along(factors, 1, n, 1)))));
 
 /// `2 / (1 + x)` with 13 fractional bits, for `x` with 15: three of Newton's steps from a line.
 inline constexpr auto short_reciprocal = phrase<"short_reciprocal">(x)(
