@@ -59,7 +59,11 @@ inline constexpr auto layout = rule_table(
 
 inline constexpr auto nested_slices = rule_table(
     rule<"merge-slices">(tosa::slice(tosa::slice(x, constant(p), _), constant(q), _)
-        >> tosa::slice(x, each(outer.in(p), inner.in(q), outer + inner), shape_of(result))));
+        >> tosa::slice(x, each(outer.in(p), inner.in(q), outer + inner), shape_of(result))),
+    rule<"join-slices">(
+        tosa::concat(tosa::slice(x, constant(p), _).as(y), tosa::slice(x, constant(q), _), attr<"axis"> = axis)
+        >> tosa::slice(x, p, shape_of(result)))
+        .when(q == with_item(p, axis, item_of(p, axis) + dim_of(y, axis))));
 
 /// Views `x` with four sizes, and swaps the middle two.
 inline constexpr auto middle_swapped = phrase<"middle_swapped">(x, sizes)(

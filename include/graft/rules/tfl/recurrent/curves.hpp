@@ -22,14 +22,10 @@ inline constexpr auto in_fixed_point = function<"in_fixed_point">([](double real
   return Int{std::llround(std::ldexp(real, static_cast<int>(bits)))};
 });
 
-/// For each of the six bits of a number of quarters, by how much `exp(-quarters / 4)` is below 1 if only that
-/// is set. It has 15 fractional bits.
-inline constexpr auto quarter_decays = function<"quarter_decays">([] {
-  std::vector<Int> losses(6);
-  for (int bit = 0; Int& loss : losses) {
-    loss = 32768 - std::llround(32768 * std::exp(-std::ldexp(0.25, bit++)));
-  }
-  return Tensor::of<Int>({1, 6, 1, 1}, losses).cast(DType::i32);
+/// `exp(-2^bit / 4)` with 15 fractional bits.
+inline constexpr auto quarter_decay = function<"quarter_decay">([](Int bit) {
+  require(0 <= bit && bit < 6, "there is no decay for bit ", bit);
+  return Int{std::llround(32768 * std::exp(-std::ldexp(0.25, static_cast<int>(bit))))};
 });
 
 /// 1 with 13 fractional bits, and a quarter with 15.
@@ -47,15 +43,16 @@ inline constexpr auto exp_near_an_eighth = phrase<"exp_near_an_eighth">(x)(
         tosa::add(short_product(tosa::add(x, halved_up(tosa::add(rest, y), 1)), base), base)));
 
 /// `exp(-x)` for `x` above 0, both with 15 fractional bits: within the last quarter, and then for each bit of
-/// the number of whole quarters. From 16 on it is 0. The bits lie along axis 1, as -1 or 0.
+/// the number of whole quarters. From 16 on it is 0. A bit that is shifted into the sign, with a 1 below it,
+/// gives a number that is far to one side or the other of the two factors.
 inline constexpr auto short_decay = phrase<"short_decay">(x)(
     let(distance = tosa::minimum(x, 64 * short_one),
         count = halved_up(tosa::sub(distance, (short_one / 2) + 1), 13),
-        z = tosa::logical_left_shift(count, tosa::reshape(ints(31, 30, 29, 28, 27, 26), ints(1, 6, 1, 1))),
-        factors = tosa::add(tosa::mul(tosa::maximum(tosa::minimum(z, 0), -1), quarter_decays()), 32768),
-        rest = tosa::sub(tosa::add(tosa::mul(count, short_one), short_one / 2), distance),
+        bits = tosa::add(tosa::mul(count, 2), 1),
+        rest = tosa::sub(tosa::mul(bits, short_one / 2), distance),
         fold(y.from(exp_near_an_eighth(rest)), n.in(range_of(0, 6)),
-             short_product(y, slice_along(factors, 1, n, 1)))));
+             short_product(y, tosa::maximum(tosa::minimum(tosa::logical_left_shift(bits, 30 - n), 32768),
+                                            quarter_decay(n))))));
 
 /// `2 / (1 + x)` with 13 fractional bits, for `x` with 15: three of Newton's steps from a line.
 inline constexpr auto short_reciprocal = phrase<"short_reciprocal">(x)(
@@ -66,24 +63,23 @@ inline constexpr auto short_reciprocal = phrase<"short_reciprocal">(x)(
 
 inline constexpr auto wide_product = phrase<"wide_product">(x, y)(tosa::mul(x, y, attr<"to"> = DType::i32));
 
-/// `x * 2^bits` as an i16, times a sign.
-inline constexpr auto with_sign = phrase<"with_sign">(x, bits, sign)(
-    wide_product(int8::shifted(x, 0, -bits, 0, DType::i16), sign));
+inline constexpr auto sign_of = phrase<"sign_of">(x)(clamped(as_i32(x), -1, 1));
+
+/// `x` times a factor, held to an i16, times a sign.
+inline constexpr auto with_sign = phrase<"with_sign">(x, factor, sign)(
+    tosa::mul(tosa::minimum(tosa::mul(x, factor), INT16_MAX), sign));
 
 inline constexpr auto curves = rule_table(
     // The two share most ops. `base` is 0, a half or just under 1, as `x` is above, at or below 0.
     rule<"gate-curves">(tfl::gate_curves(x, y, attr<"integer_bits"> = bits)
-        >> let(p = clamped(x, -1, 1),
-               q = clamped(y, -1, 1),
-               distance = tosa::concat(tosa::mul(wide_product(x, p), 8),
-                                       tosa::mul(wide_product(y, q), power_of_two(bits + 1)),
+        >> let(distance = tosa::concat(tosa::mul(tosa::abs(as_i32(x)), 8),
+                                       tosa::mul(tosa::abs(as_i32(y)), power_of_two(bits + 1)),
                                        attr<"axis"> = 3),
                z = short_reciprocal(short_decay(distance)),
                n = dim_of(x, 3),
-               base = tosa::sub(16384, int8::rescaled(p, int8::exactly(16383.5), single(0, DType::i16),
-                                                      int8::no_zero(), DType::i32)),
-               results(tosa::add(base, with_sign(slice_along(z, 3, 0, n), 1, p)),
-                       with_sign(tosa::sub(slice_along(z, 3, n, dim_of(y, 3)), short_one), 2, q)))));
+               base = tosa::sub(16384, tosa::mul(sign_of(x), INT16_MAX, single(1, DType::i8))),
+               results(tosa::add(base, with_sign(slice_along(z, 3, 0, n), 2, sign_of(x))),
+                       with_sign(tosa::sub(slice_along(z, 3, n, dim_of(y, 3)), short_one), 4, sign_of(y))))));
 // clang-format on
 
 }  // namespace graft::rules::detail::recurrent
