@@ -154,7 +154,15 @@ inline void sample_bias(Sampler& sampler, const Type& input, std::int64_t channe
   }
 }
 
+/// Now and then, integer weights that ignore one channel.
 inline Type sample_filter(Sampler& sampler, const Type& input, const Shape& shape) {
+  if (integers.contains(input.dtype()) && sampler.one_in(4)) {
+    Ints weights = sampler.integers(element_count(shape), -4, 4);
+    for (std::int64_t k = sampler.integer(0, shape.back() - 1); k < std::ssize(weights); k += shape.back()) {
+      weights.begin()[k] = 0;
+    }
+    return sampler.constant(1, Tensor::of<std::int64_t>(shape, weights).cast(DType::i8)).type();
+  }
   return sampler.operand(1, Type(input.dtype() == DType::i16 ? DType::i8 : input.dtype(), shape), moderate);
 }
 

@@ -29,7 +29,8 @@ inline bool is_fused_widening(Op op) {
   return partner.is(tosa::rescale) && partner.operand(0).constant() == nullptr;
 }
 
-// A value as a batch of images, and the window that covers the axes of a reduction.
+// A value as a batch of images, and the window that covers the axes of a reduction. There is none if those are
+// the channels.
 GRAFT_RECORD(Pooling, (Ints, image), (Ints, kernel));
 
 inline constexpr auto pooling_of = extractor<"pooling_of">([](Op op) {
@@ -40,9 +41,9 @@ inline constexpr auto pooling_of = extractor<"pooling_of">([](Op op) {
     k = static_cast<std::int64_t>(normalize_axis(k, input.rank()));
   }
   std::ranges::sort(reduced);
-  if (reduced.empty() || reduced.back() == input.rank() - 1 || input.size() == 0 ||
+  if (reduced.empty() || input.size() == 0 ||
       std::ranges::adjacent_find(reduced, [](auto a, auto b) { return b != a + 1; }) != reduced.end()) {
-    decline("its axes are not neighbours before the channels");
+    decline("its axes are not neighbours");
   }
   const auto between = [&](std::int64_t begin, std::int64_t end) {
     return element_count({input.shape().begin() + begin, input.shape().begin() + end});
@@ -51,6 +52,9 @@ inline constexpr auto pooling_of = extractor<"pooling_of">([](Op op) {
   const std::int64_t width = input.dim(reduced.back());
   const std::int64_t images = between(0, reduced.front());
   const std::int64_t channels = between(reduced.back() + 1, input.rank());
+  if (channels == 1) {
+    return Pooling{.image = {1, 1, images, height * width}, .kernel = {}};
+  }
   if (std::max(height, width) > tosa::level::kernel) {
     decline("its window is too large");
   }
@@ -68,8 +72,15 @@ inline constexpr auto is_input = function<"is_input">([](Value v) {
   return v.op().is(builtin::argument);
 });
 
+/// Vela reads a slice in place, but would copy it for a reshape.
+inline constexpr auto is_slice = function<"is_slice">([](Op op) { return op.is(tosa::slice); });
+inline constexpr auto is_rescale = function<"is_rescale">([](Op op) { return op.is(tosa::rescale); });
+
 // clang-format off
 inline constexpr auto in_pooling = record<"in_pooling", Pooling>;
+
+inline constexpr auto is_unpadded = attr<"pad"> = ints(0, 0, 0, 0);
+inline constexpr auto has_unit_strides = attr<"stride"> = ints(1, 1);
 
 /// A term with its multiplier nudged, unless it has the larger scale. Ethos-U55 fuses two rescales only if
 /// the larger is by 2^19, and the other is not.
@@ -104,10 +115,13 @@ inline constexpr auto quantized_forms = rule_table(
         .priority(1),
     rule<"mean-as-convolution">(tfl::mean(x.when(is_quantized(x) && is_byte(x)), _).as(pooling_of(in_pooling))
         >> let(n = item_of(in_pooling.image, 3),
-               total = tosa::depthwise_conv2d(tosa::reshape(stored(x), in_pooling.image),
-                                              filled(ints(in_pooling.kernel, n, 1), 1, DType::i8),
-                                              filled(ints(n), 0, DType::i32), int8::zero_of(x),
-                                              attr<"pad"> = ints(0, 0, 0, 0), attr<"stride"> = ints(1, 1)),
+               z = tosa::reshape(stored(x), in_pooling.image),
+               total = if_else(length_of(in_pooling.kernel) == 0,
+                               tosa::conv2d(z, filled(ints(1, 1, 1, n), 1, DType::i8), int8::no_zero(),
+                                            int8::zero_of(x), is_unpadded, has_unit_strides),
+                               tosa::depthwise_conv2d(z, filled(ints(in_pooling.kernel, n, 1), 1, DType::i8),
+                                                      filled(ints(n), 0, DType::i32), int8::zero_of(x),
+                                                      is_unpadded, has_unit_strides)),
                like_result(as_result(int8::fitted(total, int8::mean_factor(x, result, reduced_count(x)),
                                                   int8::largest_total(x, result))))))
         .priority(1),
@@ -158,7 +172,7 @@ inline constexpr auto pairs_for = phrase<"pairs_for">(p, columns)(((item_of(p, 2
 
 /// Whether pairs fill more of the multipliers.
 inline constexpr auto pairs_pay = phrase<"pairs_pay">(x, w, n)(
-    is_integer(x) && dim_of(x, 2) % 2 == 0 && dim_of(x, 3) <= 4 &&
+    is_integer(x) && !is_slice(x) && dim_of(x, 2) % 2 == 0 && dim_of(x, 3) <= 4 &&
     window_steps(dim_of(w, 1), n) < window_steps(dim_of(w, 1), dim_of(w, 2)));
 
 inline constexpr auto twice = phrase<"twice">(x)(tosa::concat(x, x, attr<"axis"> = 0));
@@ -176,7 +190,7 @@ inline constexpr auto u55_forms = rule_table(
     // Each window gives two pixels.
     rule<"pair-pixels">(
         tosa::rescale(tosa::conv2d(x, constant(w), constant(bias), c, constant(d), attr<"pad"> = p,
-                                   attr<"stride"> = ints(1, 1), is_undilated).as(y),
+                                   has_unit_strides, is_undilated).as(y),
                       constant(factors), constant(bits), origin, q)
         >> let(n = pairs_for(p, dim_of(w, 2) + 1),
                first = item_of(p, 2) % 2,
@@ -197,7 +211,16 @@ inline constexpr auto u85_forms = rule_table(
         >> let(rows = tosa::reshape(x, ints(1, 1, size_before(x, 2), size_from(x, 2))),
                like(result)(tosa::reshape(shifted(rows, 1, 0, 1, DType::i8), shape_of(x)), w, bias, p, q)))
         .when(is_input(x) && dtype_of(x) == DType::i8 && dim_of(x, 3) <= 4 && dim_of(w, 1) > 1 &&
-              size_of(x) + size_of(result) <= staged_bytes));
+              size_of(x) + size_of(result) <= staged_bytes),
+    // It finds the largest of a row's channels one by one, but works on many channels at once.
+    rule<"maximum-across-rows">(tosa::reduce_max(x, attr<"axis"> = axis)
+        >> let(rows = tosa::reshape(x, ints(1, 1, size_of(result), dim_of(x, axis))),
+               as_result(tosa::reduce_max(transposed(rows, ints(0, 1, 3, 2)), attr<"axis"> = 2))))
+        .when(is_i8_or_i16(x) && axis == rank_of(x) - 1 && size_of(result) >= 8),
+    // A product of 32 bits cannot scale its result. A sum can, and is quicker than a rescale on its own.
+    rule<"rescale-in-a-sum">(tosa::rescale(tosa::mul(x, y).as(z), many(ys), attr<"per_channel"> = false)
+        >> like(result)(tosa::add(z, 0), ys))
+        .when(dtype_of(x) == DType::i32 && !(is_rescale(x) && is_rescale(y))));
 // clang-format on
 
 }  // namespace graft::rules::detail::ethos

@@ -43,6 +43,12 @@ inline bool has_native_strides(Op op) {
          (stride == Ints{1, 2} && is_flat(1));
 }
 
+/// A stride does not count if there is only one window.
+inline bool has_short_strides(Op op) {
+  const Ints& stride = op.attr<Ints>("stride");
+  return (stride[0] <= 3 || op.result().dim(1) == 1) && (stride[1] <= 3 || op.result().dim(2) == 1);
+}
+
 inline bool is_native_argmax(Op op) {
   const Value input = op.operand(0);
   const std::int64_t batch = input.rank() > 3 ? input.size() / (input.dim(-1) * input.dim(-2) * input.dim(-3)) : 1;
@@ -68,9 +74,10 @@ struct Restriction {
   const char* taken;
 };
 
-inline constexpr std::array<Restriction, 11> u55_restrictions{{
-    {&tosa::resize, is_native_resize, "on i8 or i16 by whole factors, and as a blend only on i8"},
+inline constexpr std::array<Restriction, 12> u55_restrictions{{
+    {&tosa::resize, is_native_resize, "by whole factors, and as a blend only on i8"},
     {&tosa::transpose_conv2d, has_native_strides, "with strides of 1, or of 2"},
+    {&tosa::depthwise_conv2d, has_short_strides, "with strides of at most 3"},
     {&tosa::argmax, is_native_argmax, "on one image of i8, along at most 127 channels"},
     {&tosa::reverse, is_native_reverse, "on i8 or i16, along the height or the width"},
     {&tosa::avg_pool2d, is_native_average, "without padding, or with a window of at most 8 by 8"},

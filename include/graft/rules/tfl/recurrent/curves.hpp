@@ -51,8 +51,9 @@ inline constexpr auto short_decay = phrase<"short_decay">(x)(
         bits = tosa::add(tosa::mul(count, 2), 1),
         rest = tosa::sub(tosa::mul(bits, short_one / 2), distance),
         fold(y.from(exp_near_an_eighth(rest)), n.in(range_of(0, 6)),
-             short_product(y, tosa::maximum(tosa::minimum(tosa::logical_left_shift(bits, 30 - n), 32768),
-                                            quarter_decay(n))))));
+             short_product(tosa::maximum(tosa::minimum(tosa::logical_left_shift(bits, 30 - n), 32768),
+                                         quarter_decay(n)),
+                           y))));
 
 /// `2 / (1 + x)` with 13 fractional bits, for `x` with 15: three of Newton's steps from a line.
 inline constexpr auto short_reciprocal = phrase<"short_reciprocal">(x)(

@@ -158,15 +158,15 @@ inline constexpr auto wrapped_sums = phrase<"wrapped_sums">(x, bias)(
 inline constexpr auto integer_layers = rule_table(
     // Before a projection, TFLite gives the zero point of the cell's output the other sign.
     rule<"int8-lstm">(any_lstm(x, _, high, reach)
-        >> let(z = as_i32(scaled_into(gate_inputs(x, zero_point_of(x)), gate_factors(result, true),
-                                      largest_sum(x) + largest_gate_bias(result), 0, DType::i16)),
+        >> let(z = scaled_into(gate_inputs(x, zero_point_of(x)), gate_factors(result, true),
+                               largest_sum(x) + largest_gate_bias(result), 0, DType::i16),
                feedback = as_filter(of_all_gates(at::recurrent_weights)),
                factors = gate_factors(result, false),
                w = as_filter(operand_at(result, at::projection)),
                p = zero_point_of(operand_at(result, at::state)),
                q = zero_point_of(operand_at(result, at::hidden)) * if_else(size_of(w) == 0, 1, -1),
                lstm_results(scan(ys.from(first_states()), step.in(steps_of(z)),
-                   let(total = short_sum(step_at(z, step),
+                   let(total = short_sum(as_i32(step_at(z, step)),
                                          scaled_into(weighed(ys[0], p, feedback, unbiased(feedback)), factors,
                                                      largest_sum(feedback), 0, DType::i32)),
                        c = ys[1],
