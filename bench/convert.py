@@ -80,7 +80,7 @@ def main() -> None:
     parser.add_argument("graft", type=Path)
     parser.add_argument("floor", type=Path, help="floor.cpp, compiled")
     parser.add_argument("arm", help="a Python that has tosa-converter-for-tflite")
-    parser.add_argument("cases", type=Path, nargs="+", help="folders that make_models.py or kernels_vww.py wrote")
+    parser.add_argument("cases", type=Path, nargs="+", help="folders that make_models.py or npu_networks.py wrote")
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
     if args.runs < 1:

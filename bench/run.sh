@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# usage: bench/run.sh NAME [--runs N]
+# usage: bench/run.sh NAME [--runs N | FOLDER]
 #   engine    1,000,000 rewrites, beside MLIR 22's greedy and walk drivers
 #   convert   `graft lower` on three networks, beside TensorFlow 2.18's legalizer, and on three .tflite files, beside Arm's converter
 #   kernels   one inference of four networks, beside TensorFlow 2.18 and TOSA's reference model
 #   compile   g++ -O2 on 3 rules, on 200 and on the whole lowering, beside 3 MLIR patterns; -O0 on a rule with `check`
 #   scale     `graft lower` on graphs of up to 1,000,000 ops, long and wide, in several formats
+#   npu       Vela's cycles and SRAM through graft, over those of its own route; give a folder of .tflite files, or it makes eight
 #   plot      draws the picture of docs/performance.md from that page's tables
 # GRAFT_BENCH_PYTHON names a Python that has TensorFlow 2.18, and GRAFT_BENCH_MODELS a folder that
 # tests/conformance/make_models.py has filled or will fill. By default both are made under build/bench.
@@ -12,6 +13,7 @@
 set -euo pipefail
 models=${GRAFT_BENCH_MODELS:+$(realpath -m "$GRAFT_BENCH_MODELS")}
 vww=${GRAFT_BENCH_VWW:+$(realpath "$GRAFT_BENCH_VWW")}
+folder=$(realpath -m -- "${2:-.}")
 python=${GRAFT_BENCH_PYTHON:-}
 if [[ $python == */* ]]; then
   python=$(realpath -s "$python")
@@ -20,12 +22,17 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 source examples/setup.sh
 export PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$PWD/tests/conformance
 
-# Sets `python` and `networks`, the folders of the named ones.
-make_networks() {
+# Sets `python`.
+find_tensorflow() {
   if [[ -z $python ]]; then
     install_python build/bench/venv tensorflow-cpu==2.18.0
     python=build/bench/venv/bin/python
   fi
+}
+
+# Sets `networks`, the folders of the named ones.
+make_networks() {
+  find_tensorflow
   models=${models:-build/bench/models}
   "$python" tests/conformance/make_models.py "$models" "$@" >&2
   networks=("${@/#/"$models/frozen/"}")
@@ -33,10 +40,10 @@ make_networks() {
 
 # Sets `vww`, the folder of a small int8 network. Call it after `make_networks`.
 make_vww() {
-  if [[ -z $vww && ! -e build/bench/vww/case.json ]]; then
-    "$python" bench/kernels_vww.py build/bench/vww >&2
+  if [[ -z $vww ]]; then
+    "$python" bench/npu_networks.py build/bench/npu vww >&2
+    vww=build/bench/npu/int8/vww
   fi
-  vww=${vww:-build/bench/vww}
 }
 
 case ${1:-} in
@@ -76,12 +83,22 @@ case ${1:-} in
     install_packages python3
     python3 bench/scale.py build/graft "${@:2}"
     ;;
+  npu)
+    build_command >&2
+    install_python build/judges/vela ethos-u-vela==5.2.0
+    if (($# < 2)); then
+      find_tensorflow
+      folder=build/bench/npu
+      "$python" bench/npu_networks.py $folder >&2
+    fi
+    build/judges/vela/bin/python bench/npu.py build/graft build/judges/vela/bin/vela "$folder"
+    ;;
   plot)
     install_python build/bench/plot matplotlib==3.11.2
     build/bench/plot/bin/python bench/plot.py
     ;;
   *)
-    sed -n '2,11s/^# //p' bench/run.sh >&2
+    sed -n '2,12s/^# //p' bench/run.sh >&2
     exit 2
     ;;
 esac
