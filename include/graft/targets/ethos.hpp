@@ -6,9 +6,10 @@
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
 #include "graft/targets/ethos/fallbacks.hpp"
-#include "graft/targets/ethos/forms.hpp"
 #include "graft/targets/ethos/limits.hpp"
-#include "graft/targets/ethos/resize.hpp"
+#include "graft/targets/ethos/transposed.hpp"
+#include "graft/targets/ethos/u55.hpp"
+#include "graft/targets/ethos/u85.hpp"
 #endif
 
 namespace graft::targets {
@@ -26,7 +27,7 @@ namespace detail {
 /// `legalizing` are the rules that only this NPU needs.
 inline Target ethos(const char* name, const RuleSet& legalizing) {
   namespace own = rules::detail::ethos;
-  const RuleSet from_tflite = RuleSet(own::quantized_forms).named("tflite").delayed(rules::phase::tflite);
+  const RuleSet from_tflite = (RuleSet(own::quantized_forms) + own::transposed_forms).named("tflite").delayed(rules::phase::tflite);
   return tosa_1_0()
       .named(name)
       .without("pro-fp")

@@ -119,6 +119,8 @@ inline constexpr auto chains = rule_table(
         >> tosa::rescale(x, filled(ints(1), in_gain.multiplier, DType::i32),
                          filled(ints(1), in_gain.shift, DType::i8), p, q, attrs_of(result),
                          attr<"scale32"> = true, attr<"per_channel"> = false))
+        // An NPU would rather fuse each of these two into a neighbour.
+        .when(dtype_of(result) != DType::i32 || dtype_of(y) == DType::i32)
         .if_exact(),
     rule<"chain-as-table">(
         one_of(tosa::table, tosa::rescale, tosa::clamp, tosa::cast, tosa::maximum, tosa::minimum, tosa::select)(

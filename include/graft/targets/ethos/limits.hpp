@@ -76,7 +76,7 @@ struct Restriction {
 
 inline constexpr std::array<Restriction, 12> u55_restrictions{{
     {&tosa::resize, is_native_resize, "by whole factors, and as a blend only on i8"},
-    {&tosa::transpose_conv2d, has_native_strides, "with strides of 1, or of 2"},
+    {&tosa::transpose_conv2d, has_native_strides, "with strides of 1 or of 2, unless it is a quantised layer"},
     {&tosa::depthwise_conv2d, has_short_strides, "with strides of at most 3"},
     {&tosa::argmax, is_native_argmax, "on one image of i8, along at most 127 channels"},
     {&tosa::reverse, is_native_reverse, "on i8 or i16, along the height or the width"},

@@ -117,15 +117,18 @@ inline constexpr auto with_edges = phrase<"with_edges">(x, p)(
                            slice_along(y, axis, dim_of(y, axis) - 1, 1)),
                       attr<"axis"> = axis)));
 
+inline constexpr auto box_filtered = phrase<"box_filtered">(x, p, rates, start, sizes)(
+    let(y = with_edges(x, p),
+        z = repeated_pixels(y, rates),
+        tosa::depthwise_conv2d(tosa::slice(z, ints(0, start, 0), ints(dim_of(x, 0), sizes, dim_of(x, 3))),
+                               box_filter(result), no_bias(), attr<"pad"> = ints(0, 0, 0, 0),
+                               attr<"stride"> = ints(1, 1))));
+
 inline constexpr auto u55_resizes = rule_table(
     rule<"resize-by-repeating">(tosa::resize(x, _, _, _, attr<"mode"> = "NEAREST_NEIGHBOR").as(repeats_of(in_repeats))
         >> repeated_pixels(x, in_repeats.times)),
     rule<"resize-by-box-filter">(tosa::resize(x, _, _, _, attr<"mode"> = "BILINEAR").as(boxes_of(in_boxes))
-        >> let(y = with_edges(x, in_boxes.edges),
-               z = repeated_pixels(y, in_boxes.times),
-               tosa::depthwise_conv2d(
-                   tosa::slice(z, ints(0, in_boxes.start, 0), ints(dim_of(x, 0), in_boxes.size, dim_of(x, 3))),
-                   box_filter(result), no_bias(), attr<"pad"> = ints(0, 0, 0, 0), attr<"stride"> = ints(1, 1))))
+        >> box_filtered(x, in_boxes.edges, in_boxes.times, in_boxes.start, in_boxes.size))
         .when(dtype_of(x) == DType::i8));
 // clang-format on
 
