@@ -6,8 +6,8 @@ Their weights are random. `vww` has the architecture of MLPerf Tiny's visual wak
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
@@ -15,25 +15,25 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 from cases import write_case
 from make_models import calibrate, sample
 
-applications, layers = tf.keras.applications, tf.keras.layers
-Layer = Callable[[Any], Any]
+applications, layers = keras.applications, keras.layers
+Layer = Callable[[tf.Tensor], tf.Tensor]
 
 
-def network(shape: tuple[int, ...], body: Layer) -> Any:
-    x = tf.keras.Input(shape)
-    return tf.keras.Model(x, body(x))
+def network(shape: tuple[int, ...], body: Layer) -> keras.Model:
+    x = keras.Input(shape)
+    return keras.Model(x, body(x))
 
 
-def conv(x: Any, channels: int, size: int = 3, stride: int = 1, activation: Layer | None = None) -> Any:
+def conv(x: tf.Tensor, channels: int, size: int = 3, stride: int = 1, activation: Layer | None = None) -> tf.Tensor:
     y = layers.BatchNormalization()(layers.Conv2D(channels, size, stride, padding="same")(x))
     return activation(y) if activation else y
 
 
-def classify(x: Any, classes: int) -> Any:
+def classify(x: tf.Tensor, classes: int) -> tf.Tensor:
     return layers.Dense(classes, activation="softmax")(layers.GlobalAveragePooling2D()(x))
 
 
-def residual(x: Any) -> Any:
+def residual(x: tf.Tensor) -> tf.Tensor:
     x = layers.Conv2D(16, 7, 2, activation="relu")(layers.ZeroPadding2D(3)(x))
     x = layers.MaxPool2D(3, 2)(layers.ZeroPadding2D(1)(x))
     for channels, stride in (16, 1), (32, 2), (32, 1), (64, 2):
@@ -42,7 +42,7 @@ def residual(x: Any) -> Any:
     return classify(x, 10)
 
 
-def unet(x: Any) -> Any:
+def unet(x: tf.Tensor) -> tf.Tensor:
     top = conv(x, 16, activation=layers.ReLU())
     middle = conv(layers.MaxPool2D()(top), 32, activation=layers.ReLU())
     x = conv(layers.MaxPool2D()(middle), 64, activation=layers.ReLU())
@@ -51,7 +51,7 @@ def unet(x: Any) -> Any:
     return layers.Conv2D(1, 1, activation="sigmoid")(conv(layers.Concatenate()([x, top]), 16, activation=layers.ReLU()))
 
 
-def detector(x: Any) -> Any:
+def detector(x: tf.Tensor) -> tf.Tensor:
     maps = []
     for channels in 16, 32, 64, 128:
         x = layers.MaxPool2D()(conv(x, channels, activation=layers.LeakyReLU(0.1)))
@@ -61,22 +61,22 @@ def detector(x: Any) -> Any:
     return layers.Conv2D(18, 1)(conv(x, 64, activation=layers.LeakyReLU(0.1)))
 
 
-def face(x: Any) -> Any:
-    x = conv(x, 32, 3, 2, layers.PReLU(tf.keras.initializers.RandomUniform(0, 0.5), shared_axes=[1, 2]))
+def face(x: tf.Tensor) -> tf.Tensor:
+    x = conv(x, 32, 3, 2, layers.PReLU(keras.initializers.RandomUniform(0, 0.5), shared_axes=[1, 2]))
     for slopes in (0, 0.5), (-0.5, 1.5):
         y = conv(layers.DepthwiseConv2D(3, padding="same")(x), 32, 1)
-        x = layers.PReLU(tf.keras.initializers.RandomUniform(*slopes), shared_axes=[1, 2])(x + y)
+        x = layers.PReLU(keras.initializers.RandomUniform(*slopes), shared_axes=[1, 2])(x + y)
     return layers.Dense(64)(layers.GlobalAveragePooling2D()(x))
 
 
-def keywords(x: Any) -> Any:
+def keywords(x: tf.Tensor) -> tf.Tensor:
     for channels in 32, 48, 64:
         x = layers.BatchNormalization()(layers.Conv1D(channels, 3, activation="relu")(x))
         x = layers.MaxPool1D()(x)
     return layers.Dense(12, activation="softmax")(layers.GlobalAveragePooling1D()(x))
 
 
-NETWORKS: dict[str, Callable[[], Any]] = {
+NETWORKS: dict[str, Callable[[], keras.Model]] = {
     "vww": lambda: applications.MobileNet((96, 96, 3), alpha=0.25, weights=None, classes=2),
     "mobilenet_v2": lambda: applications.MobileNetV2((96, 96, 3), alpha=0.35, weights=None, classes=10),
     "mobilenet_v3": lambda: applications.MobileNetV3Small((96, 96, 3), weights=None, classes=10, include_preprocessing=False),
@@ -88,7 +88,7 @@ NETWORKS: dict[str, Callable[[], Any]] = {
 }
 
 
-def quantised(model: Any, rng: np.random.Generator) -> bytes:
+def quantised(model: keras.Model, rng: np.random.Generator) -> bytes:
     traced = tf.function(lambda x: model(x, training=False), autograph=False)
     argument = tf.TensorSpec((1, *model.input_shape[1:]), name="x")
     converter = tf.lite.TFLiteConverter.from_concrete_functions(
@@ -101,8 +101,8 @@ def quantised(model: Any, rng: np.random.Generator) -> bytes:
     return bytes(converter.convert())
 
 
-def write(folder: Path, make: Callable[[], Any]) -> None:
-    tf.keras.utils.set_random_seed(0)
+def write(folder: Path, make: Callable[[], keras.Model]) -> None:
+    keras.utils.set_random_seed(0)
     rng = np.random.default_rng(0)
     model = make()
     calibrate(model, rng)

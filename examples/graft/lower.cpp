@@ -1,6 +1,7 @@
 // `graft lower` and `graft rewrite`, and `graft info`, which tries the same lowering.
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
 #include <set>
 
 #include "command.hpp"
@@ -224,8 +225,11 @@ void lower(const Options& options) {
     if (!refuses_nodes(error)) {
       throw;
     }
-    throw Obstacle(error.what(),
-                   "'graft partition MODEL -o DIR' lowers what the target takes, and keeps the rest");
+    const bool has_float_edges = !options.quantized_io && std::strstr(error.what(), "quantize): ") != nullptr;
+    throw Obstacle(
+        error.what(),
+        graft::str(has_float_edges ? "--quantized-io drops the conversions at float ports; " : "",
+                   "'graft partition MODEL -o DIR' lowers what the target takes, and keeps the rest"));
   }
 }
 

@@ -6,7 +6,6 @@
 #include "graft/kernels/tosa.hpp"
 #include "graft/passes/lowering.hpp"
 #include "graft/rules_tf.hpp"
-#include "graft/targets.hpp"
 
 namespace graft {
 

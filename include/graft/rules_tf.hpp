@@ -90,7 +90,8 @@ GRAFT_ENTRY RuleSet tf_lowering() {
       join({simplify, exact_quotients, rejoined_parts, dilations, on_moving_slices, on_signals});
 
   const RuleSet lower = on_elements + on_axes + on_layout + on_layers;
-  const RuleSet optimize = join({neutral_arithmetic, clamps, transposes, nested_slices, padded_windows, fusions, chains, idle_channels});
+  const RuleSet optimize = join({neutral_arithmetic, clamps, transposes, nested_slices, padded_windows,
+                                 fusions, chains, idle_channels});
 
   const RuleSet legalize = join({narrow_integers, missing_casts, wide_integers, level_limits, high_ranks});
 

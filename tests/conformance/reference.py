@@ -77,8 +77,9 @@ def check_rewritten(graft: str, model: Path) -> None:
         raise Failure("writing what was read gives another file")
 
 
-def compile_with_vela(model: Path) -> None:
-    call("vela", model, "--accelerator-config=ethos-u85-256", f"--output-dir={model.parent}")
+def compile_with_vela(model: Path, flags: list[str]) -> None:
+    npu = "ethos-u55-128" if any("ethos-u55" in flag for flag in flags) else "ethos-u85-256"
+    call("vela", model, f"--accelerator-config={npu}", f"--output-dir={model.parent}")
     if not any(model.parent.glob("*_vela.*")):
         raise Failure("Vela wrote no result")
 
@@ -91,7 +92,7 @@ def stages(args: argparse.Namespace, case: Case, scratch: Path) -> Stages:
         "reference": lambda: expect(case, case.joined(run_calls(model, case.calls()))),
         "run-tosa": lambda: expect(case, run_in_graft(args.graft, model, by_position, scratch / "target")),
         "rewrite": lambda: check_rewritten(args.graft, model),
-        **({"vela": lambda: compile_with_vela(model)} if args.vela else {}),
+        **({"vela": lambda: compile_with_vela(model, args.flag)} if args.vela else {}),
     }
 
 

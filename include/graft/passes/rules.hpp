@@ -36,7 +36,10 @@ inline RuleSet rules_of(const std::vector<Pass>& passes) {
 class PassReferee final : public Referee {
  public:
   PassReferee(Graph& graph, const PassContext& context, Phases phases)
-      : context_(context), target_(context.run.groundwork), phases_(phases), applier_(graph, &context.kernels) {
+      : context_(context),
+        target_(context.run.groundwork),
+        phases_(phases),
+        applier_(graph, &context.kernels) {
     for (const Pass& each : context.run.passes) {
       for (const Rule& rule : each.rules()) {
         if (rule.provenance() == Provenance::host &&

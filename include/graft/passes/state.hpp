@@ -96,8 +96,11 @@ inline Value converted(Builder& builder, Value value, DType dtype) {
   if (dtype == DType::boolean || byte_width(dtype) >= byte_width(value.dtype())) {
     return value.dtype() == dtype ? value : tosa::cast(builder, value, attr<"to"> = dtype);
   }
-  const auto number = [&](DType type, int of) { return builder.constant(Tensor::splat(Type(type, {1}), of)); };
-  return tosa::rescale(builder, value, number(DType::i32, 1 << 30), number(DType::i8, 30), attr<"to"> = dtype);
+  const auto number = [&](DType type, int of) {
+    return builder.constant(Tensor::splat(Type(type, {1}), of));
+  };
+  return tosa::rescale(builder, value, number(DType::i32, 1 << 30), number(DType::i8, 30),
+                       attr<"to"> = dtype);
 }
 
 inline Value joined_bytes(Builder& builder, const Values& bytes, DType dtype) {
@@ -113,9 +116,11 @@ inline Values bytes_of(Builder& builder, Value whole) {
   Values bytes;
   for (std::size_t left = byte_width(whole.dtype()); left > 1; --left) {
     const Value wide = converted(builder, whole, DType::i32);
-    // Rounded down, by the shift that rounds to the nearest. Only the lowest numbers would overflow on the way.
+    // Rounded down, by the shift that rounds to the nearest. Only the lowest numbers would overflow on the
+    // way.
     const Value raised = tosa::maximum(builder, wide, INT32_MIN + byte_offset);
-    whole = tosa::arithmetic_right_shift(builder, tosa::sub(builder, raised, byte_offset), 8, attr<"round"> = true);
+    whole = tosa::arithmetic_right_shift(builder, tosa::sub(builder, raised, byte_offset), 8,
+                                         attr<"round"> = true);
     const Value low = tosa::sub(builder, wide, tosa::logical_left_shift(builder, whole, 8));
     bytes.push_back(converted(builder, tosa::sub(builder, low, byte_offset), DType::i8));
   }

@@ -59,7 +59,11 @@ inline void validate(Graph& graph, const PassContext& context, const Target& tar
   }
   // Most graphs have no leftover, and need no rules.
   std::optional<RuleSet> rules;
-  const auto explain = [&](Op op) {
+  const auto explain = [&](Op op) -> std::string {
+    if (!target.has("pro-fp") && op.spec().dialect() == "tosa" &&
+        tosa::detail::find_data(op, dtypes::floats)) {
+      return {};  // No rule turns floats into integers.
+    }
     rules = rules ? std::move(rules) : rules_of(context.run.passes);
     // graft's own rules do not set out to remove what only this target lacks.
     return why_not(graph, target.why_lacking(op) ? target.rules() : *rules, op, context.options.granted);

@@ -18,7 +18,8 @@
 namespace graft::detail {
 
 /// The element of a tensor of this shape that is broadcast to `position` of `whole`.
-inline std::span<const std::byte> bytes_at(const Tensor& elements, const Shape& whole, std::int64_t position) {
+inline std::span<const std::byte> bytes_at(const Tensor& elements, const Shape& whole,
+                                           std::int64_t position) {
   std::int64_t index = 0;
   std::int64_t stride = 1;
   for (std::int64_t k = 1; k <= elements.rank() && !elements.is_splat(); ++k) {

@@ -28,7 +28,8 @@ GRAFT_ENTRY void decline_unless_exact(Value old, Value replacement, std::span<co
 class Folder {
  public:
   Folder() = default;
-  Folder(const Kernels* kernels) : kernels_(kernels), fold_(&fold_remembering), compare_(&decline_unless_exact) {}
+  Folder(const Kernels* kernels)
+      : kernels_(kernels), fold_(&fold_remembering), compare_(&decline_unless_exact) {}
   operator const Kernels*() const { return kernels_; }
 
   /// A quick look that rules out most ops.

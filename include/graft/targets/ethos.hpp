@@ -1,6 +1,7 @@
 // The targets for Arm's Ethos-U NPUs, as Vela 5.2 compiles for them.
 #pragma once
 
+#include "graft/dialect/tfl.hpp"
 #include "graft/ir/entry.hpp"
 #include "graft/targets/portable.hpp"
 
@@ -27,7 +28,8 @@ namespace detail {
 /// `legalizing` are the rules that only this NPU needs.
 inline Target ethos(const char* name, const RuleSet& legalizing) {
   namespace own = rules::detail::ethos;
-  const RuleSet from_tflite = (RuleSet(own::quantized_forms) + own::transposed_forms).named("tflite").delayed(rules::phase::tflite);
+  const RuleSet from_tflite =
+      (RuleSet(own::quantized_forms) + own::transposed_forms).named("tflite").delayed(rules::phase::tflite);
   return tosa_1_0()
       .named(name)
       .without("pro-fp")
@@ -49,7 +51,7 @@ GRAFT_ENTRY Target ethos_u55() {
   for (const OpSpec* op : own::missing_from_u55) {
     target = target.without(*op);
   }
-  return target.without(DType::boolean).limited(own::why_u55_refuses);
+  return target.limited(own::why_u55_refuses);
 }
 
 #endif

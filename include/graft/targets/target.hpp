@@ -73,7 +73,8 @@ class Target {
     return changed([&](Target& copy) { copy.unfolded_.push_back(std::move(is_wanted)); });
   }
   [[nodiscard]] bool keeps_unfolded(Op op) const {
-    return std::any_of(unfolded_.begin(), unfolded_.end(), [&](const auto& is_wanted) { return is_wanted(op); });
+    return std::any_of(unfolded_.begin(), unfolded_.end(),
+                       [&](const auto& is_wanted) { return is_wanted(op); });
   }
 
   /// Its own rules, which stay in force from their phase to the end. Names are unique, as in any set.

@@ -210,8 +210,8 @@ inline constexpr auto cast =
                          detail::infer_cast, detail::sample_cast);
 
 /// Looks i8 up in 256 entries, or interpolates i16 between 513 to give i32.
-inline constexpr auto table =
-    declare<"tosa.table">(operands<"input1", "table">, Trait::looks_up, detail::infer_table, detail::sample_table);
+inline constexpr auto table = declare<"tosa.table">(operands<"input1", "table">, Trait::looks_up,
+                                                    detail::infer_table, detail::sample_table);
 
 /// Multiplies integers by `multiplier / 2^shift`, between two zero points, and saturates.
 inline constexpr auto rescale = declare<"tosa.rescale">(
@@ -219,8 +219,8 @@ inline constexpr auto rescale = declare<"tosa.rescale">(
     attribute<"rounding_mode", Text>.among(texts<"SINGLE_ROUND", "INEXACT_ROUND", "DOUBLE_ROUND">)(
         "SINGLE_ROUND"),
     attribute<"per_channel", bool>(false), attribute<"input_unsigned", bool>(false),
-    attribute<"output_unsigned", bool>(false), result_dtype<"to">, Trait::counts_bits | Trait::by_channel, detail::infer_rescale,
-    detail::complete_rescale, detail::sample_rescale);
+    attribute<"output_unsigned", bool>(false), result_dtype<"to">, Trait::counts_bits | Trait::by_channel,
+    detail::infer_rescale, detail::complete_rescale, detail::sample_rescale);
 
 namespace detail {
 

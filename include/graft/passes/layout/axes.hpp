@@ -92,8 +92,9 @@ inline bool is_data(Op op, Value operand) {
 /// Whether all that it says of single axes is in its attribute `axis`, or in its shape operands.
 inline bool can_turn(Op op) {
   const OpSpec& spec = op.spec();
-  const bool is_of_a_kind = spec.is_pointwise() || spec.find_attribute("axis") != nullptr || op.is(tosa::pad) ||
-                            op.is(tosa::slice) || op.is(tosa::tile) || op.is(tosa::reshape);
+  const bool is_of_a_kind = spec.is_pointwise() || spec.find_attribute("axis") != nullptr ||
+                            op.is(tosa::pad) || op.is(tosa::slice) || op.is(tosa::tile) ||
+                            op.is(tosa::reshape);
   return is_of_a_kind && spec.dialect() == "tosa" && can_transpose(op.result()) &&
          std::ranges::all_of(op.operands(), [](Value each) { return is_shape(each) || can_transpose(each); });
 }

@@ -61,7 +61,8 @@ inline constexpr auto nested_slices = rule_table(
     rule<"merge-slices">(tosa::slice(tosa::slice(x, constant(p), _), constant(q), _)
         >> tosa::slice(x, each(outer.in(p), inner.in(q), outer + inner), shape_of(result))),
     rule<"join-slices">(
-        tosa::concat(tosa::slice(x, constant(p), _).as(y), tosa::slice(x, constant(q), _), attr<"axis"> = axis)
+        tosa::concat(tosa::slice(x, constant(p), _).as(y), tosa::slice(x, constant(q), _),
+                     attr<"axis"> = axis)
         >> tosa::slice(x, p, shape_of(result)))
         .when(q == with_item(p, axis, item_of(p, axis) + dim_of(y, axis))));
 

@@ -33,14 +33,16 @@ inline constexpr auto chain_source = function<"chain_source">([](Value last) {
   const auto is_in_chain = [&](Op op) { return std::ranges::find(chain, op) != chain.end(); };
   const auto can_join = [&](Value v) {
     bool is_shared = false;
-    for (Use use = v.first_use(); use && v != last && v.dtype() == DType::i8 && !is_shared; use = use.next()) {
+    for (Use use = v.first_use(); use && v != last && v.dtype() == DType::i8 && !is_shared;
+         use = use.next()) {
       is_shared = !is_in_chain(use.user());
     }
     return is_link(v.op()) && !is_shared;
   };
   Values open{last};
   Value source;
-  for (auto next = open.begin(); chain.size() < longest && (next = std::ranges::find_if(open, can_join)) != open.end();) {
+  for (auto next = open.begin();
+       chain.size() < longest && (next = std::ranges::find_if(open, can_join)) != open.end();) {
     const Op op = chain.emplace_back(next->op());
     open.erase(next);
     for (std::size_t i = 0; i < op.operand_count(); ++i) {
@@ -77,12 +79,14 @@ inline Value rebuilt(Builder& builder, Value v, std::map<graft::detail::Id, Valu
 }
 
 /// The chain from `source` to `last` on each byte in turn, which folding makes a table.
-inline constexpr auto on_every_byte = function<"on_every_byte">([](Builder& builder, Value last, Value source) {
-  std::vector<std::int8_t> bytes(256);
-  std::iota(bytes.begin(), bytes.end(), INT8_MIN);
-  std::map<graft::detail::Id, Value> built{{source.id(), builder.constant(Tensor::of<std::int8_t>({256}, bytes))}};
-  return rebuilt(builder, last, built);
-});
+inline constexpr auto on_every_byte =
+    function<"on_every_byte">([](Builder& builder, Value last, Value source) {
+      std::vector<std::int8_t> bytes(256);
+      std::iota(bytes.begin(), bytes.end(), INT8_MIN);
+      std::map<graft::detail::Id, Value> built{
+          {source.id(), builder.constant(Tensor::of<std::int8_t>({256}, bytes))}};
+      return rebuilt(builder, last, built);
+    });
 
 // The multiplier and the shift of one rescale.
 GRAFT_RECORD(Gain, (std::int64_t, multiplier), (std::int64_t, shift));
@@ -113,8 +117,8 @@ inline constexpr auto is_signed_out = attr<"output_unsigned"> = false;
 
 inline constexpr auto chains = rule_table(
     rule<"merge-rescales">(
-        tosa::rescale(tosa::rescale(x, _, _, p, _, is_signed_in, is_signed_out).as(y), _, _, _, q, is_signed_in,
-                      is_signed_out)
+        tosa::rescale(tosa::rescale(x, _, _, p, _, is_signed_in, is_signed_out).as(y), _, _, _, q,
+                      is_signed_in, is_signed_out)
             .when(is_i8_or_i16(x) && one_use(y)).as(joint_gain(in_gain))
         >> tosa::rescale(x, filled(ints(1), in_gain.multiplier, DType::i32),
                          filled(ints(1), in_gain.shift, DType::i8), p, q, attrs_of(result),
@@ -123,7 +127,8 @@ inline constexpr auto chains = rule_table(
         .when(dtype_of(result) != DType::i32 || dtype_of(y) == DType::i32)
         .if_exact(),
     rule<"chain-as-table">(
-        one_of(tosa::table, tosa::rescale, tosa::clamp, tosa::cast, tosa::maximum, tosa::minimum, tosa::select)(
+        one_of(tosa::table, tosa::rescale, tosa::clamp, tosa::cast, tosa::maximum, tosa::minimum,
+               tosa::select)(
             either(one_of(tosa::table, tosa::rescale)(many(xs)), elementwise(many(xs))), many(ys))
         >> let(x = chain_source(result), tosa::table(x, on_every_byte(result, x))))
         .when(dtype_of(result) == DType::i8)

@@ -9,23 +9,24 @@
 namespace graft::rules::detail {
 
 /// The input channels for which some weight differs from the zero point, or else the first.
-inline constexpr auto channels_read = function<"channels_read">([](const Tensor& weights, std::int64_t zero_point) {
-  require(weights.dtype() == DType::i8 && weights.rank() > 0, weights.type(), " are no weights");
-  const std::int64_t channels = weights.dim(-1);
-  const Tensor dense = weights.dense();
-  const std::span<const std::int8_t> all = dense.data<std::int8_t>();
-  Ints read;
-  for (std::int64_t channel = 0; channel < channels; ++channel) {
-    auto k = static_cast<std::size_t>(channel);
-    while (k < all.size() && all[k] == zero_point) {
-      k += static_cast<std::size_t>(channels);
-    }
-    if (k < all.size()) {
-      read.push_back(channel);
-    }
-  }
-  return read.empty() ? Ints{0} : read;
-});
+inline constexpr auto channels_read =
+    function<"channels_read">([](const Tensor& weights, std::int64_t zero_point) {
+      require(weights.dtype() == DType::i8 && weights.rank() > 0, weights.type(), " are no weights");
+      const std::int64_t channels = weights.dim(-1);
+      const Tensor dense = weights.dense();
+      const std::span<const std::int8_t> all = dense.data<std::int8_t>();
+      Ints read;
+      for (std::int64_t channel = 0; channel < channels; ++channel) {
+        auto k = static_cast<std::size_t>(channel);
+        while (k < all.size() && all[k] == zero_point) {
+          k += static_cast<std::size_t>(channels);
+        }
+        if (k < all.size()) {
+          read.push_back(channel);
+        }
+      }
+      return read.empty() ? Ints{0} : read;
+    });
 
 /// A constant with only these positions along an axis. One that has a single position serves them all.
 inline Value picked_along(Builder& builder, Value v, std::int64_t along, const Ints& positions) {
@@ -38,8 +39,8 @@ inline Value picked_along(Builder& builder, Value v, std::int64_t along, const I
   const Tensor all = v.constant()->dense();
   Shape shape = v.shape();
   const auto index = static_cast<std::ptrdiff_t>(normalize_axis(along, v.rank()));
-  const std::int64_t run =
-      element_count({shape.begin() + index + 1, shape.end()}) * static_cast<std::int64_t>(byte_width(v.dtype()));
+  const std::int64_t run = element_count({shape.begin() + index + 1, shape.end()}) *
+                           static_cast<std::int64_t>(byte_width(v.dtype()));
   const std::int64_t length = std::exchange(shape.begin()[index], std::ssize(positions));
   Tensor some = Tensor::uninitialized(v.type().with(shape));
   auto out = some.mutable_bytes().begin();
@@ -84,9 +85,11 @@ inline Value some_channels(Builder& builder, Value v, const Ints& channels, std:
   return builder.create(op.spec(), operands, op.attributes()).result();
 }
 
-inline constexpr auto only_channels = function<"only_channels">([](Builder& builder, Value v, const Ints& channels) {
-  return v.constant() != nullptr ? picked_along(builder, v, -1, channels) : some_channels(builder, v, channels, 0);
-});
+inline constexpr auto only_channels =
+    function<"only_channels">([](Builder& builder, Value v, const Ints& channels) {
+      return v.constant() != nullptr ? picked_along(builder, v, -1, channels)
+                                     : some_channels(builder, v, channels, 0);
+    });
 
 // clang-format off
 inline constexpr auto dense_layer = phrase<"dense_layer">()(
@@ -98,7 +101,8 @@ inline constexpr auto idle_channels = rule_table(
     // Not for floats, where zero times infinity is NaN. The two layers are named so that `check` draws them.
     rule<"drop-unread-channels">(
         tosa::conv2d(either(dense_layer(), separable_layer(), _).as(x), constant(w), bias, p, constant(q))
-        >> let(kept = channels_read(w, q), like(result)(only_channels(x, kept), only_channels(w, kept), bias, p, q)))
+        >> let(kept = channels_read(w, q),
+               like(result)(only_channels(x, kept), only_channels(w, kept), bias, p, q)))
         .when(dtype_of(w) == DType::i8 && size_of(x) > 0 && length_of(channels_read(w, q)) < dim_of(x, 3)));
 // clang-format on
 

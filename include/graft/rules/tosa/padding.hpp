@@ -25,11 +25,12 @@ inline constexpr auto padding_in_slice =
     });
 
 /// Whether no window of a pool can lie wholly in the padding.
-inline constexpr auto is_within_windows = function<"is_within_windows">([](const Ints& padding, const Ints& kernel) {
-  require_length(padding, 4);
-  require_length(kernel, 2);
-  return std::max(padding[0], padding[1]) < kernel[0] && std::max(padding[2], padding[3]) < kernel[1];
-});
+inline constexpr auto is_within_windows =
+    function<"is_within_windows">([](const Ints& padding, const Ints& kernel) {
+      require_length(padding, 4);
+      require_length(kernel, 2);
+      return std::max(padding[0], padding[1]) < kernel[0] && std::max(padding[2], padding[3]) < kernel[1];
+    });
 
 // clang-format off
 /// Whether `p` pads only the height and the width of an image, and by no more than a window may.

@@ -32,11 +32,13 @@ inline bool is_fused_widening(Op op) {
     return user.is(tosa::rescale) && user.result().dtype() == DType::i32 && is_fused_widening(user);
   }
   return (user.is(tosa::add) || user.is(tosa::sub) || user.is(tosa::mul)) &&
-         std::ranges::any_of(user.operands(), [&](Value v) { return v != op.result() && v.op().is(tosa::rescale) && v.op().operand(0).constant() == nullptr; });
+         std::ranges::any_of(user.operands(), [&](Value v) {
+           return v != op.result() && v.op().is(tosa::rescale) && v.op().operand(0).constant() == nullptr;
+         });
 }
 
-// A value as a batch of images, and the window that covers the axes of a reduction. There is none if those are
-// the channels.
+// A value as a batch of images, and the window that covers the axes of a reduction. There is none if those
+// are the channels.
 GRAFT_RECORD(Pooling, (Ints, image), (Ints, kernel));
 
 inline constexpr auto pooling_of = extractor<"pooling_of">([](Op op) {
@@ -65,8 +67,9 @@ inline constexpr auto pooling_of = extractor<"pooling_of">([](Op op) {
     decline("its window is too large");
   }
   // Vela runs the images of a batch one by one, but the rows of one image together.
-  return Pooling{.image = height == 1 ? Ints{1, images, width, channels} : Ints{images, height, width, channels},
-                 .kernel = {height, width}};
+  return Pooling{
+      .image = height == 1 ? Ints{1, images, width, channels} : Ints{images, height, width, channels},
+      .kernel = {height, width}};
 });
 
 // clang-format off
@@ -91,7 +94,8 @@ inline constexpr auto unsigned_zero = phrase<"unsigned_zero">(x)(
 
 inline constexpr auto quantized_forms = rule_table(
     rule<"sums-nudged">(first_op(x, y, fused = activation)
-        >> let(xs = nudged_terms(x, y, -1), int8::settled(second_op(xs[0], xs[1]), x, y, 1 << 20, activation)))
+        >> let(xs = nudged_terms(x, y, -1),
+               int8::settled(second_op(xs[0], xs[1]), x, y, 1 << 20, activation)))
         .when(is_quantized(x) && is_byte(x))
         .if_exact()
         .priority(2)
@@ -100,12 +104,14 @@ inline constexpr auto quantized_forms = rule_table(
             paired<"sub-nudged">(tfl::sub, tosa::sub)),
     // About one sum in a hundred has a pair of inputs that lies on the edge between two levels.
     rule<"add-nudged-up">(tfl::add(x, y, fused = activation)
-        >> let(xs = nudged_terms(x, y, 64), int8::settled(tosa::add(xs[0], xs[1]), x, y, 1 << 20, activation)))
+        >> let(xs = nudged_terms(x, y, 64),
+               int8::settled(tosa::add(xs[0], xs[1]), x, y, 1 << 20, activation)))
         .when(is_quantized(x) && is_byte(x))
         .if_exact()
         .priority(1),
     rule<"add-nudged-down">(tfl::add(x, y, fused = activation)
-        >> let(xs = nudged_terms(x, y, -64), int8::settled(tosa::add(xs[0], xs[1]), x, y, 1 << 20, activation)))
+        >> let(xs = nudged_terms(x, y, -64),
+               int8::settled(tosa::add(xs[0], xs[1]), x, y, 1 << 20, activation)))
         .when(is_quantized(x) && is_byte(x))
         .if_exact()
         .priority(1),
@@ -125,7 +131,8 @@ inline constexpr auto quantized_forms = rule_table(
     rule<"unsigned-by-rescale">(tfl::quantize(x)
         >> let(factors = int8::conversion_factor(x, result),
                z = tosa::rescale(as_i8(bits_of(x)), int8::multipliers_of(factors), int8::shifts_of(factors),
-                                 unsigned_zero(x), unsigned_zero(result), attr<"rounding_mode"> = "DOUBLE_ROUND",
+                                 unsigned_zero(x), unsigned_zero(result),
+                                 attr<"rounding_mode"> = "DOUBLE_ROUND",
                                  attr<"input_unsigned"> = is_u8(x), attr<"output_unsigned"> = is_u8(result),
                                  attr<"to"> = DType::i8),
                quantized_like(result, cast_back(z))))

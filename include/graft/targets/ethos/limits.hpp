@@ -7,7 +7,7 @@
 #include <string>
 
 #include "graft/dialect/tosa.hpp"
-#include "graft/ir/views.hpp"
+#include "graft/dialect/tosa/profiles.hpp"
 
 namespace graft::rules::detail::ethos {
 
@@ -51,7 +51,8 @@ inline bool has_short_strides(Op op) {
 
 inline bool is_native_argmax(Op op) {
   const Value input = op.operand(0);
-  const std::int64_t batch = input.rank() > 3 ? input.size() / (input.dim(-1) * input.dim(-2) * input.dim(-3)) : 1;
+  const std::int64_t batch =
+      input.rank() > 3 ? input.size() / (input.dim(-1) * input.dim(-2) * input.dim(-3)) : 1;
   return input.dtype() == DType::i8 && op.attr<std::int64_t>("axis") == input.rank() - 1 &&
          input.dim(-1) <= INT8_MAX && batch == 1;
 }
@@ -76,7 +77,8 @@ struct Restriction {
 
 inline constexpr std::array<Restriction, 12> u55_restrictions{{
     {&tosa::resize, is_native_resize, "by whole factors, and as a blend only on i8"},
-    {&tosa::transpose_conv2d, has_native_strides, "with strides of 1 or of 2, unless it is a quantised layer"},
+    {&tosa::transpose_conv2d, has_native_strides,
+     "with strides of 1 or of 2, unless it is a quantised layer"},
     {&tosa::depthwise_conv2d, has_short_strides, "with strides of at most 3"},
     {&tosa::argmax, is_native_argmax, "on one image of i8, along at most 127 channels"},
     {&tosa::reverse, is_native_reverse, "on i8 or i16, along the height or the width"},
@@ -88,10 +90,14 @@ inline constexpr std::array<Restriction, 12> u55_restrictions{{
     {&tosa::logical_left_shift, [](Op op) { return op.result().dtype() == DType::i32; }, "on i32"},
     // Vela compiles one that rounds down, but the hardware has no such mode.
     {&tosa::arithmetic_right_shift,
-     [](Op op) { return op.result().dtype() == DType::i32 && op.attr<bool>("round"); }, "on i32, with rounding"},
+     [](Op op) { return op.result().dtype() == DType::i32 && op.attr<bool>("round"); },
+     "on i32, with rounding"},
 }};
 
 inline Objection why_u55_refuses(Op op) {
+  if (tosa::detail::find_data(op, DType::boolean)) {
+    return "Ethos-U55 has no booleans, and so neither compares nor selects";
+  }
   for (const auto& [kind, holds, taken] : u55_restrictions) {
     if (op.is(*kind) && !holds(op)) {
       return str("Ethos-U55 takes ", op.name(), " only ", taken);

@@ -46,8 +46,8 @@ inline constexpr auto repeats_of = extractor<"repeats_of">([](Op op) {
   return out;
 });
 
-/// A blend is the sum over a box of one pixel's size, which slides over the repeated pixels. This is how much of
-/// each it covers.
+/// A blend is the sum over a box of one pixel's size, which slides over the repeated pixels. This is how much
+/// of each it covers.
 inline Ints covered_by_box(const ResizedAxis& line) {
   if (line.up % line.down != 0 || line.up > INT8_MAX) {
     decline("it does not enlarge by a small whole factor");
@@ -60,8 +60,8 @@ inline Ints covered_by_box(const ResizedAxis& line) {
   return covered;
 }
 
-// `edges` are the copies of the outer pixels that the box needs: top, bottom, left, right. It then slides over
-// `size` of the repeated pixels, from `start`.
+// `edges` are the copies of the outer pixels that the box needs: top, bottom, left, right. It then slides
+// over `size` of the repeated pixels, from `start`.
 GRAFT_RECORD(Boxes, (Ints, times), (Ints, edges), (Ints, start), (Ints, size));
 
 inline constexpr auto boxes_of = extractor<"boxes_of">([](Op op) {
@@ -84,7 +84,8 @@ inline constexpr auto box_filter = function<"box_filter">([](Op op) {
     decline("its weights are no bytes");
   }
   const std::int64_t channels = op.result().dim(3);
-  Tensor weights = new_table(op.result(), Type(DType::i8, {std::ssize(down), std::ssize(across), channels, 1}));
+  Tensor weights =
+      new_table(op.result(), Type(DType::i8, {std::ssize(down), std::ssize(across), channels, 1}));
   auto weight = weights.mutable_data<std::int8_t>().begin();
   for (const std::int64_t height : down) {
     for (const std::int64_t width : across) {
@@ -125,7 +126,8 @@ inline constexpr auto box_filtered = phrase<"box_filtered">(x, p, rates, start, 
                                attr<"stride"> = ints(1, 1))));
 
 inline constexpr auto u55_resizes = rule_table(
-    rule<"resize-by-repeating">(tosa::resize(x, _, _, _, attr<"mode"> = "NEAREST_NEIGHBOR").as(repeats_of(in_repeats))
+    rule<"resize-by-repeating">(
+        tosa::resize(x, _, _, _, attr<"mode"> = "NEAREST_NEIGHBOR").as(repeats_of(in_repeats))
         >> repeated_pixels(x, in_repeats.times)),
     rule<"resize-by-box-filter">(tosa::resize(x, _, _, _, attr<"mode"> = "BILINEAR").as(boxes_of(in_boxes))
         >> box_filtered(x, in_boxes.edges, in_boxes.times, in_boxes.start, in_boxes.size))

@@ -1,7 +1,8 @@
 // A transposed convolution as plain ones, since Vela fuses no rescale into TOSA's.
 //
-// With strides of `sh` and `sw`, each input pixel gives a block of that many. One convolution computes one row
-// of every block, with its `sw` pixels as channels. Side by side, their results are in the order of the image.
+// With strides of `sh` and `sw`, each input pixel gives a block of that many. One convolution computes one
+// row of every block, with its `sw` pixels as channels. Side by side, their results are in the order of the
+// image.
 #pragma once
 
 #include <algorithm>
@@ -37,7 +38,9 @@ struct BlockAxis {
   }
 
   /// How many input pixels reach that place in a block.
-  [[nodiscard]] Int taps(Int place) const { return std::max((kernel - place + stride - 1) / stride, first + 1); }
+  [[nodiscard]] Int taps(Int place) const {
+    return std::max((kernel - place + stride - 1) / stride, first + 1);
+  }
   [[nodiscard]] Ints padding(Int place) const { return {taps(place) - 1 - first, first + count - in}; }
 };
 
@@ -48,7 +51,8 @@ inline constexpr auto blocks_of = extractor<"blocks_of">([](Op op) {
   const BlockAxis down(op, 1);
   const BlockAxis across(op, 2);
   return Blocks{.stride = {down.stride, across.stride},
-                .whole = {op.result().dim(0), down.count * down.stride, across.count * across.stride, op.result().dim(3)},
+                .whole = {op.result().dim(0), down.count * down.stride, across.count * across.stride,
+                          op.result().dim(3)},
                 .start = {0, down.skipped, across.skipped, 0}};
 });
 
@@ -59,27 +63,30 @@ inline constexpr auto block_padding = function<"block_padding">([](Op op, Int ro
 });
 
 /// The weights for one row of the blocks, from the stored ones, whose zero point fills the gaps.
-inline constexpr auto block_weights = function<"block_weights">([](Op op, Value given, Int zero_point, Int row) {
-  const BlockAxis down(op, 1);
-  const BlockAxis across(op, 2);
-  require(given.constant() != nullptr && given.shape() == op.operand(1).shape() && 0 <= row && row < down.stride, "there are no such weights");
-  const Int outputs = given.dim(0);
-  const Int depth = given.dim(3);
-  const Shape shape{across.stride * outputs, down.taps(row), across.taps(0), depth};
-  const Tensor dense = given.constant()->dense();
-  Tensor weights = new_table(op.result(), Type(DType::i8, shape));
-  auto out = weights.mutable_data<std::int8_t>().begin();
-  for (Int tap = 0; tap < shape[0] * shape[1] * shape[2]; ++tap) {
-    const Int channel = tap / (shape[1] * shape[2]);
-    const Int height = ((shape[1] - 1 - (tap / shape[2] % shape[1])) * down.stride) + row;
-    const Int width = ((shape[2] - 1 - (tap % shape[2])) * across.stride) + (channel / outputs);
-    const Int source = ((((channel % outputs) * down.kernel) + height) * across.kernel) + width;
-    out = height < down.kernel && width < across.kernel
-              ? std::copy_n(dense.data<std::int8_t>().begin() + (source * depth), depth, out)
-              : std::fill_n(out, depth, static_cast<std::int8_t>(zero_point));
-  }
-  return weights;
-});
+inline constexpr auto block_weights =
+    function<"block_weights">([](Op op, Value given, Int zero_point, Int row) {
+      const BlockAxis down(op, 1);
+      const BlockAxis across(op, 2);
+      require(given.constant() != nullptr && given.shape() == op.operand(1).shape() && 0 <= row &&
+                  row < down.stride,
+              "there are no such weights");
+      const Int outputs = given.dim(0);
+      const Int depth = given.dim(3);
+      const Shape shape{across.stride * outputs, down.taps(row), across.taps(0), depth};
+      const Tensor dense = given.constant()->dense();
+      Tensor weights = new_table(op.result(), Type(DType::i8, shape));
+      auto out = weights.mutable_data<std::int8_t>().begin();
+      for (Int tap = 0; tap < shape[0] * shape[1] * shape[2]; ++tap) {
+        const Int channel = tap / (shape[1] * shape[2]);
+        const Int height = ((shape[1] - 1 - (tap / shape[2] % shape[1])) * down.stride) + row;
+        const Int width = ((shape[2] - 1 - (tap % shape[2])) * across.stride) + (channel / outputs);
+        const Int source = ((((channel % outputs) * down.kernel) + height) * across.kernel) + width;
+        out = height < down.kernel && width < across.kernel
+                  ? std::copy_n(dense.data<std::int8_t>().begin() + (source * depth), depth, out)
+                  : std::fill_n(out, depth, static_cast<std::int8_t>(zero_point));
+      }
+      return weights;
+    });
 
 // clang-format off
 inline constexpr auto in_blocks = record<"in_blocks", Blocks>;
@@ -93,8 +100,9 @@ inline constexpr auto transposed_forms = rule_table(
                                  fold(rest.from(ints()), i.in(range_of(0, n)), ints(rest, int8::s.factors))),
                base = int8::offsets(tosa::tile(stored(bias), ints(n))),
                xs = each(i.in(range_of(0, item_of(in_blocks.stride, 0))),
-                         let(total = tosa::conv2d(stored(x), block_weights(result, stored(w), int8::s.weight_zero, i),
-                                                  base, int8::zero_of(x), single(int8::s.weight_zero, DType::i8),
+                         let(taps = block_weights(result, stored(w), int8::s.weight_zero, i),
+                             total = tosa::conv2d(stored(x), taps, base, int8::zero_of(x),
+                                                  single(int8::s.weight_zero, DType::i8),
                                                   attr<"pad"> = block_padding(result, i), has_unit_strides),
                              int8::finished(total, bias, factors, int8::s.largest, int8::s.activation))),
                like_result(tosa::slice(tosa::reshape(tosa::concat(xs, attr<"axis"> = 2), in_blocks.whole),

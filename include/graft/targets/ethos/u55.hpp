@@ -43,7 +43,8 @@ inline constexpr auto u55_forms = rule_table(
     rule<"stage-constant">(tosa::rescale(constant(c), many(ys)) >> like(result)(staged(c), ys))
         .when(dtype_of(c) == DType::i8 && dtype_of(result) == DType::i32 && size_of(c) <= 4096),
     rule<"pair-strided-pixels">(
-        tosa::conv2d(x, constant(w), bias, c, constant(d), attr<"pad"> = p, attr<"stride"> = steps, is_undilated)
+        tosa::conv2d(x, constant(w), bias, c, constant(d), attr<"pad"> = p, attr<"stride"> = steps,
+                     is_undilated)
         >> let(n = pairs_for(p, dim_of(w, 2)),
                like(result)(paired_pixels(x), paired_taps(w, item_of(p, 2) % 2, n, d), bias, c, d,
                             attr<"stride"> = ints(item_of(steps, 0), 1),
@@ -56,7 +57,8 @@ inline constexpr auto u55_forms = rule_table(
                       constant(factors), constant(bits), origin, q)
         >> let(n = pairs_for(p, dim_of(w, 2) + 1),
                first = item_of(p, 2) % 2,
-               taps = tosa::concat(paired_taps(w, first, n, d), paired_taps(w, first + 1, n, d), attr<"axis"> = 0),
+               taps = tosa::concat(paired_taps(w, first, n, d), paired_taps(w, first + 1, n, d),
+                                   attr<"axis"> = 0),
                total = like(y)(paired_pixels(x), taps, for_pairs_of(bias), c, d,
                                attr<"pad"> = paired_padding(x, p, n, dim_of(y, 2) / 2)),
                as_result(like(result)(total, for_pairs_of(factors), for_pairs_of(bits), origin, q,

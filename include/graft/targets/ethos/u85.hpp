@@ -26,7 +26,8 @@ inline constexpr auto room_for = function<"room_for">([](Value v) {
   std::int64_t most = 0;
   for (int ahead = 0; ahead < 32 && v.is_used() && v.first_use().user().result_count() == 1; ++ahead) {
     const Op user = v.first_use().user();
-    most = std::max(most, user.spec().find_attribute("stride") != nullptr ? v.size() + user.result().size() : 0);
+    most =
+        std::max(most, user.spec().find_attribute("stride") != nullptr ? v.size() + user.result().size() : 0);
     v = user.result();
   }
   return most == 0 ? staged_bytes : std::min(most, staged_bytes);
@@ -44,6 +45,12 @@ inline constexpr auto is_rescale = function<"is_rescale">(
     [](Op op) { return (op.is(tosa::reshape) ? op.operand(0).op() : op).is(tosa::rescale); });
 
 // clang-format off
+inline constexpr auto unfused_product = phrase<"unfused_product">()(
+    tosa::mul(x, y).when(dtype_of(x) == DType::i32 && !(is_rescale(x) && is_rescale(y))));
+inline constexpr auto unfused_blend = phrase<"unfused_blend">()(
+    tosa::resize(x, _, _, _).as(y)
+        .when(dtype_of(y) == DType::i32 && size_of(y) > 4 * size_of(x) && !is_only_shifted(y)));
+
 inline constexpr auto u85_forms = rule_table(
     // An input lies in external memory, from where a convolution fetches its few channels pixel by pixel. A
     // copy reads whole rows.
@@ -63,10 +70,7 @@ inline constexpr auto u85_forms = rule_table(
         .when(dtype_of(x) == DType::i8 && product_of(in_boxes.times) <= 4 && !is_only_shifted(result)),
     // These cannot scale their results. A sum can, and is quicker than a rescale on its own.
     rule<"rescale-in-a-sum">(
-        tosa::rescale(either(tosa::mul(x, y).when(dtype_of(x) == DType::i32 && !(is_rescale(x) && is_rescale(y))),
-                             tosa::resize(w, _, _, _).as(d)
-                                 .when(dtype_of(d) == DType::i32 && size_of(d) > 4 * size_of(w) && !is_only_shifted(d))).as(z),
-                      many(ys), attr<"per_channel"> = false)
+        tosa::rescale(either(unfused_product(), unfused_blend()).as(z), many(ys), attr<"per_channel"> = false)
         >> like(result)(tosa::add(z, 0), ys))
         .priority(-1));
 // clang-format on

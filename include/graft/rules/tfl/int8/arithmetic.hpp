@@ -26,7 +26,8 @@ inline constexpr auto octaves_below = function<"octaves_below">([](Value term, V
 /// A factor whose multiplier is so much higher, as far as that goes.
 inline constexpr auto nudged_by = function<"nudged_by">([](double real, Int nudge) {
   const Factor factor = Factor::of(real);
-  return listed({std::clamp<Int>(factor.multiplier + std::min(nudge, fixed::one), 0, INT32_MAX), factor.shift});
+  return listed(
+      {std::clamp<Int>(factor.multiplier + std::min(nudge, fixed::one), 0, INT32_MAX), factor.shift});
 });
 
 // clang-format off

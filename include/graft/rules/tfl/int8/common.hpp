@@ -197,8 +197,8 @@ inline constexpr auto in_steps_of_result = phrase<"in_steps_of_result">(x)(
 inline constexpr auto lower_levels = phrase<"lower_levels">(x)(
     restored_like(x, clamped(stored(x), -infinity, 1.0 * zero_level(x))));
 
-/// `x` where that is positive, and else the stored values `low`. Each is zero where the other is not, so a sum
-/// joins them, which needs no comparison.
+/// `x` where that is positive, and else the stored values `low`. Each is zero where the other is not, so a
+/// sum joins them, which needs no comparison.
 inline constexpr auto with_lower_half = phrase<"with_lower_half">(x, low)(
     let(q = zero_level(result),
         y = restored_like(x, clamped(stored(x), 1.0 * zero_level(x), infinity)),

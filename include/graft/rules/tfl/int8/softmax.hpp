@@ -140,8 +140,8 @@ inline constexpr auto shifted_either_way = phrase<"shifted_either_way">(x, n)(
 inline constexpr auto softmax = rule_table(
     // The shares of two depend on their difference alone. Equal ones are stored as 0.
     rule<"int8-softmax-of-two">(tfl::softmax(x, attr<"beta"> = beta)
-        >> like_result(as_result(shifted(tosa::add(share_on_one_side(x, 1), share_on_one_side(x, -1)), 0, 0, 0,
-                                         DType::i8))))
+        >> let(total = tosa::add(share_on_one_side(x, 1), share_on_one_side(x, -1)),
+               like_result(as_result(shifted(total, 0, 0, 0, DType::i8)))))
         .when(is_quantized(x) && is_byte(result) && dim_of(x, -1) == 2 && !is_constant(x))
         .when(has_levels(result, 256, INT8_MIN) && has_exponents(x, beta)),
     // TFLite looks at the result's quantisation only if that is int8.
