@@ -228,8 +228,10 @@ void lower(const Options& options) {
     const bool has_float_edges = !options.quantized_io && std::strstr(error.what(), "quantize): ") != nullptr;
     throw Obstacle(
         error.what(),
-        graft::str(has_float_edges ? "--quantized-io drops the conversions at float ports; " : "",
-                   "'graft partition MODEL -o DIR' lowers what the target takes, and keeps the rest"));
+        has_float_edges
+            ? "--quantized-io drops the conversions at float ports, and 'graft partition MODEL -o DIR' "
+              "lowers what the target takes"
+            : "'graft partition MODEL -o DIR' lowers what the target takes, and keeps the rest");
   }
 }
 

@@ -95,7 +95,7 @@ void add_assume(CLI::App& sub, Options& options) {
 
 void add_target_name(CLI::App& sub, Options& options) {
   sub.add_option("--target", options.target,
-                 "Who will read the result: portable (the default), tosa-1.0 or iree.\n"
+                 "Who will read the result: portable (the default), tosa-1.0, iree, ethos-u55 or ethos-u85.\n"
                  "NAME+EXTENSION and NAME-no-EXTENSION adjust one")
       ->type_name("NAME");
 }

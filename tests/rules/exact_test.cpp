@@ -15,7 +15,8 @@ namespace {
 constexpr auto drop_maximum = rule<"drop-maximum">(tf::Maximum(x, constant(c)) >> x).if_exact();
 constexpr auto sum_as_or = rule<"sum-as-or">(tosa::add(x, y) >> tosa::bitwise_or(x, y)).if_exact();
 
-std::size_t firings(const RuleSet& rules, Graph graph, const Kernels* kernels = &shipped::kernels()) {
+std::size_t firings(const RuleSet& rules, const Graph& source, const Kernels* kernels = &shipped::kernels()) {
+  Graph graph = source.clone();
   const RuleCounts counts = rewrite(graph, rules, {.kernels = kernels});
   return counts.empty() ? 0 : counts.begin()->second;
 }
@@ -67,7 +68,7 @@ TEST_CASE("the inputs are the values that the right side uses") {
   const RuleSet deeper = parse_rules(R"(
     rule<"masked-sum">(tosa::add(tosa::bitwise_and(x, constant(c)), tosa::bitwise_and(y, constant(d)))
         >> tosa::bitwise_or(tosa::bitwise_and(x, c), tosa::bitwise_and(y, d))).if_exact();)",
-                                     "f", rules::lexicon());
+                                     rules::lexicon());
   CHECK(firings(deeper, masked_sum(0x0F, 0x70)) == 1);
   CHECK(firings(deeper, masked_sum(0x1F, 0x70)) == 0);
   CHECK(to_source(*deeper.begin()).ends_with(".if_exact()"));

@@ -112,6 +112,24 @@ TEST_CASE("Ethos-U55 shifts and wraps with what it has") {
             .ops == "tosa.logical_left_shift tosa.rescale");
 }
 
+TEST_CASE("padding stays apart where the NPU could not take it in a window") {
+  const auto padded = [](Builder& b, Value v, int amount) {
+    return tfl::pad(b, v, Tensor::of<std::int32_t>({4, 2}, {0, 0, amount, 0, 0, 0, 0, 0}));
+  };
+  for (const int amount : {127, 128}) {
+    const Graph source = on(image, [&](Builder& b, Value v) {
+      return convolved(b, padded(b, v, amount), weights({2, 1, 1, 3}));
+    });
+    CHECK(verified(u85(), source).counts.contains("pad-into-convolution") == (amount == 127));
+  }
+  const Graph pooled = on(levels({1, 7, 2, 3}, 0.0625, -128), [&](Builder& b, Value v) {
+    return tfl::max_pool_2d(b, padded(b, v, 1), attr<"padding"> = "VALID", attr<"stride_h"> = 4,
+                            attr<"stride_w"> = 1, attr<"filter_height"> = 4, attr<"filter_width"> = 1);
+  });
+  CHECK(verified(u55(), pooled).ops == "tosa.pad tosa.max_pool2d");
+  CHECK(verified(u85(), pooled).ops == "tosa.max_pool2d");
+}
+
 TEST_CASE("what Vela cannot take is refused, with the reason") {
   const Graph compared = on(Type(DType::i32, {4}),
                             [](Builder& b, Value v) { return tf::SelectV2(b, tf::Greater(b, v, 1), v, 0); });

@@ -52,6 +52,16 @@ inline std::optional<std::string> why_left_over(Op op, const Target& target,
   return waits ? std::nullopt : target.why_illegal(op);
 }
 
+inline RuleSet hosts_rules(const Target& target) {
+  RuleSet own;
+  for (const Rule& rule : target.rules()) {
+    if (is_hosts(rule)) {
+      own.add(rule);
+    }
+  }
+  return own;
+}
+
 inline void validate(Graph& graph, const PassContext& context, const Target& target) {
   check_well_formed(graph);
   for (const OpSpec* kind : target.kept()) {
@@ -59,14 +69,10 @@ inline void validate(Graph& graph, const PassContext& context, const Target& tar
   }
   // Most graphs have no leftover, and need no rules.
   std::optional<RuleSet> rules;
-  const auto explain = [&](Op op) -> std::string {
-    if (!target.has("pro-fp") && op.spec().dialect() == "tosa" &&
-        tosa::detail::find_data(op, dtypes::floats)) {
-      return {};  // No rule turns floats into integers.
-    }
+  const auto explain = [&](Op op) {
     rules = rules ? std::move(rules) : rules_of(context.run.passes);
     // graft's own rules do not set out to remove what only this target lacks.
-    return why_not(graph, target.why_lacking(op) ? target.rules() : *rules, op, context.options.granted);
+    return why_not(graph, target.why_lacking(op) ? hosts_rules(target) : *rules, op, context.options.granted);
   };
   std::vector<Leftover>& leftovers = context.run.report.leftovers;
   const std::vector<DType> stuck = stuck_dtypes(graph);

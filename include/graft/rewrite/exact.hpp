@@ -70,15 +70,18 @@ class ExactnessTest {
     return found != folded_.end() ? &found->second : value.constant();
   }
 
+  /// Only for ops whose work is no more than their size.
   void fold(Op op) {
+    const bool moves = op.result_count() == 1 && op.is_pure() && op.spec().is_declared() &&
+                       op.spec().fact(0, op.operand_count()).role == OperandRole::moved;
     Tensors operands;
     for (const Value operand : op.operands()) {
-      if (const Tensor* elements = constant(operand)) {
+      if (const Tensor* elements = constant(operand);
+          elements != nullptr && elements->size() <= limits::exact_work) {
         operands.push_back(*elements);
       }
     }
-    if (op.spec().is_declared() && op.is_pure() && op.result_count() == 1 &&
-        operands.size() == op.operand_count()) {
+    if ((moves || can_enter(op)) && operands.size() == op.operand_count()) {
       require_few(op.result().size(), limits::exact_work, "elements in a constant");
       folded_.emplace(op.result().id(), kernels_.evaluate(op, operands, runtime_).front());
     }
@@ -90,6 +93,9 @@ class ExactnessTest {
       return;
     }
     require_few(std::ssize(seen_), limits::exact_values, "values");
+    if (value.type().quantization().is_per_channel()) {
+      decline(value.type(), " has a scale for each channel");
+    }
     const Op op = value.op();
     if (constant(value) != nullptr) {
       constants_.push_back(value);
@@ -155,13 +161,6 @@ class ExactnessTest {
     return type.dtype() == DType::boolean ? 2 : std::int64_t{1} << (8 * byte_width(type.dtype()));
   }
 
-  static Tensor quantized_as(Value value, const Tensor& elements) {
-    if (value.type().quantization().is_per_channel()) {
-      decline(value.type(), " has a scale for each channel");
-    }
-    return elements.with(value.type().quantization());
-  }
-
   void lay_out() {
     const Shape whole = shape_of_constants();
     const Ints positions = telling_positions(whole);
@@ -176,10 +175,11 @@ class ExactnessTest {
       Ints numbers(static_cast<std::size_t>(element_count(shape)));
       std::ranges::generate(numbers, [&, next = std::int64_t{0}]() mutable { return next++ / line.back(); });
       const Tensor all = Tensor::of<std::int64_t>(shape, numbers).cast(inputs_[k].dtype());
-      known_.emplace(inputs_[k].id(), quantized_as(inputs_[k], all));
+      known_.emplace(inputs_[k].id(), all.with(inputs_[k].type().quantization()));
     }
     for (const Value each : constants_) {
-      known_.emplace(each.id(), quantized_as(each, picked(*constant(each), whole, positions, line)));
+      known_.emplace(each.id(),
+                     picked(*constant(each), whole, positions, line).with(each.type().quantization()));
     }
   }
 

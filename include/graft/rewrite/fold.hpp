@@ -42,7 +42,7 @@ class Folder {
 
   void require_exact(Value old, Value replacement, std::span<const Op> created) const {
     if (kernels_ == nullptr) {
-      decline("it applies only if it is exact, and no kernels have shown that");
+      decline("it applies only where the kernels that fold constants show it to be exact");
     }
     compare_(old, replacement, created, *kernels_);
   }

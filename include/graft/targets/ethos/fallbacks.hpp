@@ -1,4 +1,4 @@
-// How Ethos-U55 does without the shifts and casts that it lacks.
+// How Ethos-U55 does without the shifts, casts and convolutions that it lacks.
 #pragma once
 
 #include "graft/rules/tfl/int8/common.hpp"
@@ -17,6 +17,13 @@ inline constexpr auto shifted_out = phrase<"shifted_out">(x, n)(
     tosa::logical_left_shift(tosa::logical_left_shift(x, 1), tosa::sub(31, n)));
 
 inline constexpr auto u55_fallbacks = rule_table(
+    rule<"dense-as-matmul">(
+        tosa::conv2d(x, w, bias, p, q, attr<"pad"> = ints(0, 0, 0, 0), attr<"stride"> = ints(1, 1))
+        >> let(n = dim_of(x, 3),
+               columns = transposed(tosa::reshape(w, ints(1, dim_of(w, 0), n)), ints(0, 2, 1)),
+               total = tosa::matmul(tosa::reshape(x, ints(1, size_before(x, 3), n)), columns, p, q),
+               tosa::add(as_result(total), bias)))
+        .when(dtype_of(x) == DType::i8 && size_between(w, 1, 3) == 1 && !is_constant(w)),
     // Rounding has added the highest of the bits that are shifted out.
     rule<"floor-shift-by-rounding">(tosa::arithmetic_right_shift(x, n, attr<"round"> = false)
         >> tosa::add(halved_up(x, n), sign_fill(shifted_out(x, n))))

@@ -7,6 +7,7 @@
 #include "graft/rules/tfl/int8/arithmetic.hpp"
 #include "graft/rules/tfl/int8/conversions.hpp"
 #include "graft/rules/tfl/int8/reduce.hpp"
+#include "graft/targets/ethos/limits.hpp"
 
 namespace graft::rules::detail::ethos {
 
@@ -21,17 +22,15 @@ inline Op sole_user(Value v) {
   return user && user.is(tosa::reshape) ? sole_user(user.result()) : user;
 }
 
-/// Whether it brings a constant to arithmetic whose other operand is widened too. Vela fuses the rescales of
-/// both operands or of neither.
+/// Whether an op on constants brings one to arithmetic whose other operand is widened too. Vela fuses the
+/// rescales of both operands or of neither.
 inline bool is_fused_widening(Op op) {
   const Op user = op.is(tosa::rescale) && op.operand(0).dtype() != DType::i32 ? sole_user(op.result()) : Op();
-  if (!user || (op.operand(0).constant() != nullptr && op.operand(0).constant()->is_uniform())) {
-    return false;
+  if (!user || op.result().dtype() != DType::i32) {
+    return user && user.is(tosa::rescale) && user.result().dtype() == DType::i32;  // As `staged` makes it.
   }
-  if (op.result().dtype() != DType::i32) {
-    return user.is(tosa::rescale) && user.result().dtype() == DType::i32 && is_fused_widening(user);
-  }
-  return (user.is(tosa::add) || user.is(tosa::sub) || user.is(tosa::mul)) &&
+  return !op.operand(0).constant()->is_uniform() &&
+         (user.is(tosa::add) || user.is(tosa::sub) || user.is(tosa::mul)) &&
          std::ranges::any_of(user.operands(), [&](Value v) {
            return v != op.result() && v.op().is(tosa::rescale) && v.op().operand(0).constant() == nullptr;
          });
@@ -60,10 +59,10 @@ inline constexpr auto pooling_of = extractor<"pooling_of">([](Op op) {
   const std::int64_t width = input.dim(reduced.back());
   const std::int64_t images = between(0, reduced.front());
   const std::int64_t channels = between(reduced.back() + 1, input.rank());
-  if (channels == 1) {
+  if (channels == 1 && height * width <= tosa::level::kernel) {
     return Pooling{.image = {1, 1, images, height * width}, .kernel = {}};
   }
-  if (std::max(height, width) > tosa::level::kernel) {
+  if (std::max(height, width) > tosa::level::kernel || height * width > deepest_sum) {
     decline("its window is too large");
   }
   // Vela runs the images of a batch one by one, but the rows of one image together.
@@ -88,6 +87,8 @@ inline constexpr auto nudged_term = phrase<"nudged_term">(x, y, is_high, nudge)(
 inline constexpr auto nudged_terms = phrase<"nudged_terms">(x, y, nudge)(
     results(nudged_term(x, y, scale_of(x) >= scale_of(y), nudge),
             nudged_term(y, x, scale_of(x) < scale_of(y), nudge)));
+inline constexpr auto nudged_sum = phrase<"nudged_sum">(x, y, nudge, activation)(
+    let(xs = nudged_terms(x, y, nudge), int8::settled(tosa::add(xs[0], xs[1]), x, y, 1 << 20, activation)));
 
 inline constexpr auto unsigned_zero = phrase<"unsigned_zero">(x)(
     single(if_else(zero_point_of(x) < 128, zero_point_of(x), zero_point_of(x) - 256), DType::i8));
@@ -103,15 +104,11 @@ inline constexpr auto quantized_forms = rule_table(
             paired<"add-nudged">(tfl::add, tosa::add),
             paired<"sub-nudged">(tfl::sub, tosa::sub)),
     // About one sum in a hundred has a pair of inputs that lies on the edge between two levels.
-    rule<"add-nudged-up">(tfl::add(x, y, fused = activation)
-        >> let(xs = nudged_terms(x, y, 64),
-               int8::settled(tosa::add(xs[0], xs[1]), x, y, 1 << 20, activation)))
+    rule<"add-nudged-up">(tfl::add(x, y, fused = activation) >> nudged_sum(x, y, 64, activation))
         .when(is_quantized(x) && is_byte(x))
         .if_exact()
         .priority(1),
-    rule<"add-nudged-down">(tfl::add(x, y, fused = activation)
-        >> let(xs = nudged_terms(x, y, -64),
-               int8::settled(tosa::add(xs[0], xs[1]), x, y, 1 << 20, activation)))
+    rule<"add-nudged-down">(tfl::add(x, y, fused = activation) >> nudged_sum(x, y, -64, activation))
         .when(is_quantized(x) && is_byte(x))
         .if_exact()
         .priority(1),

@@ -106,7 +106,8 @@ inline constexpr auto repeated_along = phrase<"repeated_along">(x, axis, n)(
 
 inline constexpr auto repeated_pixels = phrase<"repeated_pixels">(x, sizes)(
     let(n = item_of(sizes, 0),
-        if_else(n == item_of(sizes, 1) && (n == 2 || n == 4 || n == 8) && size_between(x, 1, 3) > 1,
+        if_else(n == item_of(sizes, 1) && (n == 2 || n == 4 || n == 8) && dim_of(x, 0) == 1 &&
+                    size_between(x, 1, 3) > 1,
                 tosa::resize(x, ints(2 * n, 2, 2 * n, 2), ints(1 - n, 1 - n), ints(n - 1, n - 1),
                              attr<"mode"> = "NEAREST_NEIGHBOR"),
                 let(y = repeated_along(x, 2, item_of(sizes, 1)), repeated_along(y, 1, n)))));
