@@ -471,17 +471,17 @@ TEST_CASE_FIXTURE(Folder, "info reads on past a TFLite operator that is not supp
   std::string model(graft::MappedFile(at("tests/fuzz/seeds/tflite/signatures.tflite")).text());
   const std::size_t code = model.rfind(raw<std::int32_t>({41}));  // SUB, in the table of operator codes.
   REQUIRE(code != std::string::npos);
-  model[code] = 30;
+  model[code] = 103;
   write("words.tflite", model);
   const Outcome outcome = graft("info words.tflite");
   CHECK(outcome.status == 0);
   CHECK(
-      fits("inputs: 2\n...ops: 2\n  tfl.add: 1\n  tfl.skip_gram: 1\ncannot be lowered:\n"
-           "  node 'PartitionedCall:...' (tfl.skip_gram): this operator is not supported\n",
+      fits("inputs: 2\n...ops: 2\n  tfl.add: 1\n  tfl.unique: 1\ncannot be lowered:\n"
+           "  node 'PartitionedCall:...' (tfl.unique): this operator is not supported\n",
            outcome.out.c_str()));
   CHECK(graft("lower words.tflite --partial").err ==
         Contains("is not lowered: this operator is not supported"));
-  refuses("lower words.tflite", 1, {"(SKIP_GRAM): this operator is not supported"});
+  refuses("lower words.tflite", 1, {"(UNIQUE): this operator is not supported"});
 }
 
 TEST_CASE_FIXTURE(Folder, "a note shortens a long pattern") {

@@ -116,7 +116,8 @@ class Parts : public Folder {
 
 TEST_CASE_FIXTURE(Parts, "--quantized-io drops float edges, and only those") {
   write("wrapped.mlir", wrapped_model());
-  refuses("lower wrapped.mlir" + integer_only, 1, {"pro-fp", "note: 'graft partition MODEL -o DIR'"});
+  refuses("lower wrapped.mlir" + integer_only, 1,
+          {"pro-fp", "note: --quantized-io drops", "'graft partition MODEL -o DIR'"});
   CHECK(graft("verify wrapped.mlir --quantized-io" + integer_only).status == 0);
   graft::write_npy(at("levels.npy"), graft::Tensor::of<std::int8_t>({4}, {-128, -3, 0, 7}));
   REQUIRE(graft("run wrapped.mlir --quantized-io --input levels.npy -o out").status == 0);
@@ -175,7 +176,7 @@ TEST_CASE_FIXTURE(Parts, "state is in a report, and crosses the parts of a plan"
   CHECK(
       graft("lower state.mlir --state variables -o out.tosa --report -").out ==
       Contains(
-          R"({"name": "v.byte1", "type": "tensor<4xi8>", "dtype": "i8", "shape": [4], "initial": [0, 0, -1, 0]})"));
+          R"({"name": "v.byte3", "type": "tensor<4xi8>", "dtype": "i8", "shape": [4], "initial": [0, 0, -1, 0]})"));
 
   CHECK(partition(read("state.mlir").c_str(), integer_only) == Names{"part0.tosa", "part1.mlir"});
   graft::write_npy(at("calls.npy"), graft::Tensor::of<std::int32_t>({2, 4}, {0, 9, 1, 49, 0, 0, 0, 0}));

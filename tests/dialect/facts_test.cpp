@@ -145,6 +145,9 @@ TEST_CASE("an op that moves gives only elements of the moved operands, and zeros
               std::set<double> moved{levels.empty() ? 0 : static_cast<double>(levels.zero_point())};
               for (std::size_t i = 0; i < draw.operands.size(); ++i) {
                 const std::vector<double> elements = numbers(draw.operands[i]);
+                if (&spec == &tfl::concatenation && draw.operands[i].type().quantization() != levels) {
+                  return false;  // It moves the real numbers, and so stores other integers.
+                }
                 if (role_of(spec, draw, i) == OperandRole::moved) {
                   moved.insert(elements.begin(), elements.end());
                 }

@@ -89,6 +89,11 @@ constexpr auto unpad = rule<"unpad">(tf::Slice(tf::Pad(x, _).as(margins(g)), con
 // [end]
 
 // [items]
+// Not if the two counts add up to the width or more.
+constexpr auto merge_shifts = rule<"merge-shifts">(
+    tosa::logical_left_shift(tosa::logical_left_shift(x, constant(c)), constant(d)) >>
+    tosa::logical_left_shift(x, tosa::add(c, d))).if_exact();
+
 constexpr auto on_items = rule_table(
     rule<"hoist-relu">(tf::ConcatV2(each(x.in(xs), tf::Relu(x)), axis) >> tf::Relu(tf::ConcatV2(xs, axis))),
     rule<"unary">(first_op(x) >> second_op(x)).when(is_float(x))
@@ -153,7 +158,7 @@ TEST_CASE("why not") {
 
 TEST_CASE("the reference's rules are true") {
   const RuleSet rules =
-      RuleSet(lists) + named + on_items + words + rule_set(flip_twice, sum_in_a_loop, unpad);
+      RuleSet(lists) + named + on_items + words + rule_set(flip_twice, sum_in_a_loop, unpad, merge_shifts);
   CHECK(check(rules, shipped::kernels(), {.trials = 20}));
 }
 

@@ -38,6 +38,9 @@ inline std::optional<std::string> why_left_over(Op op, const Target& target,
   if (std::optional<std::string> reason = why_control_flow_stays(op)) {
     return reason;
   }
+  if (op.spec().is_declared() && !target.keeps(op.spec()) && touches(op, DType::f64)) {
+    return "TOSA has no f64";
+  }
   // Where a type had to stay, only the ops that need it are to blame.
   bool waits = false;
   for (const DType wide : stuck) {

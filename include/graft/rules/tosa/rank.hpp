@@ -121,6 +121,9 @@ inline constexpr auto high_ranks = rule_table(
         .when(is_past_rank(result) && in_dialect(result, "tosa") &&
               length_of(merged_shape(result, xs, result)) <= tosa::level::rank)
         .priority(-1),
+    rule<"merge-leading-axes">(one_of(tosa::table, tosa::rescale)(x, many(ys))
+        >> as_result(like(result)(tosa::reshape(x, ints(size_before(x, rank_of(x) - 1), dim_of(x, -1))), ys)))
+        .when(is_past_rank(x)),
     // For operands that take turns to broadcast, so that too few axes merge.
     rule<"broadcast-by-tiling">(elementwise(many(xs), y, many(ys))
         >> like(result)(xs, tosa::tile(y, multiples_between(y, result)), ys))

@@ -13,6 +13,7 @@
 namespace graft::rules::detail::ethos {
 
 using int8::Int;
+using int8::s;
 
 /// One axis. The result lies in `count` blocks from `first` on, and starts so many pixels into them.
 struct BlockAxis {
@@ -91,20 +92,26 @@ inline constexpr auto block_weights =
 // clang-format off
 inline constexpr auto in_blocks = record<"in_blocks", Blocks>;
 
+/// The factors of `n` pixels that lie side by side in the channels.
+inline constexpr auto side_by_side = phrase<"side_by_side">(factors, n)(
+    if_else(length_of(factors) == 2, factors,
+            fold(rest.from(ints()), i.in(range_of(0, n)), ints(rest, factors))));
+
+/// The sums for row `i` of every block. `q` is the zero point of the weights.
+inline constexpr auto block_row = phrase<"block_row">(x, w, q, bias, i)(
+    tosa::conv2d(stored(x), block_weights(result, stored(w), q, i), bias, int8::zero_of(x),
+                 single(q, DType::i8), attr<"pad"> = block_padding(result, i), has_unit_strides));
+
 inline constexpr auto transposed_forms = rule_table(
     rule<"transposed-as-blocks">(
         tfl::transpose_conv(_, constant(w), x.when(is_quantized(x)), bias).as(blocks_of(in_blocks))
-            .as(int8::scaling_of(int8::s))
+            .as(int8::scaling_of(s))
         >> let(n = item_of(in_blocks.stride, 1),
-               factors = if_else(length_of(int8::s.factors) == 2, int8::s.factors,
-                                 fold(rest.from(ints()), i.in(range_of(0, n)), ints(rest, int8::s.factors))),
+               factors = side_by_side(s.factors, n),
                base = int8::offsets(tosa::tile(stored(bias), ints(n))),
                xs = each(i.in(range_of(0, item_of(in_blocks.stride, 0))),
-                         let(taps = block_weights(result, stored(w), int8::s.weight_zero, i),
-                             total = tosa::conv2d(stored(x), taps, base, int8::zero_of(x),
-                                                  single(int8::s.weight_zero, DType::i8),
-                                                  attr<"pad"> = block_padding(result, i), has_unit_strides),
-                             int8::finished(total, bias, factors, int8::s.largest, int8::s.activation))),
+                         let(total = block_row(x, w, s.weight_zero, base, i),
+                             int8::finished(total, bias, factors, s.largest, s.activation))),
                like_result(tosa::slice(tosa::reshape(tosa::concat(xs, attr<"axis"> = 2), in_blocks.whole),
                                        in_blocks.start, shape_of(result)))))
         .when(is_constant(bias) && size_of(result) > 0)

@@ -17,7 +17,7 @@ inline constexpr Int root_of_half = fraction(1 / std::numbers::sqrt2);
 
 // clang-format off
 /// A positive number as one from 0.5 to 1, with 31 fractional bits, given its leading zeros.
-inline constexpr auto normalised = phrase<"normalised">(x, headroom)(
+inline constexpr auto to_the_top = phrase<"to_the_top">(x, headroom)(
     tosa::logical_left_shift(x, tosa::sub(headroom, 1)));
 
 inline constexpr auto times_fraction = phrase<"times_fraction">(x, n)(
@@ -62,7 +62,7 @@ inline constexpr auto logarithm_near_one = phrase<"logarithm_near_one">(x)(
 /// The logarithm with 26 fractional bits of a number from 1 on, with 19. It counts the half octaves first.
 inline constexpr auto fixed_logarithm = phrase<"fixed_logarithm">(x)(
     let(headroom = tosa::clz(x),
-        high = normalised(x, headroom),
+        high = to_the_top(x, headroom),
         is_high = tosa::equal(tosa::clz(times_fraction(x, root_of_half)), headroom),
         z = tosa::select(is_high, high, tosa::logical_left_shift(times_fraction(high, root_of_half), 1)),
         count = tosa::add(tosa::mul(tosa::sub(12, headroom), 4), tosa::add(tosa::mul(as_i32(is_high), 2), 1)),

@@ -114,7 +114,7 @@ inline constexpr auto shares_of = phrase<"shares_of">(x, beta, bits)(
     let(z = exponentials(from_peak(x), x, beta),
         total = sum_of_fractions(z),
         headroom = tosa::clz(total),
-        share = fraction_product(z, half_reciprocal(normalised(total, headroom))),
+        share = fraction_product(z, half_reciprocal(to_the_top(total, headroom))),
         n = tosa::sub(43 - bits, headroom),
         kept = tosa::minimum(n, 31),
         if_else(dim_of(x, -1) < 512, halved_up(share, n),
@@ -155,7 +155,7 @@ inline constexpr auto softmax = rule_table(
                z = interpolated(saturated_to(tosa::add(d, INT16_MAX), DType::i16), decay_table(), DType::i32),
                total = sum_last(z),
                headroom = tosa::clz(total),
-               i = saturated_to(tosa::sub(halved_up(normalised(total, headroom), 14), 3 << 15), DType::i16),
+               i = saturated_to(tosa::sub(halved_up(to_the_top(total, headroom), 14), 3 << 15), DType::i16),
                share = tosa::mul(z, interpolated(i, reciprocal_table(), DType::i32)),
                like_result(saturated_to(halved_up(share, tosa::sub(31, headroom)), DType::i16))))
         .when(dtype_of(x) == DType::i16 && has_levels(result, 32768, 0)),

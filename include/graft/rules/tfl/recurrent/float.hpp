@@ -74,7 +74,7 @@ inline constexpr auto next_float_cell = phrase<"next_float_cell">(total, cell, a
 /// The last output's part in each gate. The weights are a filter, or the diagonals of the gates' matrices.
 inline constexpr auto fed_back = phrase<"fed_back">(y, w)(
     if_else(rank_of(w) == 1, tosa::mul(tosa::tile(y, ints(1, 1, 1, size_of(w) / dim_of(y, 3))), w),
-            weighed(y, 0, w, unbiased(w))));
+            weighed(y, 0, w, zero_biases(w))));
 
 inline constexpr auto states_of = phrase<"states_of">(ys)(
     each(i.in(range_of(1, length_of(ys))), item_of(ys, i)));
@@ -114,7 +114,7 @@ inline constexpr auto float_layers = rule_table(
         .when(is_float(x)),
 
     rule<"tfl-svdf">(tfl::svdf(x, w, c, bias, d, fused = activation)
-        >> let(z = remembered(d, weighed(as_image(x), 0, as_filter(w), unbiased(w)), c),
+        >> let(z = remembered(d, weighed(as_image(x), 0, as_filter(w), zero_biases(w)), c),
                total = tosa::add(unit_sums(by_unit(tosa::mul(z, c))), bias_or_zero(bias, DType::f32)),
                results(cell_activation(total, activation), in_form_of(z, d))))
         .when(is_float(x)));

@@ -145,6 +145,11 @@ inline constexpr auto integer_projection = phrase<"integer_projection">(x, q, w)
                                          operand_at(result, at::hidden), d),
                     INT32_MAX, zero_point_of(d), DType::i8)));
 
+/// The gates' totals, from the input's part `x` and the last output `y`, whose zero point is `p`.
+inline constexpr auto with_feedback = phrase<"with_feedback">(x, y, p, w, factors)(
+    short_sum(as_i32(x),
+              scaled_into(weighed(y, p, w, zero_biases(w)), factors, largest_sum(w), 0, DType::i32)));
+
 inline constexpr auto upper_half = phrase<"upper_half">(x)(tosa::arithmetic_right_shift(x, 16));
 inline constexpr auto lower_half = phrase<"lower_half">(x)(
     tosa::logical_right_shift(tosa::logical_left_shift(x, 16), 16));
@@ -166,9 +171,7 @@ inline constexpr auto integer_layers = rule_table(
                p = zero_point_of(operand_at(result, at::state)),
                q = zero_point_of(operand_at(result, at::hidden)) * if_else(size_of(w) == 0, 1, -1),
                lstm_results(scan(ys.from(first_states()), step.in(steps_of(z)),
-                   let(total = short_sum(as_i32(step_at(z, step)),
-                                         scaled_into(weighed(ys[0], p, feedback, unbiased(feedback)), factors,
-                                                     largest_sum(feedback), 0, DType::i32)),
+                   let(total = with_feedback(step_at(z, step), ys[0], p, feedback, factors),
                        c = ys[1],
                        cell = within_bound(next_integer_cell(total, c),
                                            clip_level(high, operand_at(result, at::cell))),
@@ -181,7 +184,7 @@ inline constexpr auto integer_layers = rule_table(
     // A state of 16 bits has no zero point.
     rule<"int8-svdf">(tfl::svdf(x, w, c, bias, d)
         >> let(p = if_else(dtype_of(d) == DType::i8, zero_point_of(d), 0),
-               y = scaled_into(weighed(as_image(x), zero_point_of(x), as_filter(w), unbiased(w)),
+               y = scaled_into(weighed(as_image(x), zero_point_of(x), as_filter(w), zero_biases(w)),
                                int8::product_factor(x, w, d), largest_sum(w), p, dtype_of(d)),
                z = remembered(d, y, c),
                taps = by_unit(if_else(p == 0, wide_product(z, stored(c)),

@@ -86,7 +86,7 @@ inline constexpr auto weighed = phrase<"weighed">(x, p, w, bias)(
     tosa::conv2d(x, w, bias, single(p, dtype_of(w)), attr<"pad"> = ints(0, 0, 0, 0),
                  attr<"stride"> = ints(1, 1), attr<"local_bound"> = is_float(w)));
 
-inline constexpr auto unbiased = phrase<"unbiased">(w)(
+inline constexpr auto zero_biases = phrase<"zero_biases">(w)(
     filled(ints(dim_of(w, 0)), 0, if_else(is_float(w), DType::f32, DType::i32)));
 
 // ---- LSTM
@@ -109,7 +109,7 @@ inline constexpr auto of_all_gates = phrase<"of_all_gates">(first)(
 /// The input's part in each gate at each step. Where there are norms, the biases come after those.
 inline constexpr auto gate_inputs = phrase<"gate_inputs">(x, p)(
     let(w = as_filter(of_all_gates(at::weights)),
-        weighed(as_image(x), p, w, if_else(has_norms(), unbiased(w), of_all_gates(at::biases)))));
+        weighed(as_image(x), p, w, if_else(has_norms(), zero_biases(w), of_all_gates(at::biases)))));
 
 /// The channels of one gate, which are as many as those of the cell.
 inline constexpr auto gate_part = phrase<"gate_part">(total, gate, cell)(
@@ -117,7 +117,7 @@ inline constexpr auto gate_part = phrase<"gate_part">(total, gate, cell)(
 
 inline constexpr auto projection_of = phrase<"projection_of">(x, p, w)(
     weighed(x, p, w, if_else(has_operand(result, at::projection_bias),
-                             stored(operand_at(result, at::projection_bias)), unbiased(w))));
+                             stored(operand_at(result, at::projection_bias)), zero_biases(w))));
 
 inline constexpr auto within_bound = phrase<"within_bound">(x, reach)(
     let(z = x, high = reach, if_else(high > 0, clamped(z, -high, high), z)));
