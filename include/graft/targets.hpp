@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "graft/targets/ethos.hpp"
@@ -13,8 +15,26 @@
 
 namespace graft::targets {
 
+namespace detail {
+
+/// Only the one that is asked for is made, since that spells out its rules.
+inline constexpr std::array<std::pair<std::string_view, Target (*)()>, 5> shipped{{{"portable", portable},
+                                                                                   {"tosa-1.0", tosa_1_0},
+                                                                                   {"iree", iree},
+                                                                                   {"ethos-u55", ethos_u55},
+                                                                                   {"ethos-u85", ethos_u85}}};
+
+}  // namespace detail
+
 /// The default comes first.
-inline std::vector<Target> all() { return {portable(), tosa_1_0(), iree(), ethos_u55(), ethos_u85()}; }
+inline std::vector<Target> all() {
+  std::vector<Target> made;
+  made.reserve(detail::shipped.size());
+  for (const auto& [name, make] : detail::shipped) {
+    made.push_back(make());
+  }
+  return made;
+}
 
 /// A shipped target by its name. Any number of `+FEATURE` and `-no-FEATURE` may follow, as in
 /// "tosa-1.0-no-controlflow+inexactround".
@@ -27,11 +47,12 @@ inline Target parse(std::string_view text) {
   std::string_view rest = text;
   const std::string_view base = take_word(rest);
   std::vector<std::string> names;
-  for (Target target : all()) {
-    if (target.name() != base) {
-      names.push_back(target.name());
+  for (const auto& [name, make] : detail::shipped) {
+    if (name != base) {
+      names.emplace_back(name);
       continue;
     }
+    Target target = make();
     while (!rest.empty()) {
       const bool adds = rest.starts_with('+');
       rest.remove_prefix(adds ? 1 : std::string_view("-no-").size());
