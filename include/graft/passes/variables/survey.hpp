@@ -215,7 +215,8 @@ class Survey {
   static void note_nesting(Op op, const Access& form, Resource& resource) {
     const bool changes = form.action != Action::read && form.action != Action::close;
     bool is_local = false;  // Whether each run of this region has a stack of its own.
-    for (Region region = op.parent(); const Op owner = region.owner(); region = owner.parent()) {
+    for (Region region = op.parent(); region.owner(); region = region.owner().parent()) {
+      const Op owner = region.owner();
       is_local = is_local || (resource.is_stack && region == resource.source.parent());
       if (!carries_values(owner)) {
         resource.refuse(op, str("variables are not supported inside ", quote(owner.name())));
