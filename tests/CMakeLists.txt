@@ -98,7 +98,7 @@ endif()
 # Tests with this label are too slow without optimisation, so the sanitizer build leaves them out.
 set_tests_properties(rules_check rules_lint rules_op_table_test PROPERTIES LABELS optimised)
 # This one stands in for rules_check there, so the release build leaves it out.
-set_tests_properties(rules_check_all_test PROPERTIES LABELS abridged)
+set_tests_properties(rules_check_all_test PROPERTIES LABELS abridged COST 100)
 
 # examples/lower.cpp becomes the target and the test example_lower. Each is given the example model.
 function(add_example_test prefix source library)

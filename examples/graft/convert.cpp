@@ -205,7 +205,10 @@ void convert(const Options& options, const Change& change) {
     return;
   }
   Model model = load(options);
-  const std::optional source = options.report.empty() ? std::nullopt : std::optional(model.graph.clone());
+  std::optional<graft::Graph> source;
+  if (!options.report.empty()) {
+    source = model.graph.clone();
+  }
   const std::vector<std::string> notes = change(model);
   write_result(model.graph, source, options);
   report_notes(notes);

@@ -477,7 +477,7 @@ TEST_CASE_FIXTURE(Folder, "info reads on past a TFLite operator that is not supp
   CHECK(outcome.status == 0);
   CHECK(
       fits("inputs: 2\n...ops: 2\n  tfl.add: 1\n  tfl.unique: 1\ncannot be lowered:\n"
-           "  node 'PartitionedCall:...' (tfl.unique): this operator is not supported\n",
+           "  node 'PartitionedCall:...' (tfl.unique): this operator is not supported: ...\n",
            outcome.out.c_str()));
   CHECK(graft("lower words.tflite --partial").err ==
         Contains("is not lowered: this operator is not supported"));
