@@ -16,3 +16,6 @@ target_link_libraries(bench_compile PRIVATE graft::compiled bench_mlir)
 
 add_executable(bench_kernels kernels.cpp)
 target_link_libraries(bench_kernels PRIVATE graft::compiled benchmark::benchmark)
+
+add_executable(bench_mutants mutants/main.cpp)
+target_link_libraries(bench_mutants PRIVATE graft::compiled)

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# usage: bench/run.sh NAME [--runs N | FOLDER]
+# usage: bench/run.sh NAME [--runs N | FOLDER | RULE...]
 #   engine    1,000,000 rewrites, beside MLIR 22's greedy and walk drivers
 #   convert   `graft lower` on three networks, beside TensorFlow 2.18's legalizer, and on three .tflite files, beside Arm's converter
 #   kernels   one inference of four networks, beside TensorFlow 2.18 and TOSA's reference model
 #   compile   g++ -O2 on 3 rules, on 200 and on the whole lowering, beside 3 MLIR patterns; -O0 on a rule with `check`
 #   scale     `graft lower` on graphs of up to 1,000,000 ops, long and wide, in several formats
 #   npu       Vela's cycles and SRAM through graft, over those of its own route; give a folder of .tflite files, or it makes eight
+#   mutants   the share of mutated rules that `check` fails, and a list of the others
 #   plot      draws the picture of docs/performance.md from that page's tables
 # GRAFT_BENCH_PYTHON names a Python that has TensorFlow 2.18, and GRAFT_BENCH_MODELS a folder that
 # tests/conformance/make_models.py has filled or will fill. By default both are made under build/bench.
@@ -93,12 +94,18 @@ case ${1:-} in
     fi
     build/judges/vela/bin/python bench/npu.py build/graft build/judges/vela/bin/vela "$folder"
     ;;
+  mutants)
+    install_packages "${build_packages[@]}" "${bench_packages[@]}" z3
+    configure release -DGRAFT_BENCHMARKS=ON >&2
+    cmake --build --preset release --parallel "$cores" --target bench_mutants >&2
+    build/bench/bench_mutants bench/mutants/equivalent.txt "${@:2}"
+    ;;
   plot)
     install_python build/bench/plot matplotlib==3.11.2
     build/bench/plot/bin/python bench/plot.py
     ;;
   *)
-    sed -n '2,12s/^# //p' bench/run.sh >&2
+    sed -n '2,13s/^# //p' bench/run.sh >&2
     exit 2
     ;;
 esac

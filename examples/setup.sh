@@ -4,7 +4,7 @@
 build_packages=(g++ cmake ninja-build 'libboost1.81-dev|libboost-dev' librange-v3-dev libeigen3-dev
                 libprotozero-dev libflatbuffers-dev libcli11-dev)
 # The tests fetch graft with git, and have MLIR and NumPy judge its output from outside.
-test_packages=(doctest-dev git python3 mlir-22-tools libmlir-22-dev llvm-22 python3-numpy)
+test_packages=(doctest-dev git python3 mlir-22-tools libmlir-22-dev llvm-22 python3-numpy z3)
 bench_packages=(libbenchmark-dev libmlir-22-dev llvm-22-dev)
 
 is_installed() {

@@ -1,4 +1,4 @@
-// Checking rules, comparing graphs, and blame.
+// Checking and proving rules, comparing graphs, and blame.
 #define GRAFT_COMPILE_CHECKER
 
 #include "graft/verify.hpp"

@@ -45,6 +45,10 @@ struct Options {
   std::vector<std::string> rules;
   std::vector<std::string> rule_files;
   std::optional<std::size_t> trials;
+  std::vector<double> numbers;
+  std::vector<std::string> types;
+  std::optional<double> timeout;
+  std::optional<std::string> solver;
   bool may_edit_in_place = false;
   bool partial = false;
   bool quantized_io = false;
@@ -57,6 +61,7 @@ struct Options {
   bool fold = false;
   bool check = false;
   bool lint = false;
+  bool prove = false;
   bool markdown = false;
   bool json = false;
 };

@@ -55,11 +55,13 @@ inline constexpr Page info{"info", "List inputs, outputs, ops, and what cannot b
   graft info model.tflite
   graft info model.pb --input image=1x224x224x3 --json)"};
 
-inline constexpr Page rules{"rules", "List the rules as they are written, or test them", R"(Examples:
+inline constexpr Page rules{"rules", "List the rules as they are written, test them or prove them",
+                            R"(Examples:
   graft rules relu6 simplify
   graft rules --check
   graft rules --check --rules-file my.rules
   graft rules --check mean --trials 1000 --seed 3
+  graft rules --prove round elu transpose
   graft rules --lint tidy)"};
 
 inline constexpr Page passes{"passes", "List the passes that a model goes through, in order", R"(Examples:

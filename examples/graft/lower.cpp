@@ -203,7 +203,7 @@ std::string counted(std::size_t count, const char* noun) {
 }
 
 graft::Pipeline lowering(const Options& options) {
-  const graft::Target target = target_of(options);
+  graft::Target target = target_of(options);
   const graft::RuleSet rules = graft::rules::lowering_with(own_rules(options));
   warn_of_unused(rules, options);
   graft::Pipeline pipeline = graft::lowering(target, rules, all_kernels(options));

@@ -228,7 +228,31 @@ void add_rules(CLI::App& app, Options& options) {
   CLI::Option* lint =
       sub.add_flag("--lint", options.lint, "Find rules that shadow, overlap or undo each other")
           ->excludes(check);
-  sub.add_flag("--markdown", options.markdown, "List them as a page of Markdown")->excludes(check, lint);
+  CLI::Option* prove =
+      sub.add_flag("--prove", options.prove, "Prove each rule as far as can be, and label it")
+          ->excludes(check, lint);
+  sub.add_flag("--markdown", options.markdown,
+               "List them as a page of Markdown; with --prove, and their labels")
+      ->excludes(check, lint);
+  sub.add_option("--timeout", options.timeout,
+                 "Seconds for trying all 32-bit inputs, over all rules; 300 by default")
+      ->type_name("S")
+      ->check(CLI::Range(0.0, 1e8))
+      ->needs(prove);
+  sub.add_option("--solver", options.solver, "A program that reads SMT-LIB as 'z3 -in' does; z3 by default")
+      ->type_name("PROGRAM")
+      ->needs(prove);
+  CLI::Option* numbers =
+      sub.add_option("--number", options.numbers, "A number to try as a size, a constant or an attribute")
+          ->type_name("X")
+          ->delimiter(',')
+          ->allow_extra_args(false)
+          ->excludes(lint);
+  CLI::Option* types =
+      sub.add_option("--type", options.types, "A type to offer the operands, such as 1x56x56x64xf32")
+          ->type_name("TYPE")
+          ->allow_extra_args(false)
+          ->excludes(lint);
   CLI::Option* seed = add_seed(sub, options, "For the random graphs; 0 by default");
   const auto set_trials = [&options](const std::string& text) {
     options.trials = parse_non_negative<std::uint32_t>("--trials", text);
@@ -240,10 +264,10 @@ void add_rules(CLI::App& app, Options& options) {
       sub.add_option_function<std::string>(
              "--trials", set_trials, "How many graphs for each rule; 200 by default, and 100 for --lint")
           ->type_name("N");
-  sub.callback([&options, seed, trials] {
-    for (const CLI::Option* option : {seed, trials}) {
-      if (option->count() != 0 && !options.check && !options.lint) {
-        throw UsageError(option->get_name() + " requires --check or --lint");
+  sub.callback([&options, seed, trials, numbers, types] {
+    for (const CLI::Option* option : {seed, trials, numbers, types}) {
+      if (option->count() != 0 && !options.check && !options.lint && !options.prove) {
+        throw UsageError(option->get_name() + " requires --check or --lint, or --prove");
       }
     }
     rules(options);

@@ -1,9 +1,12 @@
-// `graft rules`, which lists the rules, checks them or lints them.
+// `graft rules`, which lists the rules, checks, proves or lints them.
+#include <charconv>
+
 #include "command.hpp"
 #include "graft/rule_files.hpp"
 #include "graft/rules/listing.hpp"
 #include "graft/verify/lint.hpp"
 #include "graft/verify/parallel.hpp"
+#include "graft/verify/prove.hpp"
 
 namespace command {
 namespace {
@@ -57,6 +60,78 @@ void lint_rules(const Options& options) {
   graft::require(static_cast<bool>(result), "the rules have findings");
 }
 
+/// From such a text as "2x3xf32", with or without MLIR's `tensor<>`.
+graft::Type parse_type(const std::string& text) {
+  std::string_view rest = text;
+  if (rest.starts_with("tensor<") && rest.ends_with('>')) {
+    rest = rest.substr(7, rest.size() - 8);
+  }
+  graft::Shape shape;
+  for (std::int64_t size = 0;; shape.push_back(size)) {
+    const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), size);
+    const auto length = static_cast<std::size_t>(end - rest.data());
+    if (error != std::errc() || size < 0 || !rest.substr(length).starts_with('x')) {
+      break;
+    }
+    rest.remove_prefix(length + 1);
+  }
+  for (const graft::DType dtype : graft::dtypes::all.members()) {
+    if (rest == to_string(dtype)) {
+      return as_usage([&] { return graft::Type(dtype, shape); });
+    }
+  }
+  throw UsageError(graft::str("--type ", graft::detail::quote(text),
+                              " is not sizes and an element type, as in 1x7x7x64xf32; the element types are ",
+                              graft::dtypes::all));
+}
+
+graft::CheckOptions check_options(const Options& options) {
+  graft::CheckOptions check{.trials = options.trials.value_or(graft::CheckOptions().trials),
+                            .seed = options.seed,
+                            .numbers = options.numbers};
+  std::ranges::transform(options.types, std::back_inserter(check.types), parse_type);
+  return check;
+}
+
+void check_rules(const Options& options) {
+  const graft::RuleSet chosen = chosen_rules(options);
+  const Progress progress("checking");
+  const graft::CheckResult result = graft::check_in_parallel(
+      chosen, all_kernels(options), check_options(options),
+      [&](std::size_t done) { progress.show(graft::str(done, " of ", chosen.size(), " rules")); });
+  for (const std::string& line : result.passes) {
+    print(line + '\n');
+  }
+  print(to_string(result) + '\n');
+  graft::require(static_cast<bool>(result), "a rule failed its check");
+}
+
+std::string evidence_section(const graft::ProveResult& result) {
+  const std::string text = to_string(result);
+  std::string out = graft::str(
+      "\n## Evidence\n\n", text.substr(text.rfind('\n') + 1),
+      ". `graft rules --prove --markdown` adds this section.\n\n| rule | label | grounds |\n|---|---|---|\n");
+  for (const graft::Proof& proof : result.proofs) {
+    out += graft::str("| ", proof.rule, " | ", proof.evidence, " | ",
+                      proof.grounds.substr(0, proof.grounds.find('\n')), " |\n");
+  }
+  return out;
+}
+
+void prove_rules(const Options& options) {
+  const graft::RuleSet chosen = chosen_rules(options);
+  graft::ProveOptions prove{.check = check_options(options)};
+  prove.solver = options.solver.value_or(prove.solver);
+  prove.sweep_seconds = options.timeout.value_or(prove.sweep_seconds);
+  const Progress progress("proving");
+  const graft::ProveResult result = graft::prove(chosen, all_kernels(options), prove);
+  print(options.markdown ? graft::list_rules_as_markdown(chosen) + evidence_section(result)
+                         : to_string(result) + '\n');
+  graft::require(static_cast<bool>(result), result.count(graft::Evidence::refuted) != 0
+                                                ? "a rule is refuted"
+                                                : "a rule failed its check");
+}
+
 }  // namespace
 
 graft::RuleSet chosen_rules(const Options& options) {
@@ -68,20 +143,13 @@ graft::RuleSet chosen_rules(const Options& options) {
 void rules(const Options& options) {
   if (options.lint) {
     lint_rules(options);
-    return;
-  }
-  if (!options.check) {
+  } else if (options.prove) {
+    prove_rules(options);
+  } else if (options.check) {
+    check_rules(options);
+  } else {
     print(options.markdown ? graft::list_rules_as_markdown(chosen_rules(options)) : listing(options));
-    return;
   }
-  const graft::RuleSet chosen = chosen_rules(options);
-  const Progress progress("checking");
-  const graft::CheckResult result = graft::check_in_parallel(
-      chosen, all_kernels(options),
-      {.trials = options.trials.value_or(graft::CheckOptions().trials), .seed = options.seed},
-      [&](std::size_t done) { progress.show(graft::str(done, " of ", chosen.size(), " rules")); });
-  print(to_string(result) + '\n');
-  graft::require(static_cast<bool>(result), "a rule failed its check");
 }
 
 }  // namespace command

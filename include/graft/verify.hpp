@@ -9,4 +9,5 @@
 #include "graft/verify/inputs.hpp"
 #include "graft/verify/lint.hpp"
 #include "graft/verify/parallel.hpp"
+#include "graft/verify/prove.hpp"
 #include "graft/verify/verify.hpp"

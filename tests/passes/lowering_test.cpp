@@ -53,7 +53,7 @@ struct Model {
   Graph graph;
   Builder b{graph};
   Tensors inputs;
-  detail::ElementSource elements{1, detail::Flavour::plain, true};
+  detail::ElementSource elements{1, detail::Flavour::plain};
 
   Value input(const Tensor& data) {
     inputs.push_back(data);

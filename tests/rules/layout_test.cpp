@@ -10,7 +10,7 @@
 #include "graft/dialect/tf.hpp"
 #include "graft/kernels/interpreter.hpp"
 #include "graft/passes/lowering.hpp"
-#include "graft/verify/check/random.hpp"
+#include "graft/verify/check/elements.hpp"
 #include "support/lowering.hpp"
 #include "support/shipped_kernels.hpp"
 #include "support/shipped_rules.hpp"
@@ -54,7 +54,7 @@ Pipeline layout_alone(const Target& target = targets::tosa_1_0()) {
 struct Network {
   Graph graph;
   Builder b{graph};
-  detail::ElementSource elements{1, detail::Flavour::plain, true};
+  detail::ElementSource elements{1, detail::Flavour::plain};
 
   Value input(const Shape& shape, DType dtype = DType::f32) { return b.argument(Type(dtype, shape)); }
   Value weights(const Shape& shape) {

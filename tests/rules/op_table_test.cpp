@@ -82,12 +82,13 @@ class Row {
   explicit Row(const OpSpec& spec) : spec_(&spec) {
     constexpr std::uint64_t draws = 400;
     static constexpr auto any = rule<"any">(any_op(many(vars::xs)) >> vars::xs);
-    const Rule pattern(any);
+    const Rule pattern(any.assuming(Assumption::moderate));
+    const detail::Clues clues(pattern);
     for (std::uint64_t seed = 0; seed < draws; ++seed) {
       std::optional<detail::Example> example;
       try {
         detail::Choices choices(seed);
-        example = detail::Generator(pattern, {&spec_, 1}, choices, seed, true).run();
+        example = detail::Generator(pattern, clues, {&spec_, 1}, choices, seed).run();
       } catch (const Error&) {
         continue;
       }

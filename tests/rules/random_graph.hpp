@@ -31,8 +31,7 @@ class NextOp final : public Sampler {
         earlier_(earlier),
         random_(random),
         elements_(random.next(),
-                  random.pick({detail::Flavour::plain, detail::Flavour::ties, detail::Flavour::special}),
-                  true) {
+                  random.pick({detail::Flavour::plain, detail::Flavour::ties, detail::Flavour::near})) {
     for (const AttributeSpec& declared : spec.attributes()) {
       if (declared.sort == Sort::boolean) {
         attributes.push_back({declared.name, one_in(2)});
@@ -137,8 +136,7 @@ class RandomGraph {
     }
     const DType dtype = random_.pick({DType::f32, DType::f32, DType::f32, DType::f16, DType::i32, DType::i64,
                                       DType::i16, DType::i8, DType::u8, DType::boolean});
-    Known first{
-        detail::ElementSource(random_.next(), detail::Flavour::plain, true).draw(Type(dtype, shape), {})};
+    Known first{detail::ElementSource(random_.next(), detail::Flavour::plain).draw(Type(dtype, shape), {})};
     first.value = add_leaf(first);
     return first;
   }

@@ -38,6 +38,7 @@ enum class Trait : std::uint16_t {
   picks = 4096,  ///< Of its first operand, it reads only the elements that it gives.
   looks_up = 8192,     ///< Elementwise in its first operand. The others are tables.
   by_channel = 16384,  ///< Elementwise in its first operand. The others are vectors, along its last axis.
+  blends = 32768,      ///< It reads between elements, at places that it rounds to f32.
 };
 
 /// The traits of both.

@@ -17,10 +17,23 @@ struct Range {
   double high;
 };
 
+namespace detail {
+
+/// What a drawn integer decides. It matters only to whoever tries all that a sampler can draw.
+enum class Decision : std::uint8_t {
+  number,   // A size, an axis or an amount.
+  option,   // One of a few forms.
+  chance,   // Only the highest value differs from the lowest.
+  aside,    // The lowest value is as good as any.
+  element,  // What the elements are like, and nothing about their places.
+};
+
+}  // namespace detail
+
 /// A sampler *proposes* each operand and attribute, and is told what it *got*: the rule's left side may
-/// already fix it by a nested op, a repeated variable or a literal. So draw operands that depend on
-/// others from what those returned. Draws that inference rejects are thrown away, as are those on which
-/// the sampler throws; it needs to be right often, not always.
+/// already fix it by a nested op, a repeated variable or a literal, or `check` may steer it. So draw operands
+/// that depend on others from what those returned. Draws that inference rejects are thrown away, as are those
+/// on which the sampler throws; it needs to be right often, not always.
 ///
 /// Attributes that it leaves alone are drawn at random if boolean or real, else take their default.
 class Sampler {
@@ -48,13 +61,18 @@ class Sampler {
   /// The type that the op's user proposed for its result, if any.
   [[nodiscard]] virtual const Type* wanted() const = 0;
 
+  /// As `integer`. For the functions below.
+  [[gnu::cold]] virtual std::int64_t decide(detail::Decision /*what*/, std::int64_t low, std::int64_t high) {
+    return integer(low, high);
+  }
+
   /// True once in `n` draws. Shrinking moves it towards false.
-  bool one_in(std::int64_t n) { return integer(1, n) == n; }
+  bool one_in(std::int64_t n) { return decide(detail::Decision::chance, 1, n) == n; }
 
   /// One of these. Shrinking moves it towards the first.
   template <std::copyable T>
   T pick(std::initializer_list<T> choices) {
-    return choices.begin()[integer(0, std::ssize(choices) - 1)];
+    return choices.begin()[decide(detail::Decision::option, 0, std::ssize(choices) - 1)];
   }
 
   /// The wanted type if it is allowed; else mostly f32 or i32. Complex numbers are tried wherever all floats
@@ -64,11 +82,11 @@ class Sampler {
                                 (wanted()->dtype() == DType::complex64 && allowed.contains(DType::f64)))) {
       return wanted()->dtype();
     }
-    const DType common = pick({DType::f32, DType::f32, DType::i32, DType::opaque, DType::opaque});
-    if (allowed.contains(common)) {
+    const std::int64_t fifth = decide(detail::Decision::element, 0, 4);
+    if (const DType common = fifth < 2 ? DType::f32 : DType::i32; fifth < 3 && allowed.contains(common)) {
       return common;
     }
-    return allowed[integer(0, allowed.size() - 1)];
+    return allowed[decide(detail::Decision::element, 0, allowed.size() - 1)];
   }
 
   /// `count` integers, each in the closed range.
@@ -80,18 +98,18 @@ class Sampler {
     return out;
   }
 
-  /// Mostly the wanted shape if its rank fits; else small sizes.
-  [[gnu::cold]] Shape shape(std::int64_t least_rank = 0, std::int64_t most_rank = 4) {
+  /// Mostly the wanted shape if its rank fits; else small sizes, and up to 4 unless `most_rank` is given.
+  [[gnu::cold]] Shape shape(std::int64_t least_rank = 0, std::int64_t most_rank = limits::rank) {
     if (wanted() != nullptr && least_rank <= wanted()->rank() && wanted()->rank() <= most_rank &&
-        !one_in(4)) {
+        decide(detail::Decision::aside, 1, 4) != 4) {
       return wanted()->shape();
     }
-    return integers(integer(least_rank, most_rank), 1, 4);
+    return integers(integer(least_rank, most_rank == limits::rank ? 4 : most_rank), 1, 4);
   }
 
   /// A shape that broadcasts with `other`: equal, a vector along some axis, or larger or smaller.
   [[gnu::cold]] Shape related(Shape other, bool same_rank = false) {
-    const std::int64_t form = integer(0, 4);
+    const std::int64_t form = decide(detail::Decision::option, 0, 4);
     const std::int64_t kept = form == 1 ? std::ssize(other) - 1 : integer(-1, std::ssize(other) - 1);
     for (std::int64_t i = 0; form != 0 && i < std::ssize(other); ++i) {
       std::int64_t& size = other[static_cast<std::size_t>(i)];

@@ -64,6 +64,15 @@ class ValueList {
 template <>
 inline constexpr Sort sort_of<ValueList> = Sort::values;
 
+/// A function that takes this for a value cannot depend on its shape, which `prove` needs to know.
+struct ElementKind {
+  DType dtype;
+  bool is_quantized;
+};
+
+template <>
+inline constexpr Sort sort_of<ElementKind> = Sort::type;
+
 /// Nothing, a value, a list of values, or anything that an attribute can hold.
 class Datum {
  public:
@@ -116,7 +125,7 @@ class Datum {
   }
 
   template <class T>
-    requires DatumSource<T> || std::same_as<T, Datum> || std::same_as<T, Type>
+    requires DatumSource<T> || std::same_as<T, Datum> || (sort_of<T> == Sort::type)
   [[nodiscard]] std::conditional_t<std::same_as<T, Datum> || std::same_as<T, Type>, const T&, T> as() const {
     if constexpr (std::same_as<T, Datum>) {
       return *this;
@@ -127,6 +136,8 @@ class Datum {
       return {cell_.plain.storage, cell_.id};
     } else if constexpr (std::same_as<T, Type>) {
       return sort() == Sort::type ? cell_.as<Type>() : as<Value>().type();
+    } else if constexpr (std::same_as<T, ElementKind>) {
+      return {as<Type>().dtype(), as<Type>().is_quantized()};
     } else if constexpr (std::same_as<T, Op>) {
       return as<Value>().op();
     } else if constexpr (std::is_scalar_v<T>) {

@@ -9,9 +9,21 @@
 
 namespace graft::detail {
 
+/// Hears which way a rule went at an `either`, a `maybe` or an `if_else`. Only `check` does.
+class BranchListener {
+ public:
+  BranchListener() = default;
+  BranchListener(const BranchListener&) = delete;
+  BranchListener& operator=(const BranchListener&) = delete;
+  virtual ~BranchListener() = default;
+  /// `branch` is a child of `fork`, or the `maybe` itself if its op is absent.
+  virtual void took(const Node& /*fork*/, const Node& /*branch*/, std::span<Datum> /*slots*/) {}
+};
+
 /// What building a right side needs. It is kept from one rewrite to the next, for its memory.
 struct Workbench {
   Builder* builder = nullptr;
+  BranchListener* listener = nullptr;
   PinnedTable<OpCall> calls;  // One for each level of nesting.
 };
 
@@ -89,7 +101,7 @@ class Evaluator {
       case Form::lambda: return node.function(builder_, slots_.data());
       case Form::all_of:
       case Form::any_of: return holds(node);
-      case Form::if_else: return evaluate(node.child(holds(node.child()) ? 1 : 2));
+      case Form::if_else: return evaluate(branch_of(node));
       case Form::each:
       case Form::results: return list(node);
       case Form::fold:
@@ -97,6 +109,14 @@ class Evaluator {
       case Form::chain: return chain(node);
       default: fail('\'', node.name, "' has no value here");
     }
+  }
+
+  const Node& branch_of(const Node& fork) {
+    const Node& branch = fork.child(holds(fork.child()) ? 1 : 2);
+    if (workbench_ != nullptr && workbench_->listener != nullptr) [[unlikely]] {
+      workbench_->listener->took(fork, branch, slots_);
+    }
+    return branch;
   }
 
   static Datum literal(const Node& node) {

@@ -147,7 +147,9 @@ class Expander {
       Node& made = out_[size_];
       made = node;
       made.name = meant.node->name;
-      made.owner = node.names_variable() && made.name == result_name ? 0 : meant.call->number;
+      // A table that was spelt out before keeps its owners.
+      const std::uint16_t owner = meant.call->number == 0 ? meant.node->owner : meant.call->number;
+      made.owner = node.names_variable() && made.name == result_name ? 0 : owner;
       made.place = meant.call->number == 0 ? meant.node->place : meant.call->place;
     }
     return size_++;

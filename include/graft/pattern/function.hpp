@@ -19,7 +19,7 @@ inline constexpr bool is_op_parameter = std::same_as<std::remove_cvref_t<T>, Op>
 
 template <class T>
 concept Parameter = AttributeType<T> || std::same_as<T, Value> || std::same_as<T, Values> ||
-                    std::same_as<T, Op> || std::same_as<T, Type> || std::same_as<T, Datum>;
+                    std::same_as<T, Op> || sort_of<T> == Sort::type || std::same_as<T, Datum>;
 
 template <PlainLambda F, class Signature = decltype(&F::operator())>
 struct Lifted;
@@ -30,6 +30,7 @@ struct Lifted<F, Result (F::*)(Parameters...) const> {
       sort_of<std::remove_cvref_t<Parameters>>...};
   static constexpr Sort sort = sort_of<Result>;
   static constexpr bool handles_ops = (is_op_parameter<Parameters> || ...);
+  static constexpr bool sees_only_kinds = (std::same_as<Parameters, ElementKind> && ...);
   static constexpr bool returns = !std::is_void_v<Result>;
   static constexpr bool can_be_called = (Parameter<std::remove_cvref_t<Parameters>> && ...);
 
@@ -63,6 +64,7 @@ struct Function : Uncalled<N> {
   static constexpr Node node{.form = Form::call,
                              .sort = Lifted<F>::sort,
                              .handles_ops = Lifted<F>::handles_ops,
+                             .sees_only_kinds = Lifted<F>::sees_only_kinds,
                              .name = N.view(),
                              .parameters = Lifted<F>::parameters};
 

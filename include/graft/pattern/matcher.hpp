@@ -46,12 +46,8 @@ struct Miss {
   const Error* error = nullptr;  // Of an extractor that declined.
 };
 
-class MissListener {
+class MissListener : public BranchListener {
  public:
-  MissListener() = default;
-  MissListener(const MissListener&) = delete;
-  MissListener& operator=(const MissListener&) = delete;
-  virtual ~MissListener() = default;
   virtual void missed(const Miss& miss) = 0;
 };
 
@@ -87,6 +83,13 @@ class Matcher {
       listener_->missed({kind, &node, site, slots()});
     }
     return false;
+  }
+
+  bool took(const Node& fork, const Node& branch) {
+    if (listener_ != nullptr) [[unlikely]] {
+      listener_->took(fork, branch, slots());
+    }
+    return true;
   }
 
   bool guards_hold(Node::Iterator begin, Node::Iterator end) {
@@ -170,8 +173,8 @@ class Matcher {
       case Form::either:
         return any_child(node, [&](const Node& alternative) { return match_value(alternative, site, next); });
       case Form::maybe:
-        return choose([&] { return match_value(node.child(), site, next); }) ||
-               match_value(node.bypass(), site, next);
+        return (choose([&] { return match_value(node.child(), site, next); }) && took(node, node.child())) ||
+               (match_value(node.bypass(), site, next) && took(node, node));
       case Form::constant:
         return value.constant() != nullptr ? match_value(node.child(), site, next)
                                            : miss(Miss::Kind::operand, node, site);
@@ -446,7 +449,7 @@ class Matcher {
   bool any_child(const Node& node, Try attempt) {
     for (const Node& child : node) {  // NOLINT(readability-use-anyofallof): not a standard iterator.
       if (choose([&] { return attempt(child); })) {
-        return true;
+        return took(node, child);
       }
     }
     return false;

@@ -63,7 +63,8 @@ struct Node {
   Form form = Form::any;
   Sort sort = Sort::any;
   Mistake mistake = Mistake::none;
-  bool handles_ops = false;  // Whether its function takes an `Op`, or builds one.
+  bool handles_ops = false;      // Whether its function takes an `Op`, or builds one.
+  bool sees_only_kinds = false;  // Whether its function takes nothing but `ElementKind`s.
   Trait traits = Trait::none;
   std::uint16_t size = 1;        // Of the subtree.
   std::uint16_t slot = no_slot;  // Holds a variable, or an op that the rule names twice.
@@ -89,6 +90,11 @@ struct Node {
   [[nodiscard]] constexpr Iterator begin() const { return {this + 1}; }
   [[nodiscard]] constexpr Iterator end() const { return {this + size}; }
   [[nodiscard]] constexpr std::span<const Node> subtree() const { return {this, size}; }
+
+  /// Whether a node of the same table, or null, lies in the subtree.
+  [[nodiscard]] bool holds(const Node* node) const {
+    return node != nullptr && this <= node && node < this + size;
+  }
 
   [[nodiscard]] constexpr const Node& child(std::size_t index = 0) const {
     Iterator at = begin();

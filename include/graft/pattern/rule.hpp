@@ -17,7 +17,11 @@ enum class Assumption : std::uint8_t {
   none = 0,
   no_overflow = 1,  ///< No integer arithmetic wraps.
   finite = 2,       ///< No float is NaN or infinite.
-  moderate = 4,     ///< Floats are finite, and far from both ends of their type's range and precision.
+  moderate = 4,     ///< Both `finite` and `mid_range`.
+  /// Finite floats are 0 or from 2^-24 to 2^20 in size, and what is computed from them from 2^-80 to 2^80. In
+  /// f16, they are from 2^-7 to 2^7, and what is computed is a normal number.
+  mid_range = 8,
+  unit_scale = 16,  ///< A result below 1 may have the error that 1 may have.
 };
 
 /// Both assumptions.
@@ -29,10 +33,12 @@ constexpr Assumption operator|(Assumption left, Assumption right) {
 constexpr bool covers(Assumption granted, Assumption needed) { return (granted | needed) == granted; }
 
 /// Each assumption, and its name in listings and on the command line.
-inline constexpr std::array<std::pair<Assumption, std::string_view>, 3> assumption_names{
+inline constexpr std::array<std::pair<Assumption, std::string_view>, 5> assumption_names{
     {{Assumption::no_overflow, "no-overflow"},
      {Assumption::finite, "finite"},
-     {Assumption::moderate, "moderate"}}};
+     {Assumption::moderate, "moderate"},
+     {Assumption::mid_range, "mid-range"},
+     {Assumption::unit_scale, "unit-scale"}}};
 
 /// Their names, with commas between.
 inline std::string to_string(Assumption assumptions) {

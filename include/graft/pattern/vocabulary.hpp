@@ -19,15 +19,15 @@ inline constexpr auto is_constant = function<"is_constant">([](Value v) { return
 inline constexpr auto is_static = function<"is_static">([](const Type& type) { return type.is_static(); });
 /// Whether its elements are of that kind. A quantised value's are integers too.
 inline constexpr auto is_float =
-    function<"is_float">([](const Type& type) { return dtypes::floats.contains(type.dtype()); });
+    function<"is_float">([](detail::ElementKind kind) { return dtypes::floats.contains(kind.dtype); });
 inline constexpr auto is_integer =
-    function<"is_integer">([](const Type& type) { return dtypes::integers.contains(type.dtype()); });
+    function<"is_integer">([](detail::ElementKind kind) { return dtypes::integers.contains(kind.dtype); });
 inline constexpr auto is_complex =
-    function<"is_complex">([](const Type& type) { return type.dtype() == DType::complex64; });
+    function<"is_complex">([](detail::ElementKind kind) { return kind.dtype == DType::complex64; });
 inline constexpr auto is_bool =
-    function<"is_bool">([](const Type& type) { return type.dtype() == DType::boolean; });
+    function<"is_bool">([](detail::ElementKind kind) { return kind.dtype == DType::boolean; });
 inline constexpr auto is_quantized =
-    function<"is_quantized">([](const Type& type) { return type.is_quantized(); });
+    function<"is_quantized">([](detail::ElementKind kind) { return kind.is_quantized; });
 
 /// Both static, and equal.
 inline constexpr auto same_shape = function<"same_shape">([](Value left, Value right) {
@@ -77,7 +77,7 @@ constexpr auto where(Capture capture, Predicate predicate) {
 // ---- Computed terms. Those that need a static shape or a rank decline without one.
 
 /// Parts of a value's type. Its size is its number of elements.
-inline constexpr auto dtype_of = function<"dtype_of">([](Value v) { return v.dtype(); });
+inline constexpr auto dtype_of = function<"dtype_of">([](detail::ElementKind kind) { return kind.dtype; });
 inline constexpr auto rank_of = function<"rank_of">([](Value v) { return v.rank(); });
 inline constexpr auto shape_of = function<"shape_of">([](Value v) -> Ints { return v.shape(); });
 inline constexpr auto size_of = function<"size_of">([](Value v) { return v.size(); });

@@ -54,7 +54,9 @@ class Applier {
  public:
   /// Without kernels, no rule with `if_exact` applies.
   explicit Applier(Graph& graph, Folder kernels = {}, MissListener* listener = nullptr)
-      : graph_(graph), kernels_(kernels), matcher_(listener) {}
+      : graph_(graph), kernels_(kernels), matcher_(listener) {
+    workbench_.listener = listener;
+  }
 
   /// Tries each match of the rule at `root` until one builds and `commit` returns true. All else is
   /// rolled back, on an exception too, so `commit` may only throw before it changes the graph. `number` is

@@ -18,6 +18,8 @@
 
 namespace graft::rules::detail {
 
+using graft::detail::ElementKind;
+
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 inline Value operand_of(Op op, std::size_t index) {
@@ -68,11 +70,11 @@ inline constexpr auto power_of_two = function<"power_of_two">([](std::int64_t ex
 });
 
 inline constexpr auto is_i8_or_i16 = function<"is_i8_or_i16">(
-    [](const Type& type) { return type.dtype() == DType::i8 || type.dtype() == DType::i16; });
+    [](ElementKind kind) { return kind.dtype == DType::i8 || kind.dtype == DType::i16; });
 
 /// An integer of fewer than 32 bits.
 inline constexpr auto is_short = function<"is_short">(
-    [](const Type& type) { return (DType::i8 | DType::u8 | DType::i16).contains(type.dtype()); });
+    [](ElementKind kind) { return (DType::i8 | DType::u8 | DType::i16).contains(kind.dtype); });
 
 /// Whether an op gives the same static type when its operands are `before`, `operand` and `after`.
 inline constexpr auto keeps_its_type =

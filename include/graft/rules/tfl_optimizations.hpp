@@ -55,7 +55,7 @@ inline constexpr auto removals = rule_table(
     // With a larger scale, the float in between may be infinite.
     rule<"cancel-dequantize-quantize">(tfl::quantize(tfl::dequantize(x)) >> x)
         .when(dtype_of(x) == dtype_of(result) && quantization_of(x) == quantization_of(result) &&
-              scale_of(x) < 1e36));
+              scale_of(x) < 1e33));
 
 inline constexpr auto plus = phrase<"plus">(x, y)(tfl::add(x, y, unfused));
 inline constexpr auto times = phrase<"times">(x, y)(tfl::mul(x, y, unfused));
@@ -83,10 +83,12 @@ inline constexpr auto is_whole_gelu = phrase<"is_whole_gelu">(x, y, z)(
 
 inline constexpr auto gelus = rule_table(
     rule<"recognise-gelu">(half_product(x, erf_gate(x, z).as(y)) >> tfl::gelu(x))
-        .when(is_whole_gelu(x, y, z)),
+        .when(is_whole_gelu(x, y, z))
+        .exact_if(Assumption::mid_range),
     rule<"recognise-tanh-gelu">(half_product(x, tanh_gate(x, z).as(y))
         >> tfl::gelu(x, attr<"approximate"> = true))
-        .when(is_whole_gelu(x, y, z)));
+        .when(is_whole_gelu(x, y, z))
+        .exact_if(Assumption::mid_range));
 // clang-format on
 
 }  // namespace detail::tflite

@@ -26,9 +26,7 @@ inline CheckResult check_in_parallel(const RuleSet& rules, const Kernels& kernel
   });
   CheckResult all;
   for (const CheckResult& result : results) {
-    all.rules += result.rules;
-    all.compared += result.compared;
-    all.failures.insert(all.failures.end(), result.failures.begin(), result.failures.end());
+    all += result;
   }
   return all;
 }

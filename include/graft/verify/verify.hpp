@@ -13,6 +13,10 @@
 #include "graft/kernels/steps.hpp"
 #include "graft/verify/compare.hpp"
 
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_CHECKER)
+#include "graft/verify/precise.hpp"
+#endif
+
 namespace graft {
 
 /// What `verify` found.
@@ -86,7 +90,9 @@ inline std::string weakness(const Tensor& expected, const Comparison& comparison
 
 }  // namespace detail
 
-/// `kernels` must cover both graphs. Throws if either cannot run. `tolerance` is as for `compare`.
+/// `kernels` must cover both graphs. Throws if either cannot run. `tolerance` is as for `compare`. Without
+/// one, an f32 result also agrees if it is about as near to a run in f64 as the source's is. It is then
+/// compared with that run.
 GRAFT_ENTRY Verification verify(const Graph& source, const Graph& lowered, const Kernels& kernels,
                                 const Tensors& inputs, std::optional<double> tolerance = {});
 
@@ -125,6 +131,18 @@ inline Tensors state_ports(const Graph& source, const Graph& lowered) {
   return ports;
 }
 
+/// The comparison of `actual` with the precise result, if the source's own rounding explains the difference.
+inline std::optional<Comparison> within_rounding(const Tensor& precise, const Tensor& expected,
+                                                 const Tensor& actual) {
+  // Two runs have errors of one order, and the largest of them varies. A source that is mostly noise shows
+  // nothing.
+  constexpr double times_the_noise = 4;
+  constexpr double most_noise = 100 * default_tolerance(DType::f32);
+  const double noise = compare(precise, expected.cast(DType::f64)).error;
+  const Comparison comparison = compare(precise, actual.cast(DType::f64), times_the_noise * noise);
+  return noise <= most_noise && comparison.agrees() ? std::optional(comparison) : std::nullopt;
+}
+
 inline Verification verify_calls(const Graph& source, const Graph& lowered, const Kernels& kernels,
                                  const Tensors& inputs, std::optional<std::int64_t> steps,
                                  std::optional<double> tolerance) {
@@ -134,8 +152,20 @@ inline Verification verify_calls(const Graph& source, const Graph& lowered, cons
           expected.size());
   const std::vector<std::string> names = output_names(source.main());
   Verification out;
+  std::optional<Tensors> precise;
   for (std::size_t i = 0; i < expected.size(); ++i) {
-    const Comparison comparison = compare(expected[i], actual[i], tolerance);
+    Comparison comparison = compare(expected[i], actual[i], tolerance);
+    if (!comparison.agrees() && std::isfinite(comparison.error) && expected[i].dtype() == DType::f32 &&
+        !tolerance && !steps) {
+      precise = precise ? precise : run_precisely(source, kernels, inputs);
+      if (const auto forgiven =
+              precise ? within_rounding((*precise)[i], expected[i], actual[i]) : std::nullopt) {
+        out.warnings.push_back(str(
+            "output ", quote(names[i]), " is ", three_digits(comparison.error),
+            " from the source's, whose own rounding is of that order, so it was compared with a run in f64"));
+        comparison = *forgiven;
+      }
+    }
     const std::string weakness =
         comparison.agrees() ? detail::weakness(detail::as_pairs(expected[i]), comparison) : "";
     if (!weakness.empty()) {

@@ -57,7 +57,7 @@ inline void sample_lrn(Sampler& draw) {
 
 /// The result is f32, whatever the image is.
 inline constexpr auto ResizeBilinear =
-    detail::declare_resize<"tf.ResizeBilinear">(detail::infer_resize_bilinear);
+    detail::declare_resize<"tf.ResizeBilinear">(detail::infer_resize_bilinear, Trait::blends);
 /// Keeps the element type.
 inline constexpr auto ResizeNearestNeighbor =
     detail::declare_resize<"tf.ResizeNearestNeighbor">(detail::infer_resize_nearest, fact::moves<"images">);

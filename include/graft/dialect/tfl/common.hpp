@@ -12,6 +12,7 @@
 namespace graft::tfl::detail {
 
 namespace tfd = graft::tf::detail;
+using graft::detail::Decision;
 
 inline constexpr DTypes reals = DType::f32;
 inline constexpr DTypes numbers = DType::f32 | dtypes::indices;
@@ -128,7 +129,7 @@ auto moving(const Signature& op) {
 
 /// A scale near `typical` that a file could hold.
 inline double draw_scale(Sampler& draw, double typical) {
-  return static_cast<float>(typical * static_cast<double>(draw.integer(32, 255)) / 96);
+  return static_cast<float>(typical * static_cast<double>(draw.decide(Decision::element, 32, 255)) / 96);
 }
 
 inline Quantization draw_quantization(Sampler& draw, double typical_scale, DType stored = DType::i8) {
@@ -136,7 +137,9 @@ inline Quantization draw_quantization(Sampler& draw, double typical_scale, DType
   if (stored == DType::i16) {
     return {scale, 0};
   }
-  const std::int64_t zero_point = draw.one_in(2) ? draw.integer(-128, 127) : draw.pick({0, -128});
+  const std::int64_t zero_point = draw.decide(Decision::element, 0, 1) == 1
+                                      ? draw.decide(Decision::element, -128, 127)
+                                      : -128 * draw.decide(Decision::element, 0, 1);
   return {scale, zero_point + (stored == DType::u8 ? 128 : 0)};
 }
 
@@ -151,7 +154,8 @@ inline Type draw_elements(Sampler& draw, DTypes allowed, Shape shape, DTypes sto
     return {draw.dtype(allowed), std::move(shape)};
   }
   const DType dtype = draw.dtype(stored);
-  const double scale = draw.pick({0.05, 0.01, 0.15}) / fineness(dtype);
+  const auto typical = {0.05, 0.01, 0.15};
+  const double scale = typical.begin()[draw.decide(Decision::element, 0, 2)] / fineness(dtype);
   return Type(dtype, std::move(shape)).with(draw_quantization(draw, scale, dtype));
 }
 
@@ -179,6 +183,9 @@ class Borrowed final : public Sampler {
   Borrowed(Sampler& inner, Type wanted) : inner_(&inner), wanted_(std::move(wanted)) {}
 
   std::int64_t integer(std::int64_t low, std::int64_t high) override { return inner_->integer(low, high); }
+  std::int64_t decide(Decision what, std::int64_t low, std::int64_t high) override {
+    return inner_->decide(what, low, high);
+  }
   Type operand(std::size_t i, const Type& proposed, std::optional<Range> range = {}) override {
     const bool holds_data = wanted_.is_quantized() && proposed.dtype() == wanted_.dtype();
     return inner_->operand(

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "graft/dialect/tf/bitcast.hpp"
+#include "graft/dialect/tf/elementwise.hpp"
 #include "graft/dialect/tf/fake_quant.hpp"
 #include "graft/dialect/tf/generate.hpp"
 #include "graft/dialect/tf/image.hpp"

@@ -137,12 +137,15 @@ inline void sample_strides(Sampler& sampler, const Type& input, const Ints& wind
   sampler.attr<Ints>("pad", padding);
 }
 
-/// Sums of products are drawn from a narrow range, where their order hardly matters.
-inline constexpr Range moderate{-4, 4};
+/// Integers are small, so that their sums stay within what TOSA defines.
+inline Type sample_terms(Sampler& sampler, std::size_t i, const Type& proposed) {
+  return sampler.operand(i, proposed,
+                         floats.contains(proposed.dtype()) ? std::nullopt : std::optional(Range{-4, 4}));
+}
 
 inline Type sample_image(Sampler& sampler, std::int64_t rank) {
-  return sampler.operand(0, Type(sampler.dtype(floats | DType::i8 | DType::i16), sampler.shape(rank, rank)),
-                         moderate);
+  return sample_terms(sampler, 0,
+                      Type(sampler.dtype(floats | DType::i8 | DType::i16), sampler.shape(rank, rank)));
 }
 
 inline void sample_bias(Sampler& sampler, const Type& input, std::int64_t channels) {
@@ -150,7 +153,7 @@ inline void sample_bias(Sampler& sampler, const Type& input, std::int64_t channe
   if (input.dtype() == DType::i16) {
     sampler.ints(2, sampler.integers(length, -4, 4), DType::i48);
   } else {
-    sampler.operand(2, Type(widened(input.dtype()), {length}), moderate);
+    sample_terms(sampler, 2, Type(widened(input.dtype()), {length}));
   }
 }
 
@@ -163,7 +166,7 @@ inline Type sample_filter(Sampler& sampler, const Type& input, const Shape& shap
     }
     return sampler.constant(1, Tensor::of<std::int64_t>(shape, weights).cast(DType::i8)).type();
   }
-  return sampler.operand(1, Type(input.dtype() == DType::i16 ? DType::i8 : input.dtype(), shape), moderate);
+  return sample_terms(sampler, 1, Type(input.dtype() == DType::i16 ? DType::i8 : input.dtype(), shape));
 }
 
 inline void sample_dilated(Sampler& sampler, const Type& input, Ints kernel) {
@@ -276,9 +279,9 @@ inline void complete_matmul(Builder& builder, Draft& draft) {
 }
 
 inline void sample_matmul(Sampler& sampler) {
-  const Type a = sampler.operand(
-      0, Type(sampler.dtype(floats | dtypes::signed_integers), sampler.shape(3, 3)), moderate);
-  sampler.operand(1, a.with({a.dim(0), a.dim(2), sampler.integer(1, 4)}), moderate);
+  const Type a =
+      sample_terms(sampler, 0, Type(sampler.dtype(floats | dtypes::signed_integers), sampler.shape(3, 3)));
+  sample_terms(sampler, 1, a.with({a.dim(0), a.dim(2), sampler.integer(1, 4)}));
 }
 
 /// The size of one axis after scaling by `up / down`. Declines what TOSA cannot express.
@@ -320,7 +323,7 @@ inline Type infer_resize(const Signature& op) {
 
 inline void sample_resize(Sampler& sampler) {
   const Type input =
-      sampler.operand(0, Type(sampler.dtype(floats | DType::i8 | DType::u8), sampler.shape(4, 4)), moderate);
+      sample_terms(sampler, 0, Type(sampler.dtype(floats | DType::i8 | DType::u8), sampler.shape(4, 4)));
   Ints scale;
   Ints offset;
   Ints border;

@@ -241,7 +241,7 @@ class CustomOp : public DecomposedOp, public std::enable_shared_from_this<Custom
       }
     }
     builder.region().storage()->budget.op_ceiling = limits::expanded_ops;
-    Workbench workbench{&builder, {}};
+    Workbench workbench{&builder, nullptr, {}};
     Table<Datum> items;
     Evaluator(body(), slots, &workbench).run_for_results(items);
     Values results;

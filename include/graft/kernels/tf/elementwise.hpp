@@ -12,22 +12,32 @@
 
 namespace graft::tf::detail {
 
+inline constexpr auto square = [](auto x) { return x * x; };
+
 inline Tensor run_identity(const Call& call) { return call.operand(0); }
 inline Tensors run_identity_n(const Call& call) { return {call.operands().begin(), call.operands().end()}; }
 
+/// One step of an op that takes several. TensorFlow rounds each to the result's type.
+inline Tensor step(const Call& call, Compute compute, const Tensors& operands) {
+  return compute(Call(call.op(), operands, {&call.result_type(), 1}, call.runtime()));
+}
+
 inline Tensor run_add_n(const Call& call) {
-  const Compute add = on_numbers(std::plus<>{});
   Tensor total = call.operand(0);
   for (const Tensor& next : call.operands().subspan(1)) {
-    const Tensors pair{total, next};
-    total = add(Call(call.op(), pair, {&call.result_type(), 1}, call.runtime()));
+    total = step(call, on_numbers(std::plus<>{}), {total, next});
   }
   return total;
 }
 
+inline Tensor run_squared_difference(const Call& call) {
+  return step(call, on_numbers(square), {on_numbers(std::minus<>{})(call)});
+}
+
 inline Tensor run_leaky_relu(const Call& call) {
-  // The attribute is a float whatever the operand is.
-  const auto alpha = static_cast<float>(call.attr<double>("alpha"));
+  // The attribute is a float whatever the operand is, and then takes the operand's type.
+  const Type scalar(call.result_type().dtype(), {});
+  const auto alpha = Tensor::splat(scalar, convert<float>(call.attr<double>("alpha"))).at<float>(0);
   return map_floats(call, [alpha](auto x) { return x > 0 ? x : x * alpha; });
 }
 
@@ -81,14 +91,14 @@ inline Kernels elementwise_kernels() {
       {Add, on_numbers(std::plus<>{})},
       {AddV2, on_numbers(std::plus<>{})},
       {AddN, run_add_n},
-      {Sub, on_numbers([](auto x, auto y) { return x - y; })},
+      {Sub, on_numbers(std::minus<>{})},
       {Mul, on_numbers([](auto x, auto y) { return x * y; })},
       {RealDiv, on_floats([](auto x, auto y) { return x / y; })},
       {Maximum, on_numbers(maximum)},
       {Minimum, on_numbers(minimum)},
-      {SquaredDifference, on_numbers([](auto x, auto y) { return (x - y) * (x - y); })},
+      {SquaredDifference, run_squared_difference},
 
-      {Square, on_numbers([](auto x) { return x * x; })},
+      {Square, on_numbers(square)},
       {Neg, on_numbers([](auto x) { return -x; })},
       {Abs, on_numbers([](auto x) { return std::fabs(x); }, [](auto x) { return x < 0 ? -x : x; })},
       {Floor, on_floats([](auto x) { return std::floor(x); })},

@@ -161,6 +161,22 @@ Tensor run_relu_grad(const Call& call) {
                                 : apply_to_integers(call, gate);
 }
 
+inline Tensor product(const Call& call, const Tensor& x, const Tensor& y) {
+  return step(call, on_doubles([](double left, double right) { return left * right; }), {x, y});
+}
+
+inline Tensor complement(const Call& call, const Tensor& x) {
+  return step(call, on_doubles([](double part) { return 1 - part; }), {x});
+}
+
+inline Tensor run_sigmoid_grad(const Call& call) {
+  return product(call, product(call, call.operand(1), call.operand(0)), complement(call, call.operand(0)));
+}
+
+inline Tensor run_tanh_grad(const Call& call) {
+  return product(call, call.operand(1), complement(call, product(call, call.operand(0), call.operand(0))));
+}
+
 inline Tensors run_assert(const Call& call) {
   require(call.operand(0).at<bool>(0), "the assertion fails");
   return {};
@@ -208,8 +224,8 @@ inline Kernels math_kernels() {
       {Softplus, on_doubles([](double x) { return x > 40 ? x : std::log1p(std::exp(x)); })},
       {Softsign, on_doubles([](double x) { return x / (1 + std::fabs(x)); })},
 
-      {SigmoidGrad, on_doubles([](double y, double dy) { return dy * y * (1 - y); })},
-      {TanhGrad, on_doubles([](double y, double dy) { return dy * (1 - (y * y)); })},
+      {SigmoidGrad, run_sigmoid_grad},
+      {TanhGrad, run_tanh_grad},
       {ReluGrad, run_relu_grad<false>},
       {Relu6Grad, run_relu_grad<true>},
       {SoftplusGrad, on_floats([](auto dy, auto x) { return dy / (1 + std::exp(-x)); })},

@@ -50,11 +50,11 @@ Tensor run_fused(const Call& call) {
 }
 
 inline Tensor of_reals(const Call& call, double (*function)(double)) {
-  return map_elements<double>(function, call.operand(0)).cast(DType::f32);
+  return map_elements<double>(function, call.operand(0)).cast(call.result_type().dtype());
 }
 
 inline Tensor of_pairs(const Tensor& x, const Tensor& y, double (*function)(double, double)) {
-  return map_elements<double>(function, x, y).cast(DType::f32);
+  return map_elements<double>(function, x, y).cast(x.dtype());
 }
 
 /// TFLite divides floats as doubles, so 1 holds 0.1 nine times. TensorFlow rounds the quotient to 10 first.
@@ -79,7 +79,8 @@ inline Tensor run_gelu(const Call& call) {
     return of_reals(call, [](double x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2); });
   }
   return of_reals(call, [](double x) {
-    return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + (0.044715 * x * x * x))));
+    // Half of 1 + tanh, which would cancel below zero.
+    return x / (1 + std::exp(-std::sqrt(8 / std::numbers::pi) * (x + (0.044715 * x * x * x))));
   });
 }
 
@@ -87,7 +88,7 @@ inline Tensor run_gelu(const Call& call) {
 inline Tensor run_softmax(const Call& call) {
   const double beta = call.attr<double>("beta");
   const Tensor logits = map_elements<double>([beta](double x) { return x * beta; }, call.operand(0));
-  return run_tf(call, tf::Softmax, {logits}).front().cast(DType::f32);
+  return run_tf(call, tf::Softmax, {logits}).front().cast(call.result_type().dtype());
 }
 
 /// TFLite adds the step again and again, so each number has the rounding errors of all before it.
@@ -113,7 +114,9 @@ inline Tensor run_l2_normalization(const Call& call) {
 }
 
 inline Tensor biased(const Call& call, const Tensor& sums) {
-  return activated(call, map_elements<float>(std::plus<>{}, sums, call.operands().back()));
+  return activated(call, graft::detail::with_float_type(sums.dtype(), [&]<graft::detail::Computed T>(T) {
+                     return map_elements<T>(std::plus<>{}, sums, call.operands().back());
+                   }));
 }
 
 inline Tensor run_convolution(const Call& call) {

@@ -33,7 +33,7 @@ inline constexpr auto powers_of_two = function<"powers_of_two">([](const Ints& e
 });
 
 inline constexpr auto bit_width = function<"bit_width">(
-    [](const Type& type) { return static_cast<std::int64_t>(8 * byte_width(type.dtype())); });
+    [](ElementKind kind) { return static_cast<std::int64_t>(8 * byte_width(kind.dtype)); });
 
 // clang-format off
 inline constexpr auto ieee = record<"ieee", FloatFormat>;

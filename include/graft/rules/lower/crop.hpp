@@ -1,6 +1,7 @@
 // Lowers the ops that cut boxes out of images, by gathering pixels.
 #pragma once
 
+#include "graft/rules/lower/elementwise.hpp"
 #include "graft/rules/lower/gather.hpp"
 #include "graft/rules/lower/patches.hpp"
 

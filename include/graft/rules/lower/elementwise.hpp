@@ -20,6 +20,10 @@ inline constexpr auto with_trailing_ones = function<"with_trailing_ones">([](Val
 /// False for NaN alone.
 inline constexpr auto is_number = phrase<"is_number">(x)(tosa::greater_equal(x, -infinity));
 
+/// Only its reciprocal shows the sign of a zero.
+inline constexpr auto has_sign_bit = phrase<"has_sign_bit">(x)(
+    tosa::greater(0, tosa::add(x, tosa::reciprocal(x))));
+
 inline constexpr auto squared = phrase<"squared">(x)(tosa::mul(x, x));
 inline constexpr auto divided = phrase<"divided">(x, y)(tosa::mul(x, tosa::reciprocal(y)));
 
@@ -57,7 +61,8 @@ inline constexpr auto arithmetic = rule_table(
     rule<"add-n">(tf::AddN(many(xs)) >> fold(tf::AddV2, xs)),
     rule<"sub">(tf::Sub(x, y) >> tosa::sub(x, y)),
     rule<"mul">(tf::Mul(x, y) >> tosa::mul(x, y)),
-    rule<"real-div">(tf::RealDiv(x, y) >> divided(x, y)).when(!is_half(x)),
+    // The reciprocal of a subnormal number overflows.
+    rule<"real-div">(tf::RealDiv(x, y) >> divided(x, y)).when(!is_half(x)).exact_if(Assumption::mid_range),
     rule<"maximum">(tf::Maximum(x, y) >> tosa::maximum(x, y)),
     rule<"minimum">(tf::Minimum(x, y) >> tosa::minimum(x, y)),
     rule<"squared-difference">(tf::SquaredDifference(x, y) >> squared(tosa::sub(x, y))),

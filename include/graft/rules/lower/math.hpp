@@ -8,15 +8,11 @@
 
 namespace graft::rules::detail {
 
-inline constexpr auto highest_bit =
-    function<"highest_bit">([](Value v) { return static_cast<std::int64_t>(8 * byte_width(v.dtype())) - 1; });
+inline constexpr auto highest_bit = function<"highest_bit">(
+    [](ElementKind kind) { return static_cast<std::int64_t>(8 * byte_width(kind.dtype)) - 1; });
 
 // clang-format off
 inline constexpr auto up_to_even = phrase<"up_to_even">(x)(tosa::mul(tosa::ceil(tosa::mul(x, 0.5)), 2));
-
-/// Only its reciprocal shows the sign of a zero.
-inline constexpr auto has_sign_bit = phrase<"has_sign_bit">(x)(
-    tosa::greater(0, tosa::add(x, tosa::reciprocal(x))));
 
 inline constexpr auto horner = phrase<"horner">(x, c, rest)(tosa::add(tosa::mul(x, rest), c));
 
@@ -56,7 +52,7 @@ inline constexpr auto special_functions = rule_table(
         paired<"cos">(tf::Cos, tosa::cos),
         paired<"erf">(tf::Erf, tosa::erf)),
     // The error is that of rounding 1, so the tail loses its digits, and is zero from x = 4.
-    rule<"erfc">(tf::Erfc(x) >> tosa::sub(1, tosa::erf(x))).exact_if(Assumption::moderate),
+    rule<"erfc">(tf::Erfc(x) >> tosa::sub(1, tosa::erf(x))).exact_if(Assumption::unit_scale),
     // exp(x) - 1 would cancel near zero.
     rule<"expm1">(tf::Expm1(x) >> tosa::mul(tosa::tanh(tosa::mul(x, 0.5)), tosa::add(tosa::exp(x), 1))),
     // The factor undoes the rounding of 1 + x.
@@ -81,9 +77,9 @@ inline constexpr auto special_functions = rule_table(
         >> tosa::greater(d, tosa::abs(tosa::sub(x, y)))));
 
 inline constexpr auto smooth_activations = rule_table(
-    rule<"elu">(tf::Elu(x) >> tosa::select(tosa::greater(0, x), tosa::sub(tosa::exp(x), 1), x)),
+    rule<"elu">(tf::Elu(x) >> tosa::select(tosa::greater(0, x), tf::Expm1(x), x)),
     rule<"selu">(tf::Selu(x)
-        >> tosa::select(tosa::greater(0, x), tosa::mul(tosa::sub(tosa::exp(x), 1), 1.7580993408473768),
+        >> tosa::select(tosa::greater(0, x), tosa::mul(tf::Expm1(x), 1.7580993408473768),
                         tosa::mul(x, 1.0507009873554805))),
     // log(1 + exp(x)) would overflow on one side, and lose its digits on the other.
     rule<"softplus">(tf::Softplus(x)
@@ -100,7 +96,8 @@ inline constexpr auto gradients = rule_table(
         >> tosa::mul(d, tosa::select(tosa::logical_and(tosa::greater(x, 0), tosa::greater(6, x)), 1, 0))),
     rule<"softplus-grad">(tf::SoftplusGrad(d, x) >> tosa::mul(d, tosa::sigmoid(x))).when(is_single(x)),
     rule<"softsign-grad">(tf::SoftsignGrad(d, x) >> divided(d, tf::Square(tosa::add(tosa::abs(x), 1))))
-        .when(is_single(x)));
+        .when(is_single(x))
+        .exact_if(Assumption::mid_range));
 
 /// TensorFlow clamps a count that TOSA would leave undefined.
 inline constexpr auto shift_count = phrase<"shift_count">(x, y)(

@@ -61,11 +61,11 @@ inline constexpr auto power_magnitude = phrase<"power_magnitude">(x, y)(
                      tosa::select(tosa::logical_or(tosa::equal(y, 0), tosa::equal(base, 1)), 1,
                                   tosa::exp(exponent)))));
 
-/// The factor that a negative `x` adds: 1 or -1 for a whole `y`, and else NaN, unless `x` is infinite.
+/// The factor that a negative `x` adds: 1 or -1 for a whole `y`, and else NaN, unless `x` is 0 or infinite.
 inline constexpr auto power_sign = phrase<"power_sign">(x, y)(
     tosa::select(tosa::equal(tosa::floor(y), y),
                  tosa::select(tosa::greater(tosa::mul(y, 0.5), tosa::floor(tosa::mul(y, 0.5))), -1, 1),
-                 tosa::select(tosa::equal(x, -infinity), 1, not_a_number)));
+                 tosa::select(tosa::equal(x, tosa::add(x, x)), 1, not_a_number)));
 
 inline constexpr auto powers = rule_table(
     rule<"small-power">(tf::Pow(x, constant(c))
@@ -74,7 +74,7 @@ inline constexpr auto powers = rule_table(
                if_else(n == 0, full_of(1), by_squaring(base, n))))
         .when(is_single(x) && same_shape(x, result)),
     rule<"pow">(tf::Pow(x, y)
-        >> tosa::mul(power_magnitude(x, y), tosa::select(tosa::greater(0, x), power_sign(x, y), 1)))
+        >> tosa::mul(power_magnitude(x, y), tosa::select(has_sign_bit(x), power_sign(x, y), 1)))
         .when(is_single(x)),
     // TOSA's product wraps as TensorFlow's does.
     rule<"integer-pow">(tf::Pow(x, y)

@@ -57,7 +57,8 @@ inline constexpr auto reductions = rule_table(
     rule<"prod">(tf::Prod(x, constant(axes))
         >> as_result(fold(y.from(x), axis.in(axes_of(x, axes)),
                           tosa::reduce_product(y, attr<"axis"> = axis))))
-        .when(has_elements(x) && is_single(x)),
+        .when(has_elements(x) && is_single(x))
+        .exact_if(Assumption::mid_range),
     // TOSA reduces only floats by product.
     rule<"integer-prod">(tf::Prod(x, constant(axes))
         >> as_result(fold(y.from(x), axis.in(axes_of(x, axes)),
@@ -88,11 +89,13 @@ inline constexpr auto reductions = rule_table(
         .exact_if(Assumption::no_overflow),
 
     rule<"l2-loss">(tf::L2Loss(x) >> tosa::mul(tf::Sum(squared(x), range_of(0, rank_of(x))), 0.5))
-        .when(is_single(x)),
+        .when(is_single(x))
+        .exact_if(Assumption::mid_range),
     // The logarithm of Softmax would be -infinity wherever that underflows.
     rule<"log-softmax">(tf::LogSoftmax(x)
         >> let(z = below_peak(x), tosa::sub(z, tosa::log(sum_last(tosa::exp(z))))))
-        .when(is_single(x)),
+        .when(is_single(x))
+        .exact_if(Assumption::unit_scale),
 
     rule<"arg-max">(tf::ArgMax(x, constant(axis)) >> first_largest(at_least_lowest(x), axis))
         .when(is_float(x)),

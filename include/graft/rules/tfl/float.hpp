@@ -68,10 +68,15 @@ inline constexpr auto rounded_progression =
 inline constexpr auto limited = phrase<"limited">(x, low, high)(
     if_else(is_float(x), clamped(x, low, high), tf::Minimum(tf::Maximum(x, low), high)));
 
+/// In each row, the logit that is largest once it is multiplied by `beta`.
+inline constexpr auto leading_logit = phrase<"leading_logit">(x, beta)(
+    if_else(beta < 0, tf::Min(x, -1, attr<"keep_dims"> = true), tf::Max(x, -1, attr<"keep_dims"> = true)));
+
+/// From 0 to 2. As `1 + tanh` or `1 + erf` it would cancel below zero.
 inline constexpr auto gelu_gate = phrase<"gelu_gate">(x, approximate)(
     if_else(approximate,
-            let(slope = tf::AddV2(tf::Mul(tf::Square(x), gelu_cubic * gelu_slope), gelu_slope),
-                tf::AddV2(tf::Tanh(tf::Mul(x, slope)), 1)),
+            let(slope = tf::AddV2(tf::Mul(tf::Square(x), 2 * gelu_cubic * gelu_slope), 2 * gelu_slope),
+                tf::Mul(tf::Sigmoid(tf::Mul(x, slope)), 2)),
             tf::Erfc(tf::Mul(x, -std::numbers::sqrt2 / 2))));
 
 inline constexpr auto activations = rule_table(
@@ -97,7 +102,8 @@ inline constexpr auto activations = rule_table(
     rule<"tfl-elu">(tfl::elu(x) >> tf::Elu(x)).when(!is_quantized(x)),
     rule<"tfl-gelu">(tfl::gelu(x, attr<"approximate"> = approximate)
         >> tf::Mul(tf::Mul(x, 0.5), gelu_gate(x, approximate)))
-        .when(!is_quantized(x)));
+        .when(!is_quantized(x))
+        .exact_if(Assumption::mid_range));
 
 inline constexpr auto arithmetic = rule_table(
     rule<"tfl-sums">(first_op(x, y, unfused) >> second_op(x, y))
@@ -164,14 +170,15 @@ inline constexpr auto reductions = rule_table(
     rule<"tfl-cumsum">(tfl::cumsum(x, axis) >> tf::Cumsum(x, axis, attrs_of(result))),
     // The peak goes first, as in TFLite: rounding the products of large logits would blur their differences.
     rule<"tfl-softmax">(tfl::softmax(x, attr<"beta"> = beta)
-        >> tf::Softmax(if_else(beta == 1.0, x,
-                               tf::Mul(tf::Sub(x, tf::Max(x, -1, attr<"keep_dims"> = true)), beta))))
-        .when(!is_quantized(x)),
+        >> tf::Softmax(if_else(beta == 1.0, x, tf::Mul(tf::Sub(x, leading_logit(x, beta)), beta))))
+        .when(!is_quantized(x))
+        .exact_if(Assumption::mid_range),
     rule<"tfl-log-softmax">(tfl::log_softmax(x) >> tf::LogSoftmax(x)).when(!is_quantized(x)),
     rule<"tfl-l2-normalization">(tfl::l2_normalization(x, unfused)
         >> let(length = tf::Sqrt(tf::Sum(tf::Square(x), -1, attr<"keep_dims"> = true)),
                tf::RealDiv(x, tf::Maximum(length, 1e-6))))
-        .when(!is_quantized(x)));
+        .when(!is_quantized(x))
+        .exact_if(Assumption::mid_range));
 
 inline constexpr auto a = record<"a", AxisLists>;
 

@@ -127,9 +127,9 @@ inline constexpr auto chains = rule_table(
         .when(dtype_of(result) != DType::i32 || dtype_of(y) == DType::i32)
         .if_exact(),
     rule<"chain-as-table">(
-        one_of(tosa::table, tosa::rescale, tosa::clamp, tosa::cast, tosa::maximum, tosa::minimum,
-               tosa::select)(
-            either(one_of(tosa::table, tosa::rescale)(many(xs)), elementwise(many(xs))), many(ys))
+        either(one_of(tosa::table, tosa::rescale, tosa::clamp, tosa::cast, tosa::maximum, tosa::minimum)(
+                   either(one_of(tosa::table, tosa::rescale)(many(_)), elementwise(many(_))), many(_)),
+               tosa::select(one_of(tosa::greater, tosa::greater_equal)(_, _), _, _))
         >> let(x = chain_source(result), tosa::table(x, on_every_byte(result, x))))
         .when(dtype_of(result) == DType::i8)
         .if_exact()

@@ -69,13 +69,15 @@ inline constexpr auto fusions = rule_table(
     rule<"fold-mul-into-weights">(
         tosa::mul(maybe_reshaped(dense_convolution(x, w, bias).as(y)).as(z), constant(c))
         >> as_result(like(y)(x, tosa::mul(w, lying_along(c, w, 0)), tosa::mul(bias, flattened(c)))))
-        .when(scale_is_fusible(y, z, c)),
+        .when(scale_is_fusible(y, z, c))
+        .exact_if(Assumption::mid_range),
     rule<"fold-mul-into-depthwise-weights">(
         tosa::mul(maybe_reshaped(depthwise_convolution(x, w, bias).as(y)).as(z), constant(c))
         >> let(rows = tosa::reshape(w, ints(size_of(w) / dim_of(y, -1), dim_of(y, -1))),
                as_result(like(y)(x, tosa::reshape(tosa::mul(rows, flattened(c)), shape_of(w)),
                                  tosa::mul(bias, flattened(c))))))
-        .when(scale_is_fusible(y, z, c)));
+        .when(scale_is_fusible(y, z, c))
+        .exact_if(Assumption::mid_range));
 // clang-format on
 
 }  // namespace graft::rules::detail

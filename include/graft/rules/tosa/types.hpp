@@ -9,9 +9,9 @@
 
 namespace graft::rules::detail {
 
-inline constexpr auto is_u8 = function<"is_u8">([](const Type& type) { return type.dtype() == DType::u8; });
+inline constexpr auto is_u8 = function<"is_u8">([](ElementKind kind) { return kind.dtype == DType::u8; });
 inline constexpr auto is_i32_or_i64 = function<"is_i32_or_i64">(
-    [](const Type& type) { return type.dtype() == DType::i32 || type.dtype() == DType::i64; });
+    [](ElementKind kind) { return kind.dtype == DType::i32 || kind.dtype == DType::i64; });
 
 /// Whether TOSA allows the elements of an op's first operand there.
 inline constexpr auto takes_its_input = function<"takes_its_input">(

@@ -12,7 +12,7 @@
 #include "graft/pattern/decomposed.hpp"
 #include "graft/pattern/evaluator.hpp"
 #include "graft/pattern/rule_set.hpp"
-#include "graft/verify/check/random.hpp"
+#include "graft/verify/check/steer.hpp"
 
 namespace graft::detail {
 
@@ -21,25 +21,32 @@ struct Example {
   Graph graph;
   Op root;
   Tensors inputs;
+  std::vector<std::optional<Range>> ranges;  // Of the inputs' elements, where a sampler gave one.
   /// Whether the rule is to see the root's result go into a step, as some only fire there.
   bool feeds_step = false;
+  /// Whether it has unknown sizes, or an element type that no sampler proposed. Few rules are written for
+  /// those.
+  bool is_unusual = false;
 };
 
 /// Throws an `Error` when a draw turns out not to be a valid graph.
 class Generator {
  public:
-  /// `ops` are those that a family may stand for.
-  Generator(const Rule& rule, std::span<const OpSpec* const> ops, Choices& choices, std::uint64_t data_seed,
-            bool moderate)
+  /// `ops` are those that a family may stand for. Alternatives that lead to `goal` are not left to chance.
+  Generator(const Rule& rule, const Clues& clues, std::span<const OpSpec* const> ops, Choices& choices,
+            std::uint64_t data_seed, const Node* goal = nullptr)
       : rule_(rule),
+        clues_(clues),
         ops_(ops),
+        goal_(goal),
         choices_(choices),
-        elements_(data_seed,
-                  static_cast<Flavour>(choices.between(0, static_cast<std::int64_t>(Flavour::extreme))),
-                  moderate),
+        steering_(clues, choices),
+        elements_(data_seed, static_cast<Flavour>(choices.decide(Decision::aside, 0, flavour_count - 1)),
+                  clues.assumed(), clues.numbers()),
         builder_(example_.graph),
         slots_(rule.slot_count()) {
     example_.feeds_step = data_seed % 4 == 0;
+    has_one_input_ = choices.one_in(8, Decision::aside);
   }
 
   Example run() && {
@@ -52,12 +59,17 @@ class Generator {
       // Rules may rely on later results being unused.
       const Values all = op.results();
       results.insert(results.end(), all.begin(),
-                     all.size() > 1 && choices_.one_in(2) ? all.begin() + 1 : all.end());
+                     all.size() > 1 && choices_.one_in(2, Decision::aside) ? all.begin() + 1 : all.end());
     }
-    if (!inner_.empty() && choices_.one_in(4)) {
+    if (!inner_.empty() && choices_.one_in(4, Decision::aside)) {
       results.push_back(pick(inner_));
     }
     builder_.set_results(results);
+    if (std::optional random = steering_.turned(Knob::unknown)) {
+      forget_sizes(*random);
+      example_.is_unusual = true;
+    }
+    example_.is_unusual = example_.is_unusual || steering_.has_changed_a_dtype();
     return std::move(example_);
   }
 
@@ -67,23 +79,47 @@ class Generator {
   /// Draws into a graph of its own, with these variables.
   Generator(Generator& outer, std::size_t slot_count)
       : rule_(outer.rule_),
+        clues_(outer.clues_),
         ops_(outer.ops_),
         choices_(outer.choices_),
+        steering_(outer.steering_),
         elements_(outer.elements_),
         builder_(example_.graph),
         slots_(slot_count) {}
 
   template <std::copyable T>
   T pick(const std::vector<T>& items) {
-    return items[static_cast<std::size_t>(choices_.between(0, std::ssize(items) - 1))];
+    return items[static_cast<std::size_t>(choices_.decide(Decision::option, 0, std::ssize(items) - 1))];
   }
 
   const Node& pick_child(const Node& node) {
     std::vector<const Node*> children;
     for (const Node& child : node) {
+      if (child.holds(goal_)) {
+        choices_.record(std::ssize(children));
+        return child;
+      }
       children.push_back(&child);
     }
     return *pick(children);
+  }
+
+  /// Samplers need sizes, so the graph is drawn with all of them. The inputs keep theirs.
+  void forget_sizes(SplitMix& random) const {
+    const std::int64_t spacing = random.between(1, 3);
+    for (const Value argument : example_.graph.main().arguments()) {
+      Shape sizes = argument.type().shape();
+      for (std::int64_t& size : sizes) {
+        size = random.one_in(spacing) ? dynamic : size;
+      }
+      argument.set_type(random.one_in(8) ? argument.type().without_shape() : argument.type().with(sizes));
+    }
+    for (const Op op : example_.graph.main().ops()) {
+      const Types types = op.spec().is_declared() ? infer_results(op) : Types();
+      for (std::size_t i = 0; i < types.size(); ++i) {
+        op.result(i).set_type(types[i]);
+      }
+    }
   }
 
   Op root_op(const Node& node) {
@@ -109,8 +145,8 @@ class Generator {
     if (std::ranges::none_of(rule_.nodes(), is_test) || choices_.one_in(4)) {
       return std::nullopt;
     }
-    Shape shape(static_cast<std::size_t>(choices_.between(0, 4)));
-    std::generate(shape.begin(), shape.end(), [this] { return choices_.between(1, 4); });
+    Shape shape(static_cast<std::size_t>(choices_.decide(Decision::number, 0, 4)));
+    std::generate(shape.begin(), shape.end(), [this] { return choices_.decide(Decision::number, 1, 4); });
     return Type(DType::complex64, std::move(shape));
   }
 
@@ -166,21 +202,47 @@ class Generator {
     if (proposal.elements) {
       return *proposal.elements;
     }
-    const bool uniform = choices_.one_in(5) && proposal.type.size() > 0;
+    const bool uniform = choices_.one_in(5, Decision::aside) && proposal.type.size() > 0;
     const Tensor elements = elements_.draw(proposal.type, proposal.range);
+    const DType dtype = proposal.type.dtype();
+    const std::optional<double> number = steering_.number(dtype);
+    if (number && (!proposal.range || (proposal.range->low <= *number && *number <= proposal.range->high))) {
+      return Tensor::splat(proposal.type,
+                           dtypes::floats.contains(dtype) ? elements_.as_assumed(*number, dtype) : *number);
+    }
     return uniform ? elements.repeated(elements.shape()) : elements;
   }
 
   /// An operand that the pattern leaves open is mostly an input, and sometimes a constant.
   Value make_leaf(const Proposal& proposal, std::string_view name) {
-    if (proposal.elements || choices_.one_in(6)) {
+    if (proposal.elements || choices_.one_in(6, Decision::aside) ||
+        (has_one_input_ && !example_.inputs.empty())) {
       return builder_.constant(draw_elements(proposal));
     }
+    if (const Value twin = twin_for(proposal)) {
+      return twin;
+    }
     example_.inputs.push_back(elements_.draw(proposal.type, proposal.range));
+    example_.ranges.push_back(proposal.range);
     // The items of a list, and the calls of a phrase, share their variables' names.
     const bool is_named = !name.empty() && names_.find(name) == names_.size();
     names_.push_back(name);
     return builder_.argument(proposal.type, is_named ? str(name) : str("in", example_.inputs.size()));
+  }
+
+  /// A value that is there already, to serve as this operand too.
+  Value twin_for(const Proposal& proposal) {
+    Values alike = inner_;
+    const Values arguments = example_.graph.main().arguments();
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      if (!example_.ranges[i]) {
+        alike.push_back(arguments[i]);
+      }
+    }
+    std::erase_if(alike,
+                  [&](Value value) { return proposal.range || value.dtype() != proposal.type.dtype(); });
+    std::optional random = alike.empty() ? std::nullopt : steering_.turned(Knob::twin);
+    return random ? random->pick_from(alike) : Value();
   }
 
   Value inner_result(const Node& node, std::int64_t index, const Type& wanted) {
@@ -235,8 +297,11 @@ class Generator {
   Op make_op(const Node& node, const Type* wanted);
 
   const Rule& rule_;
+  const Clues& clues_;
   std::span<const OpSpec* const> ops_;
+  const Node* goal_ = nullptr;
   Choices& choices_;
+  Steering steering_;
   ElementSource elements_;
   Example example_;
   Builder builder_;
@@ -244,6 +309,7 @@ class Generator {
   Values inner_;
   Table<std::string_view> names_;
   const OpSpec* last_member_ = nullptr;
+  bool has_one_input_ = false;  // As a layer with its weights has.
 };
 
 /// Stands between one op's sampler and its pattern.
@@ -277,36 +343,57 @@ class Generator::OpSampler final : public Sampler {
   }
 
   std::int64_t integer(std::int64_t low, std::int64_t high) override {
-    return generator_.choices_.between(low, high);
+    return decide(Decision::number, low, high);
+  }
+
+  std::int64_t decide(Decision what, std::int64_t low, std::int64_t high) override {
+    return generator_.choices_.decide(what, low, high);
   }
 
   Type operand(std::size_t i, const Type& proposed, std::optional<Range> range = {}) override {
-    return i < positions_.size() ? fill(i, {proposed, range, {}}).type() : proposed;
+    if (i >= positions_.size()) {
+      return proposed;
+    }
+    const Type steered = positions_[i].value ? proposed : generator_.steering_.type(proposed);
+    const Type got = fill(i, {steered, range, {}}).type();
+    // A sampler may index or divide by what it is told, so it is not told of fewer axes or of an empty one.
+    const bool is_less = steered != proposed && (steered.rank() < proposed.rank() || steered.size() == 0);
+    return is_less ? proposed : got;
   }
 
   Tensor constant(std::size_t i, const Tensor& proposed) override {
-    const Tensor* got =
-        i < positions_.size() ? fill(i, {proposed.type(), {}, proposed}).constant() : &proposed;
+    if (i >= positions_.size()) {
+      return proposed;
+    }
+    // A sampler may know more of such a constant than inference checks, so it is left alone if it can be.
+    const bool is_of_interest = std::ranges::any_of(positions_[i].pattern->subtree(), [&](const Node& node) {
+      return node.form == Form::constant || generator_.clues_.is_tested(node);
+    });
+    const Tensor elements = is_of_interest ? generator_.steering_.constant(proposed) : proposed;
+    const Tensor* got = fill(i, {elements.type(), {}, elements}).constant();
     require(got != nullptr, "the pattern has no constant there");
-    return *got;
+    return *got == elements ? proposed : *got;
   }
 
   std::size_t list_length(std::size_t proposed) override {
     if (spec_.variadic) {
-      lay_out(proposed + spec_.fixed_operands);
+      lay_out(generator_.steering_.length(proposed) + spec_.fixed_operands);
     }
     require(positions_.size() >= spec_.fixed_operands, "the pattern has too few operands");
     return positions_.size() - spec_.fixed_operands;
   }
 
   Attribute attribute(std::string_view name, Attribute proposed) override {
-    if (const Node* pattern = pattern_.find_attribute(name)) {
-      proposed = generator_.make_attribute(*pattern, proposed);
-    } else if (const Attribute* model = attribute_to_repeat(name)) {
-      proposed = *model;
-    }
-    draft_.attributes.push_back({name, proposed});
-    return proposed;
+    const Node* pattern = pattern_.find_attribute(name);
+    const bool is_open =
+        pattern == nullptr || (pattern->form != Form::literal && pattern->form != Form::ints);
+    const Attribute steered = is_open ? generator_.steering_.attribute(proposed) : proposed;
+    const Attribute* model = pattern == nullptr ? attribute_to_repeat(name) : nullptr;
+    const Attribute got = pattern != nullptr ? generator_.make_attribute(*pattern, steered)
+                                             : (model != nullptr ? *model : steered);
+    draft_.attributes.push_back({name, got});
+    // Nor is it told of a number that was steered. Inference sees whether that fits the rest.
+    return got == steered ? proposed : got;
   }
 
   [[nodiscard]] bool is_free(std::size_t i) const override {

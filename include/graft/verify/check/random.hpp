@@ -1,13 +1,13 @@
-// The randomness behind `check`: choices that can be replayed in simpler form, and awkward numbers.
+// The randomness behind `check`: choices that can be replayed, varied and simplified.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <limits>
+#include <map>
 #include <optional>
+#include <ranges>
 #include <utility>
+#include <vector>
 
-#include "graft/ir/complex.hpp"
 #include "graft/ir/sampler.hpp"
 
 namespace graft::detail {
@@ -30,6 +30,12 @@ class SplitMix {
     return low + ((high - low) * 0x1p-53 * static_cast<double>(next() >> 11U));
   }
 
+  bool one_in(std::int64_t n) { return between(1, n) == n; }
+
+  template <std::ranges::random_access_range Items>
+  auto& pick_from(Items& items) {
+    return items.begin()[between(0, std::ssize(items) - 1)];
+  }
   template <std::copyable T>
   T pick(std::initializer_list<T> choices) {
     return choices.begin()[between(0, std::ssize(choices) - 1)];
@@ -39,101 +45,64 @@ class SplitMix {
   std::uint64_t state_;
 };
 
+/// A place where a draw can be steered away from what a sampler proposes.
+enum class Knob : std::uint8_t { dtype, rank, size, length, number, quantization, twin, unknown };
+
+/// How a knob is turned.
+struct Turn {
+  enum class Reach : std::uint8_t { usual, vast, vast_or_empty };
+
+  std::uint64_t seed;
+  Reach reach = Reach::usual;  // Of sizes.
+};
+
 /// The decisions that shape one graph. Replaying them with smaller numbers gives a smaller graph of the
-/// same kind, so shrinking needs to know nothing about ops.
+/// same kind, so neither shrinking nor searching needs to know anything about ops.
+struct Script {
+  static constexpr std::int64_t anew = -1;
+
+  Ints choices{};                       // Each counted from its least value, or `anew`.
+  std::vector<Knob> knobs{};            // All that the draw met.
+  std::map<std::size_t, Turn> turns{};  // By their place among those.
+};
+
 class Choices {
  public:
   explicit Choices(std::uint64_t seed) : random_(seed) {}
-  explicit Choices(Ints script) : script_(std::move(script)) {}
+  /// What the script leaves open is random with a seed, and else the least.
+  explicit Choices(Script script, std::optional<std::uint64_t> seed = {})
+      : random_(seed), given_(std::move(script)) {}
+  Choices(const Choices&) = delete;
+  Choices& operator=(const Choices&) = delete;
+  virtual ~Choices() = default;
 
-  std::int64_t between(std::int64_t low, std::int64_t high) {
+  virtual std::int64_t decide(Decision /*what*/, std::int64_t low, std::int64_t high) {
     require(low <= high, "there is no integer from ", low, " to ", high);
-    const std::int64_t scripted = taken_.size() < script_.size() ? script_[taken_.size()] : 0;
-    taken_.push_back(random_ ? random_->between(0, high - low) : std::min(scripted, high - low));
-    return low + taken_.back();
+    const std::size_t at = taken_.choices.size();
+    const std::int64_t given = at < given_.choices.size() ? given_.choices[at] : Script::anew;
+    const bool is_random = given == Script::anew && random_;
+    return low + record(is_random ? random_->between(0, high - low)
+                                  : std::clamp<std::int64_t>(given, 0, high - low));
   }
-  bool one_in(std::int64_t n) { return between(1, n) == n; }
 
-  [[nodiscard]] const Ints& taken() const { return taken_; }
+  bool one_in(std::int64_t n, Decision what = Decision::chance) { return decide(what, 1, n) == n; }
+
+  /// For a choice that is not left to chance.
+  std::int64_t record(std::int64_t choice) { return taken_.choices.emplace_back(choice); }
+
+  /// Null unless the script turns the next knob.
+  const Turn* turn(Knob knob) {
+    const auto found = given_.turns.find(taken_.knobs.size());
+    taken_.knobs.push_back(knob);
+    return found == given_.turns.end() ? nullptr : &taken_.turns.insert(*found).first->second;
+  }
+
+  [[nodiscard]] const Script& taken() const { return taken_; }
 
  private:
   std::optional<SplitMix> random_;
-  Ints script_;
-  Ints taken_;
-};
-
-/// What the elements of one trial are like. Mixing all kinds at once would let a NaN or a huge number
-/// hide every other fault.
-enum class Flavour : std::uint8_t { plain, ties, special, extreme };
-
-class ElementSource {
- public:
-  /// With `moderate`, the only awkward floats are a little past the bounds of Relu6.
-  ElementSource(std::uint64_t seed, Flavour flavour, bool moderate)
-      : random_(seed), flavour_(flavour), moderate_(moderate), spacing_(random_.pick({8, 4, 4, 2, 1})) {}
-
-  Tensor draw(const Type& type, std::optional<Range> range) {
-    if (type.dtype() == DType::complex64) {
-      return from_pairs(draw(as_pairs(type), range));
-    }
-    const auto count = static_cast<std::size_t>(type.size());
-    if (dtypes::floats.contains(type.dtype())) {
-      std::vector<double> elements(count);
-      std::generate(elements.begin(), elements.end(),
-                    [&] { return range ? random_.uniform(range->low, range->high) : real(type.dtype()); });
-      return Tensor::of(type.shape(), elements).cast(type.dtype());
-    }
-    if (!range && type.is_quantized() && flavour_ != Flavour::ties) {
-      range = Range{-128, 127};
-    }
-    Ints elements(count);
-    std::generate(elements.begin(), elements.end(), [&] {
-      return range ? random_.between(std::llround(range->low), std::llround(range->high))
-                   : integer(type.dtype());
-    });
-    return Tensor::of(type.shape(), elements).cast(type.dtype()).with(type.quantization());
-  }
-
- private:
-  bool is_awkward() { return flavour_ >= Flavour::special && random_.between(1, spacing_) == 1; }
-
-  double real(DType dtype) {
-    constexpr double infinite = std::numeric_limits<double>::infinity();
-    if (!is_awkward()) {
-      return flavour_ == Flavour::ties ? static_cast<double>(random_.between(-6, 6)) / 2
-                                       : random_.uniform(-3, 3);
-    }
-    if (moderate_) {
-      return random_.uniform(-8, 8);
-    }
-    if (flavour_ == Flavour::special) {
-      return random_.pick({std::numeric_limits<double>::quiet_NaN(), infinite, -infinite, 0.0});
-    }
-    // Enough to overflow `exp` and to use up the mantissa, while a product of a few still fits.
-    if (dtype == DType::f16) {
-      return random_.pick({20.0, -19.0, 0x1p-7, 0.5 - 0x1p-12});
-    }
-    return random_.pick({200.0, -190.0, 0x1p23 + 1, random_.uniform(-4e6, -1e6), 1e-6, 0.5 - 0x1p-25});
-  }
-
-  std::int64_t integer(DType dtype) {
-    if (dtype == DType::boolean) {
-      return random_.between(0, 1);
-    }
-    if (!is_awkward()) {
-      const std::int64_t most = flavour_ == Flavour::ties ? 2 : 9;
-      return random_.between(dtype == DType::u8 ? 0 : -most, most);
-    }
-    // Narrower types keep the low bits of these.
-    const std::int64_t largest = std::numeric_limits<std::int64_t>::max() >> (64 - (8 * byte_width(dtype)));
-    return random_.pick<std::int64_t>({largest, -largest - 1, -largest, -1, 0, 46341, -65536, 16777217});
-  }
-
-  SplitMix random_;
-  Flavour flavour_;
-  bool moderate_;
-  /// One element in this many is awkward. Some faults need one among plain numbers, and some need several.
-  std::int64_t spacing_;
+  Script given_;
+  Script taken_;
 };
 
 }  // namespace graft::detail

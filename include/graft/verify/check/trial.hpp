@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "graft/ir/dump.hpp"
 #include "graft/kernels/interpreter.hpp"
 #include "graft/pattern/declare.hpp"
 #include "graft/rewrite/apply.hpp"
@@ -30,27 +31,42 @@ inline Type infer_step(const Signature& op) { return op.type(0); }
 /// A user for guards to find. It is dead code, and never runs.
 inline constexpr auto dead_step = declare<"check.step">(operands<"x">, Trait::steps, infer_step);
 
+/// About the time that a run takes, counted in elements.
+inline std::int64_t work_of(const Graph& graph) {
+  constexpr std::int64_t for_an_op = 300;
+  std::int64_t work = 0;
+  for_each_op(graph, [&](Op op) {
+    for (std::size_t i = 0; i < op.result_count(); ++i) {
+      work += for_an_op + op.result(i).type().size();
+    }
+  });
+  return work;
+}
+
 class Trial {
  public:
-  Trial(const Rule& rule, const Kernels& kernels) : rule_(rule), kernels_(kernels), interpreter_(kernels) {}
+  Trial(const Rule& rule, const Kernels& kernels)
+      : rule_(rule), kernels_(kernels), interpreter_(kernels, 1) {}
 
   /// The example's graph after one firing at its root, or else why there is none.
-  [[nodiscard]] std::optional<Graph> rewritten(const Example& example, Outcome& outcome) const {
+  [[nodiscard]] std::optional<Graph> rewritten(const Example& example, Outcome& outcome,
+                                               MissListener* listener = nullptr) const {
     Graph graph = example.graph.clone();
     const Op root(graph.main().storage(), example.root.id());
     if (example.feeds_step && root.result_count() > 0 && dtypes::floats.contains(root.result().dtype())) {
       Builder builder(graph);
       dead_step(builder, root.result());
     }
-    Applier applier(graph, &kernels_);
+    Applier applier(graph, &kernels_, listener);
     const bool fired = applier.apply(rule_, 0, root, [](const Firing& firing) {
       for (std::size_t i = 0; i < firing.replaced.size(); ++i) {
         firing.replaced[i].replace_uses(firing.replacements[i]);
       }
       return true;
     });
+    // A driver rolls back what is ill-typed, which does no harm where the rule was never meant to fire.
     if (const std::optional<Error>& refusal = applier.refusal();
-        refusal && refusal->kind() == Error::Kind::invalid) {
+        refusal && refusal->kind() == Error::Kind::invalid && !example.is_unusual) {
       outcome = {Outcome::Kind::wrong, "it matches, but " + refusal->cause()};
       return std::nullopt;
     }
@@ -65,6 +81,11 @@ class Trial {
   Outcome run(const Example& example) {
     Outcome outcome{};
     const std::optional<Graph> after = rewritten(example, outcome);
+    return judge(example, after, outcome);
+  }
+
+  /// Compares the example with what `rewritten` gave.
+  Outcome judge(const Example& example, const std::optional<Graph>& after, const Outcome& outcome) {
     if (!after && outcome.kind != Outcome::Kind::wrong) {
       return outcome;
     }
@@ -73,7 +94,7 @@ class Trial {
         return {Outcome::Kind::no_kernel, str("there is no kernel for ", op.name())};
       }
     }
-    Conditions conditions;
+    Conditions conditions{assumed_by(rule_.options())};
     Tensors expected;
     try {
       expected = run_source(example, conditions);
@@ -86,14 +107,16 @@ class Trial {
       return outcome;
     }
     const bool wrapped = interpreter_.wrapped;
-    if ((assumes(Assumption::no_overflow) && wrapped) ||
-        ((assumes(Assumption::finite) || assumes(Assumption::moderate)) && !conditions.finite)) {
+    if ((covers(conditions.assumed, Assumption::no_overflow) && wrapped) || !conditions.are_as_assumed()) {
       return {Outcome::Kind::skipped, "the data breaks what the rule assumes"};
     }
     try {
       Tolerance tolerance(example.graph, example.inputs, kernels_, conditions);
       interpreter_.reset_variables();
-      return compare(expected, interpreter_.run(*after, example.inputs), tolerance);
+      const Outcome compared = compare(expected, interpreter_.run(*after, example.inputs), tolerance);
+      return compared.kind == Outcome::Kind::wrong && tolerance.is_at_the_brink()
+                 ? Outcome{Outcome::Kind::skipped, "a sum overflows in one order, and not in another"}
+                 : compared;
     } catch (const Error& error) {
       // TOSA promises nothing where the source wraps. An overflow that the rule brought in is a fault.
       return wrapped && error.kind() == Error::Kind::overflow
@@ -102,8 +125,20 @@ class Trial {
     }
   }
 
-  [[nodiscard]] bool assumes(Assumption assumption) const {
-    return covers(rule_.options().assumed | rule_.options().exact_if, assumption);
+  /// Both graphs and the inputs, for a report.
+  [[nodiscard]] std::string show(const Example& example) const {
+    std::string out = "before:\n" + dump(example.graph.main(), "  ");
+    Outcome unused{};
+    if (const std::optional<Graph> after = rewritten(example, unused)) {
+      out += str("after:\n", dump(after->main(), "  "), example.inputs.empty() ? "" : "inputs:\n");
+      const Values arguments = example.graph.main().arguments();
+      for (std::size_t k = 0; k < arguments.size(); ++k) {
+        const Type& type = arguments[k].type();
+        out += str("  %", arguments[k].op().location().node, type.is_static() ? "" : str(" : ", type), " = ",
+                   example.inputs[k], '\n');
+      }
+    }
+    return out;
   }
 
  private:
@@ -118,8 +153,8 @@ class Trial {
   Tensors run_source(const Example& example, Conditions& conditions) {
     interpreter_.wrapped = false;
     interpreter_.reset_variables();
-    interpreter_.on_result = [&](Value /*value*/, const Tensor& tensor) {
-      conditions.note(as_pairs(tensor));
+    interpreter_.on_result = [&](Value value, const Tensor& tensor) {
+      conditions.note(value, as_pairs(tensor));
     };
     Tensors results = interpreter_.run(example.graph, example.inputs);
     interpreter_.on_result = nullptr;
@@ -127,7 +162,7 @@ class Trial {
   }
 
   static std::optional<std::string> difference(const Tensor& expected, const Tensor& actual, std::size_t k,
-                                               Tolerance& tolerance) {
+                                               Tolerance& tolerance, bool is_complex = false) {
     if (expected.type() != actual.type()) {
       return "has another type";
     }
@@ -135,13 +170,18 @@ class Trial {
       return std::nullopt;
     }
     if (expected.dtype() == DType::complex64) {
-      return difference(as_pairs(expected), as_pairs(actual), k, tolerance);
+      return difference(as_pairs(expected), as_pairs(actual), k, tolerance, true);
     }
     const bool is_float = dtypes::floats.contains(expected.dtype());
     for (std::int64_t at = 0; at < expected.size(); ++at) {
-      if (is_float ? !tolerance.allows(expected.at<double>(at), actual.at<double>(at), k, at)
+      if (is_float ? !tolerance.allows(expected.at<double>(at), actual.at<double>(at), k, at,
+                                       is_complex ? expected.at<double>(at ^ 1) : 0)
                    : expected.at<std::int64_t>(at) != actual.at<std::int64_t>(at)) {
-        return str("differs at element ", at);
+        constexpr std::int64_t shown = 24;
+        return str("differs at element ", at,
+                   at < shown ? ""
+                              : str(", which is ", element_text(actual, at), " and not ",
+                                    element_text(expected, at)));
       }
     }
     return std::nullopt;

@@ -46,6 +46,7 @@ class Subject {
   Subject(const Rule& rule, const Kernels& kernels, std::span<const OpSpec* const> ops, std::uint64_t seed,
           std::size_t trials)
       : rule_(rule),
+        clues_(rule),
         ops_(ops),
         seed_(seed ^ hash_name(rule.name())),
         trials_(trials),
@@ -101,8 +102,7 @@ class Subject {
   [[nodiscard]] std::optional<Example> draw_one(SplitMix& seeds) const {
     try {
       Choices choices(seeds.next());
-      Example example =
-          Generator(rule_, ops_, choices, seeds.next(), trial_.assumes(Assumption::moderate)).run();
+      Example example = Generator(rule_, clues_, ops_, choices, seeds.next()).run();
       if (std::exchange(example.feeds_step, false) && !matches(example)) {
         add_step(example, choices.one_in(2));
       }
@@ -126,6 +126,7 @@ class Subject {
   }
 
   const Rule& rule_;
+  Clues clues_;
   std::span<const OpSpec* const> ops_;
   std::uint64_t seed_;
   std::size_t trials_;

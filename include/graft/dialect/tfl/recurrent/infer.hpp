@@ -111,7 +111,7 @@ inline Shape check_layer(const Signature& op, const Layer& layer) {
 }
 
 inline Type output_type(const Signature& op, Shape shape) {
-  const Type type = op.type(0).with(std::move(shape));
+  Type type = op.type(0).with(std::move(shape));
   if (!type.is_quantized()) {
     return type;
   }

@@ -106,8 +106,13 @@ inline constexpr auto rsqrt_table = function<"rsqrt_table">([](Value from, Value
 /// `x * gate`, where the gate rises from 0 at -3 to 1 at 3. TFLite computes both in 16 bits.
 inline constexpr auto hard_swish_table = function<"hard_swish_table">([](Value from, Value to) {
   const float fine_scale = scale(from) / 128;
-  const Factor to_result = Factor::of(fine_scale / scale(to));
-  const Factor to_gate = Factor::of(fine_scale / (3.0F / 32768)).reaching(0);
+  // A factor too small for TFLite is zero, with no shift to round by.
+  const auto factor_of = [](float real) {
+    const Factor factor = Factor::of(real);
+    return factor.multiplier == 0 ? Factor{0, 31} : factor;
+  };
+  const Factor to_result = factor_of(fine_scale / scale(to));
+  const Factor to_gate = factor_of(fine_scale / (3.0F / 32768)).reaching(0);
   if (to_result.shift < 31) {
     decline("TFLite has no hard swish whose result has steps 128 times finer than its input");
   }

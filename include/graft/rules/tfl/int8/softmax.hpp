@@ -69,7 +69,9 @@ inline constexpr auto has_levels = function<"has_levels">([](Value v, Int steps,
 inline constexpr double int16_range = 65535;
 
 inline constexpr auto decay_factor = function<"decay_factor">([](Value logits, double beta) {
-  require(beta >= 0, "TFLite has no softmax with a negative beta");
+  if (beta < 0) {
+    decline("TFLite has no softmax with a negative beta");
+  }
   return listed(Factor::of(scale(logits) * static_cast<float>(beta) / (10 / int16_range)));
 });
 
