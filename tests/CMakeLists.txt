@@ -50,6 +50,8 @@ add_test(NAME rules_lint COMMAND graft rules --lint)
 # The recorded cases, through MLIR's validator and compiler as well as graft's own kernels. Debian's NumPy
 # belongs to /usr/bin/python3, whichever Python comes first on the path.
 find_program(GRAFT_PYTHON python3 HINTS /usr/bin REQUIRED)
+add_test(NAME rules_prove COMMAND ${GRAFT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/docs/evidence.py $<TARGET_FILE:graft>)
+set_tests_properties(rules_check rules_prove PROPERTIES PROCESSORS 2)
 foreach(group seed edge reported more rewrite control)
   add_test(NAME conformance_${group} COMMAND ${GRAFT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check.py
                                              $<TARGET_FILE:graft> ${group}/*)
@@ -96,7 +98,8 @@ if(GRAFT_IREE)
   add_judged_test(iree iree control/* reported/* edge/Mul* seed/*-7 seed/Pad* seed/StridedSlice-10)
 endif()
 # Tests with this label are too slow without optimisation, so the sanitizer build leaves them out.
-set_tests_properties(rules_check rules_lint rules_op_table_test PROPERTIES LABELS optimised)
+set_tests_properties(rules_check rules_lint rules_prove rules_op_table_test verify_check_test verify_steering_test
+                     verify_meanings_test PROPERTIES LABELS optimised)
 # This one stands in for rules_check there, so the release build leaves it out.
 set_tests_properties(rules_check_all_test PROPERTIES LABELS abridged COST 100)
 

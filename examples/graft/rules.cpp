@@ -100,7 +100,7 @@ void check_rules(const Options& options) {
       chosen, all_kernels(options), check_options(options),
       [&](std::size_t done) { progress.show(graft::str(done, " of ", chosen.size(), " rules")); });
   for (const std::string& line : result.passes) {
-    print(line + '\n');
+    report("note", line);
   }
   print(to_string(result) + '\n');
   graft::require(static_cast<bool>(result), "a rule failed its check");

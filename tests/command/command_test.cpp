@@ -180,6 +180,20 @@ TEST_CASE_FIXTURE(Folder, "rules lists and checks the rules") {
   const Outcome checked = graft("rules --check sub relu --trials 7 --seed 5");
   CHECK(checked.status == 0);
   CHECK(checked.out == "2 rules checked, 0 failed, 14 trials compared\n");
+  CHECK(checked.err == Contains("note: rule 'relu' passed 7 random and "));
+  CHECK(graft("rules --check sub --trials 7 --type 3x77xi16 --number 9").err == Contains("i16"));
+  refuses("rules --check sub --type 3x77", 2, {"--type '3x77' is not sizes and an element type"});
+}
+
+TEST_CASE_FIXTURE(Folder, "rules proves the rules, and exits with 1 on a refutation") {
+  const Outcome proved = graft("rules --prove logical-not,tfl-rank,tfl-cumsum --trials 2 --timeout 0");
+  CHECK(proved.status == 0);
+  CHECK(proved.out == Contains("logical-not: proved: every input in 1 case\n"));
+  CHECK(proved.out == Contains("\n1 proved, 1 bounded, 1 tested\n"));
+  write("wrong.rules", "rule<\"wrong\">(tf::LogicalNot(x) >> x);");
+  const Outcome refuted = graft("rules --prove --rules-file wrong.rules");
+  CHECK(refuted.status == 1);
+  CHECK(refuted.out == Contains("wrong: refuted: result 0 differs"));
 }
 
 TEST_CASE_FIXTURE(Folder, "rules lints the named rules and groups") {
@@ -190,9 +204,10 @@ TEST_CASE_FIXTURE(Folder, "rules lints the named rules and groups") {
 
 TEST_CASE_FIXTURE(Folder, "the page of rules is up to date") {
   const graft::MappedFile page(GRAFT_SOURCE_DIR "/docs/rules.md");
-  const bool is_fresh = graft("rules --markdown").out == std::string(page.text()).c_str();
-  CHECK_MESSAGE(is_fresh, "regenerate it with: " GRAFT_COMMAND " rules --markdown > " GRAFT_SOURCE_DIR
-                          "/docs/rules.md");
+  // tests/docs/evidence.py checks the rest.
+  const std::string listing(page.text().substr(0, page.text().find("\n## Evidence\n")));
+  const bool is_fresh = graft("rules --markdown").out == listing.c_str();
+  CHECK_MESSAGE(is_fresh, "regenerate it with: python3 tests/docs/evidence.py " GRAFT_COMMAND " --update");
 }
 
 TEST_CASE_FIXTURE(Folder, "a shape may be written as Python prints it") {

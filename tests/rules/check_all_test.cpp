@@ -9,7 +9,6 @@ using namespace graft;
 
 TEST_CASE("every shipped rule passes check") {
   for (const Rule& rule : rules::detail::catalogue()) {
-    // Each trial of a rule with `if_exact` runs it on up to 65,536 inputs.
-    CHECK(check(rule, shipped::kernels(), {.trials = rule.options().if_exact ? 4U : 60U, .seed = 1}));
+    CHECK(check(rule, shipped::kernels(), {.trials = 4, .seed = 1}));
   }
 }

@@ -208,9 +208,9 @@ TEST_CASE("a counterexample is tiny, and has its inputs and its seed") {
 }
 
 TEST_CASE("a rule that fires too rarely fails, with the commonest reason") {
-  const std::string guarded = report(rule<"never">(tf::Neg(x) >> x).when(rank_of(x) > 9));
+  const std::string guarded = report(rule<"never">(tf::Neg(x) >> x).when(rank_of(x) > 99));
   contains(guarded, "rule 'never' fires too rarely");
-  contains(guarded, "the guard rank_of(x) > 9 does not hold");
+  contains(guarded, "the guard rank_of(x) > 99 does not hold");
   contains(
       report(rule<"shy">(tf::Neg(x) >> [](Builder& /*b*/, auto /*m*/) -> Value { decline("not today"); })),
       "it declines: not today");

@@ -267,3 +267,24 @@ TEST_CASE("a host's op declares its indices, or only names them") {
   CHECK(range([](Builder& b, Value x) { return look_up(b, zeros(b, {12, 30}), x); }) == std::pair(0.0, 11.0));
   CHECK(range([](Builder& b, Value x) { return mark(b, x, 12); }) == std::pair(0.0, 11.0));
 }
+
+TEST_CASE("a difference that the source's own rounding explains is forgiven, and a larger one is not") {
+  // Adding 4096 rounds to 2^-11, which is five times the tolerance.
+  const auto shifted = [](float up, float down) {
+    return graph_of(floats, [=](Builder& b, Value x) {
+      const auto number = [&](float value) { return b.constant(Tensor::of<float>({}, {value})); };
+      return tf::Sub(b, tf::AddV2(b, x, number(up)), number(down));
+    });
+  };
+  const Graph source = shifted(4096, 4096);
+  const Tensors inputs = draw_inputs(source, 0);
+  const Verification exact = verify(source, shifted(0, 0), shipped::kernels(), inputs);
+  CHECK(exact.agrees());
+  CHECK(exact.warnings.size() == 1);
+  CHECK(verify(source, shifted(0.002F, 0), shipped::kernels(), inputs).differs());
+  // A tolerance that is given is meant, and a source without such noise forgives nothing.
+  CHECK(verify(source, shifted(0, 0), shipped::kernels(), inputs, 1e-4).differs());
+  CHECK(verify(shifted(0, 0), source, shipped::kernels(), inputs).differs());
+  // Nor does one that is mostly noise.
+  CHECK(verify(shifted(0x1p22F, 0x1p22F), shifted(0, 0), shipped::kernels(), inputs).differs());
+}

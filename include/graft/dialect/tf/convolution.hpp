@@ -171,8 +171,8 @@ void sample_conv3d(Sampler& draw) {
   Shape filter = draw.integers(5, 1, 3);
   filter[4] *= groups;
   const bool is_padded = draw.attr<Text>("padding", draw.pick({"SAME", "VALID"})) == "SAME";
-  const Ints strides = draw.attr<Ints>("strides", arrange(1, 3, 1));
-  const Ints dilations = draw.attr<Ints>("dilations", arrange(1, draw.one_in(3) ? 2 : 1, 1));
+  const Ints strides = all_positive(draw.attr<Ints>("strides", arrange(1, 3, 1)), 5);
+  const Ints dilations = all_positive(draw.attr<Ints>("dilations", arrange(1, draw.one_in(3) ? 2 : 1, 1)), 5);
   Shape volume = arrange(draw.integer(1, 2), 4, groups * filter[3]);
   Shape forward = volume;
   forward[channels_first ? 1 : 4] = filter[4];

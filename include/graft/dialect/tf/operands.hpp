@@ -171,6 +171,13 @@ inline Ints draw_ints(Sampler& draw, std::size_t i, const Ints& proposed) {
   return draw.ints(i, proposed, draw.one_in(4) ? DType::i64 : DType::i32);
 }
 
+/// For a list that a sampler divides by. A pattern may have put anything there.
+inline Ints all_positive(Ints list, std::size_t length) {
+  require(list.size() == length && std::ranges::all_of(list, [](std::int64_t item) { return item > 0; }),
+          list, " are not ", length, " positive numbers");
+  return list;
+}
+
 /// The axis as it is, or counted from the back.
 inline std::int64_t either_sign(Sampler& draw, std::int64_t axis, std::int64_t rank) {
   return draw.one_in(3) ? axis - rank : axis;

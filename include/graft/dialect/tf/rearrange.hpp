@@ -163,7 +163,8 @@ Type infer_batched_blocks(const Signature& op) {
 }
 
 inline Ints draw_block(Sampler& draw) {
-  return draw_ints(draw, 1, draw.integers(draw.pick({1, 1, 2, 2, 3}), 1, 3));
+  const Ints block = draw_ints(draw, 1, draw.integers(draw.pick({1, 1, 2, 2, 3}), 1, 3));
+  return all_positive(block, block.size());
 }
 
 inline void sample_space_to_batch(Sampler& draw) {

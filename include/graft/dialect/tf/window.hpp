@@ -133,9 +133,7 @@ inline Type draw_image(Sampler& draw, const ImageFormat& format, DTypes allowed)
 inline Ints draw_spatial_list(Sampler& draw, std::string_view name, const ImageFormat& format,
                               std::int64_t most) {
   const Ints entries = draw.integers(2, 1, most);
-  Ints list = draw.attr<Ints>(name, format.arrange(1, entries[0], entries[1], 1));
-  require(list.size() == 4, "the list has an entry for each axis");
-  return list;
+  return all_positive(draw.attr<Ints>(name, format.arrange(1, entries[0], entries[1], 1)), 4);
 }
 
 /// Draws the height and width of a window that fits in the image.

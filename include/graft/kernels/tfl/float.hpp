@@ -59,7 +59,7 @@ inline Tensor of_pairs(const Tensor& x, const Tensor& y, double (*function)(doub
 
 /// TFLite divides floats as doubles, so 1 holds 0.1 nine times. TensorFlow rounds the quotient to 10 first.
 inline Tensor run_floor_div(const Call& call) {
-  if (call.result_type().dtype() != DType::f32) {
+  if (!dtypes::floats.contains(call.result_type().dtype())) {
     return run_as<tf::FloorDiv>(call);
   }
   return of_pairs(call.operand(0), call.operand(1), [](double x, double y) { return std::floor(x / y); });

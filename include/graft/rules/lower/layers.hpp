@@ -90,7 +90,7 @@ inline constexpr auto normalisations = rule_table(
                base = tosa::add(tosa::mul(neighbouring_squares(z, n), alpha), bias),
                cast_back(tosa::mul(z, tosa::exp(tosa::mul(tosa::log(base), 0.0 - beta))))))
         .when(bias > 0.0 && alpha >= 0.0)
-        .exact_if(Assumption::finite),
+        .exact_if(Assumption::moderate),
     rule<"softmax">(tf::Softmax(x) >> let(z = tosa::exp(below_peak(x)), divided(z, sum_last(z)))));
 // clang-format on
 

@@ -355,6 +355,11 @@ class Generator::OpSampler final : public Sampler {
       return proposed;
     }
     const Type steered = positions_[i].value ? proposed : generator_.steering_.type(proposed);
+    // The sampler did not think of integers, whose sums TOSA defines only while no part of them overflows.
+    if (!range && steered.dtype() != proposed.dtype() && dtypes::indices.contains(steered.dtype()) &&
+        !spec_.is_pointwise()) {
+      range = Range{0, 2};
+    }
     const Type got = fill(i, {steered, range, {}}).type();
     // A sampler may index or divide by what it is told, so it is not told of fewer axes or of an empty one.
     const bool is_less = steered != proposed && (steered.rank() < proposed.rank() || steered.size() == 0);

@@ -52,8 +52,8 @@ class ElementwiseProver {
         verdict_ = verdict;
         return;
       }
+      ++(input_bits(open_.back()->left(1)) == most_bits ? long_swept_ : swept_);
       open_.pop_back();
-      ++swept_;
       conclude();
     }
   }
@@ -74,10 +74,14 @@ class ElementwiseProver {
     if (cases_.empty() || !open_.empty()) {
       return;
     }
-    const auto count = [](int number) { return str(number, number == 1 ? " case" : " cases"); };
-    verdict_ = {Judgement::Kind::holds, str(swept_ == 0 ? "" : "every input in " + count(swept_),
-                                            swept_ != 0 && solved_ != 0 ? ", and " : "",
-                                            solved_ == 0 ? "" : "the solver in " + count(solved_))};
+    verdict_ = {Judgement::Kind::holds};
+    for (const auto& [count, how] :
+         {std::pair(swept_, "every input"), std::pair(long_swept_, "all 2^32 inputs"),
+          std::pair(solved_, "the solver")}) {
+      verdict_.text += count == 0 ? ""
+                                  : str(verdict_.text.empty() ? "" : ", ", how, " in ", count,
+                                        count == 1 ? " case" : " cases");
+    }
   }
 
   Judgement sweep(const CaseRecipe& recipe, std::int64_t bits) {
@@ -133,6 +137,7 @@ class ElementwiseProver {
   std::vector<const CaseRecipe*> open_;
   bool can_finish_ = true;
   int swept_ = 0;
+  int long_swept_ = 0;
   int solved_ = 0;
   Judgement verdict_;
   Worst worst_;

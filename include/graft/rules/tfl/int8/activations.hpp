@@ -39,8 +39,9 @@ inline constexpr auto activations = rule_table(
     rule<"int8-relu6">(tfl::relu6(x) >> rectified(x, 0.0, 6.0)).when(is_quantized(x)),
     rule<"int8-relu-n1-to-1">(tfl::relu_n1_to_1(x) >> rectified(x, -1.0, 1.0)).when(is_quantized(x)),
     rule<"int8-relu-0-to-1">(tfl::relu_0_to_1(x) >> rectified(x, 0.0, 1.0)).when(is_quantized(x)),
+    // Where TFLite's shift overflows, a negative factor is not the same as a negated input.
     rule<"int8-leaky-relu">(tfl::leaky_relu(x, attr<"alpha"> = slope) >> leaking(x, slope))
-        .when(is_quantized(x)),
+        .when(is_quantized(x) && (slope >= 0 || can_rescale(leak_factor(x, result, slope), span_of(x)))),
     rule<"int8-abs">(tfl::abs(x) >> leaking(x, -1.0)).when(is_quantized(x)));
 // clang-format on
 

@@ -68,7 +68,8 @@ inline constexpr auto float_gate = phrase<"float_gate">(total, gate, cell)(
 inline constexpr auto next_float_cell = phrase<"next_float_cell">(total, cell, activation)(
     let(xs = each(gate.in(gates_before(at::output_gate)), float_gate(total, gate, cell)),
         kept = tosa::sigmoid(xs[-2]),
-        taken = if_else(has_input_gate(), tosa::sigmoid(xs[0]), tosa::sub(1, kept)),
+        // 1 - kept would cancel.
+        taken = tosa::sigmoid(if_else(has_input_gate(), xs[0], tosa::negate(xs[-2]))),
         tosa::add(tosa::mul(kept, cell), tosa::mul(taken, cell_activation(xs[-1], activation)))));
 
 /// The last output's part in each gate. The weights are a filter, or the diagonals of the gates' matrices.
@@ -97,7 +98,8 @@ inline constexpr auto float_layers = rule_table(
                feedback = as_filter(c),
                ys = scan(y.from(as_step(d)), step.in(steps_of(z)),
                          cell_activation(tosa::add(step_at(z, step), fed_back(y, feedback)), activation)),
-               results(as_sequence(ys), in_form_of(ys[-1], d)))),
+               results(as_sequence(ys), in_form_of(ys[-1], d))))
+        .exact_if(Assumption::mid_range),
 
     rule<"tfl-lstm">(any_lstm(x, activation, high, reach)
         >> let(z = gate_inputs(x, 0),
@@ -111,13 +113,15 @@ inline constexpr auto float_layers = rule_table(
                                      cell_activation(cell, activation)),
                        results(if_else(size_of(w) == 0, y, within_bound(projection_of(y, 0, w), reach)),
                                cell))))))
-        .when(is_float(x)),
+        .when(is_float(x))
+        .exact_if(Assumption::mid_range),
 
     rule<"tfl-svdf">(tfl::svdf(x, w, c, bias, d, fused = activation)
         >> let(z = remembered(d, weighed(as_image(x), 0, as_filter(w), zero_biases(w)), c),
                total = tosa::add(unit_sums(by_unit(tosa::mul(z, c))), bias_or_zero(bias, DType::f32)),
                results(cell_activation(total, activation), in_form_of(z, d))))
-        .when(is_float(x)));
+        .when(is_float(x))
+        .exact_if(Assumption::mid_range));
 // clang-format on
 
 }  // namespace graft::rules::detail::recurrent
