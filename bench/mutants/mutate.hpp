@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -96,6 +97,7 @@ class Mutator {
     visit(left, left, false);
     visit(*left.end(), *left.end(), true);
     for (Node::Iterator guard = (*left.end()).end(); guard.at != nodes_.data() + nodes_.size(); ++guard) {
+      note_narrowing(*guard);
       visit(*guard, *guard, false);
       drop_guard(*guard, *guard, {});
     }
@@ -132,6 +134,16 @@ class Mutator {
     }
   }
 
+  /// A guard that holds less often leaves a right rule right, so such a step is not made.
+  void note_narrowing(const Node& guard) {
+    if (guard.form == Form::all_of || guard.form == Form::any_of) {
+      note_narrowing(guard.child());
+      note_narrowing(guard.child(1));
+    } else if (guard.form == Form::call && (guard.name.starts_with('<') || guard.name.starts_with('>'))) {
+      narrowing_[&guard.child(1)] = guard.name.starts_with('<') ? -1 : 1;
+    }
+  }
+
   void visit(const Node& node, const Node& parent, bool is_right) {
     if (node.form == Form::guarded && node.child_count() == 2) {
       drop_guard(node.child(1), node, node.child().subtree());
@@ -161,6 +173,9 @@ class Mutator {
       add_changed();
     }
     for (const int step : {1, -1}) {
+      if (narrowing_[&node] == step) {
+        continue;
+      }
       if (node.literal.sort == graft::Sort::integer) {
         changed.literal.integer = node.literal.integer + step;
         add_changed();
@@ -229,6 +244,7 @@ class Mutator {
   const graft::Rule& rule_;
   const graft::Dialect& ops_;
   std::span<const Node> nodes_;
+  std::map<const Node*, int> narrowing_;
   std::vector<Mutant> made_;
 };
 

@@ -122,7 +122,7 @@ TEST_CASE("a unary rule with rounding gets its worst error") {
 }
 
 TEST_CASE("a rule that only moves data is bounded") {
-  const Proof twice = proof_of("tf::ReverseV2(tf::ReverseV2(x, axes), axes) >> x");
+  const Proof twice = proof_of("tf::Transpose(tf::Transpose(x, ints(1, 0)), ints(1, 0)) >> x");
   CHECK(twice.evidence == Evidence::bounded);
   CHECK(doctest::String(twice.grounds.c_str()) == Contains("up to "));
   // One shape in the bound is wrong, and five trials hardly meet it.

@@ -198,6 +198,7 @@ inline std::string print_options(const RuleOptions& options) {
   std::string out =
       print_assumptions("assuming", options.assumed) + print_assumptions("exact_if", options.exact_if);
   out += options.if_exact ? ".if_exact()" : "";
+  out += options.within >= 0 ? str(".within(", options.within, ')') : "";
   if (!options.warning.empty()) {
     const std::string_view test = options.warns_at_name.empty() ? "lambda" : options.warns_at_name;
     out +=

@@ -62,6 +62,7 @@ struct RuleOptions {
   bool (*warns_at)(Op) = nullptr;    ///< Null if the warning holds wherever it fires.
   std::string_view warns_at_name{};  ///< If that is a named function.
   bool if_exact = false;             ///< Whether it applies only where both sides agree on every input.
+  int within = -1;  ///< The error that `check` allows, in units of the last place; -1 for its default.
 
   /// The warning for a rewrite of `root`, which must still be in the graph; empty if there is none.
   [[nodiscard]] std::string_view warning_at(Op root) const {
@@ -234,6 +235,9 @@ struct TypedRule {
   /// Applies only where both sides agree on every input, given the constants of the match. The kernels try
   /// them all, so both sides must work element by element, on few enough bits.
   [[nodiscard]] constexpr TypedRule if_exact() const { return with(&RuleOptions::if_exact, true); }
+  /// The error that `check` and `prove` allow a float, in units of its last place. With 0 it must be the same
+  /// number.
+  [[nodiscard]] constexpr TypedRule within(int ulps) const { return with(&RuleOptions::within, ulps); }
   /// A lowering passes the text on when the rule has fired; with `applies`, only for the ops that it accepts.
   [[nodiscard]] constexpr TypedRule warns(std::string_view text, bool (*applies)(Op) = nullptr) const {
     return with(&RuleOptions::warning, text)

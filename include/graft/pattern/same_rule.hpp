@@ -21,7 +21,7 @@ inline bool same_to_engine(const Rule& left, const Rule& right) {
   };
   const auto options = [](const RuleOptions& of) {
     return std::tuple(of.phase, of.later_phases, of.priority, of.assumed, of.exact_if, of.warning,
-                      of.warns_at, of.if_exact);
+                      of.warns_at, of.if_exact, of.within);
   };
   return options(left.options()) == options(right.options()) &&
          std::ranges::equal(left.nodes(), right.nodes(), {}, parts, parts);

@@ -235,8 +235,9 @@ class Parser {
     const std::string_view name = word.text;
     RuleOptions& options = written.options;
     in_.expect("(");
-    if (name == "lasting" && in_.at("-")) {
-      in_.error(in_.next().offset, "a rule cannot last a negative number of phases");
+    if ((name == "lasting" || name == "within") && in_.at("-")) {
+      in_.error(in_.next().offset, name == "within" ? "an error cannot be negative"
+                                                    : "a rule cannot last a negative number of phases");
     }
     if (name == "when") {
       add_term(written, scope, terms_.term(), Role::guard);
@@ -247,12 +248,15 @@ class Parser {
       add_assumptions(name == "assuming" ? options.assumed : options.exact_if);
     } else if (name == "if_exact") {
       options.if_exact = true;
+    } else if (name == "within") {
+      options.within = terms_.small_integer();
     } else if (name == "warns") {
       warning(options);
     } else {
-      in_.error(word.offset, str("a rule has no option ", quote(name),
-                                 did_you_mean(name, {"when", "phase", "lasting", "priority", "assuming",
-                                                     "exact_if", "if_exact", "warns", "for_pairs"})));
+      in_.error(word.offset,
+                str("a rule has no option ", quote(name),
+                    did_you_mean(name, {"when", "phase", "lasting", "priority", "assuming", "exact_if",
+                                        "if_exact", "within", "warns", "for_pairs"})));
     }
     in_.expect(")");
   }

@@ -97,7 +97,8 @@ inline constexpr auto bitcasts = rule_table(
                                      scalar_of(not_a_number, DType::f32)),
                z = tosa::select(tosa::equal(exponent, ieee.top), excess, y),
                cast_back(tosa::select(tosa::greater(0, bits), tosa::negate(z), z))))
-        .when(is_integer(x)));
+        .when(is_integer(x))
+        .within(0));
 // clang-format on
 
 }  // namespace graft::rules::detail

@@ -45,7 +45,8 @@ inline constexpr auto divisions = rule_table(
                                         tosa::abs(tosa::sub(low, rough))),
                tosa::select(is_sound, tosa::select(is_high, high, low), rough)))
         .when(is_single(x))
-        .exact_if(Assumption::mid_range),
+        .exact_if(Assumption::mid_range)
+        .within(0),
     rule<"floor-div">(tf::FloorDiv(x, y) >> tosa::floor(tf::Div(x, y))).when(is_float(x)),
     rule<"truncate-div">(tf::TruncateDiv(x, y) >> whole_part(tf::Div(x, y))).when(is_float(x)),
     // Exact while the quotient is below 2^47 and the divisor below 8e34, which covers all of f16.

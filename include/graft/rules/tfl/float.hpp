@@ -118,9 +118,10 @@ inline constexpr auto arithmetic = rule_table(
     // TFLite takes the floor of the true quotient, and TensorFlow that of the rounded one: 1 and 0.1 give
     // 9 and 10. Without its remainder, `x` is a whole multiple of `y`.
     rule<"tfl-floor-div">(tfl::floor_div(x, y) >> tf::Round(tf::RealDiv(tf::Sub(x, tf::FloorMod(x, y)), y)))
-        .when(is_float(x))
+        .when(is_float(x) && dtype_of(x) != DType::f64)
         .exact_if(Assumption::moderate),
-    rule<"tfl-integer-floor-div">(tfl::floor_div(x, y) >> tf::FloorDiv(x, y)).when(is_integer(x)),
+    rule<"tfl-integer-floor-div">(tfl::floor_div(x, y) >> tf::FloorDiv(x, y))
+        .when(is_integer(x) || dtype_of(x) == DType::f64),
     rule<"tfl-binary">(first_op(x, y) >> second_op(x, y)).when(!is_quantized(x)).for_pairs(
         paired<"tfl-floor-mod">(tfl::floor_mod, tf::FloorMod),
         paired<"tfl-pow">(tfl::pow, tf::Pow),
@@ -224,10 +225,11 @@ inline constexpr auto layers = rule_table(
 
 inline constexpr auto generators = rule_table(
     rule<"tfl-one-hot">(tfl::one_hot(i, n, x, y) >> tf::OneHot(i, n, x, y, attrs_of(result))),
-    rule<"tfl-range">(tfl::range(x, y, d) >> tf::Range(x, y, d)).when(is_integer(x)),
+    rule<"tfl-range">(tfl::range(x, y, d) >> tf::Range(x, y, d)).when(is_integer(x)).within(0),
     rule<"tfl-float-range">(tfl::range(constant(start), constant(_), constant(step))
         >> rounded_progression(start, step, result))
-        .when(is_float(result)),
+        .when(is_float(result))
+        .within(0),
     rule<"tfl-zeros-like">(tfl::zeros_like(x) >> tf::ZerosLike(x)));
 // clang-format on
 

@@ -124,6 +124,9 @@ class Checker {
         hits_.emplace_back(std::move(found.script), found.work);
       } else {
         draws += static_cast<std::size_t>(found.work / (10 * work_for_a_trial));
+        if (found.example && misses_.size() < options_.trials) {
+          misses_.push_back(found.script);
+        }
         search.miss(found.script, found.example ? 1 + attempts_.coverage().progress() : 0);
       }
     }
@@ -133,10 +136,13 @@ class Checker {
   void steer() {
     constexpr std::int64_t light = 5'000;
     std::int64_t work = static_cast<std::int64_t>(options_.trials) * work_for_a_trial;
-    for (std::size_t draws = 0; !fault_ && draws < 2 * options_.trials && work > 0; ++draws) {
+    for (std::size_t draws = 0; !fault_ && draws < 3 * options_.trials && work > 0; ++draws) {
       const auto& [script, weight] = random_.pick_from(hits_);
       const auto reach = weight < light && random_.one_in(4) ? Turn::Reach::vast : Turn::Reach::usual;
-      const Script once = steered(script, random_, reach);
+      // A guard may hold only once a knob is turned, so some draws start where the rule did not fire.
+      const bool is_astray = !misses_.empty() && random_.one_in(3);
+      const Script once = steered(is_astray ? random_.pick_from(misses_) : script, random_,
+                                  is_astray ? Turn::Reach::usual : reach);
       const Finding found =
           attempt(random_.one_in(3) ? steered(once, random_, Turn::Reach::usual) : once, nullptr);
       further_ += found.is(Outcome::Kind::agrees) ? 1U : 0U;
@@ -195,6 +201,7 @@ class Checker {
   SplitMix random_;
   Attempts attempts_;
   std::vector<std::pair<Script, std::int64_t>> hits_;  // And their work.
+  std::vector<Script> misses_;
   std::optional<Finding> fault_;
   Variety variety_;
   std::size_t draws_ = 0;

@@ -64,8 +64,7 @@ class ElementSource {
     if (dtypes::floats.contains(type.dtype())) {
       std::vector<double> elements(count);
       std::generate(elements.begin(), elements.end(), [&] {
-        return as_assumed(range ? random_.uniform(range->low, range->high) : real(type.dtype()),
-                          type.dtype());
+        return as_assumed(range ? real_within(*range) : real(type.dtype()), type.dtype());
       });
       return Tensor::of(type.shape(), elements).cast(type.dtype());
     }
@@ -129,6 +128,12 @@ class ElementSource {
     const Range sizes =
         covers(assumed_, Assumption::mid_range) ? format.taken : Range{format.least(), format.largest()};
     return std::pow(place < 0 ? sizes.low : sizes.high, std::fabs(place));
+  }
+
+  double real_within(Range range) {
+    const bool is_at_an_end =
+        (flavour_ == Flavour::ties || flavour_ == Flavour::extreme) && random_.one_in(spacing_);
+    return is_at_an_end ? random_.pick({range.low, range.high}) : random_.uniform(range.low, range.high);
   }
 
   std::int64_t within(Range range) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graft/ir/sampler.hpp"
 #include "graft/pattern/rule.hpp"
 
 namespace graft::detail {
@@ -49,6 +50,10 @@ inline bool has_size_within(double x, Range sizes) {
 inline Assumption assumed_by(const RuleOptions& options) {
   const Assumption given = options.assumed | options.exact_if;
   return covers(given, Assumption::moderate) ? given | Assumption::finite | Assumption::mid_range : given;
+}
+
+inline double allowed_ulps(DType dtype, const RuleOptions& options) {
+  return options.within >= 0 ? options.within : float_format(dtype).allowed_ulps;
 }
 
 /// A smaller result is allowed the error that one of this size is.

@@ -10,7 +10,7 @@ namespace graft {
 
 /// For `check` and `check_in_parallel`.
 struct CheckOptions {
-  /// How many random graphs to compare for each rule. Up to twice as many steered ones follow.
+  /// How many random graphs to compare for each rule. Up to three times as many steered ones follow.
   std::size_t trials = 200;
   /// Another seed draws other graphs.
   std::uint64_t seed = 0;

@@ -34,7 +34,8 @@ inline double noise_of(Op op, const FloatFormat& format) {
 
 /// What a run of the source graph met on the way.
 struct Conditions {
-  Assumption assumed;
+  RuleOptions options;
+  Assumption assumed = assumed_by(options);
   double largest = 0;
   /// The largest number, the relative error and the least measured size of the coarsest type in play.
   double ceiling = INFINITY;
@@ -52,9 +53,9 @@ struct Conditions {
     }
     const FloatFormat format = float_format(tensor.dtype());
     ceiling = std::min(ceiling, format.largest());
-    rounding = std::max(rounding, format.allowed_ulps * format.epsilon());
+    rounding = std::max(rounding, allowed_ulps(tensor.dtype(), options) * format.epsilon());
     floor = std::max(floor, least_measured(tensor.dtype(), assumed));
-    noise = std::max(noise, noise_of(value.op(), format));
+    noise = options.within == 0 ? 0 : std::max(noise, noise_of(value.op(), format));
     const bool is_computed = value.op().spec().is_declared();
     const bool is_last = value.has_one_use() && value.first_use().user().is(builtin::yield);
     const Range sizes{is_last ? 0 : format.computed.low, format.computed.high};

@@ -94,7 +94,7 @@ class Trial {
         return {Outcome::Kind::no_kernel, str("there is no kernel for ", op.name())};
       }
     }
-    Conditions conditions{assumed_by(rule_.options())};
+    Conditions conditions{rule_.options()};
     Tensors expected;
     try {
       expected = run_source(example, conditions);

@@ -102,9 +102,12 @@ inline Expr arithmetic(std::string_view name, char symbol, const Expr& x, const 
   }
   if (formula.is_unbounded()) {
     const Expr exact = call(str(symbol), x, y);
+    if (symbol == '*' && x.text == y.text) {
+      formula.assume(!is_negative(exact));  // z3 multiplies a square out, and then cannot see this.
+    }
     formula.effects.wraps.push_back(
         formula.apply(DType::boolean, "not " + Formula::fits(exact.text, x.dtype)));
-    return wrapped(exact, x.dtype);
+    return formula.may_wrap ? wrapped(exact, x.dtype) : exact;
   }
   Expr low = call(str("bv", name), x, y);
   const std::int64_t more = symbol == '*' ? x.bits() : 1;

@@ -45,18 +45,20 @@ class Formula {
   ~Formula() = default;
 
   Effects effects;
+  /// False where it is assumed that nothing wraps, which spares the solver the remainders.
+  bool may_wrap = true;
 
   [[nodiscard]] bool is_unbounded() const { return is_unbounded_; }
   /// Whether it has a function of which the solver knows only the name.
   [[nodiscard]] bool has_functions() const { return !functions_.empty(); }
 
-  /// Each term is named once, so the text grows as the graph does.
+  /// Each term is named once, so the text grows as the graph does. z3 is far slower with `define-fun`.
   template <std::same_as<Expr>... Operands>
   Expr apply(DType dtype, std::string_view function, const Operands&... operands) {
     std::string term = str('(', function);
     ((term += ' ' + operands.text), ...);
     const auto [entry, is_new] = names_.try_emplace(term + ')', str('t', names_.size()));
-    text_ += is_new ? str("(define-fun ", entry->second, " () ", sort(dtype), ' ', entry->first, ")\n") : "";
+    lets_ += is_new ? str("(let ((", entry->second, ' ', entry->first, "))\n") : "";
     return {this, dtype, entry->second};
   }
 
@@ -70,9 +72,9 @@ class Formula {
       sorts += sort(operand.dtype) + ' ';
       arguments += ' ' + operand.text;
     }
-    text_ += functions_.insert(symbol).second
-                 ? str("(declare-fun ", symbol, " (", sorts, ") ", sort(dtype), ")\n")
-                 : "";
+    declarations_ += functions_.insert(symbol).second
+                         ? str("(declare-fun ", symbol, " (", sorts, ") ", sort(dtype), ")\n")
+                         : "";
     return apply(dtype, symbol + arguments);
   }
 
@@ -82,13 +84,13 @@ class Formula {
     const std::string bits = str("(_ BitVec ", 8 * byte_width(dtype), ')');
     if (is_unbounded_ && dtypes::integers.contains(dtype)) {
       const Expr whole{this, dtype, name + 'i'};
-      text_ +=
+      declarations_ +=
           str("(declare-const ", whole.text, " Int)\n(assert ", fits(whole.text, dtype), ")\n(define-fun ",
               name, " () ", bits, " ((_ int2bv ", whole.bits(), ") ", whole.text, "))\n");
       return whole;
     }
-    text_ += str("(declare-const ", name, ' ', bits, ")\n",
-                 dtype == DType::boolean ? str("(assert (bvule ", name, " #x01))\n") : "");
+    declarations_ += str("(declare-const ", name, ' ', bits, ")\n",
+                         dtype == DType::boolean ? str("(assert (bvule ", name, " #x01))\n") : "");
     return from_bits(dtype, name);
   }
 
@@ -123,7 +125,7 @@ class Formula {
     return str(static_cast<int>(8 * byte_width(dtype)) - significant, ' ', significant);
   }
 
-  void assume(const Expr& truth) { text_ += str("(assert ", truth.text, ")\n"); }
+  void assume(const Expr& truth) { truths_ += ' ' + truth.text; }
 
   /// All of it, with the questions.
   [[nodiscard]] std::string script() const {
@@ -131,7 +133,8 @@ class Formula {
     for (std::size_t i = 0; i < unknowns_; ++i) {
       names += str(" u", i);
     }
-    return str(text_, "(check-sat)\n", names.empty() ? "" : str("(get-value (", names, "))\n"));
+    return str(declarations_, "(assert\n", lets_, "(and true", truths_, ')', std::string(names_.size(), ')'),
+               ")\n(check-sat)\n", names.empty() ? "" : str("(get-value (", names, "))\n"));
   }
 
  private:
@@ -163,7 +166,9 @@ class Formula {
   }
 
   bool is_unbounded_;
-  std::string text_;
+  std::string declarations_;
+  std::string lets_;
+  std::string truths_;
   std::map<std::string, std::string> names_;
   std::set<std::string> functions_;
   std::size_t unknowns_ = 0;

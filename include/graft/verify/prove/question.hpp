@@ -17,11 +17,14 @@ namespace graft::detail::smt {
 /// Declines if an op has no meaning.
 class Question {
  public:
-  /// Without a right side, which is then ill-typed, any input will do.
-  Question(Case& left, const std::optional<Graph>& right, Assumption assumed, bool is_unbounded)
+  /// Without a right side, which is then ill-typed, any input will do. Floats that lie within `slack` of
+  /// each other, relatively, count as the same.
+  Question(Case& left, const std::optional<Graph>& right, Assumption assumed, double slack, bool is_unbounded)
       : case_(left), assumed_(assumed), formula_(is_unbounded) {
     declare_unknowns();
+    formula_.may_wrap = !covers(assumed, Assumption::no_overflow);
     const Expr expected = run(left.example.graph, left_);
+    formula_.may_wrap = true;
     const Effects source = std::exchange(formula_.effects, {});
     const Expr wraps = any_of(formula_, source.wraps);
     formula_.assume(all_of(formula_, source.needs) && !any_of(formula_, source.overflows));
@@ -30,12 +33,13 @@ class Question {
       formula_.assume(truth_of(*guard, true));
     }
     if (right) {
-      Known values = inputs_;
+      // What the rewrite keeps has kept its id.
+      Known values = left_;
       const Expr actual = run(*right, values);
       const Effects& effects = formula_.effects;
       // TOSA promises nothing where the source wraps.
       formula_.assume(!all_of(formula_, effects.needs) ||
-                      choose(any_of(formula_, effects.overflows), !wraps, !agree(expected, actual)));
+                      choose(any_of(formula_, effects.overflows), !wraps, !is_near(expected, actual, slack)));
     }
   }
 
@@ -43,6 +47,16 @@ class Question {
 
  private:
   using Known = std::map<Id, Expr>;
+
+  [[nodiscard]] Expr is_near(const Expr& expected, const Expr& actual, double slack) const {
+    if (slack == 0) {
+      return agree(expected, actual);
+    }
+    const Expr error = magnitude(expected - actual);
+    return agree(expected, actual) ||
+           (is_finite(error) && (error <= magnitude(expected) * like(expected, slack) ||
+                                 error <= like(expected, slack * least_measured(expected.dtype, assumed_))));
+  }
 
   void declare_unknowns() {
     for (const Unknown& unknown : case_.unknowns) {
@@ -71,6 +85,9 @@ class Question {
 
   Expr run(const Graph& graph, Known& values) {
     for (const Op op : graph.main().ops()) {
+      if (values.contains(op.result().id())) {
+        continue;
+      }
       std::vector<Expr> operands;
       for (const Value operand : op.operands()) {
         operands.push_back(values.at(operand.id()));
@@ -182,15 +199,15 @@ inline bool is_better_unbounded(const Graph& graph, Assumption assumed) {
          !has_op(graph, [&](Op op) { return !std::ranges::all_of(op.results(), is_whole); });
 }
 
-inline std::string script_for(Case& left, const std::optional<Graph>& right, Assumption assumed,
+inline std::string script_for(Case& left, const std::optional<Graph>& right, Assumption assumed, double slack,
                               bool is_unbounded) {
   try {
-    return Question(left, right, assumed, is_unbounded).formula().script();
+    return Question(left, right, assumed, slack, is_unbounded).formula().script();
   } catch (const Error&) {
     if (!is_unbounded) {
       throw;
     }
-    return script_for(left, right, assumed, false);
+    return script_for(left, right, assumed, slack, false);
   }
 }
 
@@ -203,16 +220,17 @@ inline Tensors witness_of(const Case& left, const std::vector<std::uint64_t>& mo
   return witness;
 }
 
-inline Judgement ask_solver(const CaseRecipe& recipe, const std::string& program, double seconds) {
+inline Judgement ask_solver(const CaseRecipe& recipe, const std::string& program, double seconds,
+                            double slack = 0) {
   Case left = recipe.left(1);
   Outcome unused{};
   const std::optional<Graph> right = recipe.right(left, unused);
   Answer answer{};
   try {
-    answer = solve(
-        program,
-        script_for(left, right, recipe.assumed(), is_better_unbounded(left.example.graph, recipe.assumed())),
-        seconds);
+    answer = solve(program,
+                   script_for(left, right, recipe.assumed(), slack,
+                              is_better_unbounded(left.example.graph, recipe.assumed())),
+                   seconds);
   } catch (const Error& error) {
     return {Judgement::Kind::open, error.cause()};
   }
@@ -228,6 +246,17 @@ inline Judgement ask_solver(const CaseRecipe& recipe, const std::string& program
   const Outcome outcome = recipe.replay(witness_of(left, answer.model), trial);
   if (outcome.kind == Outcome::Kind::wrong) {
     return {Judgement::Kind::refuted, outcome.reason};
+  }
+  // That difference was only rounding, and a gross one may lie elsewhere.
+  const DType dtype = left.example.root.result().dtype();
+  if (slack == 0 && outcome.kind == Outcome::Kind::agrees && dtypes::floats.contains(dtype)) {
+    const double gross =
+        2 * (allowed_ulps(dtype, recipe.rule().options()) + 1) * float_format(dtype).epsilon();
+    if (Judgement second =
+            ask_solver(recipe, program, std::min(seconds, 2.0), std::exp2(std::ceil(std::log2(gross))));
+        second.kind == Judgement::Kind::refuted) {
+      return second;
+    }
   }
   return {Judgement::Kind::open,
           outcome.kind == Outcome::Kind::not_fired ? "the solver cannot read its guard" : "it is not exact"};

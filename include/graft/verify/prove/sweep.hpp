@@ -148,7 +148,8 @@ class Sweep {
       const auto position = static_cast<std::int64_t>(at - 1);
       const double ulps = std::fabs(x - y) / format.ulp(size);
       if (!(ulps <= worst_.ulps) && is_assumed(position) &&
-          (ulps <= format.allowed_ulps || replay(position)) && std::isfinite(ulps)) {
+          (ulps <= allowed_ulps(expected.dtype(), recipe_.rule().options()) || replay(position)) &&
+          std::isfinite(ulps)) {
         worst_ = {ulps, str("in ", expected.dtype(), ", at ", inputs_at(position))};
       }
     }
