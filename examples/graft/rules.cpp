@@ -1,9 +1,12 @@
 // `graft rules`, which lists the rules, checks, proves or lints them.
+#include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "command.hpp"
 #include "graft/rule_files.hpp"
 #include "graft/rules/listing.hpp"
+#include "graft/targets.hpp"
 #include "graft/verify/lint.hpp"
 #include "graft/verify/parallel.hpp"
 #include "graft/verify/prove.hpp"
@@ -16,15 +19,22 @@ const graft::RuleSet& all_rules(const Options& options) {
   return all;
 }
 
-/// The rules of `--rules-file` as they stand among graft's, or all if there is no file.
-graft::RuleSet default_rules(const Options& options) {
-  graft::RuleSet rules;
-  for (const graft::Rule& rule : all_rules(options)) {
-    if (options.rule_files.empty() || own_rules(options).find(rule.name()) != nullptr) {
-      rules.add(rule);
+template <std::predicate<const graft::Rule&> Test>
+graft::RuleSet those_of(const graft::RuleSet& rules, const Test& is_wanted) {
+  graft::RuleSet kept;
+  for (const graft::Rule& rule : rules) {
+    if (is_wanted(rule)) {
+      kept.add(rule);
     }
   }
-  return rules;
+  return kept;
+}
+
+/// The rules of `--rules-file` as they stand among graft's, or all if there is no file.
+graft::RuleSet default_rules(const Options& options) {
+  return those_of(all_rules(options), [&](const graft::Rule& rule) {
+    return options.rule_files.empty() || own_rules(options).find(rule.name()) != nullptr;
+  });
 }
 
 template <std::invocable LookUp>
@@ -45,17 +55,41 @@ std::string listing(const Options& options) {
   return graft::detail::list_groups(default_rules(options), write);
 }
 
-/// The chosen rules meet all the others.
-void lint_rules(const Options& options) {
-  const graft::RuleSet chosen = chosen_rules(options);
+/// The findings among `rules` about those of `subjects` that were chosen.
+std::vector<graft::LintFinding> findings_about(const graft::RuleSet& subjects, const graft::RuleSet& rules,
+                                               const Options& options) {
   graft::LintOptions lint{.trials = options.trials.value_or(graft::LintOptions().trials),
                           .seed = options.seed};
-  for (const graft::Rule& rule : chosen) {
-    lint.only.emplace_back(rule.name());
+  for (const graft::Rule& rule : chosen_rules(options)) {
+    if (subjects.find(rule.name()) != nullptr) {
+      lint.only.emplace_back(rule.name());
+    }
   }
+  return graft::lint(lint.only.empty() ? graft::RuleSet() : rules, all_kernels(options), lint).findings;
+}
+
+/// The chosen rules meet all the others, but no rule of one NPU meets those of another. An NPU's rules are
+/// meant to take graphs from the general ones, so only a loop with those is a finding.
+void lint_rules(const Options& options) {
   const Progress progress("linting");
-  const graft::LintResult result =
-      graft::lint(lint.only.empty() ? chosen : all_rules(options), all_kernels(options), lint);
+  const std::array npus{graft::targets::ethos_u55(), graft::targets::ethos_u85()};
+  const graft::RuleSet general = those_of(all_rules(options), [&](const graft::Rule& rule) {
+    return std::ranges::none_of(
+        npus, [&](const graft::Target& npu) { return npu.rules().find(rule.name()) != nullptr; });
+  });
+  graft::LintResult result{chosen_rules(options).size(), findings_about(general, general, options)};
+  for (const graft::Target& npu : npus) {
+    const auto is_its_own = [&](std::string_view name) { return npu.rules().find(name) != nullptr; };
+    const graft::RuleSet own =
+        those_of(all_rules(options), [&](const graft::Rule& rule) { return is_its_own(rule.name()); });
+    for (const graft::LintFinding& finding : findings_about(own, own + general, options)) {
+      if ((finding.kind == graft::LintFinding::Kind::loop ||
+           std::ranges::all_of(finding.rules, is_its_own)) &&
+          std::ranges::count(result.findings, finding.rules, &graft::LintFinding::rules) == 0) {
+        result.findings.push_back(finding);
+      }
+    }
+  }
   print(to_string(result) + '\n');
   graft::require(static_cast<bool>(result), "the rules have findings");
 }

@@ -92,9 +92,10 @@ struct Model {
 
 /// Where the lowered graph differs by more than rounding explains. Empty if nowhere.
 std::string difference(const support::RandomGraph& source, const Graph& lowered) {
-  detail::Conditions conditions;
+  // As for the lowerings of Erfc and LogSoftmax, which these graphs have.
+  detail::Conditions conditions{{.exact_if = Assumption::unit_scale}};
   Interpreter interpreter(shipped::kernels());
-  interpreter.on_result = [&](Value /*value*/, const Tensor& tensor) { conditions.note(tensor); };
+  interpreter.on_result = [&](Value value, const Tensor& tensor) { conditions.note(value, tensor); };
   const Tensors expected = interpreter.run(source.graph, source.inputs);
   const Tensors actual = run(lowered, shipped::kernels(), source.inputs);
   detail::Tolerance tolerance(source.graph, source.inputs, shipped::kernels(), conditions);

@@ -68,6 +68,27 @@ TEST_CASE("a wrong elementwise rule is refuted, with inputs on which the kernels
   refuted("either(tf::Neg(tf::Neg(x)), tf::Abs(x)) >> x", words);
 }
 
+TEST_CASE("a proof leaves out no case, no broadcast and no gross error") {
+  const auto is_proved = [](const std::string& identity, const std::string& options) {
+    return proof_of(identity, options).evidence == Evidence::proved;
+  };
+  // In f32 the right side needs c as a number, so that case cannot be put with c as an input.
+  CHECK_FALSE(
+      is_proved("tf::Maximum(x, constant(c)) >> if_else(is_float(x), tosa::clamp(x, attr<\"min_val\"> = c, "
+                "attr<\"max_val\"> = 1e38), tf::Maximum(c, x))",
+                ".when(rank_of(c) == 0 && (dtype_of(x) == DType::f32 || dtype_of(x) == DType::i8))"));
+  const std::string absorb = "tf::BitwiseOr(x, tf::BitwiseAnd(x, y)) >> x";
+  CHECK(is_proved(absorb, ".when(dtype_of(x) == DType::i8 && same_shape(x, result))"));
+  CHECK_FALSE(is_proved(absorb, ".when(dtype_of(x) == DType::i8 && (same_shape(x, y) || !is_static(x)))"));
+  const std::string halves = ".when(dtype_of(x) == DType::f16)";
+  CHECK_FALSE(is_proved("tf::Sub(tf::AddV2(x, scalar(1536)), scalar(1536)) >> tf::AddV2(x, 7)", halves));
+  refuted("tf::Floor(x) >> tf::SelectV2(tf::Greater(x, 300), tf::Ceil(x), tf::Floor(x))", halves);
+  refuted(
+      "tf::Mul(x, scalar(2)) >> tf::SelectV2(tf::IsFinite(x), tf::ClipByValue(tf::Mul(x, 2), -65504.0, "
+      "65504.0), x)",
+      halves + ".within(0)");
+}
+
 TEST_CASE("a fault at one input in 2^32 or 2^64 is found") {
   refuted(
       "tf::BitwiseXor(x, y) >> tf::SelectV2(tf::Equal(tf::Mul(x, 3), 987654321), y, tf::BitwiseXor(x, y))",

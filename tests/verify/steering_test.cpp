@@ -129,6 +129,23 @@ TEST_CASE("a branch that never fires fails the rule, by name") {
   caught("tf::Neg(tf::Neg(x)) >> if_else(is_bool(x), tf::Abs(x), x)", "", "for when is_bool(x) holds");
 }
 
+TEST_CASE("a guard of many parts is met") {
+  passes("tf::Square(x) >> tf::Mul(x, x)", ".when(!is_static(x) && rank_of(x) == 4)");
+  passes("tf::Conv2D(tf::Identity(x), w).as(y) >> like(y)(x, w)",
+         ".when(dim_of(w, 0) == 7 && dim_of(w, 1) == 7 && dim_of(w, 2) == 3 && dim_of(w, 3) == 64)");
+  passes("tfl::quantize(x) >> x",
+         ".when(is_quantized(x) && dtype_of(x) == dtype_of(result) && quantization_of(x) == "
+         "quantization_of(result) && scale_of(x) == 0.00390625 && zero_point_of(x) == -128)");
+  passes("tf::Neg(tf::Neg(x).as(y)) >> x", ".when(use_count(y) > 2)");
+}
+
+TEST_CASE("an overflow that only the right side has is a fault") {
+  caught(
+      "tf::Mean(x, constant(c)) >> tf::RealDiv(tf::Reshape(tf::Sum(x, c), shape_of(result)), size_of(x) / "
+      "size_of(result))",
+      ".when(dtype_of(x) == DType::f16 && size_of(x) > 0 && rank_of(result) > 0)");
+}
+
 TEST_CASE("a pass says what was tried") {
   const CheckResult checked =
       check(rule_of("one_of(tf::Floor, tf::Ceil)(tf::Floor(x).as(y)) >> y"), shipped::kernels());

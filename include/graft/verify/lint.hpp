@@ -209,7 +209,8 @@ class Linter {
     for (const int phase : phases_of(subject)) {
       for (const Example& example : examples) {
         const Subject* first = taker(example, subject, phase, subject.options().assumed);
-        if (first == nullptr) {
+        // A rule that must be exact declines for constants that no draw need meet.
+        if (first == nullptr || first->options().if_exact) {
           return {};
         }
         if (std::ranges::find(names, first->name()) == names.end()) {

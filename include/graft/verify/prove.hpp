@@ -12,6 +12,7 @@
 
 #include "graft/ir/entry.hpp"
 #include "graft/verify/check.hpp"
+#include "graft/verify/compare.hpp"
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_CHECKER)
 
@@ -54,9 +55,9 @@ struct ProveOptions {
 struct Proof {
   std::string rule;     ///< Its name.
   Evidence evidence{};  ///< Its label.
-  /// How it was proved, the bound, why it was only tested, or the counterexample.
+  /// How it was proved, the bound, the counterexample, or why an elementwise rule was only tested.
   std::string grounds;
-  /// For a rule that was proved on every input and is not exact: the worst error, in units of the last place.
+  /// For a rule that was run on every input and is not exact: the worst error, in units of the last place.
   double worst_ulps = 0;
 };
 
@@ -147,9 +148,9 @@ class Prover {
     }
     elementwise_->finish(deadline);
     const auto& [kind, text] = elementwise_->verdict();
-    const auto& [ulps, where] = elementwise_->worst();
+    const auto& [ulps, where, is_gross] = elementwise_->worst();
     if (kind == Judgement::Kind::holds) {
-      return {name, Evidence::proved,
+      return {name, is_gross ? Evidence::tested : Evidence::proved,
               text + (ulps == 0 ? "" : str("; the worst error is ", three_digits(ulps), " ulps, ", where)),
               ulps};
     }

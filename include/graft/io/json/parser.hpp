@@ -14,6 +14,15 @@
 #include "graft/ir/limits.hpp"
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_FORMATS)
+#ifndef __cpp_rtti
+// The tree names types in the errors of members that are not used here, and g++ refuses that without RTTI.
+#include <boost/property_tree/ptree_fwd.hpp>
+#pragma push_macro("BOOST_PROPERTY_TREE_THROW")
+#undef BOOST_PROPERTY_TREE_THROW
+#define BOOST_PROPERTY_TREE_THROW(error) throw ptree_error("bad path or data")
+#include <boost/property_tree/ptree.hpp>
+#pragma pop_macro("BOOST_PROPERTY_TREE_THROW")
+#endif
 #include <boost/property_tree/json_parser.hpp>
 #include <sstream>
 #endif

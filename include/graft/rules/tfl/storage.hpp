@@ -84,7 +84,8 @@ inline constexpr auto storage_casts = rule_table(
     rule<"join-sign-changes">(tfl::quantize(tfl::quantize(x).as(y))
         >> if_else(dtype_of(x) == dtype_of(result) && quantization_of(x) == quantization_of(result), x,
                    like(result)(x)))
-        .when(is_quantized(x) && (differ_in_sign(x, y) || differ_in_sign(y, result))));
+        .when(is_quantized(x) && (differ_in_sign(x, y) || differ_in_sign(y, result)))
+        .priority(1));
 // clang-format on
 
 }  // namespace graft::rules::detail

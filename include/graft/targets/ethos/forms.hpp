@@ -7,6 +7,7 @@
 #include "graft/rules/tfl/int8/arithmetic.hpp"
 #include "graft/rules/tfl/int8/conversions.hpp"
 #include "graft/rules/tfl/int8/reduce.hpp"
+#include "graft/rules/tosa/rank.hpp"
 #include "graft/targets/ethos/limits.hpp"
 
 namespace graft::rules::detail::ethos {
@@ -148,7 +149,7 @@ inline constexpr auto fused_forms = rule_table(
     // It fuses no activation across a reshape.
     rule<"activate-before-reshape">(one_of(tosa::clamp, tosa::table)(tosa::reshape(x, _).as(y), many(ys))
         >> as_result(like(result)(x, ys)))
-        .when(one_use(y) && is_integer(x)));
+        .when(one_use(y) && is_integer(x) && !is_past_rank(x)));
 // clang-format on
 
 }  // namespace graft::rules::detail::ethos

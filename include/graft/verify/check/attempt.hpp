@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -56,8 +57,8 @@ class Attempts {
 
   Finding shrink(Finding best) {
     for (bool improved = true; std::exchange(improved, false);) {
-      for (std::size_t k = 0; k < best.script.knobs.size(); ++k) {
-        improved = (best.script.turns.contains(k) && simplify_turn(k, best)) || improved;
+      for (const auto& [place, turn] : std::map(best.script.turns)) {
+        improved = (best.script.turns.contains(place) && simplify_turn(place, best)) || improved;
       }
       for (std::size_t k = 0; k < best.script.choices.size(); ++k) {
         improved = (best.script.choices[k] > 0 && simplify_choice(k, best)) || improved;
@@ -75,14 +76,18 @@ class Attempts {
   static constexpr std::int64_t most_work = std::int64_t{1} << 25;
   static constexpr std::int64_t work_for_a_graph = 24'000;
 
-  /// A small graph costs less to run than to draw, so it is run on elements of every flavour.
+  /// A small graph costs less to run than to draw, so it is run on elements of every flavour. A large
+  /// one is run once more, on elements that make its sums grow.
   void compare(Example& example, const std::optional<Graph>& after, Finding& found) {
     found.outcome = trial_.judge(example, after, found.outcome);
     const std::int64_t runs =
-        example.inputs.empty() ? 0 : std::min(work_for_a_graph / (found.work + 1), flavour_count);
+        example.inputs.empty()
+            ? 0
+            : std::clamp<std::int64_t>(work_for_a_graph / (found.work + 1), 1, flavour_count);
     const std::vector<double> numbers = runs == 0 ? std::vector<double>() : numbers_of(example.graph);
     SplitMix random(found.data_seed);
-    const std::int64_t first = random.between(0, flavour_count - 1);
+    const std::int64_t first =
+        runs == 1 ? static_cast<std::int64_t>(Flavour::uniform) : random.between(0, flavour_count - 1);
     for (std::int64_t run = 0; run < runs && after && !found.is_wrong(); ++run) {
       ElementSource elements(random.next(), static_cast<Flavour>((first + run) % flavour_count),
                              clues_.assumed(), numbers);
@@ -90,7 +95,7 @@ class Attempts {
         example.inputs[i] = elements.draw(example.inputs[i].type(), example.ranges[i]);
       }
       Outcome outcome = trial_.judge(example, after, {});
-      found.outcome = outcome.kind == Outcome::Kind::skipped ? found.outcome : std::move(outcome);
+      found.outcome = outcome.shows_nothing() ? found.outcome : std::move(outcome);
     }
   }
 
@@ -134,15 +139,15 @@ class Attempts {
   }
 
   /// Tries without the turn, and with others that may reach less far.
-  bool simplify_turn(std::size_t k, Finding& best) {
+  bool simplify_turn(KnobPlace place, Finding& best) {
     constexpr std::uint64_t other_turns = 8;
     Script script = best.script;
-    script.turns.erase(k);
+    script.turns.erase(place);
     for (std::uint64_t seed = 0; !adopt(script, best); ++seed) {
       if (seed == other_turns) {
         return false;
       }
-      script.turns.insert_or_assign(k, Turn{seed});
+      script.turns.insert_or_assign(place, Turn{seed});
     }
     return true;
   }

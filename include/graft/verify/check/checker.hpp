@@ -96,14 +96,19 @@ class Checker {
     }
     const Branch* untaken = attempts_.coverage().untaken();
     if (compared_ >= options_.trials && compared_ != 0 && untaken != nullptr) {
-      return str("has a branch that never fires: ", *untaken,
-                 ". Remove it, or say how to reach it with CheckOptions::numbers or types");
+      return str("has a branch that never fires: ", *untaken, ". Remove it, or ", how_to_steer);
     }
+    const std::string commonest = commonest_obstacle();
+    const std::string last = compared_ == 0 ? obstacle(lead_) : "";
     return str("fires too rarely to be checked: ", compared_, " of ", draws_,
-               " random graphs could be compared. Most often, ", commonest_obstacle());
+               " random graphs could be compared. Most often, ", commonest,
+               kind_of(last).empty() || kind_of(last) == kind_of(commonest)
+                   ? ""
+                   : str(". At best, ", last, ". To help, ", how_to_steer));
   }
 
  private:
+  static constexpr std::string_view how_to_steer = "steer the draws with numbers or types (--number, --type)";
   /// How many trials a rule may fall behind the rate that it needs.
   static constexpr std::size_t grace = 40;
   /// Steered graphs can be large. This bounds their work, for each trial that is asked for.
@@ -127,9 +132,11 @@ class Checker {
         if (found.example && misses_.size() < options_.trials) {
           misses_.push_back(found.script);
         }
-        search.miss(found.script, found.example ? 1 + attempts_.coverage().progress() : 0);
+        search.miss(found.script, found.example ? 1 + attempts_.coverage().progress() : 0,
+                    attempts_.coverage().aim());
       }
     }
+    lead_ = search.lead();
     return agreed;
   }
 
@@ -165,10 +172,10 @@ class Checker {
     return found;
   }
 
-  /// Why a fresh draw is not compared. Empty if it is.
-  std::string obstacle() {
+  /// Why a draw is not compared. Empty if it is.
+  std::string obstacle(const Script& script) {
     const std::uint64_t seed = random_.next();
-    Finding found = attempts_.attempt(Choices(seed), random_.next());
+    Finding found = attempts_.attempt(Choices(script, seed), random_.next());
     if (!found.example) {
       return "no valid graph is drawn (does each op have a sampler?): " + found.outcome.reason;
     }
@@ -182,13 +189,18 @@ class Checker {
   }
 
   /// Reasons that differ only in their sizes, or in the values after a semicolon, count as one.
+  static std::string kind_of(const std::string& reason) {
+    std::string kind = reason.substr(0, reason.find(';'));
+    std::erase_if(kind, [](char c) { return c < 'a' || c > 'z' || c == 'x'; });
+    return kind;
+  }
+
   std::string commonest_obstacle() {
     std::map<std::string, std::size_t> counts;
     std::pair<std::size_t, std::string> commonest;
     for (int draw = 0; draw < 100; ++draw) {
-      std::string reason = obstacle();
-      std::string kind = reason.substr(0, reason.find(';'));
-      std::erase_if(kind, [](char c) { return c < 'a' || c > 'z' || c == 'x'; });
+      std::string reason = obstacle({});
+      const std::string kind = kind_of(reason);
       if (!reason.empty() && ++counts[kind] > commonest.first) {
         commonest = {counts[kind], std::move(reason)};
       }
@@ -202,6 +214,7 @@ class Checker {
   Attempts attempts_;
   std::vector<std::pair<Script, std::int64_t>> hits_;  // And their work.
   std::vector<Script> misses_;
+  Script lead_;
   std::optional<Finding> fault_;
   Variety variety_;
   std::size_t draws_ = 0;

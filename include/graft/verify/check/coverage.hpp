@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -51,6 +53,7 @@ class Coverage final : public MissListener {
     goal_ = goal;
     taken_.clear();
     progress_ = 0;
+    blocker_ = nullptr;
   }
 
   /// Counts the draw as a trial of the branches that it took.
@@ -64,6 +67,18 @@ class Coverage final : public MissListener {
 
   /// It grows with each part of a guard or a condition that holds on the way to the goal.
   [[nodiscard]] std::ptrdiff_t progress() const { return progress_; }
+
+  /// The number with which the part that did not hold compares, if it ends in one.
+  [[nodiscard]] std::optional<double> aim() const {
+    if (blocker_ == nullptr || blocker_->form != Form::call || blocker_->child_count() != 2) {
+      return std::nullopt;
+    }
+    const Node& last = blocker_->child(1);
+    const double number = last.literal.real + static_cast<double>(last.literal.integer);
+    return last.form == Form::literal && std::isnormal(number) && last.literal.sort != Sort::dtype
+               ? std::optional(number)
+               : std::nullopt;
+  }
 
   /// A required branch with no trial; null if there is none.
   [[nodiscard]] const Branch* untaken() const {
@@ -113,7 +128,10 @@ class Coverage final : public MissListener {
   }
 
   void reach(const Node& node, std::ptrdiff_t bonus) {
-    progress_ = std::max(progress_, bonus + (&node - first_));
+    if (const std::ptrdiff_t reached = bonus + (&node - first_); reached > progress_) {
+      progress_ = reached;
+      blocker_ = &node;
+    }
   }
 
   [[nodiscard]] bool is_in_rival(const Node& node) const {
@@ -136,6 +154,7 @@ class Coverage final : public MissListener {
   const Branch* goal_ = nullptr;
   std::vector<Branch*> taken_;
   std::ptrdiff_t progress_ = 0;
+  const Node* blocker_ = nullptr;
 };
 
 }  // namespace graft::detail

@@ -145,7 +145,7 @@ class ElementSource {
 
   std::int64_t integer(DType dtype) {
     if (dtype == DType::boolean) {
-      return random_.between(0, 1);
+      return flavour_ == Flavour::uniform ? (random_.one_in(4) ? 0 : 1) : random_.between(0, 1);
     }
     const auto bits = static_cast<std::int64_t>(8 * packed_width(dtype));
     if (flavour_ == Flavour::wide) {

@@ -14,6 +14,8 @@ struct FloatFormat {
   int most_exponent;
   /// How far a result may be off, in units of its last place.
   double allowed_ulps;
+  /// Below this, a result may well come from a step that underflowed, as `x * sigmoid(x)` does.
+  double tiny;
   /// For `Assumption::mid_range`: the sizes of what a rule takes, and of what its left side computes.
   Range taken;
   Range computed;
@@ -31,14 +33,12 @@ struct FloatFormat {
 
 inline FloatFormat float_format(DType dtype) {
   if (dtype == DType::f16) {
-    return {10, 15, 8, {0x1p-7, 0x1p7}, {0x1p-14, 65504}};
+    return {10, 15, 8, 0x1p-11, {0x1p-7, 0x1p7}, {0x1p-14, 65504}};
   }
   const bool is_double = dtype == DType::f64;
-  return {is_double ? 52 : 23,
-          is_double ? 1023 : 127,
-          is_double ? 4096.0 : 64.0,
-          {0x1p-24, 0x1p20},
-          {0x1p-80, 0x1p80}};
+  return {is_double ? 52 : 23,       is_double ? 1023 : 127,
+          is_double ? 4096.0 : 64.0, is_double ? 0x1p-970 : 0x1p-100,
+          {0x1p-24, 0x1p20},         {0x1p-80, 0x1p80}};
 }
 
 /// Whether a number is zero, is not finite, or has a size in the range.
@@ -61,8 +61,7 @@ inline double least_measured(DType dtype, Assumption assumed) {
   if (covers(assumed, Assumption::unit_scale)) {
     return 1;
   }
-  return covers(assumed, Assumption::mid_range) ? float_format(dtype).taken.low
-                                                : float_format(dtype).least_normal();
+  return covers(assumed, Assumption::mid_range) ? float_format(dtype).taken.low : float_format(dtype).tiny;
 }
 
 }  // namespace graft::detail

@@ -62,7 +62,8 @@ class Generator {
                      all.size() > 1 && choices_.one_in(2, Decision::aside) ? all.begin() + 1 : all.end());
     }
     if (!inner_.empty() && choices_.one_in(4, Decision::aside)) {
-      results.push_back(pick(inner_));
+      const auto uses = static_cast<std::size_t>(choices_.decide(Decision::aside, 1, 3));
+      results.insert(results.end(), uses, pick(inner_));
     }
     builder_.set_results(results);
     if (std::optional random = steering_.turned(Knob::unknown)) {

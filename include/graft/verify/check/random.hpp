@@ -6,7 +6,6 @@
 #include <optional>
 #include <ranges>
 #include <utility>
-#include <vector>
 
 #include "graft/ir/sampler.hpp"
 
@@ -48,12 +47,16 @@ class SplitMix {
 /// A place where a draw can be steered away from what a sampler proposes.
 enum class Knob : std::uint8_t { dtype, rank, size, length, number, quantization, twin, unknown };
 
+/// Knobs are counted kind by kind, so that a turn keeps its meaning when another changes a rank.
+using KnobPlace = std::pair<Knob, std::size_t>;
+
 /// How a knob is turned.
 struct Turn {
   enum class Reach : std::uint8_t { usual, vast, vast_or_empty };
 
   std::uint64_t seed;
-  Reach reach = Reach::usual;  // Of sizes.
+  Reach reach = Reach::usual;   // Of sizes.
+  std::optional<double> aim{};  // In the place of a clue that is picked at random.
 };
 
 /// The decisions that shape one graph. Replaying them with smaller numbers gives a smaller graph of the
@@ -62,8 +65,8 @@ struct Script {
   static constexpr std::int64_t anew = -1;
 
   Ints choices{};                       // Each counted from its least value, or `anew`.
-  std::vector<Knob> knobs{};            // All that the draw met.
-  std::map<std::size_t, Turn> turns{};  // By their place among those.
+  std::map<Knob, std::size_t> knobs{};  // How many of each kind the draw met.
+  std::map<KnobPlace, Turn> turns{};
 };
 
 class Choices {
@@ -92,8 +95,7 @@ class Choices {
 
   /// Null unless the script turns the next knob.
   const Turn* turn(Knob knob) {
-    const auto found = given_.turns.find(taken_.knobs.size());
-    taken_.knobs.push_back(knob);
+    const auto found = given_.turns.find({knob, taken_.knobs[knob]++});
     return found == given_.turns.end() ? nullptr : &taken_.turns.insert(*found).first->second;
   }
 

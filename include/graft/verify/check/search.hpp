@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "graft/verify/check/random.hpp"
@@ -11,14 +12,12 @@
 namespace graft::detail {
 
 /// Turns a knob. Each kind is as likely as any other, however many knobs it has.
-inline Script steered(Script script, SplitMix& random, Turn::Reach reach) {
-  std::map<Knob, std::vector<std::size_t>> places;
-  for (std::size_t i = 0; i < script.knobs.size(); ++i) {
-    places[script.knobs[i]].push_back(i);
-  }
-  if (!places.empty()) {
-    const auto kind = std::next(places.begin(), random.between(0, std::ssize(places) - 1));
-    script.turns.insert_or_assign(random.pick_from(kind->second), Turn{random.next(), reach});
+inline Script steered(Script script, SplitMix& random, Turn::Reach reach, std::optional<double> aim = {}) {
+  if (!script.knobs.empty()) {
+    const auto [kind, count] =
+        *std::next(script.knobs.begin(), random.between(0, std::ssize(script.knobs) - 1));
+    const KnobPlace place{kind, random.next() % count};
+    script.turns.insert_or_assign(place, Turn{random.next(), reach, aim});
   }
   return script;
 }
@@ -47,21 +46,33 @@ class Search {
       return {};
     }
     is_steered_ = !random_.one_in(4);
-    const auto reach = misses_ < 100 * patience ? Turn::Reach::usual : Turn::Reach::vast_or_empty;
-    return is_steered_ ? steered(lead_, random_, reach) : varied(lead_, random_);
+    const auto reach = stalled_ < 100 * patience ? Turn::Reach::usual : Turn::Reach::vast_or_empty;
+    return is_steered_ ? steered(lead_, random_, reach, random_.one_in(4) ? std::nullopt : aim_)
+                       : varied(lead_, random_);
   }
+
+  /// The draw that came nearest.
+  [[nodiscard]] const Script& lead() const { return lead_; }
 
   void hit(const Script& script) {
     hits_.push_back(script);
     misses_ = 0;
   }
 
-  void miss(const Script& script, std::ptrdiff_t progress) {
+  /// `aim` is a number that the guard asked for in vain.
+  void miss(const Script& script, std::ptrdiff_t progress, std::optional<double> aim) {
     ++misses_;
+    // The turns that met one part of a guard may rule out the next, so a climb that is stuck starts anew.
+    stalled_ = progress > best_ ? 0 : stalled_ + 1;
+    if (stalled_ > 150 * patience && script.turns.empty()) {
+      best_ = -1;
+      stalled_ = 0;
+    }
     // A turn that gains nothing could stand in the way of one that does.
     if (progress > best_ || (progress == best_ && !is_steered_)) {
       lead_ = script;
       best_ = progress;
+      aim_ = aim;
     }
   }
 
@@ -70,8 +81,10 @@ class Search {
 
   SplitMix& random_;
   std::vector<Script> hits_;
-  std::size_t misses_ = 0;  // In a row.
+  std::size_t misses_ = 0;   // In a row.
+  std::size_t stalled_ = 0;  // Since the last progress.
   Script lead_;
+  std::optional<double> aim_;
   std::ptrdiff_t best_ = -1;
   bool is_steered_ = false;
 };

@@ -38,7 +38,7 @@ class Steering {
   }
 
   std::size_t length(std::size_t proposed) {
-    const Turn* turn = choices_.turn(Knob::length);
+    const Turn* turn = next_turn(Knob::length);
     if (turn == nullptr) {
       return proposed;
     }
@@ -74,13 +74,13 @@ class Steering {
 
   /// A number for a constant or an attribute.
   std::optional<double> number(DType dtype) {
-    const Turn* turn = choices_.turn(Knob::number);
+    const Turn* turn = next_turn(Knob::number);
     if (turn == nullptr) {
       return std::nullopt;
     }
     SplitMix random(turn->seed);
     const double clue =
-        clues_.pick(random).value_or(random.pick({0.0, 1.0, -1.0, 2.0, 0.5, 6.0, 100.0, 0.001}));
+        pick_clue(random).value_or(random.pick({0.0, 1.0, -1.0, 2.0, 0.5, 6.0, 100.0, 0.001}));
     if (!dtypes::floats.contains(dtype)) {
       return static_cast<double>(near_integer(clue, random));
     }
@@ -90,7 +90,7 @@ class Steering {
 
   /// The seed of a knob that the caller knows what to do with.
   std::optional<SplitMix> turned(Knob knob) {
-    const Turn* turn = choices_.turn(knob);
+    const Turn* turn = next_turn(knob);
     return turn == nullptr ? std::nullopt : std::optional(SplitMix(turn->seed));
   }
 
@@ -104,9 +104,19 @@ class Steering {
   /// Other axes give way to a long one, so that a tensor has no more elements than this.
   static constexpr std::int64_t roomy = 2048;
 
+  const Turn* next_turn(Knob knob) {
+    const Turn* turn = choices_.turn(knob);
+    aim_ = turn != nullptr ? turn->aim : std::nullopt;
+    return turn;
+  }
+
+  [[nodiscard]] std::optional<double> pick_clue(SplitMix& random) const {
+    return aim_ ? aim_ : clues_.pick(random);
+  }
+
   /// Near a clue, if that lies in the range.
   [[nodiscard]] std::optional<std::int64_t> whole(SplitMix& random, Range range) const {
-    const std::optional<double> clue = clues_.pick(random);
+    const std::optional<double> clue = pick_clue(random);
     const std::int64_t near = near_integer(clue.value_or(0), random);
     const bool fits =
         clue && range.low <= static_cast<double>(near) && static_cast<double>(near) <= range.high;
@@ -114,7 +124,7 @@ class Steering {
   }
 
   std::int64_t setting(std::int64_t proposed) {
-    const Turn* turn = choices_.turn(Knob::number);
+    const Turn* turn = next_turn(Knob::number);
     if (turn == nullptr) {
       return proposed;
     }
@@ -130,19 +140,27 @@ class Steering {
       const auto may_replace = [](std::int64_t item, std::int64_t old) { return item > 0 || old <= 0; };
       proposed = std::ranges::equal(list, proposed, may_replace) ? list : proposed;
     }
+    // A window may have to be as large as its image.
     for (std::int64_t& item : proposed) {
-      item = setting(item);
+      item = setting(item > 1 && echoes_.contains(item) ? echoes_.at(item) : item);
     }
     return proposed;
   }
 
   Shape shape(Shape sizes) {
-    if (const Turn* turn = choices_.turn(Knob::rank)) {
+    if (const Turn* turn = next_turn(Knob::rank)) {
       sizes = at_another_rank(sizes, *turn);
     }
+    std::vector<bool> is_stretched(sizes.size());
     for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
-      if (const Turn* turn = choices_.turn(Knob::size)) {
-        stretch(sizes, axis, *turn);
+      if (const Turn* turn = next_turn(Knob::size)) {
+        is_stretched[axis] = true;
+        // A guard that asked for this size may have asked for the others too.
+        const std::int64_t room = turn->aim ? 16 * roomy : roomy;
+        sizes[axis] = stretched(sizes[axis], *turn);
+        for (std::size_t other = 0; other < sizes.size() && element_count(sizes) > room; ++other) {
+          sizes[other] = is_stretched[other] || sizes[other] > 4 ? sizes[other] : 1;
+        }
       } else if (const auto echo = echoes_.find(sizes[axis]);
                  echo != echoes_.end() && element_count(sizes) * echo->second <= roomy * echo->first * 4) {
         sizes[axis] = echo->second;
@@ -167,7 +185,7 @@ class Steering {
     return {sizes.end() - rank, sizes.end()};
   }
 
-  void stretch(Shape& sizes, std::size_t axis, const Turn& turn) {
+  std::int64_t stretched(std::int64_t proposed, const Turn& turn) {
     SplitMix random(turn.seed);
     const Range range{turn.reach == Turn::Reach::vast_or_empty ? 0.0 : 1.0,
                       turn.reach == Turn::Reach::usual ? usual_size : vast_size};
@@ -175,28 +193,29 @@ class Steering {
     const std::int64_t size = whole(random, range).value_or(long_axis);
     // Sizes that must be equal, as those of a matrix product, may come in other operands.
     if (random.one_in(2)) {
-      echoes_.emplace(sizes[axis], size);
+      echoes_.emplace(proposed, size);
     }
-    sizes[axis] = size;
-    for (std::size_t other = 0; other < sizes.size() && element_count(sizes) > roomy; ++other) {
-      sizes[other] = other == axis || sizes[other] > 4 ? sizes[other] : 1;
-    }
+    return size;
   }
 
   Quantization quantization(const Quantization& proposed) {
     if (proposed.empty() || proposed.is_per_channel()) {
       return proposed;
     }
-    double scale = proposed.scale();
-    std::int64_t zero_point = proposed.zero_point();
+    // What a sampler proposes twice stays the same, unless it is turned again.
+    const auto known = std::ranges::find(proposed_, proposed);
+    const Quantization start =
+        known == proposed_.end() ? proposed : earlier_.begin()[known - proposed_.begin()];
+    proposed_.push_back(proposed);
+    double scale = start.scale();
+    std::int64_t zero_point = start.zero_point();
     if (std::optional random = turned(Knob::quantization); random && !earlier_.empty()) {
       const Quantization& other = random->pick_from(earlier_);
       scale = random->one_in(4) ? scale : other.scale();
       zero_point = random->one_in(4) ? zero_point : other.zero_point();
     }
     if (std::optional random = turned(Knob::quantization)) {
-      const double clue =
-          clues_.pick(*random).value_or(std::exp2(std::ilogb(scale) + random->between(-4, 4)));
+      const double clue = pick_clue(*random).value_or(std::exp2(std::ilogb(scale) + random->between(-4, 4)));
       const double near = convert<float>(random->one_in(2) ? clue : near_real(clue, DType::f32, *random));
       scale = near > 0 && std::isfinite(near) ? near : scale;
     }
@@ -209,7 +228,9 @@ class Steering {
   const Clues& clues_;
   Choices& choices_;
   std::map<std::int64_t, std::int64_t> echoes_;  // What a size became.
-  std::vector<Quantization> earlier_;
+  std::vector<Quantization> proposed_;
+  std::vector<Quantization> earlier_;  // What each of those became.
+  std::optional<double> aim_;          // Of the last turn.
   bool has_changed_a_dtype_ = false;
 };
 

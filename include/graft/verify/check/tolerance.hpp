@@ -15,13 +15,24 @@
 
 namespace graft::detail {
 
+inline bool only_moves(const OpSpec& spec) {
+  return spec.has(Trait::copies) ||
+         std::ranges::count(spec.fact_table, OperandRole::moved, &OperandFact::role) != 0;
+}
+
 /// Any op that computes with several positions at once may add them, or multiply them.
 inline bool is_sum(Op op) {
   const OpSpec& spec = op.spec();
-  const bool moves = spec.has(Trait::copies) ||
-                     std::ranges::count(spec.fact_table, OperandRole::moved, &OperandFact::role) != 0;
   return spec.is_declared() &&
-         (spec.is_pointwise() ? spec.fact(0, op.operand_count()).role == OperandRole::added : !moves);
+         (spec.is_pointwise() ? spec.fact(0, op.operand_count()).role == OperandRole::added
+                              : !only_moves(spec));
+}
+
+/// Whether the results of an op may be rounded. Inputs, copies and floors are exact.
+inline bool rounds(Op op) {
+  const OpSpec& spec = op.spec();
+  const bool is_whole = spec.has(Trait::steps) && op.operand_count() == 1 && op.attributes().empty();
+  return spec.is_declared() && !only_moves(spec) && !is_whole;
 }
 
 /// Sums in double leave a trace where the exact result is zero. A place is rounded in proportion to its axis.
@@ -53,8 +64,10 @@ struct Conditions {
     }
     const FloatFormat format = float_format(tensor.dtype());
     ceiling = std::min(ceiling, format.largest());
-    rounding = std::max(rounding, allowed_ulps(tensor.dtype(), options) * format.epsilon());
-    floor = std::max(floor, least_measured(tensor.dtype(), assumed));
+    if (rounds(value.op()) || options.within > 0) {
+      rounding = std::max(rounding, allowed_ulps(tensor.dtype(), options) * format.epsilon());
+      floor = std::max(floor, least_measured(tensor.dtype(), assumed));
+    }
     noise = options.within == 0 ? 0 : std::max(noise, noise_of(value.op(), format));
     const bool is_computed = value.op().spec().is_declared();
     const bool is_last = value.has_one_use() && value.first_use().user().is(builtin::yield);
@@ -131,7 +144,8 @@ class Tolerance {
       return std::isnan(expected) == std::isnan(actual);
     }
     // Rounding can take the largest number to infinity, but nothing takes infinity back.
-    if (conditions_.takes_infinity && (std::isinf(expected) || std::isinf(actual))) {
+    if ((conditions_.takes_infinity || conditions_.rounding == 0) &&
+        (std::isinf(expected) || std::isinf(actual))) {
       return false;
     }
     const double wanted = saturated(expected);
@@ -150,7 +164,8 @@ class Tolerance {
   /// Whether the terms of a sum or a product are so large that only their order or their signs decide if it
   /// overflows.
   [[nodiscard]] bool is_at_the_brink() const {
-    return overflows(true) && (has_op(source_, is_long_sum) || !overflows(false));
+    return conditions_.rounding != 0 && overflows(true) &&
+           (has_op(source_, is_long_sum) || !overflows(false));
   }
 
  private:
@@ -177,21 +192,24 @@ class Tolerance {
     return std::max(std::min(up, down), std::min(std::max(up, down), one_sided));
   }
 
-  static Tensor as_it_is(Op /*user*/, std::size_t /*index*/, const Tensor& operand) { return operand; }
-
   [[nodiscard]] Tensors run_disturbed(std::uint64_t seed, double amount) const {
     SplitMix random(seed);
-    Tensors results =
-        run_changed(source_, inputs_, kernels_, as_it_is, [&](Value value, const Tensor& tensor) {
-          const double most = float_format(as_pairs(tensor.type()).dtype()).largest();
-          // An exponent may have to stay whole.
-          const bool is_kept = value.constant() != nullptr && seed % 2 == 1;
-          return with_floats_changed(tensor, [&](double x) {
-            return std::isfinite(x) && !is_kept
-                       ? std::clamp(x * (1 + (amount * random.uniform(-1, 1))), -most, most)
-                       : x;
-          });
-        });
+    const auto disturbed = [&](Value value, const Tensor& tensor) {
+      const double most = float_format(as_pairs(tensor.type()).dtype()).largest();
+      // An exponent may have to stay whole.
+      const bool is_kept = value.constant() != nullptr && seed % 2 == 1;
+      return with_floats_changed(tensor, [&](double x) {
+        return std::isfinite(x) && !is_kept
+                   ? std::clamp(x * (1 + (amount * random.uniform(-1, 1))), -most, most)
+                   : x;
+      });
+    };
+    // A value that is two terms of a long sum would cancel its own disturbance.
+    const auto used = [&](Op op, std::size_t i, const Tensor& operand) {
+      const bool is_twin = is_long_sum(op) && std::ranges::count(op.operands(), op.operand(i)) > 1;
+      return is_twin ? disturbed(op.operand(i), operand) : operand;
+    };
+    Tensors results = run_changed(source_, inputs_, kernels_, used, disturbed);
     std::ranges::transform(results, results.begin(), [](const Tensor& result) { return as_pairs(result); });
     return results;
   }
@@ -219,15 +237,15 @@ class Tolerance {
     run_changed(source_, inputs_, kernels_, use, [&](Value value, const Tensor& tensor) {
       const Op op = value.op();
       const bool is_long = is_sum(op) && !op.spec().is_pointwise();
-      // A mean is less than the sum that it comes from.
-      double most = is_long && covers(conditions_.assumed, Assumption::mid_range)
-                        ? float_format(tensor.dtype()).computed.high
-                        : conditions_.ceiling;
-      for (const Value operand : is_long ? op.operands() : Values()) {
+      const FloatFormat format = float_format(as_pairs(tensor.type()).dtype());
+      double most = is_long && covers(conditions_.assumed, Assumption::mid_range) ? format.computed.high
+                                                                                  : format.largest();
+      // A mean is less than the sum that it comes from. Halves are added up in a wider type.
+      for (const Value operand : is_long&& tensor.dtype() != DType::f16 ? op.operands() : Values()) {
         most = std::min(
-            most, conditions_.ceiling / static_cast<double>(operand.type().is_static()
-                                                                ? 2 * std::max(operand.size(), tensor.size())
-                                                                : 1024));
+            most, format.largest() / static_cast<double>(operand.type().is_static()
+                                                             ? 2 * std::max(operand.size(), tensor.size())
+                                                             : 1024));
       }
       return with_floats_changed(tensor, [&](double x) {
         found = found || (op.spec().is_declared() && (is_large || is_long) && std::fabs(x) > most);

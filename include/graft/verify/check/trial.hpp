@@ -17,13 +17,16 @@ namespace graft::detail {
 struct Outcome {
   enum class Kind : std::uint8_t {
     not_fired,
-    skipped,  ///< The source is undefined on these inputs, or they break what the rule assumes.
+    skipped,    ///< The source is undefined on these inputs, or they break what the rule assumes.
+    undecided,  ///< The sides differ, but only because a sum overflows in one of them.
     agrees,
     wrong,
     no_kernel,
   };
   Kind kind;
   std::string reason{};
+
+  [[nodiscard]] bool shows_nothing() const { return kind == Kind::skipped || kind == Kind::undecided; }
 };
 
 inline Type infer_step(const Signature& op) { return op.type(0); }
@@ -115,7 +118,7 @@ class Trial {
       interpreter_.reset_variables();
       const Outcome compared = compare(expected, interpreter_.run(*after, example.inputs), tolerance);
       return compared.kind == Outcome::Kind::wrong && tolerance.is_at_the_brink()
-                 ? Outcome{Outcome::Kind::skipped, "a sum overflows in one order, and not in another"}
+                 ? Outcome{Outcome::Kind::undecided, "a sum overflows in one order, and not in another"}
                  : compared;
     } catch (const Error& error) {
       // TOSA promises nothing where the source wraps. An overflow that the rule brought in is a fault.

@@ -119,7 +119,7 @@ class BoundedProver {
     if (graphs == 0 || attempts.coverage().untaken() != nullptr) {
       return {};
     }
-    return {Judgement::Kind::holds, str("ranks, sizes and amounts up to ", bound.most)};
+    return {Judgement::Kind::holds, str("static ranks, sizes and amounts up to ", bound.most)};
   }
 
   Result visit(Attempts& attempts, Enumeration& choices) {

@@ -25,6 +25,7 @@ struct Unknown {
   DType dtype;
   Value operand{};
   double stand_in = 0;
+  bool is_constant = false;  // In the rule itself.
 };
 
 struct Case {
@@ -105,7 +106,9 @@ class CaseBuilder {
     for (const Node* guard : guards_) {
       keep_or_drop(*guard);
     }
-    case_.is_scalar = suits_the_right(rule_.right(), case_.slots);
+    case_.is_scalar =
+        suits_the_right(rule_.right(), case_.slots) &&
+        std::ranges::none_of(rule_.nodes(), [this](const Node& node) { return spells_a_stand_in(node); });
     return std::move(case_);
   }
 
@@ -119,20 +122,27 @@ class CaseBuilder {
     bool may_be_quantized = false;
   };
 
+  [[nodiscard]] bool spells_a_stand_in(const Node& node) const {
+    const double number = node.literal.real + static_cast<double>(node.literal.integer);
+    return (node.form == Form::literal || node.form == Form::splat) &&
+           std::ranges::any_of(case_.unknowns, [&](const Unknown& unknown) {
+             return !unknown.operand && unknown.stand_in == number;
+           });
+  }
+
   [[nodiscard]] bool suits_the_right(const Node& node, std::vector<Datum> slots) const {
     bool suits = true;
     if (node.form == Form::literal || node.form == Form::splat) {
-      const double number = node.literal.real + static_cast<double>(node.literal.integer);
-      suits = std::ranges::none_of(case_.unknowns, [&](const Unknown& unknown) {
-        return !unknown.operand && unknown.stand_in == number;
-      });
-    } else if (node.form == Form::let) {
+      return true;
+    }
+    if (node.form == Form::let) {
       // Any boolean marks a variable as settled.
       suits = suits_the_right(node.child(1), slots);
       slots[node.child().slot] = is_settled(node.child(1), slots) ? Datum(true) : Datum();
       return suits && suits_the_right(node.body(), std::move(slots));
-    } else if (node.form != Form::variable && node.form != Form::op && node.form != Form::like &&
-               !node.is_about_attributes()) {
+    }
+    if (node.form != Form::variable && node.form != Form::op && node.form != Form::like &&
+        !node.is_about_attributes()) {
       suits = is_settled(node.form == Form::if_else ? node.child() : node, slots);
     }
     for (const Node& child : node) {
@@ -241,7 +251,7 @@ class CaseBuilder {
     if (given != nullptr && !is_constant) {
       case_.example.inputs.push_back(*given);
     }
-    case_.unknowns.push_back({type.dtype(), made});
+    case_.unknowns.push_back({type.dtype(), made, 0, place.is_constant});
     return made;
   }
 
@@ -343,9 +353,10 @@ class CaseRecipe {
   }
 
   /// The graph after the rewrite, or else why there is none.
-  [[nodiscard]] std::optional<Graph> right(const Case& left, Outcome& outcome) const {
+  [[nodiscard]] std::optional<Graph> right(const Case& left, Outcome& outcome,
+                                           MissListener* listener = nullptr) const {
     const Rule general(rule_->name(), std::span(left.general), rule_->options());
-    return Trial(general, *kernels_).rewritten(left.example, outcome);
+    return Trial(general, *kernels_).rewritten(left.example, outcome, listener);
   }
 
   /// Runs the rule itself on the kernels, with one number for each unknown. The reason for a fault shows the
@@ -375,6 +386,42 @@ inline bool has_quantized_values(const Graph& graph) {
          has_op(graph, [&](Op op) { return std::ranges::any_of(op.results(), is_quantized); });
 }
 
+/// Tells a guard that does not hold from a right side that declines.
+struct GuardWatch final : MissListener {
+  bool has_failed = false;
+
+  void missed(const Miss& miss) override { has_failed = has_failed || miss.kind == Miss::Kind::guard; }
+};
+
+/// Whether a right side that declines a case may yet take some graph of it: one with other shapes, with
+/// constants in the place of inputs, or with other attributes.
+inline bool may_take_more(const Rule& rule, const Case& left) {
+  const auto needs_shapes = [](const Node& node) {
+    return node.form == Form::op && !is_elementwise(*node.op);
+  };
+  return std::ranges::any_of(rule.right().subtree(), needs_shapes) || left.has_stand_ins() ||
+         std::ranges::any_of(left.unknowns, &Unknown::is_constant);
+}
+
+/// Whether the right side ignores an input, which may then broadcast only the left. The engine sees that by
+/// the types, but only if they are static.
+inline bool may_lose_a_broadcast(const Case& left, const Graph& right) {
+  const auto fixes_the_shape = [&](const Node* guard) {
+    const auto is_result = [](const Node& node) { return node.form == Form::variable && node.slot == 0; };
+    const bool has_result = std::ranges::any_of(guard->subtree(), is_result);
+    return guard->form == Form::call &&
+           (guard->name == "broadcasts_to_result" || (guard->name == "is_static" && has_result) ||
+            (guard->name == "same_shape" && (has_result || left.unknowns.size() == 2)));
+  };
+  const Values arguments = right.main().arguments();
+  bool ignores = false;
+  for (std::size_t i = 0; const Unknown& unknown : left.unknowns) {
+    ignores = (unknown.operand && !arguments[i++].is_used() && !unknown.is_constant) || ignores;
+  }
+  return ignores && right.main().results().front().constant() == nullptr &&
+         std::ranges::none_of(left.dropped, fixes_the_shape);
+}
+
 /// All the cases in which the rule can fire; none unless it is elementwise in each, and they are few.
 inline std::vector<CaseRecipe> cases_of(const Rule& rule, const Kernels& kernels) {
   constexpr std::size_t most_paths = 200'000;
@@ -397,9 +444,15 @@ inline std::vector<CaseRecipe> cases_of(const Rule& rule, const Kernels& kernels
     }
     CaseRecipe recipe(rule, kernels, choices.taken().choices);
     Outcome outcome{};
-    const std::optional<Graph> right = left ? recipe.right(*left, outcome) : std::nullopt;
-    if (right && left &&
-        (has_quantized_values(left->example.graph) || has_op(*right, std::not_fn(works_on_single_numbers)))) {
+    if (!left) {
+      continue;
+    }
+    GuardWatch guards;
+    const std::optional<Graph> right = recipe.right(*left, outcome, &guards);
+    if (right
+            ? has_quantized_values(left->example.graph) || may_lose_a_broadcast(*left, *right) ||
+                  has_op(*right, std::not_fn(works_on_single_numbers))
+            : outcome.kind == Outcome::Kind::not_fired && !guards.has_failed && may_take_more(rule, *left)) {
       return {};
     }
     if (right || outcome.kind == Outcome::Kind::wrong) {

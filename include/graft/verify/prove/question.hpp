@@ -240,7 +240,7 @@ inline Judgement ask_solver(const CaseRecipe& recipe, const std::string& program
   if (answer.kind != Answer::Kind::satisfiable || answer.model.size() != left.unknowns.size()) {
     return {Judgement::Kind::open, answer.kind == Answer::Kind::missing
                                        ? str("the solver ", quote(program), " cannot be run")
-                                       : "the solver gave no answer in time"};
+                                       : "the solver gave no answer, or none in time"};
   }
   Trial trial(recipe.rule(), recipe.kernels());
   const Outcome outcome = recipe.replay(witness_of(left, answer.model), trial);

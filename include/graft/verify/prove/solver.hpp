@@ -48,8 +48,11 @@ inline std::string read_within(int descriptor, double seconds) {
     const double left =
         seconds - std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     pollfd waiting{descriptor, POLLIN, 0};
-    if (left <= 0 || poll(&waiting, 1, static_cast<int>(std::min(left, 1e6) * 1000)) <= 0) {
+    if (left <= 0) {
       return {};
+    }
+    if (poll(&waiting, 1, static_cast<int>(std::min(left, 1e6) * 1000)) <= 0) {
+      continue;
     }
     const ssize_t count = read(descriptor, block.data(), block.size());
     if (count <= 0) {

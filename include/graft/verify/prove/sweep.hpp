@@ -32,8 +32,14 @@ inline std::int64_t input_bits(const Case& left) {
 struct Worst {
   double ulps = 0;
   std::string where{};
+  /// Whether some error is past the allowance for rounding, and passed only as cancellation.
+  bool is_gross = false;
 
-  void merge(const Worst& other) { *this = other.ulps > ulps ? other : *this; }
+  void merge(const Worst& other) {
+    const bool has_gross = is_gross || other.is_gross;
+    *this = other.ulps > ulps ? other : *this;
+    is_gross = has_gross;
+  }
 };
 
 /// Serves one thread.
@@ -134,6 +140,8 @@ class Sweep {
     const FloatFormat format = float_format(expected.dtype());
     const double floor = least_measured(expected.dtype(), recipe_.assumed());
     const double epsilon = format.epsilon();
+    const bool is_exact = !has_op(left_.example.graph, rounds) && recipe_.rule().options().within < 0;
+    const double allowed = is_exact ? 0 : allowed_ulps(expected.dtype(), recipe_.rule().options());
     const Tensor wanted = expected.cast(DType::f64);
     const Tensor got = actual.cast(DType::f64);
     const std::span<const double> others = got.data<double>();
@@ -147,10 +155,13 @@ class Sweep {
       }
       const auto position = static_cast<std::int64_t>(at - 1);
       const double ulps = std::fabs(x - y) / format.ulp(size);
-      if (!(ulps <= worst_.ulps) && is_assumed(position) &&
-          (ulps <= allowed_ulps(expected.dtype(), recipe_.rule().options()) || replay(position)) &&
-          std::isfinite(ulps)) {
-        worst_ = {ulps, str("in ", expected.dtype(), ", at ", inputs_at(position))};
+      if (!(ulps <= worst_.ulps) && is_assumed(position) && (ulps <= allowed || replay(position))) {
+        // Rounding may take the largest number to infinity.
+        const double error = std::fabs(std::clamp(x, -format.largest(), format.largest()) -
+                                       std::clamp(y, -format.largest(), format.largest())) /
+                             format.ulp(size);
+        worst_.merge(
+            {error, str("in ", expected.dtype(), ", at ", inputs_at(position)), error > 2 * allowed});
       }
     }
   }

@@ -104,7 +104,8 @@ inline constexpr auto resizes = rule_table(
                // The extra 1 takes halves away from zero.
                factor = single(if_else(is_u8(x), 1 << 30, (1 << 30) + 1), DType::i32),
                like_result(tosa::rescale(total, factor, single(30 + bits, DType::i8),
-                                         attr<"to"> = level_type(x))))),
+                                         attr<"to"> = level_type(x)))))
+        .priority(-1),
     // The whole blend has up to 36 bits, so the lowest 10 of the difference of two rows are weighed apart.
     rule<"int8-resize-by-gathers">(tfl::resize_bilinear(x, constant(d))
         >> let(first = blended_row(stored(x), false),
@@ -115,14 +116,16 @@ inline constexpr auto resizes = rule_table(
                rough = tosa::add(high, tosa::arithmetic_right_shift(low, 10)),
                total = tosa::add(high, tosa::arithmetic_right_shift(nudged(low, rough), 10)),
                like_result(cast_back(halved_up(total, 10)))))
-        .when(is_quantized(x) && !is_u8(x)),
+        .when(is_quantized(x) && !is_u8(x))
+        .priority(-2),
     rule<"uint8-resize-in-floats">(tfl::resize_bilinear(x, constant(d))
         >> let(z = stored(x),
                first = tosa::add(weighted_corner(z, false, false), weighted_corner(z, true, false)),
                total = tosa::add(tosa::add(first, weighted_corner(z, false, true)),
                                  weighted_corner(z, true, true)),
                like_result(as_i8(tosa::sub(tosa::floor(tosa::add(total, 0.5)), 128)))))
-        .when(is_quantized(x) && is_u8(x)));
+        .when(is_quantized(x) && is_u8(x))
+        .priority(-2));
 // clang-format on
 
 }  // namespace graft::rules::detail::int8

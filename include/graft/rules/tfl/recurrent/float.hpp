@@ -51,8 +51,10 @@ inline constexpr auto cell_activation = phrase<"cell_activation">(x, activation)
 
 inline constexpr auto mean_last = phrase<"mean_last">(x)(tosa::mul(sum_last(x), 1.0 / dim_of(x, -1)));
 
+/// The mean is taken off twice, as its own rounding is large beside a small spread.
 inline constexpr auto standardised = phrase<"standardised">(x)(
-    let(z = tosa::sub(x, mean_last(x)),
+    let(y = tosa::sub(x, mean_last(x)),
+        z = tosa::sub(y, mean_last(y)),
         tosa::mul(z, tosa::rsqrt(tosa::add(mean_last(tosa::mul(z, z)), 1e-8)))));
 
 /// What a gate's activation is given.
