@@ -74,7 +74,7 @@ class Trial {
       return std::nullopt;
     }
     if (!fired) {
-      outcome = {Outcome::Kind::not_fired};
+      outcome = {Outcome::Kind::not_fired, applier.refusal() ? applier.refusal()->cause() : ""};
       return std::nullopt;
     }
     remove_dead_code(graph);

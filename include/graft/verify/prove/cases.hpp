@@ -395,12 +395,18 @@ struct GuardWatch final : MissListener {
 
 /// Whether a right side that declines a case may yet take some graph of it: one with other shapes, with
 /// constants in the place of inputs, or with other attributes.
-inline bool may_take_more(const Rule& rule, const Case& left) {
+inline bool may_take_more(const CaseRecipe& recipe, const Case& left, std::string_view refusal) {
   const auto needs_shapes = [](const Node& node) {
     return node.form == Form::op && !is_elementwise(*node.op);
   };
-  return std::ranges::any_of(rule.right().subtree(), needs_shapes) || left.has_stand_ins() ||
-         std::ranges::any_of(left.unknowns, &Unknown::is_constant);
+  Tensors ones;
+  for (const Unknown& unknown : left.unknowns) {
+    ones.push_back(Tensor::splat(Type(unknown.dtype, {1}), 1));
+  }
+  // A refusal that the numbers do not change is one of the element types.
+  Outcome with_numbers{};
+  return std::ranges::any_of(recipe.rule().right().subtree(), needs_shapes) ||
+         recipe.right(recipe.left(1, &ones), with_numbers) || with_numbers.reason != refusal;
 }
 
 /// Whether the right side ignores an input, which may then broadcast only the left. The engine sees that by
@@ -449,10 +455,10 @@ inline std::vector<CaseRecipe> cases_of(const Rule& rule, const Kernels& kernels
     }
     GuardWatch guards;
     const std::optional<Graph> right = recipe.right(*left, outcome, &guards);
-    if (right
-            ? has_quantized_values(left->example.graph) || may_lose_a_broadcast(*left, *right) ||
-                  has_op(*right, std::not_fn(works_on_single_numbers))
-            : outcome.kind == Outcome::Kind::not_fired && !guards.has_failed && may_take_more(rule, *left)) {
+    if (right ? has_quantized_values(left->example.graph) || may_lose_a_broadcast(*left, *right) ||
+                    has_op(*right, std::not_fn(works_on_single_numbers))
+              : outcome.kind == Outcome::Kind::not_fired && !guards.has_failed &&
+                    may_take_more(recipe, *left, outcome.reason)) {
       return {};
     }
     if (right || outcome.kind == Outcome::Kind::wrong) {
