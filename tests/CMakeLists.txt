@@ -10,16 +10,25 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION
   target_compile_options(test_main PUBLIC -Wno-c2y-extensions)
 endif()
 
-# This pays with clang, and hardly with g++. It holds only what nearly every test
-# includes, so that it brings in no names of its own.
+# This pays with clang, and hardly with g++. It hides a missing include, which the release build finds.
 option(GRAFT_PRECOMPILE "Precompile the headers that the tests share" OFF)
 if(GRAFT_PRECOMPILE)
   file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-  add_library(test_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
-  target_link_libraries(test_headers PRIVATE test_main)
-  target_compile_options(test_headers PRIVATE -O0)
-  target_precompile_headers(test_headers PRIVATE <doctest/doctest.h> <graft/ir/builder.hpp>)
+  foreach(target low_headers high_headers)
+    add_library(${target} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+    target_link_libraries(${target} PRIVATE test_main)
+    target_compile_options(${target} PRIVATE -O0)
+    target_precompile_headers(${target} PRIVATE <doctest/doctest.h> <graft/dsl.hpp>)
+  endforeach()
+  target_compile_definitions(high_headers PRIVATE GRAFT_COMPILED)
+  target_precompile_headers(high_headers PRIVATE <graft/graft.hpp>)
 endif()
+
+function(use_precompiled target headers)
+  if(GRAFT_PRECOMPILE)
+    target_precompile_headers(${target} REUSE_FROM ${headers})
+  endif()
+endfunction()
 
 # tests/ir/graph_test.cpp becomes the target and the test ir_graph_test.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
@@ -29,11 +38,11 @@ foreach(source IN LISTS sources)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_main)
   target_compile_options(${name} PRIVATE -O0)
-  if(GRAFT_PRECOMPILE)
-    target_precompile_headers(${name} REUSE_FROM test_headers)
-  endif()
   # The lowest layers are tested header-only, and so need not wait for the rules and kernels.
-  if(NOT source MATCHES "^(ir|pattern|rewrite)/")
+  if(source MATCHES "^(ir|pattern|rewrite)/")
+    use_precompiled(${name} low_headers)
+  else()
+    use_precompiled(${name} high_headers)
     target_link_libraries(${name} PRIVATE graft::compiled)
   endif()
   # These run the command as a user does.

@@ -37,7 +37,7 @@ graft::PipelineReport run_passes(graft::Graph& graph, const graft::Pipeline& pip
 
 graft::Target target_of(const Options& options) {
   try {
-    const graft::Target target = graft::targets::parse(options.target);
+    graft::Target target = graft::targets::parse(options.target);
     if (options.state.empty()) {
       return target;
     }

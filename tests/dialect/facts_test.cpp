@@ -92,7 +92,7 @@ std::vector<double> numbers(const Tensor& tensor) {
   return elements;
 }
 
-bool is_finite(const Tensor& tensor) {
+bool has_only_finite(const Tensor& tensor) {
   const std::vector<double> elements = detail::as_pairs(tensor).to_vector<double>();
   return std::all_of(elements.begin(), elements.end(), [](double v) { return std::isfinite(v); });
 }
@@ -127,13 +127,13 @@ TEST_CASE("every op is defined and finite on the inputs that its declaration ask
   for_draws([](const OpSpec&) { return true; },
             [](const OpSpec& spec, OpDraw& draw, const Tensors&) {
               if (draw.operands[0].size() == 0 ||
-                  !std::all_of(draw.operands.begin(), draw.operands.end(), is_finite)) {
+                  !std::all_of(draw.operands.begin(), draw.operands.end(), has_only_finite)) {
                 return false;
               }
               const Graph graph = graph_of(spec, draw);
               Tensors results;
               CHECK_NOTHROW(results = run(graph, shipped::kernels(), draw_inputs(graph, 1)));
-              CHECK(std::all_of(results.begin(), results.end(), is_finite));
+              CHECK(std::all_of(results.begin(), results.end(), has_only_finite));
               return true;
             });
 }

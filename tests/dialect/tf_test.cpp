@@ -34,8 +34,9 @@ TEST_CASE("inference says what it can of partly known types") {
   const Type unknown = Type::unranked(DType::f32);
   const Type image = f32({dynamic, 7, dynamic, 3});
   CHECK(inferred(tf::Conv2D, {image, unknown}, window("SAME", {1, 2, 2, 1})) == "tensor<?x4x?x?xf32>");
-  CHECK(inferred(tf::Conv2D, {unknown, f32({3, 3, 3, 8})}, window("VALID", ones())) == "tensor<?x?x?x8xf32>");
-  CHECK(inferred(tf::DepthwiseConv2dNative, {image, f32({3, 3, dynamic, 2})}, window("VALID", ones())) ==
+  CHECK(inferred(tf::Conv2D, {unknown, f32({3, 3, 3, 8})}, window("VALID", all_ones())) ==
+        "tensor<?x?x?x8xf32>");
+  CHECK(inferred(tf::DepthwiseConv2dNative, {image, f32({3, 3, dynamic, 2})}, window("VALID", all_ones())) ==
         "tensor<?x5x?x6xf32>");
   CHECK(inferred(tf::MatMul, {unknown, f32({2, 5})}) == "tensor<?x5xf32>");
   CHECK(inferred(tf::BiasAdd, {f32({2, dynamic}), f32({5})}) == "tensor<2x5xf32>");
@@ -50,18 +51,18 @@ TEST_CASE("inference refuses ill-formed layers") {
     refuses(reason, tf::Conv2D, {image, f32(filter)}, attributes);
   };
   const Shape filter{2, 2, 4, 3};
-  refuses_filter("no multiple of the filter's 3", {2, 2, 3, 3}, window("SAME", ones()));
-  refuses_filter("do not divide into 2 groups", {2, 2, 2, 3}, window("SAME", ones()));
-  refuses_filter("the window spans 5 elements", {5, 2, 4, 3}, window("VALID", ones()));
-  refuses_filter("cannot have the size 0", {0, 2, 4, 3}, window("SAME", ones()));
-  refuses_filter("but is 'FULL'", filter, window("FULL", ones()));
-  refuses_filter("must have 8 entries", filter, window("EXPLICIT", ones()));
+  refuses_filter("no multiple of the filter's 3", {2, 2, 3, 3}, window("SAME", all_ones()));
+  refuses_filter("do not divide into 2 groups", {2, 2, 2, 3}, window("SAME", all_ones()));
+  refuses_filter("the window spans 5 elements", {5, 2, 4, 3}, window("VALID", all_ones()));
+  refuses_filter("cannot have the size 0", {0, 2, 4, 3}, window("SAME", all_ones()));
+  refuses_filter("but is 'FULL'", filter, window("FULL", all_ones()));
+  refuses_filter("must have 8 entries", filter, window("EXPLICIT", all_ones()));
   refuses_filter("must be from 1 to", filter, window("SAME", {1, 0, 1, 1}));
   refuses_filter("must be 1 for the batch", filter, window("SAME", {2, 1, 1, 1}));
-  refuses_filter("but is 'HWNC'", filter, window("SAME", ones(), {{"data_format", "HWNC"}}));
-  refuses(
-      "must be less than the window", tf::MaxPool, {image},
-      window("EXPLICIT", ones(), {{"ksize", ones()}, {"explicit_paddings", Ints{0, 0, 1, 0, 0, 0, 0, 0}}}));
+  refuses_filter("but is 'HWNC'", filter, window("SAME", all_ones(), {{"data_format", "HWNC"}}));
+  refuses("must be less than the window", tf::MaxPool, {image},
+          window("EXPLICIT", all_ones(),
+                 {{"ksize", all_ones()}, {"explicit_paddings", Ints{0, 0, 1, 0, 0, 0, 0, 0}}}));
   refuses("the inner size is both 3 and 2", tf::MatMul, {f32({2, 3}), f32({2, 3})});
   refuses("channels is both 4 and 3", tf::BiasAdd, {image, f32({3})});
   const Type vector = f32({4});
@@ -80,7 +81,7 @@ TEST_CASE("inference keeps what is known of a vague type") {
   CHECK_EQ(inferred(tf::Reshape, {batch, ints({-1, 2})}), "tensor<?x2xf32>");
   CHECK_EQ(inferred(tf::Reshape, {unranked, i32({3})}), "tensor<?x?x?xf32>");
   CHECK_EQ(inferred(tf::Squeeze, {batch}), "tensor<*xf32>");
-  CHECK_EQ(inferred(tf::ConcatV2, {batch, f32({2, 1}), scalar(1)}), "tensor<2x5xf32>");
+  CHECK_EQ(inferred(tf::ConcatV2, {batch, f32({2, 1}), one_int(1)}), "tensor<2x5xf32>");
   CHECK_EQ(inferred(tf::Shape, {batch}), "tensor<2xi32>");
   CHECK_EQ(inferred(tf::Identity, {Type::of_opaque("!tf_type.string")}), "tensor<*x!tf_type.string>");
 }
@@ -95,7 +96,7 @@ TEST_CASE("ill-typed ops are refused, with the cause") {
   refuses("does not fit", tf::AddN, {x, f32({3})});
   refuses("at least 1", tf::Pack, {});
   refuses("twice", tf::Sum, {x, ints({1, -1})});
-  refuses("is empty", tf::ArgMax, {f32({0}), scalar(0)});
+  refuses("is empty", tf::ArgMax, {f32({0}), one_int(0)});
   refuses("cannot reshape", tf::Reshape, {x, ints({-1, 4})});
   refuses("more than one -1", tf::Reshape, {x, ints({-1, -1})});
   refuses("limit", tf::Reshape, {x, Tensor::splat(i32({limits::elements}), 1)});
@@ -105,8 +106,8 @@ TEST_CASE("ill-typed ops are refused, with the cause") {
   refuses("twice", tf::Transpose, {x, ints({0, 0})});
   refuses("negative", tf::Transpose, {x, ints({-1, 0})});
   refuses("negative", tf::Pad, {x, shaped({2, 2}, {0, -1, 0, 0})});
-  refuses("does not fit", tf::ConcatV2, {x, f32({2, 4}), scalar(0)});
-  refuses("cannot split", tf::Split, {scalar(1), x}, {{"num_split", 2}});
+  refuses("does not fit", tf::ConcatV2, {x, f32({2, 4}), one_int(0)});
+  refuses("cannot split", tf::Split, {one_int(1), x}, {{"num_split", 2}});
   refuses("cannot unpack", tf::Unpack, {x}, {{"num", 3}});
   refuses("does not fit", tf::Slice, {x, ints({1, 0}), ints({2, 1})});
   refuses("zero", tf::StridedSlice, {x, ints({0}), ints({1}), ints({0})});
@@ -185,10 +186,10 @@ TEST_CASE("indices, ellipses, ranges and formats that do not fit are refused") {
 }
 
 TEST_CASE("counts, places and sizes that an op cannot have are refused") {
-  refuses("the 4 largest of 3", tf::TopKV2, {f32({3}), scalar(4)});
-  refuses("i16 cannot index 40000", tf::TopKV2, {f32({40000}), scalar(1)}, {{"index_type", DType::i16}});
+  refuses("the 4 largest of 3", tf::TopKV2, {f32({3}), one_int(4)});
+  refuses("i16 cannot index 40000", tf::TopKV2, {f32({40000}), one_int(1)}, {{"index_type", DType::i16}});
   refuses("index 3 is out of range", tf::ScatterNd, {shaped({1, 1}, {3}), f32({1}), ints({3})});
-  refuses("segment 2 is out of range", tf::UnsortedSegmentSum, {f32({2}), ints({-1, 2}), scalar(2)});
+  refuses("segment 2 is out of range", tf::UnsortedSegmentSum, {f32({2}), ints({-1, 2}), one_int(2)});
   refuses("must be sorted", tf::SegmentSum, {f32({2}), ints({1, 0})});
   refuses("sorted list", tf::Bucketize, {f32({2})}, {{"boundaries", floats({1, 0})}});
   refuses("cannot reverse 4 of 3", tf::ReverseSequence, {f32({1, 3}), ints({4})}, {{"seq_dim", 1}});

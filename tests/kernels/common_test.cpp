@@ -139,7 +139,7 @@ TEST_CASE("maps join short rows, whichever way an operand repeats") {
   for (const Shape& other : {Shape{5}, {401, 1}, {3, 1, 5}, {3, 1, 1}, {401, 5}, {3, 401, 1}, {}}) {
     CAPTURE(str(other));
     CHECK(map_elements<int64_t>(std::minus<>{}, broadcast_to(counting(other), shape), counting(other)) ==
-          zeros(DType::i64, shape));
+          detail::zeros(DType::i64, shape));
   }
 }
 

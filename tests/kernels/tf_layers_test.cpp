@@ -12,7 +12,7 @@
 
 using namespace graft;
 using doctest::Contains;
-using support::one_op::ones, support::one_op::window;
+using support::one_op::all_ones, support::one_op::window;
 
 namespace {
 
@@ -84,10 +84,10 @@ TEST_CASE("Conv2D") {
           Ints{58, 23, -22, 32, -30, 7, 13, -6, 12, 1, -23, -9});
     CHECK(conv({1, 4, 5, 1}, {2, 2, 1, 1}, window("SAME", {1, 1, 2, 1}, {{"dilations", Ints{1, 3, 2, 1}}})) ==
           Ints{0, -24, 36, 1, -10, -12, 4, -13, -12, -4, 22, -24});
-    CHECK(conv({1, 2, 3, 4}, {2, 2, 2, 4}, window("VALID", ones())) ==
+    CHECK(conv({1, 2, 3, 4}, {2, 2, 2, 4}, window("VALID", all_ones())) ==
           Ints{26, -18, 23, -28, -40, -21, -5, -26});
     CHECK(conv({1, 2, 2, 1}, {2, 2, 1, 1},
-               window("EXPLICIT", ones(), {{"explicit_paddings", Ints{0, 0, 0, 1, 2, 0, 0, 0}}})) ==
+               window("EXPLICIT", all_ones(), {{"explicit_paddings", Ints{0, 0, 0, 1, 2, 0, 0, 0}}})) ==
           Ints{0, -4, 53, 0, 6, -24});
     CHECK(conv({1, 2, 3, 4}, {2, 2, 2, 2},
                window("EXPLICIT", {1, 1, 1, 2},
@@ -104,8 +104,8 @@ TEST_CASE("DepthwiseConv2dNative") {
 
 TEST_CASE("an infinite weight over padding gives NaN") {
   const Tensors inputs{data({1, 1, 2, 1}), floats({1, INFINITY}).reshaped({1, 2, 1, 1})};
-  CHECK(near(result(tf::Conv2D, inputs, window("SAME", ones())), {INFINITY, NAN}));
-  CHECK(near(result(tf::DepthwiseConv2dNative, inputs, window("SAME", ones())), {INFINITY, NAN}));
+  CHECK(near(result(tf::Conv2D, inputs, window("SAME", all_ones())), {INFINITY, NAN}));
+  CHECK(near(result(tf::DepthwiseConv2dNative, inputs, window("SAME", all_ones())), {INFINITY, NAN}));
 }
 
 TEST_CASE("pools") {

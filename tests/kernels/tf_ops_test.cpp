@@ -62,7 +62,7 @@ TEST_CASE("arithmetic broadcasts both ways") {
   gives(shaped({2, 3}, {9, 8, 7, 19, 18, 17}), tf::Sub, pair);
   gives(shaped({2, 3}, {10, 20, 30, 20, 40, 60}), tf::Mul, pair);
   gives(shaped({2, 3}, {81, 64, 49, 361, 324, 289}), tf::SquaredDifference, pair);
-  gives(shaped({2, 2}, {1, 7, 2, 7}), tf::SelectV2, {bools({1, 0}), shaped({2, 1}, {1, 2}), scalar(7)});
+  gives(shaped({2, 2}, {1, 7, 2, 7}), tf::SelectV2, {bools({1, 0}), shaped({2, 1}, {1, 2}), one_int(7)});
   gives(floats({9, 12}), tf::AddN, {floats({1, 2}), floats({3, 4}), floats({5, 6})});
 }
 
@@ -113,9 +113,9 @@ TEST_CASE("integers wrap, and say so") {
   CHECK_FALSE(evaluate(tf::Square, {ints({46340})}).wrapped);
   CHECK(evaluate(tf::Neg, {longs({INT64_MIN})}).wrapped);
   CHECK(evaluate(tf::Sub, {ints({0}).cast(DType::u8), ints({1}).cast(DType::u8)}).wrapped);
-  CHECK(evaluate(tf::Sum, {ints({INT32_MAX, -1, 1}), scalar(0)}).wrapped);
-  CHECK_FALSE(evaluate(tf::Sum, {ints({INT32_MAX, -1}), scalar(0)}).wrapped);
-  CHECK(evaluate(tf::Prod, {ints({0, 65536, 65536}), scalar(0)}).wrapped);
+  CHECK(evaluate(tf::Sum, {ints({INT32_MAX, -1, 1}), one_int(0)}).wrapped);
+  CHECK_FALSE(evaluate(tf::Sum, {ints({INT32_MAX, -1}), one_int(0)}).wrapped);
+  CHECK(evaluate(tf::Prod, {ints({0, 65536, 65536}), one_int(0)}).wrapped);
 }
 
 TEST_CASE("casts truncate") {
@@ -132,21 +132,21 @@ TEST_CASE("casts truncate") {
 
 TEST_CASE("reductions") {
   const Tensor x = counting({2, 3});
-  gives(ints({3, 12}), tf::Sum, {x, scalar(-1)});
+  gives(ints({3, 12}), tf::Sum, {x, one_int(-1)});
   gives(shaped({1, 3}, {0, 4, 10}), tf::Prod, {x, ints({0})}, {{"keep_dims", true}});
-  gives(scalar(5), tf::Max, {x, ints({1, 0})});
+  gives(one_int(5), tf::Max, {x, ints({1, 0})});
   gives(x, tf::Min, {x, ints({})});
-  gives(scalar(-1), tf::Mean, {ints({-1, -2}), scalar(0)});
-  gives(scalar(INT32_MAX), tf::Mean, {ints({INT32_MAX, INT32_MAX}), scalar(0)});
-  gives(floats({1, 4}), tf::Mean, {x.cast(DType::f32), scalar(1)});
-  gives(bools({0, 1}), tf::All, {x.cast(DType::boolean), scalar(1)});
-  gives(bools({1, 1}), tf::Any, {x.cast(DType::boolean), scalar(1)});
-  gives(floats({no_number}).reshaped({}), tf::Max, {floats({1, no_number, 3}), scalar(0)});
-  gives(floats({-inf}).reshaped({}), tf::Max, {floats({}), scalar(0)});
-  gives(floats({no_number}).reshaped({}), tf::Mean, {floats({}), scalar(0)});
-  gives(scalar(INT32_MAX), tf::Min, {ints({}), scalar(0)});
-  gives(longs({2}).reshaped({}), tf::ArgMax, {floats({no_number, 1, 3, 3, no_number}), scalar(0)});
-  gives(ints({1, 0}), tf::ArgMin, {shaped({2, 2}, {5, 1, 2, 1}), scalar(-2)}, {{"output_type", DType::i32}});
+  gives(one_int(-1), tf::Mean, {ints({-1, -2}), one_int(0)});
+  gives(one_int(INT32_MAX), tf::Mean, {ints({INT32_MAX, INT32_MAX}), one_int(0)});
+  gives(floats({1, 4}), tf::Mean, {x.cast(DType::f32), one_int(1)});
+  gives(bools({0, 1}), tf::All, {x.cast(DType::boolean), one_int(1)});
+  gives(bools({1, 1}), tf::Any, {x.cast(DType::boolean), one_int(1)});
+  gives(floats({no_number}).reshaped({}), tf::Max, {floats({1, no_number, 3}), one_int(0)});
+  gives(floats({-inf}).reshaped({}), tf::Max, {floats({}), one_int(0)});
+  gives(floats({no_number}).reshaped({}), tf::Mean, {floats({}), one_int(0)});
+  gives(one_int(INT32_MAX), tf::Min, {ints({}), one_int(0)});
+  gives(longs({2}).reshaped({}), tf::ArgMax, {floats({no_number, 1, 3, 3, no_number}), one_int(0)});
+  gives(ints({1, 0}), tf::ArgMin, {shaped({2, 2}, {5, 1, 2, 1}), one_int(-2)}, {{"output_type", DType::i32}});
 }
 
 TEST_CASE("shapes change around the same elements") {
@@ -154,10 +154,10 @@ TEST_CASE("shapes change around the same elements") {
   gives(counting({0, 3, 2}), tf::Reshape, {counting({6, 0}), ints({0, -1, 2})});
   gives(counting({2}), tf::Squeeze, {counting({1, 2, 1})});
   gives(counting({1, 2}), tf::Squeeze, {counting({1, 2, 1})}, {{"squeeze_dims", Ints{-1}}});
-  gives(counting({2, 1}), tf::ExpandDims, {counting({2}), scalar(-1)});
+  gives(counting({2, 1}), tf::ExpandDims, {counting({2}), one_int(-1)});
   gives(shaped({2, 2}, {0, 0, 1, 1}), tf::BroadcastTo, {counting({2, 1}), ints({2, 2})});
-  gives(ints({7, 7}), tf::Fill, {ints({2}), scalar(7)});
-  CHECK(evaluate(tf::IdentityN, {scalar(1), floats({2})}).results == Tensors{scalar(1), floats({2})});
+  gives(ints({7, 7}), tf::Fill, {ints({2}), one_int(7)});
+  CHECK(evaluate(tf::IdentityN, {one_int(1), floats({2})}).results == Tensors{one_int(1), floats({2})});
 }
 
 TEST_CASE("Shape does not expand a vast stand-in for its operand") {
@@ -170,11 +170,11 @@ TEST_CASE("elements move") {
   const Tensor x = counting({2, 2});
   gives(shaped({3, 1, 2}, {0, 3, 1, 4, 2, 5}), tf::Transpose, {counting({1, 2, 3}), ints({2, 0, 1})});
   gives(shaped({3, 3}, {0, 0, 0, 0, 1, 0, 2, 3, 0}), tf::Pad, {x, shaped({2, 2}, {1, 0, 0, 1})});
-  gives(ints({9, 0, 1, 9, 9}), tf::PadV2, {counting({2}), shaped({1, 2}, {1, 2}), scalar(9)});
-  gives(shaped({2, 3}, {0, 1, 8, 2, 3, 9}), tf::ConcatV2, {x, shaped({2, 1}, {8, 9}), scalar(-1)});
+  gives(ints({9, 0, 1, 9, 9}), tf::PadV2, {counting({2}), shaped({1, 2}, {1, 2}), one_int(9)});
+  gives(shaped({2, 3}, {0, 1, 8, 2, 3, 9}), tf::ConcatV2, {x, shaped({2, 1}, {8, 9}), one_int(-1)});
   gives(shaped({2, 2}, {1, 3, 2, 4}), tf::Pack, {ints({1, 2}), ints({3, 4})}, {{"axis", -1}});
   CHECK(evaluate(tf::Unpack, {x}, {{"num", 2}, {"axis", 1}}).results == Tensors{ints({0, 2}), ints({1, 3})});
-  CHECK(evaluate(tf::Split, {scalar(0), counting({4})}, {{"num_split", 2}}).results ==
+  CHECK(evaluate(tf::Split, {one_int(0), counting({4})}, {{"num_split", 2}}).results ==
         Tensors{ints({0, 1}), ints({2, 3})});
   gives(shaped({1, 2}, {4, 5}), tf::Slice, {counting({2, 3}), ints({1, 1}), ints({1, -1})});
 
@@ -202,28 +202,28 @@ TEST_CASE("StridedSlice indexes as NumPy does") {
 
 TEST_CASE("indices pick, and are checked") {
   const Tensor x = counting({2, 3});
-  gives(shaped({2, 1}, {2, 3}), tf::GatherV2, {x, shaped({2, 1}, {2, 0}), scalar(1)}, {{"batch_dims", -1}});
-  gives(ints({1, 4}), tf::GatherV2, {x, scalar(1), scalar(-1)});
+  gives(shaped({2, 1}, {2, 3}), tf::GatherV2, {x, shaped({2, 1}, {2, 0}), one_int(1)}, {{"batch_dims", -1}});
+  gives(ints({1, 4}), tf::GatherV2, {x, one_int(1), one_int(-1)});
   gives(ints({5, 1}), tf::GatherNd, {x, shaped({2, 2}, {1, 2, 0, 1})});
-  gives(shaped({2, 3}, {7, 0, 0, 0, 0, 7}), tf::OneHot, {ints({0, -1, 1}), scalar(2), scalar(7), scalar(0)},
-        {{"axis", 0}});
-  gives(shaped({2, 3}, {0, 1, 0, 0, 4, 5}), tf::MatrixBandPart, {x, scalar(0), scalar(1)});
+  gives(shaped({2, 3}, {7, 0, 0, 0, 0, 7}), tf::OneHot,
+        {ints({0, -1, 1}), one_int(2), one_int(7), one_int(0)}, {{"axis", 0}});
+  gives(shaped({2, 3}, {0, 1, 0, 0, 4, 5}), tf::MatrixBandPart, {x, one_int(0), one_int(1)});
   refuses("out of range", tf::Gather, {x, ints({-1})});
   refuses("out of range", tf::GatherNd, {x, longs({0, std::int64_t{1} << 32})});
-  refuses("batch axes", tf::GatherV2, {x, i32({2, 1}), scalar(0)}, {{"batch_dims", 1}});
+  refuses("batch axes", tf::GatherV2, {x, i32({2, 1}), one_int(0)}, {{"batch_dims", 1}});
 }
 
 TEST_CASE("ranges, mirrors, uneven splits and blocks") {
-  gives(ints({5, 2, -1}), tf::Range, {scalar(5), scalar(-2), scalar(-3)});
+  gives(ints({5, 2, -1}), tf::Range, {one_int(5), one_int(-2), one_int(-3)});
   gives(ints({2, 1, 0, 1, 2, 1}), tf::MirrorPad, {counting({3}), shaped({1, 2}, {2, 1})},
         {{"mode", "REFLECT"}});
   gives(ints({1, 0, 0, 1, 2, 2}), tf::MirrorPad, {counting({3}), shaped({1, 2}, {2, 1})},
         {{"mode", "SYMMETRIC"}});
-  gives(ints({0, 1, 2}), tf::SplitV, {counting({5}), ints({-1, 2}), scalar(0)}, {{"num_split", 2}});
+  gives(ints({0, 1, 2}), tf::SplitV, {counting({5}), ints({-1, 2}), one_int(0)}, {{"num_split", 2}});
   const Tensor batched = shaped({4, 2}, {0, 1, 0, 4, 0, 2, 3, 5});
   gives(batched, tf::SpaceToBatchND, {counting({2, 3}), ints({2}), shaped({1, 2}, {1, 0})});
   gives(counting({2, 3}), tf::BatchToSpaceND, {batched, ints({2}), shaped({1, 2}, {1, 0})});
-  refuses("do not lead", tf::Range, {scalar(0), scalar(1), scalar(-1)});
+  refuses("do not lead", tf::Range, {one_int(0), one_int(1), one_int(-1)});
   refuses("cannot mirror", tf::MirrorPad, {f32({3}), shaped({1, 2}, {3, 0})}, {{"mode", "REFLECT"}});
   refuses("does not fit", tf::EnsureShape, {f32({2, 3})}, {{"shape", Verbatim{"#tf_type.shape<?x4>"}}});
   CHECK_EQ(inferred(tf::EnsureShape, {f32({2, dynamic})}, {{"shape", Verbatim{"#tf_type.shape<?x4>"}}}),
@@ -244,7 +244,7 @@ TEST_CASE("shifts clamp their count, and clipping ignores a bound that is NaN") 
 }
 
 TEST_CASE("a scan keeps NaN from the elements before it") {
-  const Tensors given{floats({1, 2, no_number, 4}), scalar(0)};
+  const Tensors given{floats({1, 2, no_number, 4}), one_int(0)};
   gives(floats({1, 3, no_number, no_number}), tf::Cumsum, given);
   gives(floats({no_number, no_number, 4, 1}), tf::Cumprod, given, {{"exclusive", true}, {"reverse", true}});
 }
@@ -262,7 +262,7 @@ TEST_CASE("a product over an empty axis is zeros") {
 }
 
 TEST_CASE("in a top-k, NaN ties with -infinity, and the earlier of equals wins") {
-  const Tensors best = evaluate(tf::TopKV2, {floats({-inf, no_number, 2, -inf, 2}), scalar(4)}).results;
+  const Tensors best = evaluate(tf::TopKV2, {floats({-inf, no_number, 2, -inf, 2}), one_int(4)}).results;
   CHECK(best.at(1) == ints({2, 4, 0, 1}));
 }
 

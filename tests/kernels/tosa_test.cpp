@@ -31,20 +31,20 @@ NamedAttribute ignoring_nan() { return {"nan_mode", "IGNORE"}; }
 }  // namespace
 
 TEST_CASE("what is well typed may still be illegal") {
-  const Tensor bytes = ones(i8, {2});
-  CHECK(objection(tosa::add, {ones(i32, {2}), ones(i32, {})}) == "legal");
+  const Tensor bytes = all_ones(i8, {2});
+  CHECK(objection(tosa::add, {all_ones(i32, {2}), all_ones(i32, {})}) == "legal");
   CHECK(objection(tosa::add, {bytes, bytes}) == Contains("not i8"));
   CHECK(objection(tosa::mul, {bytes, bytes}) == Contains("cannot give i8"));
   CHECK(objection(tosa::mul, {bytes, bytes}, {{"to", i32}}) == "legal");
-  CHECK(objection(tosa::cast, {ones(boolean, {2})}, {{"to", f32}}) == Contains("cannot give f32"));
-  CHECK(objection(tosa::abs, {ones(i64, {2})}) == "TOSA has no i64");
-  CHECK(objection(tosa::abs, {ones(f32, {0})}) == Contains("empty"));
-  CHECK(objection(tosa::abs, {ones(f32, Shape(7, 1))}) == Contains("rank 6"));
-  CHECK(objection(tosa::abs, {ones(f32, {1 << 29})}) == Contains("2 GiB"));
+  CHECK(objection(tosa::cast, {all_ones(boolean, {2})}, {{"to", f32}}) == Contains("cannot give f32"));
+  CHECK(objection(tosa::abs, {all_ones(i64, {2})}) == "TOSA has no i64");
+  CHECK(objection(tosa::abs, {all_ones(f32, {0})}) == Contains("empty"));
+  CHECK(objection(tosa::abs, {all_ones(f32, Shape(7, 1))}) == Contains("rank 6"));
+  CHECK(objection(tosa::abs, {all_ones(f32, {1 << 29})}) == Contains("2 GiB"));
   CHECK(objection(tosa::concat, Tensors(64, bytes), {{"axis", 0}}) == "legal");
   CHECK(objection(tosa::concat, Tensors(65, bytes), {{"axis", 0}}) == Contains("limit of 64"));
-  CHECK(objection(tosa::negate, {ones(i16, {2}), ones(i16, {1})}) == Contains("zero point"));
-  CHECK(objection(tosa::max_pool2d, {ones(f32, {1, 1, 8193, 1})},
+  CHECK(objection(tosa::negate, {all_ones(i16, {2}), all_ones(i16, {1})}) == Contains("zero point"));
+  CHECK(objection(tosa::max_pool2d, {all_ones(f32, {1, 1, 8193, 1})},
                   window(0, 0, 1, {{"kernel", Ints{1, 8193}}})) == Contains("limit of 8192"));
 
   Graph graph;
@@ -68,8 +68,9 @@ TEST_CASE("unpredictable results are errors") {
   refuses("cannot shift", tosa::logical_left_shift, {list(i8, {1}), list(i8, {8})});
   refuses("power", tosa::pow, {list(f32, {-2}), list(f32, {2})});
   refuses("NaN", tosa::cast, {list(f32, {no_number})}, {{"to", i32}});
-  refuses("index 2", tosa::gather, {ones(f32, {1, 2, 1}), shaped(i32, {1, 1}, {2})});
-  refuses("twice", tosa::scatter, {ones(f32, {1, 2, 1}), ones(i32, {1, 2}), ones(f32, {1, 2, 1})});
+  refuses("index 2", tosa::gather, {all_ones(f32, {1, 2, 1}), shaped(i32, {1, 1}, {2})});
+  refuses("twice", tosa::scatter,
+          {all_ones(f32, {1, 2, 1}), all_ones(i32, {1, 2}), all_ones(f32, {1, 2, 1})});
 }
 
 TEST_CASE("integer arithmetic") {
@@ -221,7 +222,7 @@ TEST_CASE("rescaling keeps to the specification's ranges") {
 
 TEST_CASE("resizing and windows keep to the specification's limits") {
   const auto stretching = [](std::int64_t width, double up, double down) {
-    return Tensors{ones(f32, {1, 1, width, 1}), list(i32, {1, 1, up, down}), list(i32, {0, 0}),
+    return Tensors{all_ones(f32, {1, 1, width, 1}), list(i32, {1, 1, up, down}), list(i32, {0, 0}),
                    list(i32, {0, 0})};
   };
   const Attributes bilinear{{"mode", "BILINEAR"}};
@@ -233,7 +234,7 @@ TEST_CASE("resizing and windows keep to the specification's limits") {
   refuses("BILINEAR or", tosa::resize, stretching(2, 1, 1), {{"mode", "CUBIC"}});
 
   const auto dilated = [](std::int64_t dilation) {
-    return objection(tosa::conv2d, {ones(f32, {1, 1, 5000, 1}), row(f32, {1, 1}), list(f32, {0})},
+    return objection(tosa::conv2d, {all_ones(f32, {1, 1, 5000, 1}), row(f32, {1, 1}), list(f32, {0})},
                      window(0, 0, 1, {{"dilation", Ints{1, dilation}}}));
   };
   CHECK(dilated(4096) == "legal");

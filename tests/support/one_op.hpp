@@ -19,7 +19,7 @@ inline Tensor floats(const std::vector<float>& elements) {
 inline Tensor longs(const Ints& elements) { return Tensor::of({std::ssize(elements)}, elements); }
 inline Tensor ints(const Ints& elements) { return longs(elements).cast(DType::i32); }
 inline Tensor bools(const Ints& elements) { return longs(elements).cast(DType::boolean); }
-inline Tensor scalar(std::int64_t value) { return ints({value}).reshaped({}); }
+inline Tensor one_int(std::int64_t value) { return ints({value}).reshaped({}); }
 inline Tensor shaped(const Shape& shape, const Ints& elements) { return ints(elements).reshaped(shape); }
 inline Type f32(const Shape& shape) { return {DType::f32, shape}; }
 inline Type i32(const Shape& shape) { return {DType::i32, shape}; }
@@ -62,6 +62,6 @@ inline Attributes window(const char* padding, const Ints& strides, Attributes mo
   return more;
 }
 
-inline Ints ones() { return {1, 1, 1, 1}; }
+inline Ints all_ones() { return {1, 1, 1, 1}; }
 
 }  // namespace support::one_op

@@ -20,7 +20,7 @@ inline Tensor shaped(DType dtype, const Shape& shape, const std::vector<double>&
 inline Tensor list(DType dtype, const std::vector<double>& elements) {
   return shaped(dtype, {std::ssize(elements)}, elements);
 }
-inline Tensor ones(DType dtype, const Shape& shape) { return Tensor::splat(Type(dtype, shape), 1); }
+inline Tensor all_ones(DType dtype, const Shape& shape) { return Tensor::splat(Type(dtype, shape), 1); }
 /// An image of one row and one channel.
 inline Tensor row(DType dtype, const std::vector<double>& elements) {
   return shaped(dtype, {1, 1, std::ssize(elements), 1}, elements);

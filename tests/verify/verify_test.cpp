@@ -30,7 +30,7 @@ std::pair<double, double> drawn_range(const Graph& graph) {
   return {*low, *high};
 }
 
-Value zeros(Builder& b, const Shape& shape, DType dtype = DType::f32) {
+Value all_zeros(Builder& b, const Shape& shape, DType dtype = DType::f32) {
   return b.constant(Tensor::splat(Type(dtype, shape), 0));
 }
 
@@ -119,18 +119,19 @@ TEST_CASE("indices cover their table and stay inside it, through casts and resha
   const Graph cast = graph_of(Type(DType::i64, {400}), [](Builder& b, Value x) {
     const Value row = tf::Reshape(b, x, b.constant(list<std::int32_t>({1, 400})));
     const Value narrow = b.create(tf::Cast, Values{row}, {{"DstT", DType::i32}}).result();
-    return tosa::gather(b, zeros(b, {1, 20, 2}), narrow);
+    return tosa::gather(b, all_zeros(b, {1, 20, 2}), narrow);
   });
   CHECK(drawn_range(cast) == std::pair{0.0, 19.0});
 
   const Graph twice = graph_of(Type(DType::i32, {1, 400}), [](Builder& b, Value x) {
-    return tosa::add(b, tosa::gather(b, zeros(b, {1, 20, 2}), x), tosa::gather(b, zeros(b, {1, 3, 2}), x));
+    return tosa::add(b, tosa::gather(b, all_zeros(b, {1, 20, 2}), x),
+                     tosa::gather(b, all_zeros(b, {1, 3, 2}), x));
   });
   CHECK(drawn_range(twice) == std::pair{0.0, 2.0});
 }
 
 TEST_CASE("divisors and roots get positive inputs, and others both signs") {
-  const auto divisor = [](Builder& b, Value x) { return tosa::intdiv(b, zeros(b, {1}, DType::i32), x); };
+  const auto divisor = [](Builder& b, Value x) { return tosa::intdiv(b, all_zeros(b, {1}, DType::i32), x); };
   CHECK(drawn_range(graph_of(integers, divisor)).first == 1);
   CHECK(drawn_range(graph_of(floats, [](Builder& b, Value x) { return tf::Rsqrt(b, x); })).first > 0);
   const auto [low, high] = drawn_range(graph_of(floats, [](Builder& b, Value x) { return tf::Relu(b, x); }));
@@ -146,7 +147,8 @@ TEST_CASE("an input of unknown size is not drawn") {
 
 TEST_CASE("verification tells a right rewrite from a wrong one, and from one that it cannot judge") {
   const Graph relu = graph_of(floats, [](Builder& b, Value x) { return tf::Relu(b, x); });
-  const Graph right = graph_of(floats, [](Builder& b, Value x) { return tf::Maximum(b, x, zeros(b, {})); });
+  const Graph right =
+      graph_of(floats, [](Builder& b, Value x) { return tf::Maximum(b, x, all_zeros(b, {})); });
   const Graph wrong = graph_of(floats, [](Builder&, Value x) { return x; });
   const Kernels& kernels = shipped::tf_kernels();
 
@@ -175,7 +177,7 @@ TEST_CASE("a saturated softmax, which hides errors in its logits, gets a warning
 TEST_CASE("drawn indices cover the axis that TensorFlow's op picks from, and stay inside it") {
   const auto range = [](const Type& type, const std::function<Value(Builder&, Value, Value)>& pick) {
     return drawn_range(
-        graph_of(type, [&](Builder& b, Value x) { return pick(b, zeros(b, {20, 5, 30}), x); }));
+        graph_of(type, [&](Builder& b, Value x) { return pick(b, all_zeros(b, {20, 5, 30}), x); }));
   };
   CHECK(range(integers, [](Builder& b, Value table, Value x) { return tf::Gather(b, table, x); }) ==
         std::pair(0.0, 19.0));
@@ -185,7 +187,7 @@ TEST_CASE("drawn indices cover the axis that TensorFlow's op picks from, and sta
           return tf::GatherNd(b, table, x);
         }) == std::pair(0.0, 4.0));
   CHECK(range(integers, [](Builder& b, Value, Value x) {
-          return tf::OneHot(b, x, 12, zeros(b, {}), zeros(b, {}));
+          return tf::OneHot(b, x, 12, all_zeros(b, {}), all_zeros(b, {}));
         }) == std::pair(0.0, 11.0));
   CHECK(range(integers, [](Builder& b, Value table, Value x) {
           return tf::Slice(b, table, tf::Slice(b, x, Ints{0}, Ints{3}), Ints{10, 2, 20});
@@ -194,7 +196,7 @@ TEST_CASE("drawn indices cover the axis that TensorFlow's op picks from, and sta
 
 TEST_CASE("exponents and shifts are small, through a concatenation too, and narrow types are filled") {
   const auto exponent = [](Builder& b, Value x) {
-    return tf::Pow(b, zeros(b, {}, DType::i32), tosa::concat(b, Values{x, x}, attr<"axis"> = 0));
+    return tf::Pow(b, all_zeros(b, {}, DType::i32), tosa::concat(b, Values{x, x}, attr<"axis"> = 0));
   };
   CHECK(drawn_range(graph_of(integers, exponent)) == std::pair(0.0, 7.0));
   const auto same = [](Builder& /*builder*/, Value x) { return x; };
@@ -204,10 +206,10 @@ TEST_CASE("exponents and shifts are small, through a concatenation too, and narr
 }
 
 TEST_CASE("TFLite's indices and divisors are drawn as TensorFlow's are") {
-  const auto divisor = [](Builder& b, Value x) { return tfl::div(b, zeros(b, {}, DType::i32), x); };
+  const auto divisor = [](Builder& b, Value x) { return tfl::div(b, all_zeros(b, {}, DType::i32), x); };
   CHECK(drawn_range(graph_of(integers, divisor)) == std::pair(1.0, 8.0));
   const auto reshaped = [](Builder& b, Value x) {
-    return tfl::gather(b, zeros(b, {5, 3}), tfl::reshape(b, x, Ints{20, 20}));
+    return tfl::gather(b, all_zeros(b, {5, 3}), tfl::reshape(b, x, Ints{20, 20}));
   };
   CHECK(drawn_range(graph_of(integers, reshaped)) == std::pair(0.0, 4.0));
   // The levels that stand for 0.25 to 2.
@@ -218,8 +220,8 @@ TEST_CASE("TFLite's indices and divisors are drawn as TensorFlow's are") {
 
 TEST_CASE("an index is followed through sums and products") {
   const auto range = [](const std::function<Value(Builder&, Value)>& index) {
-    return drawn_range(
-        graph_of(integers, [&](Builder& b, Value x) { return tf::Gather(b, zeros(b, {20}), index(b, x)); }));
+    return drawn_range(graph_of(
+        integers, [&](Builder& b, Value x) { return tf::Gather(b, all_zeros(b, {20}), index(b, x)); }));
   };
   CHECK(range([](Builder& b, Value x) { return tf::Sub(b, x, 3); }) == std::pair(3.0, 22.0));
   CHECK(range([](Builder& b, Value x) { return tf::Sub(b, 5, x); }) == std::pair(-14.0, 5.0));
@@ -238,22 +240,23 @@ TEST_CASE("an index is followed into and out of branches and loops") {
     inner.set_results(body(inner, arguments));
     return inner.region();
   };
-  const auto no = [](Builder& b, const Values&) { return Values{zeros(b, {}, DType::boolean)}; };
+  const auto no = [](Builder& b, const Values&) { return Values{all_zeros(b, {}, DType::boolean)}; };
   const auto same = [](Builder&, const Values& arguments) { return arguments; };
   const auto branched = [&](Builder& b, Value x) {
-    const Op choice = tosa::cond_if(b, zeros(b, {}, DType::boolean), x, region(b, {integers}, same),
+    const Op choice = tosa::cond_if(b, all_zeros(b, {}, DType::boolean), x, region(b, {integers}, same),
                                     region(b, {integers}, same));
-    return tf::Gather(b, zeros(b, {20}), choice.result());
+    return tf::Gather(b, all_zeros(b, {20}), choice.result());
   };
   CHECK(drawn_range(graph_of(integers, branched)) == std::pair(0.0, 19.0));
 
   // The argument only becomes an index in the second step.
   const auto swapped = [](Builder& b, const Values& carried) {
-    return Values{tf::Gather(b, zeros(b, {7}, DType::i32), carried[1]), carried[0]};
+    return Values{tf::Gather(b, all_zeros(b, {7}, DType::i32), carried[1]), carried[0]};
   };
   const auto looped = [&](Builder& b, Value x) {
     const Types types{integers, integers};
-    return tf::WhileRegion(b, x, zeros(b, {400}, DType::i32), region(b, types, no), region(b, types, swapped))
+    return tf::WhileRegion(b, x, all_zeros(b, {400}, DType::i32), region(b, types, no),
+                           region(b, types, swapped))
         .result();
   };
   CHECK(drawn_range(graph_of(integers, looped)) == std::pair(0.0, 6.0));
@@ -263,8 +266,10 @@ TEST_CASE("a host's op declares its indices, or only names them") {
   const auto range = [](const std::function<Value(Builder&, Value)>& body) {
     return drawn_range(graph_of(integers, body));
   };
-  CHECK(range([](Builder& b, Value x) { return column(b, zeros(b, {3, 12}), x); }) == std::pair(0.0, 11.0));
-  CHECK(range([](Builder& b, Value x) { return look_up(b, zeros(b, {12, 30}), x); }) == std::pair(0.0, 11.0));
+  CHECK(range([](Builder& b, Value x) { return column(b, all_zeros(b, {3, 12}), x); }) ==
+        std::pair(0.0, 11.0));
+  CHECK(range([](Builder& b, Value x) { return look_up(b, all_zeros(b, {12, 30}), x); }) ==
+        std::pair(0.0, 11.0));
   CHECK(range([](Builder& b, Value x) { return mark(b, x, 12); }) == std::pair(0.0, 11.0));
 }
 

@@ -141,11 +141,11 @@ class Coverage final : public MissListener {
 
   /// The first part of a conjunction that does not hold.
   static const Node& first_false(const Node& guard, std::span<Datum> slots) {
-    if (guard.form != Form::all_of) {
-      return guard;
+    const Node* part = &guard;
+    while (part->form == Form::all_of) {
+      part = &part->child(failing_guard(part->begin(), part->child().end(), slots) == nullptr ? 1 : 0);
     }
-    const bool holds = failing_guard(guard.begin(), guard.child().end(), slots) == nullptr;
-    return first_false(guard.child(holds ? 1 : 0), slots);
+    return *part;
   }
 
   const Node* first_;

@@ -164,29 +164,28 @@ class CaseBuilder {
 
   std::int64_t option(std::int64_t count) { return choices_.decide(Decision::option, 0, count - 1); }
 
-  const Node& take(const Node& fork, const Node& branch) {
+  const Node* take(const Node& fork, const Node& branch) {
     if (listener_ != nullptr) {
       listener_->took(fork, branch, {});
     }
-    return &branch == &fork ? fork.bypass() : branch;
+    return &branch == &fork ? &fork.bypass() : &branch;
   }
 
   /// What a pattern comes to, once its alternatives are chosen and its guards set aside.
-  const Node& chosen(const Node& node, Place& place) {
+  const Node* chosen(const Node& node, Place& place) {
     switch (node.form) {
-      case Form::either:
-        return chosen(
-            take(node,
-                 node.child(static_cast<std::size_t>(option(static_cast<std::int64_t>(node.child_count()))))),
-            place);
-      case Form::maybe: return chosen(take(node, option(2) == 0 ? node.child() : node), place);
+      case Form::either: {
+        const auto which = static_cast<std::size_t>(option(static_cast<std::int64_t>(node.child_count())));
+        return chosen(*take(node, node.child(which)), place);
+      }
+      case Form::maybe: return chosen(*take(node, option(2) == 0 ? node.child() : node), place);
       case Form::constant: place.is_constant = true; return chosen(node.child(), place);
       case Form::guarded:
         for (Node::Iterator guard = node.child().end(); guard != node.end(); ++guard) {
           guards_.push_back(guard.at);
         }
         return chosen(node.child(), place);
-      default: return node;
+      default: return &node;
     }
   }
 
@@ -201,7 +200,7 @@ class CaseBuilder {
   }
 
   Value value(const Node& pattern, Place place) {
-    const Node& node = chosen(pattern, place);
+    const Node& node = *chosen(pattern, place);
     return written(node, [&] {
       if (node.form == Form::variable && !case_.slots[node.slot].empty()) {
         return case_.slots[node.slot].as<Value>();
@@ -290,7 +289,7 @@ class CaseBuilder {
 
   Attribute attribute(const Node& pattern, const OpSpec& spec, const AttributeSpec& declared) {
     Place unused;
-    const Node& node = chosen(pattern, unused);
+    const Node& node = *chosen(pattern, unused);
     return written(node, [&] {
       if (node.form == Form::variable && !case_.slots[node.slot].empty()) {
         return case_.slots[node.slot].attribute();
