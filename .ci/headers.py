@@ -41,7 +41,8 @@ def weight(header: str, compiled: bool) -> int:
 
 
 def main(*compiler: str) -> bool:
-    with tempfile.TemporaryDirectory() as work, ThreadPoolExecutor(os.cpu_count()) as pool:
+    # Twice the cores, since a job holds its thread while it waits for its base.
+    with tempfile.TemporaryDirectory() as work, ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
 
         def precompile(header: str, compiled: bool, base: Future[list[str] | None] | None) -> list[str] | None:
             """The flags that start from it, or None if it or its base does not compile."""

@@ -11,14 +11,14 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION
 endif()
 
 # This pays with clang, and hardly with g++. It hides a missing include, which the release build finds.
-option(GRAFT_PRECOMPILE "Precompile the headers that the tests share" OFF)
+option(GRAFT_PRECOMPILE "Precompile the headers that the tests, the examples and the command share" OFF)
 if(GRAFT_PRECOMPILE)
   file(CONFIGURE OUTPUT empty.cpp CONTENT "")
   foreach(target low_headers high_headers)
     add_library(${target} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
     target_link_libraries(${target} PRIVATE test_main)
     target_compile_options(${target} PRIVATE -O0)
-    target_precompile_headers(${target} PRIVATE <doctest/doctest.h> <graft/dsl.hpp>)
+    target_precompile_headers(${target} PRIVATE <graft/dsl.hpp>)
   endforeach()
   target_compile_definitions(high_headers PRIVATE GRAFT_COMPILED)
   target_precompile_headers(high_headers PRIVATE <graft/graft.hpp>)
@@ -29,6 +29,8 @@ function(use_precompiled target headers)
     target_precompile_headers(${target} REUSE_FROM ${headers})
   endif()
 endfunction()
+
+use_precompiled(graft high_headers)
 
 # tests/ir/graph_test.cpp becomes the target and the test ir_graph_test.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
@@ -124,6 +126,8 @@ endfunction()
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
 foreach(source IN LISTS examples)
   add_example_test(example ${source} graft::compiled)
+  cmake_path(GET source STEM name)
+  use_precompiled(example_${name} high_headers)
 endforeach()
 add_test(NAME example_rule_file_swish COMMAND example_rule_file swish.pbtxt my.rules
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/examples)

@@ -197,9 +197,9 @@ TEST_CASE_FIXTURE(Folder, "rules proves the rules, and exits with 1 on a refutat
 }
 
 TEST_CASE_FIXTURE(Folder, "rules lints the named rules and groups") {
-  const Outcome linted = graft("rules --lint sub,tidy --trials 20 --seed 5");
+  const Outcome linted = graft("rules --lint sub,tfl --trials 20 --seed 5");
   CHECK(linted.status == 0);
-  CHECK(linted.out == "9 rules linted, 0 findings\n");
+  CHECK(linted.out == "10 rules linted, 0 findings\n");
 }
 
 TEST_CASE_FIXTURE(Folder, "the page of rules is up to date") {

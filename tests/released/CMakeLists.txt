@@ -5,7 +5,12 @@ file(ARCHIVE_EXTRACT INPUT ${CMAKE_CURRENT_SOURCE_DIR}/0.1.0.tar.xz DESTINATION 
 
 file(GLOB sources ${released}/examples/*.cpp)
 foreach(source IN LISTS sources)
-  add_example_test(released ${source} graft::graft)
+  # The host project below already compiles a whole lowering from the headers.
+  if(source MATCHES "lower_model")
+    add_example_test(released ${source} graft::compiled)
+  else()
+    add_example_test(released ${source} graft::graft)
+  endif()
 endforeach()
 
 add_package_test(fetched -DCMAKE_CXX_FLAGS=-fno-rtti -DBUILD_SHARED_LIBS=ON)
