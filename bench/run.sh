@@ -6,6 +6,7 @@
 #   compile   g++ -O2 on 3 rules, on 200 and on the whole lowering, beside 3 MLIR patterns; -O0 on a rule with `check`
 #   scale     `graft lower` on graphs of up to 1,000,000 ops, long and wide, in several formats
 #   npu       Vela's cycles and SRAM through graft, over those of its own route; give a folder of .tflite files, or it makes eight
+#   quantize  signal to noise of `--quantize`, beside TFLite's quantiser; give a folder of float cases, or it trains four networks
 #   mutants   the share of mutated rules that `check` fails, and a list of the others
 #   plot      draws the picture of docs/performance.md from that page's tables
 # GRAFT_BENCH_PYTHON names a Python that has TensorFlow 2.18, and GRAFT_BENCH_MODELS a folder that
@@ -94,6 +95,15 @@ case ${1:-} in
     fi
     build/judges/vela/bin/python bench/npu.py build/graft build/judges/vela/bin/vela "$folder"
     ;;
+  quantize)
+    build_command >&2
+    find_tensorflow
+    if (($# < 2)); then
+      folder=build/bench/quantize
+      "$python" bench/quantize_networks.py $folder >&2
+    fi
+    "$python" bench/quantize.py build/graft "$folder"
+    ;;
   mutants)
     install_packages "${build_packages[@]}" "${bench_packages[@]}" z3
     configure release -DGRAFT_BENCHMARKS=ON >&2
@@ -105,7 +115,7 @@ case ${1:-} in
     build/bench/plot/bin/python bench/plot.py
     ;;
   *)
-    sed -n '2,13s/^# //p' bench/run.sh >&2
+    sed -n '2,14s/^# //p' bench/run.sh >&2
     exit 2
     ;;
 esac

@@ -13,11 +13,14 @@
 #include "graft/ir/graph.hpp"
 #include "graft/ir/kernel.hpp"
 #include "graft/pattern/rule.hpp"
+#include "graft/quantize/noise_report.hpp"
 #include "terminal.hpp"
 
 namespace graft {
+class Pass;
 class Pipeline;
 class RuleSet;
+class Target;
 struct PipelineOptions;
 }  // namespace graft
 
@@ -37,6 +40,8 @@ struct Options {
   std::string target = "portable";
   std::string state;
   std::vector<std::string> dump_after;
+  std::optional<graft::DType> quantize;
+  std::vector<std::string> calibration;
   graft::Assumption granted = graft::Assumption::none;
   std::uint64_t seed = 0;
   std::int64_t threads = 0;
@@ -50,6 +55,7 @@ struct Options {
   std::optional<double> timeout;
   std::optional<std::string> solver;
   bool may_edit_in_place = false;
+  bool is_verifying = false;
   bool partial = false;
   bool quantized_io = false;
   bool generic = false;
@@ -89,11 +95,25 @@ struct Model {
   std::vector<std::optional<graft::Tensor>> data;
   /// What the reader left opaque instead of failing, as `partial` lets it, each with the place of its op.
   std::vector<graft::Error> unread;
+  /// What `--quantize` has cost.
+  graft::NoiseReport noise{};
 };
 
-/// Reads the model as `--input`, `--constant` and `--output` select it. If there is a `part`, it stands for
-/// the contents of the file.
+/// Reads the model as `--input`, `--constant` and `--output` select it, and quantises it if asked. If there
+/// is a `part`, it stands for the contents of the file.
 Model load(const Options& options, std::optional<std::string_view> part = std::nullopt);
+
+/// The inputs of one call: from the files, or else drawn.
+graft::Tensors inputs_at(const Model& model, const Options& options, std::int64_t step);
+
+/// As `--quantize` asks, and then `--quantized-io`.
+void quantize(Model& model, const Options& options);
+/// Those that it runs, for listing.
+std::vector<graft::Pass> quantization_passes(const Options& options);
+/// The noisiest output, which there must be; all outputs and the worst layers; and everything.
+std::string noise_note(const graft::NoiseReport& noise);
+std::string noise_text(const graft::NoiseReport& noise);
+std::string noise_json(const graft::NoiseReport& noise);
 
 /// Changes a model's graph, and gives the notes that follow the result.
 using Change = std::function<std::vector<std::string>(Model&)>;
@@ -115,7 +135,8 @@ graft::RuleSet chosen_rules(const Options& options);
 
 /// The passes that follow reading.
 graft::Pipeline import_passes(const Options& options);
-/// The pipeline for `--target`.
+/// As `--target` and `--state` give it, and the pipeline for it.
+graft::Target target_of(const Options& options);
 graft::Pipeline lowering(const Options& options);
 /// Lowers in place, and passes warnings on to the user.
 void lower_graph(graft::Graph& graph, const graft::Pipeline& pipeline, const Options& options);

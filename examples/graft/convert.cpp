@@ -67,6 +67,7 @@ std::vector<fs::path> source_files(const Options& options) {
   files.insert(files.end(), options.rule_files.begin(), options.rule_files.end());
   std::vector<std::string> inputs = options.inputs;
   inputs.insert(inputs.end(), options.constants.begin(), options.constants.end());
+  inputs.insert(inputs.end(), options.calibration.begin(), options.calibration.end());
   for (const std::string& input : inputs) {
     if (const std::size_t equals = input.find('='); equals != std::string::npos) {
       files.emplace_back(input.substr(equals + 1));

@@ -27,6 +27,7 @@ inline constexpr Page lower{"lower", "Lower a model to TOSA 1.0, as MLIR text or
   graft lower model.tflite --target iree -o model.mlir
   graft lower saved_model --signature serving_default -o model.mlir
   graft lower model.pb --input image=1x224x224x3 --output logits -o model.mlir
+  graft lower saved_model --quantize int8 --calibration image=images.npy -o model.tosa
   graft lower model.pb --rules-file my.rules -o model.mlir
   graft lower model.pb --partial -o model.dot)"};
 
@@ -49,6 +50,7 @@ inline constexpr Page run{"run", "Run a model on .npy files", R"(Examples:
 inline constexpr Page verify{"verify", "Lower a model, run both graphs and compare", R"(Examples:
   graft verify model.pb --seed 7
   graft verify model.tflite --input image.npy --tolerance 1e-5
+  graft verify model.pb --quantize int8 --calibration image=images.npy
   graft verify saved_model --json)"};
 
 inline constexpr Page info{"info", "List inputs, outputs, ops, and what cannot be lowered", R"(Examples:

@@ -157,7 +157,8 @@ const graft::RuleSet& own_rules(const Options& options) {
 
 graft::Pipeline import_passes(const Options& options) {
   graft::Pipeline passes = graft::import_passes(dialects(options));
-  return options.quantized_io ? passes.insert_after("fix-inputs", graft::quantized_io()) : passes;
+  return options.quantized_io && !options.quantize ? passes.insert_after("fix-inputs", graft::quantized_io())
+                                                   : passes;
 }
 
 Model load(const Options& options, std::optional<std::string_view> part) {
@@ -182,12 +183,15 @@ Model load(const Options& options, std::optional<std::string_view> part) {
   for (const std::string& text : options.constants) {
     selection.inputs.push_back(parse_constant(text));
   }
-  graft::Graph graph = read(options, part, selection);
-  if (options.quantized_io) {
-    graft::Pipeline({graft::quantized_io()}).run(graph, watch(options));
+  Model model{read(options, part, selection), std::move(data), {}};
+  model.unread = std::move(unread);
+  model.data.resize(model.graph.main().arguments().size());
+  if (options.quantize) {
+    quantize(model, options);
+  } else if (options.quantized_io) {
+    graft::Pipeline({graft::quantized_io()}).run(model.graph, watch(options));
   }
-  data.resize(graph.main().arguments().size());
-  return {std::move(graph), std::move(data), std::move(unread)};
+  return model;
 }
 
 const graft::Kernels& all_kernels(const Options& options) {

@@ -35,18 +35,6 @@ graft::PipelineReport run_passes(graft::Graph& graph, const graft::Pipeline& pip
   return done;
 }
 
-graft::Target target_of(const Options& options) {
-  try {
-    graft::Target target = graft::targets::parse(options.target);
-    if (options.state.empty()) {
-      return target;
-    }
-    return options.state == "ports" ? target.without("variable") : target.with("variable");
-  } catch (const graft::Error& error) {
-    throw UsageError(error.what());
-  }
-}
-
 /// A rule of a file may have taken the place of one that only `rewrite` applies.
 void warn_of_unused(const graft::RuleSet& used, const Options& options) {
   const graft::RuleSet& own = own_rules(options);
@@ -202,6 +190,18 @@ std::string counted(std::size_t count, const char* noun) {
   return graft::str(count, ' ', noun, count == 1 ? "" : "s");
 }
 
+graft::Target target_of(const Options& options) {
+  try {
+    graft::Target target = graft::targets::parse(options.target);
+    if (options.state.empty()) {
+      return target;
+    }
+    return options.state == "ports" ? target.without("variable") : target.with("variable");
+  } catch (const graft::Error& error) {
+    throw UsageError(error.what());
+  }
+}
+
 graft::Pipeline lowering(const Options& options) {
   graft::Target target = target_of(options);
   const graft::RuleSet rules = graft::rules::lowering_with(own_rules(options));
@@ -220,12 +220,19 @@ void lower(const Options& options) {
   chosen.generic = options.generic || target_of(options).needs_generic_form();
   const graft::Pipeline pipeline = lowering(options);
   try {
-    convert(chosen, [&](Model& model) { return std::vector{lower_and_sum_up(model, pipeline, chosen)}; });
+    convert(chosen, [&](Model& model) {
+      std::vector notes{lower_and_sum_up(model, pipeline, chosen)};
+      if (!model.noise.outputs.empty()) {
+        notes.push_back(noise_note(model.noise));
+      }
+      return notes;
+    });
   } catch (const graft::Error& error) {
     if (!refuses_nodes(error)) {
       throw;
     }
-    const bool has_float_edges = !options.quantized_io && std::strstr(error.what(), "quantize): ") != nullptr;
+    const bool has_float_edges =
+        !options.quantized_io && (options.quantize || std::strstr(error.what(), "quantize): ") != nullptr);
     throw Obstacle(
         error.what(),
         has_float_edges

@@ -114,6 +114,30 @@ void add_target(CLI::App& sub, Options& options) {
       ->type_name("HOW");
 }
 
+CLI::Option* add_scheme(CLI::App& sub, Options& options) {
+  const auto set_scheme = [&options](const std::string& text) {
+    if (text != "int8" && text != "int16") {
+      throw UsageError("--quantize takes 'int8' or 'int16', not " + quote(text));
+    }
+    options.quantize = text == "int8" ? graft::DType::i8 : graft::DType::i16;
+  };
+  return sub
+      .add_option_function<std::string>("--quantize", set_scheme,
+                                        "Quantise a float model first: int8, or int16 with int8 weights")
+      ->type_name("TYPE");
+}
+
+void add_quantize(CLI::App& sub, Options& options) {
+  CLI::Option* scheme = add_scheme(sub, options);
+  sub.add_option("--calibration", options.calibration,
+                 "Typical values of an input; the first axis counts the samples.\n"
+                 "One for each input, unless the model states its ranges")
+      ->type_name("NAME=FILE.npy")
+      ->allow_extra_args(false)
+      ->check(refuse_empty)
+      ->needs(scheme);
+}
+
 void add_pass_options(CLI::App& sub, Options& options) {
   sub.add_flag("--trace", options.trace,
                "Show each change: its rule or pass, its node, the ops replaced and made");
@@ -213,6 +237,7 @@ void add_partition(CLI::App& app, Options& options) {
       ->check(refuse_empty)
       ->required();
   add_target_name(sub, options);
+  add_quantize(sub, options);
   add_assume(sub, options);
 }
 
@@ -278,6 +303,7 @@ void add_passes(CLI::App& app, Options& options) {
   CLI::App& sub = *app.add_subcommand(help::passes.name, help::passes.purpose);
   sub.footer(help::passes.examples);
   add_target(sub, options);
+  add_scheme(sub, options);
   add_quantized_io(sub, options);
   sub.callback([&options] { passes(options); });
 }
@@ -285,6 +311,7 @@ void add_passes(CLI::App& app, Options& options) {
 void add_subcommands(CLI::App& app, Options& options) {
   CLI::App& lowering = add_subcommand(app, options, help::lower, lower);
   add_target(lowering, options);
+  add_quantize(lowering, options);
   add_rewrite_options(lowering, options);
   lowering.add_flag("--partial", options.partial, "Leave what cannot be lowered in place, and list it");
   lowering
@@ -318,6 +345,7 @@ void add_subcommands(CLI::App& app, Options& options) {
   add_verify_options(verifying, options);
   add_steps(verifying, options);
   add_target(verifying, options);
+  add_quantize(verifying, options);
   add_assume(verifying, options);
   add_pass_options(verifying, options);
   add_json(verifying, options);

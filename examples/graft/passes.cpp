@@ -44,10 +44,11 @@ void after_pass(const Options& options, const graft::Pass& pass, const graft::Gr
   }
 }
 
-/// Those of reading, and then the pipeline's.
+/// Those of reading, of quantising, and then the pipeline's.
 std::vector<graft::Pass> all_passes(const Options& options, const graft::Pipeline& pipeline) {
   const graft::Pipeline reading = import_passes(options);
   std::vector<graft::Pass> all(reading.begin(), reading.end());
+  std::ranges::copy(quantization_passes(options), std::back_inserter(all));
   all.insert(all.end(), pipeline.begin(), pipeline.end());
   return all;
 }

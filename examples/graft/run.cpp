@@ -84,17 +84,6 @@ void write_results(const std::string& folder, const graft::Tensors& results) {
   }
 }
 
-/// The inputs of one call: from the files, or else drawn.
-graft::Tensors inputs_at(const Model& model, const Options& options, std::int64_t step) {
-  std::vector<std::optional<graft::Tensor>> given = model.data;
-  for (std::optional<graft::Tensor>& data : given) {
-    data = data && options.steps ? graft::detail::step_of(*data, step) : data;
-  }
-  // An odd stride, so that the calls of one seed are not those of the next.
-  constexpr std::uint64_t stride = 0x9E3779B97F4A7C15U;
-  return graft::draw_inputs(model.graph, options.seed + (stride * static_cast<std::uint64_t>(step)), given);
-}
-
 graft::Verification verify_calls(const Model& model, const graft::Graph& lowered, const graft::Tensors& first,
                                  const Options& options) {
   if (!options.steps) {
@@ -154,12 +143,15 @@ std::string to_json(const graft::Blame& blame) {
                        {"pass", json::text_or_null(blame.pass)}});
 }
 
-std::string to_json(const Findings& found) {
+std::string to_json(const Findings& found, const graft::NoiseReport& noise) {
   json::Fields fields{{"agrees", json::boolean(found.problem.empty())},
                       {"outputs", json::array(found.verification.outputs,
                                               [](const auto& output) { return to_json(output); })},
                       {"warnings", json::array(found.verification.warnings, json::text)},
                       {"blame", found.blame ? to_json(*found.blame) : json::null}};
+  if (noise.calls > 0) {
+    fields.emplace_back("noise", noise_json(noise));
+  }
   if (!found.problem.empty()) {
     fields.emplace_back("error", json::text(found.problem));
   }
@@ -169,7 +161,7 @@ std::string to_json(const Findings& found) {
 void compare_and_tell(const Model& model, const graft::Graph& lowered, const graft::Pipeline* pipeline,
                       const Options& options) {
   const Findings found = compare_graphs(model, lowered, pipeline, options);
-  print(options.json ? to_json(found) : to_string(found.verification));
+  print(options.json ? to_json(found, model.noise) : to_string(found.verification) + noise_text(model.noise));
   for (const std::string& warning : found.verification.warnings) {
     report("warning", warning);
   }
@@ -183,6 +175,16 @@ void compare_and_tell(const Model& model, const graft::Graph& lowered, const gra
 
 }  // namespace
 
+graft::Tensors inputs_at(const Model& model, const Options& options, std::int64_t step) {
+  std::vector<std::optional<graft::Tensor>> given = model.data;
+  for (std::optional<graft::Tensor>& data : given) {
+    data = data && options.steps ? graft::detail::step_of(*data, step) : data;
+  }
+  // An odd stride, so that the calls of one seed are not those of the next.
+  constexpr std::uint64_t stride = 0x9E3779B97F4A7C15U;
+  return graft::draw_inputs(model.graph, options.seed + (stride * static_cast<std::uint64_t>(step)), given);
+}
+
 void run(const Options& options) {
   const Model model = load_to_run(options);
   const Progress progress("running");
@@ -195,7 +197,9 @@ void run(const Options& options) {
 
 void verify(const Options& options) {
   const graft::Pipeline pipeline = lowering(options);
-  const Model model = load_to_run(options);
+  Options verifying = options;
+  verifying.is_verifying = true;
+  const Model model = load_to_run(verifying);
   if (plan_file::is_folder(options.model)) {
     Options whole = options;
     whole.model = plan_file::Folder(options.model).source();

@@ -16,6 +16,7 @@ LAYERS = {
     "targets": {"ir", "pattern", "rewrite", "dialect", "rules"},
     "passes": {"ir", "pattern", "rewrite", "dialect", "rules", "targets"},
     "kernels": {"ir", "dialect"},
+    "quantize": {"ir", "pattern", "rewrite", "dialect", "rules", "targets", "passes", "kernels"},
     "verify": {"ir", "pattern", "rewrite", "dialect", "rules", "passes", "kernels"},
     "io": {"ir", "dialect"},
 }

@@ -16,7 +16,7 @@
 
 namespace graft::tfl {
 
-/// Every declared TFLite op, and `quant::scast`.
+/// Every declared TFLite op, `quant::scast` and `quantfork::stats`.
 GRAFT_ENTRY Dialect dialect();
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_DIALECTS)
@@ -24,7 +24,7 @@ GRAFT_ENTRY Dialect dialect();
 GRAFT_ENTRY Dialect dialect() {
   return detail::elementwise_ops() + detail::reduce_ops() + detail::layout_ops() + detail::layer_ops() +
          detail::indexing_ops() + detail::unquantized_ops() + detail::signal_ops() + detail::recurrent_ops() +
-         Dialect(quant::scast);
+         Dialect(quant::scast, quantfork::stats);
 }
 
 #endif

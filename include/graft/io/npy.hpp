@@ -6,6 +6,7 @@
 #include <bit>
 #include <charconv>
 #include <cstring>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -198,6 +199,28 @@ inline Tensor parse_npy(std::string_view bytes, const std::string& file_name) {
 
 /// The array in a .npy file of either byte order and either layout.
 inline Tensor read_npy(const std::string& path) { return parse_npy(MappedFile(path).text(), path); }
+
+namespace detail {
+
+/// As `read_npy`, but where the file has the machine's layout its elements stay there until they are read.
+inline Tensor map_npy(const std::string& path) {
+  const auto file = std::make_shared<const MappedFile>(path);
+  try {
+    std::string_view rest = file->text();
+    const npy::Header header = npy::HeaderParser(npy::take_header(rest)).parse();
+    const auto width = static_cast<std::int64_t>(byte_width(header.type.dtype()));
+    if (!header.big_endian && !header.fortran_order && header.type.dtype() != DType::boolean &&
+        std::ssize(rest) == header.type.size() * width && (rest.data() - file->text().data()) % width == 0) {
+      // NOLINTNEXTLINE(*-const-cast): nothing writes to a tensor that is shared.
+      return Tensor::view(header.type, {file, const_cast<std::byte*>(std::as_bytes(std::span(rest)).data())});
+    }
+  } catch (const Error& error) {
+    throw error.at(path);
+  }
+  return parse_npy(file->text(), path);
+}
+
+}  // namespace detail
 
 /// Writes to a file that the caller commits, so that several can be finished together.
 inline void write_npy(OutputFile& file, const Tensor& tensor) {

@@ -1,4 +1,4 @@
-// The kernel of the `quant` dialect's one op.
+// The kernels of `quant.scast` and `quantfork.stats`.
 #pragma once
 
 #include "graft/dialect/quant.hpp"
@@ -8,7 +8,8 @@ namespace graft::quant {
 
 /// `tfl::kernels` includes these.
 inline Kernels kernels() {
-  return {{scast, +[](const Call& call) { return call.operand(0).with(call.result_type().quantization()); }}};
+  return {{scast, +[](const Call& call) { return call.operand(0).with(call.result_type().quantization()); }},
+          {quantfork::stats, +[](const Call& call) { return call.operand(0); }}};
 }
 
 }  // namespace graft::quant

@@ -64,6 +64,9 @@ class Importer {
   }
 
   static bool is_harmless(const OpSpec& spec, const Entry& entry) {
+    if (spec.name == "quantfork.stats" && entry.name.starts_with("axis")) {
+      return true;  // Activations have one scale, so ranges by channel are of no use.
+    }
     return spec.dialect() == custom_dialect ? is_bookkeeping(spec, entry.name, entry.parsed->is_type)
                                             : is_harmless(entry);
   }

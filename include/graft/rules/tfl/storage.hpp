@@ -85,7 +85,8 @@ inline constexpr auto storage_casts = rule_table(
         >> if_else(dtype_of(x) == dtype_of(result) && quantization_of(x) == quantization_of(result), x,
                    like(result)(x)))
         .when(is_quantized(x) && (differ_in_sign(x, y) || differ_in_sign(y, result)))
-        .priority(1));
+        .priority(1),
+    rule<"drop-stats">(quantfork::stats(x) >> x));
 // clang-format on
 
 }  // namespace graft::rules::detail

@@ -1,0 +1,195 @@
+// Finds the values that are a function of one other, element by element, such as GELU or swish however they
+// are spelt. One table then serves for all their ops, with one rounding.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "graft/ir/clone.hpp"
+#include "graft/ir/views.hpp"
+#include "graft/kernels/interpreter.hpp"
+#include "graft/rewrite/cleanup.hpp"
+#include "graft/rules/quantize/integers.hpp"
+
+namespace graft::detail::ptq {
+
+using rules::detail::ptq::picks_elements;
+
+inline bool is_real(Value value) { return value.dtype() == DType::f32; }
+
+/// The results of some ops, by the id of each, on a list of points.
+using Plots = std::unordered_map<Id, Tensor>;
+
+class Curves {
+ public:
+  Curves(const Graph& graph, const Kernels& kernels) : interpreter_(kernels, 1) {
+    walk(graph, [&](Op op) {
+      if (const Value input = sole_input(op)) {
+        input_[op.result().id()] = input;
+        ops_[input.id()].push_back(op);
+      }
+    });
+  }
+
+  /// What `value` is a function of, or null.
+  [[nodiscard]] Value input_of(Value value) const {
+    const auto found = input_.find(value.id());
+    return found == input_.end() ? Value() : found->second;
+  }
+
+  /// Whether a table stands for the op, or for all that use it.
+  [[nodiscard]] bool absorbs(Op op) const {
+    if (op.result_count() != 1 || !input_of(op.result())) {
+      return false;
+    }
+    return is_real(op.result()) || std::ranges::all_of(views::users(op.result()), [&](Op user) {
+             return user.result_count() == 1 && input_of(user.result());
+           });
+  }
+
+  /// Whether it is one op, which has an integer form of its own.
+  [[nodiscard]] bool is_single_op(Value value) const {
+    const Op op = value.op();
+    const auto is_direct = [&](Value operand) {
+      return operand.constant() != nullptr || operand == input_of(value);
+    };
+    return (picks_elements(op) || op.is(tosa::clamp) || op.is(tosa::sigmoid) || op.is(tosa::tanh)) &&
+           std::ranges::all_of(op.operands(), is_direct);
+  }
+
+  /// The floats that are functions of `input` and that some other op needs.
+  [[nodiscard]] Values ends_of(Value input) const {
+    Values ends;
+    if (const auto found = ops_.find(input.id()); found != ops_.end()) {
+      for (const Op op : found->second) {
+        if (is_real(op.result()) &&
+            !std::ranges::all_of(views::users(op.result()), [&](Op user) { return absorbs(user); })) {
+          ends.push_back(op.result());
+        }
+      }
+    }
+    return ends;
+  }
+
+  /// Those ends at `count` evenly spaced points. Nothing if TOSA leaves an op undefined at one.
+  std::optional<Plots> plot(Value input, Range over, std::int64_t count) {
+    std::vector<double> points;
+    for (std::int64_t k = 0; k < count; ++k) {
+      points.push_back(point(over, k, count));
+    }
+    const Values ends = ends_of(input);
+    try {
+      const Tensors results =
+          interpreter_.run(on_vector(input, ends, count), {Tensor::of({count}, points).cast(DType::f32)});
+      Plots plots;
+      for (std::size_t k = 0; k < ends.size(); ++k) {
+        plots.emplace(ends[k].id(), results[k]);
+      }
+      return plots;
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
+  static double point(Range over, std::int64_t k, std::int64_t count) {
+    const auto [before, after] = std::pair(static_cast<double>(k), static_cast<double>(count - 1 - k));
+    return ((over.low * after) + (over.high * before)) / (before + after);
+  }
+
+ private:
+  [[nodiscard]] Value sole_input(Op op) const {
+    if (!op.spec().has(Trait::elementwise) || op.spec().dialect() != "tosa") {
+      return {};
+    }
+    Value sole;
+    for (const Value operand : op.operands()) {
+      const Value input = input_of(operand) ? input_of(operand) : operand;
+      const Tensor* elements = operand.constant();
+      if (elements != nullptr ? elements->size() == 0 || !elements->is_uniform() : sole && sole != input) {
+        return {};
+      }
+      sole = elements != nullptr ? sole : input;
+    }
+    const bool fits = sole && is_real(sole) && sole.type().is_static() &&
+                      sole.type() == op.result().type().with(DType::f32);
+    return fits ? sole : Value();
+  }
+
+  [[nodiscard]] Graph on_vector(Value input, const Values& ends, std::int64_t count) const {
+    Graph graph;
+    Builder builder(graph);
+    std::unordered_map<Id, Value> copies{{input.id(), builder.argument(Type(DType::f32, {count}))}};
+    const auto copied = [&](Values values) {
+      for (Value& value : values) {
+        value = value.constant() != nullptr ? builder.constant(value.constant()->repeated({1}))
+                                            : copies.at(value.id());
+      }
+      return values;
+    };
+    for (const Op op : ops_.at(input.id())) {
+      copies[op.result().id()] = builder.create(op.spec(), copied(op.operands()), op.attributes()).result();
+    }
+    builder.set_results(copied(ends));
+    return graph;
+  }
+
+  Interpreter interpreter_;
+  std::unordered_map<Id, Value> input_;
+  std::unordered_map<Id, std::vector<Op>> ops_;  // By their input, producers first.
+};
+
+/// The levels of `output` at each of an int8 input's, or at every 128th of an int16 input's.
+inline Tensor table_for(const Tensor& plotted, const Type& output) {
+  Ints entries = to_levels(plotted, output.quantization(), output.dtype()).with(Quantization()).ints();
+  for (std::size_t k = 1; k < entries.size(); ++k) {
+    entries[k] =
+        std::clamp(entries[k], entries[k - 1] + INT16_MIN, entries[k - 1] + INT16_MAX);  // As TOSA requires.
+  }
+  return Tensor::of({std::ssize(entries)}, entries).cast(output.dtype());
+}
+
+inline Value looked_up(Builder& builder, Value levels, const Tensor& table) {
+  const Value stored = quant::scast(builder, levels);
+  if (levels.dtype() == DType::i8) {
+    // A product with a positive number only changes the scale.
+    const bool is_idle =
+        std::ranges::equal(table.data<std::int8_t>(), ranges::views::iota(INT8_MIN, INT8_MAX + 1));
+    return is_idle ? stored : tosa::table(builder, stored, builder.constant(table));
+  }
+  // The interpolation has 7 fractional bits.
+  return tosa::rescale(builder, tosa::table(builder, stored, builder.constant(table)),
+                       builder.constant(Tensor::of<std::int32_t>({1}, {1 << 30})),
+                       builder.constant(Tensor::of<std::int8_t>({1}, {37})), attr<"to"> = DType::i16);
+}
+
+/// Replaces each curve from a `dequantize` to a `quantize` by a table.
+inline void tabulate_curves(Graph& graph, const Kernels& kernels) {
+  Curves curves(graph, kernels);
+  for (const Op start : views::all_ops(graph)) {
+    const Values ends = start.is(tfl::dequantize) ? curves.ends_of(start.result()) : Values();
+    if (ends.empty()) {
+      continue;
+    }
+    const Value levels = start.operand(0);
+    const bool is_byte = levels.dtype() == DType::i8;
+    Range over = range_of_levels(levels.type().quantization(), levels.dtype());
+    over.high = is_byte ? over.high : -over.low;
+    const std::optional<Plots> plots = curves.plot(start.result(), over, is_byte ? 256 : 513);
+    for (const Value end : plots ? ends : Values()) {
+      for (const Op user : views::users(end) | ranges::to<std::vector<Op>>()) {
+        if (user.is(tfl::quantize) && !curves.is_single_op(end)) {
+          Builder builder = builder_at(user);
+          const Type output = user.result().type();
+          const Value found = looked_up(builder, levels, table_for(plots->at(end.id()), output));
+          user.result().replace_uses(
+              quant::scast(builder, found, attr<"quantization"> = output.quantization()));
+        }
+      }
+    }
+  }
+  remove_dead_code(graph);
+}
+
+}  // namespace graft::detail::ptq

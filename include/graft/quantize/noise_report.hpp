@@ -1,0 +1,31 @@
+// What quantisation has cost a model.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace graft {
+
+/// Signal-to-noise ratios against the float model, in decibels. Each is infinite where nothing differs.
+struct NoiseReport {
+  /// One float result of the model.
+  struct Output {
+    std::string name;
+    double decibels = 0;
+  };
+  /// Of the values that one node of the source became, the one that adds most noise.
+  struct Layer {
+    std::string place;  ///< Of the source node.
+    double before = 0;  ///< That of its noisiest input.
+    double after = 0;   ///< Its own.
+  };
+
+  /// How many calls were compared. With none, the lists are empty.
+  std::int64_t calls = 0;
+  std::vector<Output> outputs{};
+  /// Those that add noise, from the one that adds most.
+  std::vector<Layer> layers{};
+};
+
+}  // namespace graft

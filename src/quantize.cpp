@@ -1,0 +1,4 @@
+// The quantiser.
+#define GRAFT_COMPILE_QUANTIZE
+
+#include "graft/quantize/pipeline.hpp"
