@@ -1,11 +1,15 @@
 """Random pictures with the spectrum of photographs, and a grating whose direction is their class."""
 
-import numpy as np
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
 CLASSES = 10
 
 
-def pictures(rng: np.random.Generator, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+def pictures(rng: np.random.Generator, shape: tuple[int, ...]) -> tuple[Array, Array]:
     """Of this NHWC shape, from 0 to 1, and their classes."""
     count, height, width, channels = shape
     frequency = np.hypot(*np.meshgrid(np.fft.fftfreq(height), np.fft.fftfreq(width), indexing="ij"))

@@ -20,7 +20,7 @@ from tensorflow.lite.python.convert import mlir_quantize
 from tensorflow.lite.python.optimize.calibrator import Calibrator
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
-from pictures import pictures
+from pictures import Array, pictures
 
 SCHEMES = {
     "int8": tf.lite.OpsSet.TFLITE_BUILTINS_INT8,
@@ -35,11 +35,11 @@ class Case:
     model: Path
     argument: str
     result: str
-    calibration: np.ndarray
-    held_out: np.ndarray
+    calibration: Array
+    held_out: Array
 
 
-def made_up(like: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def made_up(like: Array) -> tuple[Array, Array]:
     shape = like.shape[1:] if like.ndim == 4 else (like.size // like.shape[-1], like.shape[-1], 1)
     drawn = pictures(np.random.default_rng(0), (2 * SAMPLES, *shape))[0].reshape(2, SAMPLES, *like.shape)
     calibration, held_out = like.min() + drawn * (like.max() - like.min())
@@ -66,7 +66,7 @@ def frozen(case: Case) -> tuple[tf.compat.v1.GraphDef, str, str]:
         return freeze(session, session.graph_def, [result.partition(":")[0]]), argument, result
 
 
-def run_tflite(flatbuffer: bytes, samples: np.ndarray) -> np.ndarray:
+def run_tflite(flatbuffer: bytes, samples: Array) -> Array:
     kernels = tf.lite.experimental.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     interpreter = tf.lite.Interpreter(model_content=flatbuffer, experimental_op_resolver_type=kernels)
     interpreter.allocate_tensors()
@@ -78,7 +78,7 @@ def run_tflite(flatbuffer: bytes, samples: np.ndarray) -> np.ndarray:
     return np.stack(results)
 
 
-def in_floats(case: Case) -> np.ndarray:
+def in_floats(case: Case) -> Array:
     if case.model.suffix == ".tflite":
         return run_tflite(case.model.read_bytes(), case.held_out)
     graph, argument, result = frozen(case)
@@ -87,8 +87,8 @@ def in_floats(case: Case) -> np.ndarray:
         return np.stack([session.run(result, {argument: sample}) for sample in case.held_out])
 
 
-def by_tflite(case: Case, scheme: str) -> np.ndarray:
-    def samples() -> Iterator[list[np.ndarray]]:
+def by_tflite(case: Case, scheme: str) -> Array:
+    def samples() -> Iterator[list[Array]]:
         return ([sample] for sample in case.calibration)
 
     if case.model.suffix == ".tflite":  # The converter takes none, so these are its last steps.
@@ -108,7 +108,7 @@ def by_tflite(case: Case, scheme: str) -> np.ndarray:
     return run_tflite(converter.convert(), case.held_out)
 
 
-def by_graft(graft: str, case: Case, scheme: str) -> np.ndarray:
+def by_graft(graft: str, case: Case, scheme: str) -> Array:
     """The TOSA file's results. A warning, such as one of an op that stays in floats, is an error here."""
     with tempfile.TemporaryDirectory() as folder:
         calibration, held_out, tosa = (Path(folder, name) for name in ("calibration.npy", "held_out.npy", "model.tosa"))
@@ -124,11 +124,11 @@ def by_graft(graft: str, case: Case, scheme: str) -> np.ndarray:
         return np.array(np.load(Path(folder, "0.npy")))
 
 
-def decibels(exact: np.ndarray, rough: np.ndarray) -> float:
+def decibels(exact: Array, rough: Array) -> float:
     return float(10 * np.log10(np.square(exact, dtype=float).sum() / np.square(rough - exact, dtype=float).sum()))
 
 
-def tflite_figure(exact: np.ndarray, case: Case, scheme: str) -> float | None:
+def tflite_figure(exact: Array, case: Case, scheme: str) -> float | None:
     try:
         return decibels(exact, by_tflite(case, scheme))
     except Exception as error:  # Its refusals have no common class.

@@ -16,10 +16,10 @@ import tensorflow as tf
 from cases import write_case
 from make_models import export
 from npu_networks import conv, network
-from pictures import CLASSES, pictures
+from pictures import CLASSES, Array, pictures
 
 layers = keras.layers
-Batch = tuple[np.ndarray, np.ndarray]
+Batch = tuple[Array, Array]
 TOKENS, LENGTH = 100, 32
 
 

@@ -11,8 +11,8 @@ namespace graft {
 struct NoiseReport {
   /// One float result of the model.
   struct Output {
-    std::string name;
-    double decibels = 0;
+    std::string name;     ///< As the model has it.
+    double decibels = 0;  ///< Over all calls.
   };
   /// Of the values that one node of the source became, the one that adds most noise.
   struct Layer {

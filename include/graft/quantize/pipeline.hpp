@@ -6,6 +6,8 @@
 #include <optional>
 #include <string_view>
 
+#include "graft/dialect/tf.hpp"
+#include "graft/dialect/tfl.hpp"
 #include "graft/ir/entry.hpp"
 #include "graft/passes/lowering.hpp"
 #include "graft/quantize/noise_report.hpp"

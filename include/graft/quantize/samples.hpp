@@ -15,6 +15,7 @@ namespace graft {
 /// Typical inputs of a model. They are asked for one call at a time, in order, and several times over, so
 /// they need not all be in memory. A model with state takes them as consecutive calls.
 struct SampleCalls {
+  /// How many calls there are.
   std::int64_t count = 0;
   /// A tensor for each input, for a call from 0 to `count` - 1.
   std::function<Tensors(std::int64_t)> inputs_of{};
