@@ -232,7 +232,8 @@ void lower(const Options& options) {
       throw;
     }
     const bool has_float_edges =
-        !options.quantized_io && (options.quantize || std::strstr(error.what(), "quantize): ") != nullptr);
+        !options.quantized_io &&
+        std::strstr(error.what(), options.quantize ? "no profile pro-fp" : "quantize): ") != nullptr;
     throw Obstacle(
         error.what(),
         has_float_edges

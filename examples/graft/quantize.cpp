@@ -89,7 +89,18 @@ graft::QuantizeOptions settings_of(const Options& options) {
 }
 
 std::string in_decibels(double ratio) {
-  return std::isinf(ratio) && ratio > 0 ? "no noise" : graft::str(std::round(ratio * 10) / 10, " dB");
+  return std::isinf(ratio) && ratio > 0 ? "no noise" : graft::str((std::round(ratio * 10) / 10) + 0.0, " dB");
+}
+
+using Output = graft::NoiseReport::Output;
+
+std::string figure_of(const Output& output) {
+  return output.unchanged ? graft::str(std::floor(*output.unchanged * 1000) / 10, "% unchanged")
+                          : in_decibels(output.decibels);
+}
+
+bool is_poor(const Output& output) {
+  return output.unchanged ? *output.unchanged < 0.5 : !(output.decibels >= poor_decibels);
 }
 
 }  // namespace
@@ -120,20 +131,20 @@ void quantize(Model& model, const Options& options) {
     graft::Pipeline({graft::quantized_io()}).run(model.graph, watch(options));
   }
   fit_data(model, settings.samples, options);
-  for (const auto& [name, decibels] : model.noise.outputs) {
-    if (!(decibels >= poor_decibels)) {
+  for (const Output& output : model.noise.outputs) {
+    if (is_poor(output)) {
       report("warning",
              graft::str(
-                 "output ", quote(name), " has a signal-to-noise ratio of only ", in_decibels(decibels),
+                 "output ", quote(output.name), " is mostly noise: ", figure_of(output),
                  options.is_verifying ? "" : "; 'graft verify' with the same flags names the noisy layers"));
     }
   }
 }
 
 std::string noise_note(const graft::NoiseReport& noise) {
-  const auto worst = std::ranges::min_element(noise.outputs, {}, &graft::NoiseReport::Output::decibels);
+  const auto worst = std::ranges::min_element(noise.outputs, {}, &Output::decibels);
   return graft::str("signal to noise over ", counted(static_cast<std::size_t>(noise.calls), "call"), ": ",
-                    in_decibels(worst->decibels), " at output ", quote(worst->name),
+                    figure_of(*worst), " at output ", quote(worst->name),
                     noise.outputs.size() > 1 ? ", the noisiest" : "");
 }
 
@@ -143,8 +154,8 @@ std::string noise_text(const graft::NoiseReport& noise) {
   }
   std::string out = graft::str("signal to noise against the float model, over ",
                                counted(static_cast<std::size_t>(noise.calls), "call"), ":\n");
-  for (const auto& [name, decibels] : noise.outputs) {
-    out += graft::str("  output ", quote(name), ": ", in_decibels(decibels), '\n');
+  for (const Output& output : noise.outputs) {
+    out += graft::str("  output ", quote(output.name), ": ", figure_of(output), '\n');
   }
   out += noise.layers.empty() ? "" : "the layers that lose most:\n";
   for (std::size_t k = 0; k < std::min(layers_shown, noise.layers.size()); ++k) {
@@ -155,8 +166,10 @@ std::string noise_text(const graft::NoiseReport& noise) {
 }
 
 std::string noise_json(const graft::NoiseReport& noise) {
-  const auto output = [](const graft::NoiseReport::Output& each) {
-    return json::object({{"name", json::text(each.name)}, {"snr_db", json::number(each.decibels)}});
+  const auto output = [](const Output& each) {
+    return json::object({{"name", json::text(each.name)},
+                         {"snr_db", json::number(each.decibels)},
+                         {"unchanged", each.unchanged ? json::number(*each.unchanged) : json::null}});
   };
   const auto layer = [](const graft::NoiseReport::Layer& each) {
     return json::object({{"place", json::text(each.place)},

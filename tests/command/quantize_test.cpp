@@ -63,7 +63,7 @@ TEST_CASE_FIXTURE(WithSamples, "verify gives the noise of each output and the wo
   graft::write_npy(at("x.npy"), Tensor::of<float>({1, 2}, {300, -400}));
   const Outcome json = graft(graft::str("verify", flags, "--input x.npy --input y.npy --json"));
   CHECK(json.out == Contains("\"noise\": {\"calls\": 1, \"outputs\": ["));
-  CHECK(json.err == Contains("warning: output 'sub' has a signal-to-noise ratio of only 0.1 dB"));
+  CHECK(json.err == Contains("warning: output 'sub' is mostly noise: 0.1 dB"));
 }
 
 TEST_CASE_FIXTURE(WithSamples, "the ranges can be written out, and then stand in for the samples") {

@@ -77,6 +77,8 @@ Value weights(Builder& b, const Shape& shape, std::uint64_t seed = 1) {
   return b.constant(uniform(shape, -1, 1, seed));
 }
 
+Value last_axis(Builder& b) { return b.constant(Tensor::of<std::int32_t>({}, {-1})); }
+
 Value convolved(Builder& b, Value x, Value filter) {
   return tf::Conv2D(b, x, filter, attr<"strides"> = Ints{1, 1, 1, 1}, attr<"padding"> = "SAME");
 }
@@ -109,7 +111,7 @@ std::optional<Graph> drawn(const OpSpec& spec, std::size_t inputs, std::uint64_t
 void check_whole(const Graph& source, const Quantized& out, double least_decibels) {
   CHECK(out.warnings == "");
   for (const NoiseReport::Output& output : out.noise.outputs) {
-    CHECK(output.decibels > least_decibels);
+    CHECK((output.unchanged ? output.unchanged > 0.8 : output.decibels > least_decibels));
   }
   static const Pipeline pipeline = lowering_test::lowering_for(targets::tosa_1_0());
   Graph lowered = out.graph.clone();
@@ -173,6 +175,8 @@ TEST_CASE("every rule that quantises keeps the results of ops with random attrib
                   return tf::Cast(b, places, attr<"DstT"> = DType::f32);
                 }),
        1);
+  take(graph_of({3, 20}, [](Builder& b, Value x) { return tf::Mean(b, tf::Square(b, x), last_axis(b)); }), 0);
+  take(graph_of({3, 20}, [](Builder& b, Value x) { return tf::Sum(b, tf::Square(b, x), last_axis(b)); }), 1);
   for (const Rule& rule : rules::detail::ptq::integer_rules()) {
     CHECK_MESSAGE((fired.contains(std::string(rule.name())) || rule.name() == "drop-idle-range"),
                   rule.name());
@@ -249,6 +253,41 @@ TEST_CASE("a function of one value is one table, however many ops spell it") {
   check_whole(mish, quantized(mish, DType::i16), 75);
 }
 
+TEST_CASE("a step needs only the range around its jump, but the sums before it must not wrap") {
+  for (const float threshold : {0.0F, 0.5F}) {
+    const Graph source = graph_of({50, 8}, [&](Builder& b, Value x) {
+      return tf::Greater(b, tf::MatMul(b, x, weights(b, {8, 8})), number(b, threshold));
+    });
+    const Graph sum = graph_of({400}, [&](Builder& b, Value x) {
+      return tf::Sign(b, tf::Sub(b, tf::AddV2(b, x, b.argument(x.type())), number(b, threshold)));
+    });
+    for (const DType activations : {DType::i8, DType::i16}) {
+      CHECK(quantized(source, activations).noise.outputs.at(0).unchanged > 0.98);
+      CHECK(quantized(sum, activations).decibels() > 12);  // One sign in a hundred is wrong at 14 dB.
+    }
+  }
+}
+
+TEST_CASE("a normalisation serves rows whose sizes differ twentyfold") {
+  const Graph source = graph_of({4, 64}, [](Builder& b, Value x) {
+    const Value rows = tf::Mul(b, x, b.constant(Tensor::of<float>({4, 1}, {0.05F, 0.2F, 0.6F, 1})));
+    const Value variance = tf::Mean(b, tf::Square(b, rows), last_axis(b), attr<"keep_dims"> = true);
+    return tf::Mul(b, rows, tf::Rsqrt(b, tf::AddV2(b, variance, number(b, 1e-9F))));
+  });
+  // The smallest row has 13 levels of int8, which leaves it 22 dB.
+  check_whole(source, quantized(source), 22);
+  check_whole(source, quantized(source, DType::i16), 45);
+}
+
+TEST_CASE("a channel whose weights are nothing beside its bias overflows no sum") {
+  const Graph source = graph_of({4, 2}, [](Builder& b, Value x) {
+    const Value product = tf::MatMul(b, x, b.constant(Tensor::of<float>({2, 2}, {1, 1e-20F, -1, 3e-20F})));
+    return tf::BiasAdd(b, product, b.constant(Tensor::of<float>({2}, {0, 1})));
+  });
+  check_whole(source, quantized(source), 40);
+  check_whole(source, quantized(source, DType::i16), 70);
+}
+
 TEST_CASE("a mask of -1e9 does not drown the logits") {
   const Tensor mask = Tensor::of<float>({4}, {0, 0, -1e9F, 0});
   const Graph added = graph_of(
@@ -261,6 +300,11 @@ TEST_CASE("a mask of -1e9 does not drown the logits") {
         tf::Cast(b, tf::Greater(b, b.argument(x.type()), number(b, 0.95F)), attr<"DstT"> = DType::f32);
     return tf::Softmax(b, tf::AddV2(b, x, tf::Mul(b, is_hidden, number(b, -1e9F))));
   });
+  const Graph padded = graph_of({2, 4}, [](Builder& b, Value x) {
+    const Tensor rows = Tensor::of<float>({2, 4}, {0, 0, 0, -1e9F, -1e9F, -1e9F, -1e9F, -1e9F});
+    return tf::Softmax(b, tf::AddV2(b, x, b.constant(rows)));
+  });
+  check_whole(padded, quantized(padded), 30);
   check_whole(added, quantized(added), 30);
   check_whole(chosen, quantized(chosen), 30);
   check_whole(computed, quantized(computed, DType::i16), 20);  // An input next to the threshold may cross it.
@@ -318,6 +362,10 @@ TEST_CASE("a model that states its ranges needs no samples") {
   // int16 has negative levels, but the range still clips.
   check_whole(trained, quantized(trained, {.activations = DType::i16, .trials = uniform_samples(trained)}),
               40);
+
+  const Graph coarse =
+      lowering_test::chain({"tf.FakeQuantWithMinMaxArgs {min = 0.0 : f32, max = 0.9 : f32, num_bits = 2}"});
+  check_whole(coarse, quantized(coarse, {.trials = uniform_samples(coarse)}), 55);
 
   const std::string stats = "quantfork.stats {layerStats = dense<[-1.28, 1.27]> : tensor<2xf32>";
   const Graph noted = lowering_test::chain(

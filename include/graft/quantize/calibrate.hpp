@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "graft/ir/clone.hpp"
 #include "graft/quantize/histogram.hpp"
 #include "graft/quantize/ranges.hpp"
 #include "graft/quantize/trial.hpp"
@@ -95,13 +96,18 @@ class Calibrator {
 
   Group& group_of(Value value) { return groups_[leader_of(value)]; }
 
-  /// One of the values, other than constants, whose scale the op needs to be the same.
-  Value join_around(Op op) {
+  /// The values, other than constants, that the op needs in one scale.
+  [[nodiscard]] Values sharers_of(Op op) const {
     Values members = shares(op) ? op.operands() : Values();
     if (shares(op) && op.result_count() == 1) {
       members.push_back(op.result());
     }
     std::erase_if(members, [](Value value) { return !is_real(value) || value.constant() != nullptr; });
+    return members;
+  }
+
+  void join_around(Op op) {
+    Values members = sharers_of(op);
     if (tosa::detail::is_access(op) && !members.empty()) {
       members.push_back(variables_.try_emplace(op.attr<Text>("name"), members[0]).first->second);
     }
@@ -110,15 +116,15 @@ class Calibrator {
         leaders_[leader] = first;
       }
     }
-    return members.empty() ? Value() : members[0];
   }
 
   void admit_constants(Op op) {
-    const Value member = join_around(op);
-    for (const Value operand : member ? op.operands() : Values()) {
+    const Values members = sharers_of(op);
+    for (const Value operand : members.empty() ? Values() : op.operands()) {
       if (is_real(operand) && operand.constant() != nullptr && operand.size() > 0) {
         const Range range = held_within(ranges_.held(operand), ranges_.mattering(operand, op));
-        group_of(member).kept = hull(group_of(member).kept, range);
+        Group& group = group_of(members[0]);
+        group.kept = hull(group.kept, range);
       }
     }
   }
@@ -129,7 +135,12 @@ class Calibrator {
       group.kept = hull(group.kept, *set);
       group.is_prescribed = true;
     } else if (!shares(value.op())) {
-      group.computed = hull(group.computed, ranges_.needed(value));
+      const Range needed = ranges_.needed(value);
+      const Range safe = ranges_.least_safe(value);
+      group.computed = hull(group.computed, needed);
+      group.kept = std::max(-needed.low, needed.high) < std::max(-safe.low, safe.high)
+                       ? hull(group.kept, safe)
+                       : group.kept;
     }
   }
 

@@ -7,10 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "graft/ir/clone.hpp"
 #include "graft/ir/views.hpp"
 #include "graft/kernels/interpreter.hpp"
-#include "graft/rewrite/cleanup.hpp"
 #include "graft/rules/quantize/integers.hpp"
 
 namespace graft::detail::ptq {
@@ -55,7 +53,9 @@ class Curves {
     const auto is_direct = [&](Value operand) {
       return operand.constant() != nullptr || operand == input_of(value);
     };
-    return (picks_elements(op) || op.is(tosa::clamp) || op.is(tosa::sigmoid) || op.is(tosa::tanh)) &&
+    const bool squares = op.is(tosa::mul) && op.operand(0) == op.operand(1);
+    return (picks_elements(op) || op.is(tosa::clamp) || op.is(tosa::sigmoid) || op.is(tosa::tanh) ||
+            squares) &&
            std::ranges::all_of(op.operands(), is_direct);
   }
 
@@ -139,57 +139,5 @@ class Curves {
   std::unordered_map<Id, Value> input_;
   std::unordered_map<Id, std::vector<Op>> ops_;  // By their input, producers first.
 };
-
-/// The levels of `output` at each of an int8 input's, or at every 128th of an int16 input's.
-inline Tensor table_for(const Tensor& plotted, const Type& output) {
-  Ints entries = to_levels(plotted, output.quantization(), output.dtype()).with(Quantization()).ints();
-  for (std::size_t k = 1; k < entries.size(); ++k) {
-    entries[k] =
-        std::clamp(entries[k], entries[k - 1] + INT16_MIN, entries[k - 1] + INT16_MAX);  // As TOSA requires.
-  }
-  return Tensor::of({std::ssize(entries)}, entries).cast(output.dtype());
-}
-
-inline Value looked_up(Builder& builder, Value levels, const Tensor& table) {
-  const Value stored = quant::scast(builder, levels);
-  if (levels.dtype() == DType::i8) {
-    // A product with a positive number only changes the scale.
-    const bool is_idle =
-        std::ranges::equal(table.data<std::int8_t>(), ranges::views::iota(INT8_MIN, INT8_MAX + 1));
-    return is_idle ? stored : tosa::table(builder, stored, builder.constant(table));
-  }
-  // The interpolation has 7 fractional bits.
-  return tosa::rescale(builder, tosa::table(builder, stored, builder.constant(table)),
-                       builder.constant(Tensor::of<std::int32_t>({1}, {1 << 30})),
-                       builder.constant(Tensor::of<std::int8_t>({1}, {37})), attr<"to"> = DType::i16);
-}
-
-/// Replaces each curve from a `dequantize` to a `quantize` by a table.
-inline void tabulate_curves(Graph& graph, const Kernels& kernels) {
-  Curves curves(graph, kernels);
-  for (const Op start : views::all_ops(graph)) {
-    const Values ends = start.is(tfl::dequantize) ? curves.ends_of(start.result()) : Values();
-    if (ends.empty()) {
-      continue;
-    }
-    const Value levels = start.operand(0);
-    const bool is_byte = levels.dtype() == DType::i8;
-    Range over = range_of_levels(levels.type().quantization(), levels.dtype());
-    over.high = is_byte ? over.high : -over.low;
-    const std::optional<Plots> plots = curves.plot(start.result(), over, is_byte ? 256 : 513);
-    for (const Value end : plots ? ends : Values()) {
-      for (const Op user : views::users(end) | ranges::to<std::vector<Op>>()) {
-        if (user.is(tfl::quantize) && !curves.is_single_op(end)) {
-          Builder builder = builder_at(user);
-          const Type output = user.result().type();
-          const Value found = looked_up(builder, levels, table_for(plots->at(end.id()), output));
-          user.result().replace_uses(
-              quant::scast(builder, found, attr<"quantization"> = output.quantization()));
-        }
-      }
-    }
-  }
-  remove_dead_code(graph);
-}
 
 }  // namespace graft::detail::ptq

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
-#include <map>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -30,6 +29,8 @@ class NoiseMeter {
         const double signal = std::clamp<double>(wanted[k], matters.low, matters.high);
         const double error = std::clamp((found[k] - zero) * scale, matters.low, matters.high) - signal;
         signal_ += signal * signal;
+        ++count_;
+        changed_ += error != 0 ? 1 : 0;
         noise_ += std::isnan(error) ? endless : error * error;
       }
     }
@@ -38,33 +39,36 @@ class NoiseMeter {
   /// The noise's power over the signal's.
   [[nodiscard]] double share() const { return noise_ == 0 ? 0 : noise_ / signal_; }
 
+  [[nodiscard]] double changed_share() const { return changed_ / std::max(count_, 1.0); }
+
  private:
+  double count_ = 0;
+  double changed_ = 0;
   double signal_ = 0;
   double noise_ = 0;
 };
 
-/// One for each float result, by its position.
+/// One for each result.
 struct OutputMeters {
-  std::map<std::size_t, NoiseMeter> meters;
+  std::vector<NoiseMeter> meters;
 
   void add(const Tensors& exact, const Tensors& rough) {
+    meters.resize(exact.size());
     for (std::size_t k = 0; k < exact.size(); ++k) {
-      if (dtypes::floats.contains(exact[k].dtype())) {
-        meters[k].add(exact[k], rough[k]);
-      }
+      meters[k].add(exact[k], rough[k]);
     }
   }
 
   [[nodiscard]] double total_share() const {
     double total = 0;
-    for (const auto& [position, meter] : meters) {
+    for (const NoiseMeter& meter : meters) {
       total += meter.share();
     }
     return total;
   }
 };
 
-inline double decibels_of(double share) { return -10 * std::log10(share); }
+inline double decibels_of(double share) { return 0 - (10 * std::log10(share)); }
 
 /// The rules hand an op's location on to what replaces it, so that pairs a range with the value that got it.
 inline Id location_of(Op op) { return op.storage()->ops[op.id()].location; }
@@ -111,8 +115,10 @@ class NoiseProbe {
   [[nodiscard]] std::vector<NoiseReport::Output> outputs() const {
     const std::vector<std::string> names = output_names(source_.main());
     std::vector<NoiseReport::Output> all;
-    for (const auto& [position, meter] : outputs_.meters) {
-      all.push_back({names[position], decibels_of(meter.share())});
+    for (const NoiseMeter& meter : outputs_.meters) {
+      const bool is_float = dtypes::floats.contains(source_.main().yield().operand(all.size()).dtype());
+      all.push_back({names[all.size()], decibels_of(meter.share()),
+                     is_float ? std::nullopt : std::optional(1 - meter.changed_share())});
     }
     return all;
   }
@@ -127,7 +133,7 @@ class NoiseProbe {
       }
       const auto meter = layers_.find(op.id());
       const double after = shares[op.id()] = meter != layers_.end() ? meter->second.share() : before;
-      if (after > before) {
+      if (after > before * 1.03) {  // A tenth of a decibel.
         all.push_back({op.place(), decibels_of(before), decibels_of(after)});
       }
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,10 +10,12 @@ namespace graft {
 
 /// Signal-to-noise ratios against the float model, in decibels. Each is infinite where nothing differs.
 struct NoiseReport {
-  /// One float result of the model.
+  /// One result of the model.
   struct Output {
     std::string name;     ///< As the model has it.
     double decibels = 0;  ///< Over all calls.
+    /// Of integers and booleans, which are better judged so: the share of the elements that are unchanged.
+    std::optional<double> unchanged{};
   };
   /// Of the values that one node of the source became, the one that adds most noise.
   struct Layer {

@@ -83,12 +83,15 @@ struct Observation {
 /// By the id of each value that some call computed.
 using Observations = std::unordered_map<Id, Observation>;
 
+/// A row that lies wholly under a mask does not count: it is padding.
 inline double least_peak_of(const Tensor& floats) {
   const std::span<const float> elements = floats.data<float>();
   const auto length = static_cast<std::size_t>(floats.dim(-1));
+  constexpr double masked = -5000;
   double least = endless;
   for (std::size_t row = 0; row < elements.size(); row += length) {
-    least = std::min<double>(least, std::ranges::max(elements.subspan(row, length)));
+    const double peak = std::ranges::max(elements.subspan(row, length));
+    least = peak < masked ? least : std::min(least, peak);
   }
   return least;
 }

@@ -23,6 +23,7 @@
 #include "graft/quantize/calibrate.hpp"
 #include "graft/quantize/noise.hpp"
 #include "graft/quantize/state.hpp"
+#include "graft/quantize/tables.hpp"
 #include "graft/quantize/weights.hpp"
 #endif
 
@@ -87,7 +88,7 @@ inline void judge_samples(const Graph& graph, const Observations& seen, std::int
   for (std::size_t k = 0; k < inputs.size(); ++k) {
     const auto found = seen.find(inputs[k].id());
     if (found != seen.end() && found->second.range.low == found->second.range.high) {
-      context.warn(str("all samples of input ", quote(names[k]), " hold only ", found->second.range.low,
+      context.warn(str("all samples of input ", quote(names[k]), " hold only ", found->second.range.low + 0.0,
                        "; other inputs will saturate"));
     }
   }
@@ -154,7 +155,9 @@ GRAFT_ENTRY Pipeline pipeline(const RuleSet& rules, const Kernels& kernels, cons
     tabulate_curves(graph, context.kernels);
   };
   const RuleSet as_levels =
-      options.activations == DType::i8 ? RuleSet(own::int8_ranges) : RuleSet(own::int16_ranges);
+      options.activations == DType::i16
+          ? RuleSet(own::int16_ranges)
+          : (options.target.has("int16") ? RuleSet(own::wide_variances) : RuleSet()) + own::int8_ranges;
   // Equal ops are not merged, since each range must keep its place for the noise to be traced.
   const auto by_rules = [](const char* name, const RuleSet& set, const char* purpose) {
     return rules_pass(name, purpose, shipped(set), {}, nullptr);

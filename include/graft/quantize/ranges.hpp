@@ -91,6 +91,26 @@ class Ranges {
                : all_numbers;
   }
 
+  /// Saturating works only so far: TFLite's rescaling wraps for a number that is 2^31 steps from zero. This
+  /// is the least range in which the result of an op that rescales is safe from that.
+  Range least_safe(Value value) {
+    const Op op = value.op();
+    if (op.is(builtin::argument) || curves_.absorbs(op)) {
+      return no_numbers;
+    }
+    Range reach = held(value);
+    if (op.is(tosa::add) || op.is(tosa::sub)) {
+      double terms = 0;
+      for (const Value term : op.operands()) {
+        const Range clipped =
+            term.constant() != nullptr ? held_within(held(term), mattering(term, op)) : needed(term);
+        terms += std::max(-clipped.low, clipped.high);
+      }
+      reach = held_within(reach, {-terms, terms});
+    }
+    return is_bounded(reach) ? Range{reach.low / 4096, reach.high / 4096} : no_numbers;
+  }
+
   /// What it was seen to hold, or else what follows from the ranges that the model states.
   [[nodiscard]] Range held(Value value) const {
     if (const auto found = seen_.find(value.id()); found != seen_.end()) {
@@ -153,7 +173,7 @@ class Ranges {
   [[nodiscard]] Range logits_mattering(Value logits, Op softmax) const {
     const auto found = seen_.find(logits.id());
     const auto beta = softmax.attr<double>("beta");
-    if (found == seen_.end() || beta <= 0) {
+    if (found == seen_.end() || std::isinf(found->second.least_peak) || beta <= 0) {
       return all_numbers;
     }
     const double margin = std::log(8 * last_level(stored_) * static_cast<double>(logits.dim(-1))) / beta;
@@ -194,7 +214,10 @@ class Ranges {
         break;
       }
     }
-    return over;
+    // A jump must stay some levels away from the ends.
+    const Range whole = hull(over, {0, 0});
+    const double margin = is_bounded(over) ? (whole.high - whole.low) / 32 : 0;
+    return held_within({over.low - margin, over.high + margin}, held(input));
   }
 
   /// How many points after the first are within a small part of a step of it.

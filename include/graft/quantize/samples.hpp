@@ -52,7 +52,11 @@ class Stack {
     const auto row = [&](std::int64_t k) {
       return Tensors{step_of(all_, ((call * rows()) + k) % all_.dim(0)).dense()};
     };
-    return stack_steps(rows(), row)[0].reshaped(type_.shape()).cast(type_.dtype());
+    const Tensor given = stack_steps(rows(), row)[0].reshaped(type_.shape());
+    const Tensor taken = given.cast(type_.dtype());
+    require(dtypes::floats.contains(taken.dtype()) || taken.cast(DType::i64) == given.cast(DType::i64),
+            "sample ", call, " holds a number that does not fit in ", type_);
+    return taken;
   }
 
  private:

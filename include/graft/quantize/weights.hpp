@@ -9,6 +9,7 @@
 
 namespace graft::detail::ptq {
 
+/// They stay floats. The rule that quantises the layer finds the same grid in them.
 inline Tensor rounded_weights(Op layer) {
   const Tensor& filter = *layer.operand(1).constant();
   std::vector<float> weights = filter.to_vector<float>();

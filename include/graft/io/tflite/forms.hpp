@@ -103,6 +103,10 @@ inline Op create_in_declared_form(const Assembler& make, Given op, const Selecti
   }
   supply_bias(make.builder(), *op.spec, op.operands, op.wide_sums);
   require_present(op.operands);
+  if (is_among(*op.spec, " quantize ") && op.takes(1) && op.operands[0].constant() != nullptr &&
+      op.results[0].quantization().is_per_channel()) {
+    return make.builder().constant(rounded_by_channel(*op.operands[0].constant(), op.results[0])).op();
+  }
   relabel_operands(make, op);
   regularize_operands(make, *op.spec, op.operands);
   const Text activation = take_activation(op, has_dynamic_range, selection);

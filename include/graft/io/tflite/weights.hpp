@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -43,6 +44,25 @@ inline bool dequantize_weights(const Assembler& make, const OpSpec& spec, Values
     }
   }
   return found;
+}
+
+/// What QUANTIZE makes of constant floats with a scale for each channel. Training with FakeQuant leaves it
+/// so.
+inline Tensor rounded_by_channel(const Tensor& floats, const Type& stored) {
+  const Quantization& levels = stored.quantization();
+  require(floats.dtype() == DType::f32 && byte_width(stored.dtype()) == 1 && stored.shape() == floats.shape(),
+          floats.type(), " cannot be quantised to ", stored);
+  const auto run = static_cast<std::size_t>(
+      element_count({floats.shape().begin() + levels.axis() + 1, floats.shape().end()}));
+  const float lowest = stored.dtype() == DType::i8 ? INT8_MIN : 0;
+  std::vector<float> elements = floats.to_vector<float>();
+  for (std::size_t k = 0; k < elements.size(); ++k) {
+    const std::size_t channel = k / run % levels.scales().size();
+    const float steps = std::round(elements[k] / static_cast<float>(levels.scales()[channel]));
+    elements[k] = std::clamp<float>(steps + static_cast<float>(levels.zero_points()[channel]), lowest,
+                                    lowest + UINT8_MAX);
+  }
+  return Tensor::of(floats.shape(), elements).cast(stored.dtype()).with(levels);
 }
 
 /// The floats of a matrix whose rows have a scale for each block of `size` elements. A scale may be negative.

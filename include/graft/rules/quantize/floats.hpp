@@ -38,17 +38,26 @@ inline constexpr auto ends = var<"ends">;
 inline constexpr auto clipped_to = phrase<"clipped_to">(x, ends)(
     quantfork::stats(clamped(x, end_of(ends, 0), end_of(ends, 1)), attr<"layerStats"> = ends));
 
+inline constexpr auto on_steps = phrase<"on_steps">(x, ends, steps)(
+    let(step = (end_of(ends, 1) - end_of(ends, 0)) / steps,
+        tosa::mul(tosa::floor(tosa::add(tosa::mul(x, 1.0 / step), 0.5)), step)));
+
+/// So is rounding to fewer than 8 bits.
+inline constexpr auto faked = phrase<"faked">(x, low, high, bits, is_narrow)(
+    let(steps = power_of_two(bits) - if_else(is_narrow, 2, 1),
+        ends = nudged_ends(low, high, steps),
+        z = clipped_to(x, ends),
+        if_else(bits < 8 && low < high, quantfork::stats(on_steps(z, ends, steps), attr<"layerStats"> = ends), z)));
+
 inline constexpr auto given_ranges = rule_table(
     rule<"fake-quant-as-stats">(
-        either(tf::FakeQuantWithMinMaxArgs(x, attr<"min"> = low, attr<"max"> = high, attr<"num_bits"> = bits,
-                                           attr<"narrow_range"> = is_narrow),
-               tfl::fake_quant(x, attr<"min"> = low, attr<"max"> = high, attr<"num_bits"> = bits,
-                               attr<"narrow_range"> = is_narrow))
-        >> clipped_to(x, nudged_ends(low, high, power_of_two(bits) - if_else(is_narrow, 2, 1)))),
+        one_of(tf::FakeQuantWithMinMaxArgs, tfl::fake_quant)(
+            x, attr<"min"> = low, attr<"max"> = high, attr<"num_bits"> = bits, attr<"narrow_range"> = is_narrow)
+        >> faked(x, low, high, bits, is_narrow)),
     rule<"fake-quant-vars-as-stats">(
         tf::FakeQuantWithMinMaxVars(x, constant(low), constant(high), attr<"num_bits"> = bits,
                                     attr<"narrow_range"> = is_narrow)
-        >> clipped_to(x, nudged_ends(low, high, power_of_two(bits) - if_else(is_narrow, 2, 1)))),
+        >> faked(x, low, high, bits, is_narrow)),
     rule<"round-trip-as-stats">(tfl::dequantize(tfl::quantize(x).as(y)) >> clipped_to(x, ends_of_levels(y)))
         .when(is_single(x)));
 
@@ -71,6 +80,10 @@ inline constexpr auto whole_ops = rule_table(
         >> tfl::softmax(x))
         .when(is_single(x) && axis == along_last(x))
         .exact_if(Assumption::moderate),
+    // A softmax has too few levels near zero for a logarithm.
+    rule<"log-of-softmax">(tosa::log(tfl::softmax(x, attr<"beta"> = 1.0)) >> tf::LogSoftmax(x))
+        .when(is_single(x))
+        .exact_if(Assumption::moderate | Assumption::unit_scale),
     // A pool's result must have the scale of its input, and a mean has its own.
     rule<"pool-as-mean">(tosa::avg_pool2d(x, attr<"kernel"> = taps, attr<"pad"> = ints(0, 0, 0, 0))
         >> tfl::mean(x, ints(1, 2), attr<"keep_dims"> = true))

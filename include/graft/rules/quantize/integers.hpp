@@ -39,6 +39,27 @@ inline constexpr auto is_among_floats = function<"is_among_floats">([](Values op
   return !use && !operands.empty() && std::ranges::all_of(operands, is_from_floats);
 });
 
+/// Whether an input of the model is also a result, so that both ports are quantised.
+inline constexpr auto is_passed_on = function<"is_passed_on">([](Value input, Value output) {
+  return input.op().is(builtin::argument) && !input.op().parent().owner() &&
+         output.op().is(tfl::dequantize) && output.has_one_use() &&
+         output.first_use().user().is(builtin::yield);
+});
+
+/// Whether its one use is a root, perhaps after a constant has kept it from zero.
+inline constexpr auto is_under_root = function<"is_under_root">([](Value v) {
+  const auto user_of = [](Value used) { return used.has_one_use() ? used.first_use().user() : Op(); };
+  Op user = user_of(v);
+  const auto is_fixed = [v](Value operand) {
+    return operand == v || (operand.constant() != nullptr && operand.size() == 1);
+  };
+  if (user && (user.is(tosa::add) || user.is(tosa::maximum) || user.is(tosa::clamp)) &&
+      std::ranges::all_of(user.operands(), is_fixed)) {
+    user = user_of(user.result());
+  }
+  return user && user.is(tosa::rsqrt);
+});
+
 inline constexpr auto levels_between = function<"levels_between">([](const Tensor& two, DType type) {
   return quantization_for({two.at<double>(0), two.at<double>(1)}, type);
 });
@@ -86,7 +107,7 @@ inline constexpr auto filter_levels = function<"filter_levels">([](const Tensor&
   std::vector<float> weights = filter.to_vector<float>();
   const Channels channels(filter, filter.dim(along), along != 0);
   std::vector<double> scales = weight_steps(weights, channels);
-  const double reach = input.type().quantization().scale() * (input.dtype() == DType::i8 ? 0x1p30 : 0x1p40);
+  const double reach = input.type().quantization().scale() * 0x1p30;
   for (std::size_t k = 0; k < scales.size(); ++k) {
     require(std::isfinite(offset_at(offsets, k)), "a bias is ", offset_at(offsets, k));
     scales[k] = usable_scale(std::max(scales[k], std::fabs(offset_at(offsets, k)) / reach));
@@ -111,7 +132,16 @@ inline constexpr auto bias_levels =
           .with({scales, Ints(scales.size(), 0), 0});
     });
 
-inline constexpr auto whole_numbers = function<"whole_numbers">([] { return Quantization(1.0, 0); });
+inline constexpr auto in_steps_of =
+    function<"in_steps_of">([](double size) { return Quantization(size, 0); });
+
+/// A step in which the squares of `count` elements add up within i32. It is the value's own, where that will
+/// do.
+inline constexpr auto step_for_squares = function<"step_for_squares">([](Value v, std::int64_t count) {
+  const double reach = v.dtype() == DType::i8 ? UINT8_MAX : -INT16_MIN;
+  return v.type().quantization().scale() *
+         std::max(1.0, reach * std::sqrt(static_cast<double>(count) / 0x1p30));
+});
 
 inline constexpr auto reshaped_constant = function<"reshaped_constant">(
     [](const Tensor& elements, const Ints& shape) { return elements.reshaped(shape); });
@@ -127,6 +157,17 @@ inline constexpr auto int16_ranges = rule_table(
     rule<"stats-as-int16">(quantfork::stats(x, attr<"layerStats"> = ends) >> range_in(x, ends, DType::i16))
         .when(is_single(x)));
 
+inline constexpr auto noted_square = phrase<"noted_square">(x)(quantfork::stats(tosa::mul(quantfork::stats(_).as(x), x)));
+
+/// A variance spans the square of its rows' range, which is too much for 8 bits. Only a table reads it.
+inline constexpr auto wide_variances = rule_table(
+    rule<"variance-as-int16">(
+        quantfork::stats(either(tfl::mean(noted_square(x), constant(_)), tosa::reduce_sum(noted_square(x))).as(y),
+                         attr<"layerStats"> = ends)
+        >> range_in(y, ends, DType::i16))
+        .when(is_under_root(result))
+        .priority(1));
+
 inline constexpr auto real = phrase<"real">(x)(tfl::dequantize(x));
 inline constexpr auto levels = phrase<"levels">(x)(levels_of(x, result));
 inline constexpr auto in_its_range = attr<"quantization"> = quantization_of(result);
@@ -134,6 +175,10 @@ inline constexpr auto in_its_range = attr<"quantization"> = quantization_of(resu
 /// `x`, float or quantised, in the levels of `y`.
 inline constexpr auto leveled_like = phrase<"leveled_like">(x, y)(
     tfl::quantize(x, attr<"output_type"> = dtype_of(y), attr<"quantization"> = quantization_of(y)));
+
+/// Integers that count steps of this size, in the levels of the result.
+inline constexpr auto from_steps = phrase<"from_steps">(x, step)(
+    leveled_like(quant::scast(x, attr<"quantization"> = in_steps_of(step)), result));
 
 inline constexpr auto padded_image = phrase<"padded_image">(x, p)(
     if_else(p == ints(0, 0, 0, 0), x,
@@ -194,9 +239,22 @@ inline constexpr auto arithmetic = rule_table(
     rule<"quantize-mean">(tfl::quantize(tfl::mean(real(x), axes).as(y)) >> like(y)(x, axes, in_its_range)),
     rule<"quantize-sum">(tfl::quantize(tosa::reduce_sum(real(x), attr<"axis"> = axis))
         >> tfl::sum(x, ints(axis), attr<"keep_dims"> = true, in_its_range)),
-    rule<"quantize-cast">(tfl::quantize(tosa::cast(x))
-        >> leveled_like(quant::scast(x, attr<"quantization"> = whole_numbers()), result))
-        .when(is_short(x) || dtype_of(x) == DType::i32));
+    rule<"quantize-cast">(tfl::quantize(tosa::cast(x)) >> from_steps(as_i32(x), 1.0)).when(is_integer(x)));
+
+inline constexpr auto square_of = phrase<"square_of">(x)(real(tfl::quantize(tosa::mul(real(x), real(x)))));
+
+inline constexpr auto sum_of_squares = phrase<"sum_of_squares">(x, axes, share)(
+    let(step = step_for_squares(x, size_of(x) / size_of(result)),
+        z = stored(tfl::quantize(x, attr<"output_type"> = DType::i32, attr<"quantization"> = in_steps_of(step))),
+        total = fold(y.from(tosa::mul(z, z)), axis.in(axes), tosa::reduce_sum(y, attr<"axis"> = axis)),
+        from_steps(as_result(total), step * step * share)));
+
+/// A normalisation's squares are summed before they are rounded, or those of a small row would all be zero.
+inline constexpr auto variances = rule_table(
+    rule<"quantize-mean-square">(tfl::quantize(tfl::mean(square_of(x), constant(axes)))
+        >> sum_of_squares(x, axes_of(x, axes), 1.0 * size_of(result) / size_of(x))),
+    rule<"quantize-sum-of-squares">(tfl::quantize(tosa::reduce_sum(square_of(x), attr<"axis"> = axis))
+        >> sum_of_squares(x, ints(axis), 1.0)));
 
 /// The scheme fixes the scales of their results.
 inline constexpr auto fixed_scales = rule_table(
@@ -237,11 +295,12 @@ inline constexpr auto conversions = rule_table(
 
 /// Between two ops that have stayed in floats, rounding would only lose.
 inline constexpr auto leftovers = rule_table(
-    rule<"drop-idle-range">(either(real(tfl::quantize(x)), quantfork::stats(x)) >> x).when(is_float(x)));
+    rule<"drop-idle-range">(either(real(tfl::quantize(x)), quantfork::stats(x)) >> x)
+        .when(is_float(x) && !is_passed_on(x, result)));
 // clang-format on
 
 inline RuleSet integer_rules() {
-  return RuleSet(conversions) + layers + arithmetic + fixed_scales + shared_scales +
+  return RuleSet(conversions) + layers + variances + arithmetic + fixed_scales + shared_scales +
          RuleSet(leftovers).delayed(1);
 }
 
