@@ -202,6 +202,17 @@ TEST_CASE("dynamic-range weights, and an activation that TFLite ignores, get one
   CHECK(weights.operand(0).constant()->ints() == Ints{-1, -2, 1, 0, -2, -1});
 }
 
+TEST_CASE("QUANTIZE may round constant weights by channel, as training with FakeQuant leaves them") {
+  const TensorDraft rounded{
+      .name = "q", .shape{2, 2}, .type = i8, .scales{0.5, 0.01F}, .zero_points{0, 0}, .axis = 1};
+  const ModelDraft model{{{{{.name = "w", .shape{2, 2}, .buffer = 1}, rounded, {"y", {2, 2}}},
+                           {},
+                           {2},
+                           {{quantize, {0}, {1}}, {dequantize, {1}, {2}}}}},
+                         {bytes_of<float>({1.3F, 0.104F, -0.8F, -5})}};
+  CHECK(result(parse(model)).op().operand(0).constant()->ints() == Ints{3, 10, -2, -128});
+}
+
 TEST_CASE("weights may have a scale for each block of a row") {
   ModelDraft model = dense({0, 1});
   SubgraphDraft& graph = model.subgraphs[0];
