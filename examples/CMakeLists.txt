@@ -1,5 +1,5 @@
-add_executable(graft graft/main.cpp graft/convert.cpp graft/load.cpp graft/lower.cpp graft/partition.cpp
-                     graft/passes.cpp graft/rules.cpp graft/run.cpp)
+add_executable(graft graft/main.cpp graft/convert.cpp graft/grad.cpp graft/load.cpp graft/lower.cpp
+                     graft/partition.cpp graft/passes.cpp graft/rules.cpp graft/run.cpp)
 find_package(CLI11 CONFIG REQUIRED)
 target_link_libraries(graft PRIVATE graft::compiled CLI11::CLI11)
 target_compile_definitions(graft PRIVATE GRAFT_VERSION="${PROJECT_VERSION}")

@@ -78,6 +78,8 @@ foreach(cases IN LISTS archives)
   set_tests_properties(conformance_${cases} PROPERTIES LABELS optimised PROCESSORS 2)
 endforeach()
 
+add_test(NAME conformance_every_gradient COMMAND ${GRAFT_PYTHON} -B ${kit}/every_gradient.py $<TARGET_FILE:graft>)
+
 # The shipped rules, printed and read back, lower those cases to the same bytes.
 foreach(cases ops ${archives})
   add_test(NAME round_trip_${cases}

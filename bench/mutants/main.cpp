@@ -72,8 +72,8 @@ bool measure(const std::vector<std::string>& arguments) {
       graft::choose_rules(graft::rules::detail::catalogue(), {arguments.begin() + 1, arguments.end()});
   std::vector<Mutant> all;
   for (const graft::Rule& rule : rules) {
-    // No change can make such a rule wrong.
-    if (!rule.options().if_exact) {
+    // No change can make the first kind wrong, and the second has another judge.
+    if (!rule.options().if_exact && !rule.is_gradient()) {
       std::ranges::move(mutants::Mutator(rule, ops).run(), std::back_inserter(all));
     }
   }

@@ -30,6 +30,7 @@ struct Options {
   std::vector<std::string> inputs;
   std::vector<std::string> constants;
   std::vector<std::string> outputs;
+  std::vector<std::string> wrt;
   std::string signature;
   std::string function;
   std::string destination;
@@ -134,6 +135,7 @@ std::string counted(std::size_t count, const char* noun);
 // The subcommands. They fail by throwing.
 void lower(const Options& options);
 void rewrite(const Options& options);
+void grad(const Options& options);
 void partition(const Options& options);
 void run(const Options& options);
 void verify(const Options& options);

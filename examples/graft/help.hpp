@@ -42,6 +42,12 @@ inline constexpr Page rewrite{"rewrite", "Apply only the named rules to a model"
   graft rewrite model.tflite --rules tfl --counts -o model.mlir
   graft rewrite model.mlir --rules mean --why-not)"};
 
+inline constexpr Page grad{"grad", "Write a graph that gives the gradients of the sum of a model's outputs",
+                           R"(Examples:
+  graft grad model.pb --output loss --wrt dense/kernel dense/bias -o gradients.mlir
+  graft grad model.tflite --wrt image -o saliency.mlir
+  graft grad model.pb --wrt x --rules-file my.rules --counts)"};
+
 inline constexpr Page run{"run", "Run a model on .npy files", R"(Examples:
   graft run model.tosa --input image.npy -o results
   graft run model.pb --input a=a.npy --input b=b.npy --output sum --threads 1 -o results)"};

@@ -205,6 +205,15 @@ void add_rewrite(CLI::App& app, Options& options) {
   sub.add_flag("--why-not", options.why_not, "For each op left that could start a rule, say what stopped it");
 }
 
+void add_grad(CLI::App& app, Options& options) {
+  CLI::App& sub = add_subcommand(app, options, help::grad, grad);
+  sub.add_option("--wrt", options.wrt, "Inputs, weights or inner nodes; each gives one result. Repeatable")
+      ->type_name("NAME")
+      ->check(refuse_empty)
+      ->required();
+  add_rewrite_options(sub, options);
+}
+
 void add_partition(CLI::App& app, Options& options) {
   CLI::App& sub = add_subcommand(app, options, help::partition, partition);
   sub.add_option("-o", options.destination,
@@ -296,6 +305,7 @@ void add_subcommands(CLI::App& app, Options& options) {
       ->excludes("--split-input-file");
   add_partition(app, options);
   add_rewrite(app, options);
+  add_grad(app, options);
 
   CLI::App& running = add_subcommand(app, options, help::run, run);
   running.add_option("-o", options.destination, "Write the results to DIR/0.npy, DIR/1.npy, ...")

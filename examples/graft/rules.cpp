@@ -46,6 +46,12 @@ auto as_usage(const LookUp& look_up) {
   }
 }
 
+graft::RuleSet named_rules(const Options& options) {
+  const graft::RuleSet& all = all_rules(options);
+  return options.rules.empty() ? default_rules(options)
+                               : as_usage([&] { return graft::choose_rules(all, options.rules); });
+}
+
 std::string listing(const Options& options) {
   const graft::RuleSet& all = all_rules(options);
   if (!options.rules.empty()) {
@@ -60,7 +66,7 @@ std::vector<graft::LintFinding> findings_about(const graft::RuleSet& subjects, c
                                                const Options& options) {
   graft::LintOptions lint{.trials = options.trials.value_or(graft::LintOptions().trials),
                           .seed = options.seed};
-  for (const graft::Rule& rule : chosen_rules(options)) {
+  for (const graft::Rule& rule : named_rules(options)) {
     if (subjects.find(rule.name()) != nullptr) {
       lint.only.emplace_back(rule.name());
     }
@@ -77,7 +83,7 @@ void lint_rules(const Options& options) {
     return std::ranges::none_of(
         npus, [&](const graft::Target& npu) { return npu.rules().find(rule.name()) != nullptr; });
   });
-  graft::LintResult result{chosen_rules(options).size(), findings_about(general, general, options)};
+  graft::LintResult result{named_rules(options).size(), findings_about(general, general, options)};
   for (const graft::Target& npu : npus) {
     const auto is_its_own = [&](std::string_view name) { return npu.rules().find(name) != nullptr; };
     const graft::RuleSet own =
@@ -128,7 +134,7 @@ graft::CheckOptions check_options(const Options& options) {
 }
 
 void check_rules(const Options& options) {
-  const graft::RuleSet chosen = chosen_rules(options);
+  const graft::RuleSet chosen = named_rules(options);
   const Progress progress("checking");
   const graft::CheckResult result = graft::check_in_parallel(
       chosen, all_kernels(options), check_options(options),
@@ -153,7 +159,7 @@ std::string evidence_section(const graft::ProveResult& result) {
 }
 
 void prove_rules(const Options& options) {
-  const graft::RuleSet chosen = chosen_rules(options);
+  const graft::RuleSet chosen = named_rules(options);
   graft::ProveOptions prove{.check = check_options(options)};
   prove.solver = options.solver.value_or(prove.solver);
   prove.sweep_seconds = options.timeout.value_or(prove.sweep_seconds);
@@ -169,9 +175,12 @@ void prove_rules(const Options& options) {
 }  // namespace
 
 graft::RuleSet chosen_rules(const Options& options) {
-  const graft::RuleSet& all = all_rules(options);
-  return options.rules.empty() ? default_rules(options)
-                               : as_usage([&] { return graft::choose_rules(all, options.rules); });
+  graft::RuleSet rewrites =
+      those_of(named_rules(options), [](const graft::Rule& rule) { return !rule.is_gradient(); });
+  if (rewrites.size() == 0 && !options.rules.empty()) {
+    throw UsageError("gradient rules rewrite nothing; 'graft grad' applies them");
+  }
+  return rewrites;
 }
 
 void rules(const Options& options) {
@@ -182,7 +191,7 @@ void rules(const Options& options) {
   } else if (options.check) {
     check_rules(options);
   } else {
-    print(options.markdown ? graft::list_rules_as_markdown(chosen_rules(options)) : listing(options));
+    print(options.markdown ? graft::list_rules_as_markdown(named_rules(options)) : listing(options));
   }
 }
 

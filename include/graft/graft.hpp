@@ -3,6 +3,7 @@
 
 #include "graft/dialect/tosa/profiles.hpp"
 #include "graft/dsl.hpp"
+#include "graft/gradients.hpp"
 #include "graft/io/dot.hpp"
 #include "graft/io/mlir.hpp"
 #include "graft/io/npy.hpp"

@@ -4,6 +4,7 @@
 #include "graft/io/rules.hpp"
 #include "graft/ir/entry.hpp"
 #include "graft/rules.hpp"
+#include "graft/rules/gradients.hpp"
 #include "graft/rules/tfl_optimizations.hpp"
 #include "graft/targets.hpp"
 
@@ -71,7 +72,7 @@ inline RuleSet overlaid(const RuleSet& shipped, const RuleSet& own, const RuleSe
 }
 
 GRAFT_ENTRY RuleSet catalogue(const RuleSet& own) {
-  return overlaid(with_those_of_targets(tfl_optimizations() + lowering()), own);
+  return overlaid(with_those_of_targets(tfl_optimizations() + lowering()) + gradients(), own);
 }
 
 }  // namespace detail

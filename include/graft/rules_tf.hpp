@@ -72,7 +72,7 @@ GRAFT_ENTRY RuleSet tf_lowering() {
   using namespace detail;  // NOLINT(google-build-using-namespace)
   const RuleSet on_elements =
       join({half_precision, arithmetic, divisions, powers, special_functions, activations, smooth_activations,
-            gradients, logic, choices, bit_operations, fake_quantisation, casts, bitcasts});
+            activation_gradients, logic, choices, bit_operations, fake_quantisation, casts, bitcasts});
 
   const RuleSet on_axes = join({reductions, scans, searches, rankings, segments});
 

@@ -11,6 +11,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -88,11 +89,25 @@ def stages(args: argparse.Namespace, case: Case, scratch: Path) -> Stages:
     }
 
 
+def grad_flags(case: Case) -> list[str]:
+    return [*graph_flags(replace(case, outputs=case.summed or [])), "--wrt", *case.outputs]
+
+
+def differentiated(graft: str, case: Case, model: Path) -> Case:
+    """The same case, with the graph that `graft grad` writes as its model."""
+    call(graft, "grad", case.model, *grad_flags(case), "-o", model)
+    return replace(case, model=model, outputs=[f"d_{name}" for name in case.outputs], summed=None)
+
+
 def check(args: argparse.Namespace, plan: Plan, work: Path, case: Case) -> str | None:
     """Returns the first stage that fails, with the reason."""
     scratch = work / case.name
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
+    try:
+        case = differentiated(args.graft, case, scratch / "gradients.mlir") if case.summed else case
+    except Failure as failure:
+        return f"grad: {failure}"
     for stage, step in plan(args, case, scratch).items():
         try:
             if stage not in args.skip:

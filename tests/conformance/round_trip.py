@@ -15,7 +15,8 @@ from execute import Failure
 
 
 def names_in(listing: str, lead: str = "") -> set[str]:
-    return set(re.findall(rf'^{lead}rule<"(.*?)">', listing, re.MULTILINE))
+    found = re.findall(rf'^{lead}(rule|gradient)<"(.*?)">', listing, re.MULTILINE)
+    return {name if word == "rule" else f"{word}::{name}" for word, name in found}
 
 
 def print_rules(graft: str, file: Path) -> bool:

@@ -19,7 +19,8 @@ def rows(page):
 
 
 def statements(page):
-    return {name: text for text, name in re.findall(r'^(rule<"(.*?)">.*?;)$', page, re.MULTILINE | re.DOTALL)}
+    found = re.findall(r'^((rule|gradient)<"(.*?)">.*?;)$', page, re.MULTILINE | re.DOTALL)
+    return {name if word == "rule" else f"{word}::{name}": text for text, word, name in found}
 
 
 def prove(graft, *arguments):

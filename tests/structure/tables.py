@@ -7,7 +7,7 @@ from pathlib import Path
 INCLUDE = Path(__file__).resolve().parents[2] / "include" / "graft"
 WIDTH = 110
 
-RULE = re.compile(r'\b(rule|paired)<"')
+RULE = re.compile(r'\b(rule|gradient|paired)<"')
 WORD = re.compile(r'auto (\w+) =\s+(?:phrase|function|extractor|var|record)<"(\w+)"')
 
 

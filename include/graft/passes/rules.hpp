@@ -173,7 +173,7 @@ GRAFT_ENTRY Pass rules_pass(std::string name, std::string purpose, const RuleSet
                             void (*before_phase)(Graph&)) {
   RuleSet rules;
   for (const Rule& rule : all) {
-    if (phases.overlaps(rule.options())) {
+    if (!rule.is_gradient() && phases.overlaps(rule.options())) {
       rules.add(rule);
     }
   }

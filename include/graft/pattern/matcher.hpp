@@ -64,6 +64,7 @@ class Matcher {
     slots_[0] = root.result_count() == 0 ? Datum() : Datum(root.result());
     roots_.clear();
     roots_.push_back(root);
+    is_root_swapped_ = false;  // An exception may have left it set.
     const auto finish = [&] { return guards_hold(rule.guards_begin(), rule.guards_end()) && accept(); };
     const Node& left = rule.left();
     if (left.form != Form::roots) {
@@ -76,6 +77,8 @@ class Matcher {
   /// While `accept` runs: the captures, and the ops to replace.
   [[nodiscard]] std::span<Datum> slots() { return {slots_.begin(), slots_.size()}; }
   [[nodiscard]] std::span<const Op> roots() const { return roots_.view(); }
+  /// Whether the pattern took the first root's first two operands in the other order.
+  [[nodiscard]] bool is_root_swapped() const { return is_root_swapped_; }
 
  private:
   [[gnu::noinline]] bool miss(Miss::Kind kind, const Node& node, const Site& site) {
@@ -232,7 +235,14 @@ class Matcher {
       return true;
     }
     return op.spec().has(Trait::commutative) && op.operand_count() >= 2 && op.operand(0) != op.operand(1) &&
-           match_arguments({node, op, true}, node.begin(), 0, next);
+           match_swapped(node, op, next);
+  }
+
+  bool match_swapped(const Node& node, Op op, Next next) {
+    const bool before = std::exchange(is_root_swapped_, is_root_swapped_ || op == roots_.front());
+    const bool matched = match_arguments({node, op, true}, node.begin(), 0, next);
+    is_root_swapped_ = before;
+    return matched;
   }
 
   /// An op, its pattern, and the order in which its first two operands are being tried.
@@ -522,6 +532,7 @@ class Matcher {
   Table<Datum> slots_;
   Table<std::uint16_t> bound_;  // The slots that are filled, oldest first.
   Table<Op> roots_;
+  bool is_root_swapped_ = false;
 };
 
 }  // namespace graft::detail

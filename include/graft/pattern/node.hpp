@@ -65,6 +65,7 @@ struct Node {
   Mistake mistake = Mistake::none;
   bool handles_ops = false;      // Whether its function takes an `Op`, or builds one.
   bool sees_only_kinds = false;  // Whether its function takes nothing but `ElementKind`s.
+  bool binds_gradient = false;   // For the `as` that puts `dy` around the left side of a gradient rule.
   Trait traits = Trait::none;
   std::uint16_t size = 1;        // Of the subtree.
   std::uint16_t slot = no_slot;  // Holds a variable, or an op that the rule names twice.
@@ -190,6 +191,15 @@ struct Node {
 
 /// The variable that every rule has: its root's first result. It takes slot 0.
 inline constexpr std::string_view result_name = "result";
+
+/// A gradient rule's left side is `op.as(dy)`. So a match binds `dy` to a value of the right type, for which
+/// the reverse pass then puts the gradient.
+struct GradientHead {
+  static constexpr Node node{.form = Form::as, .binds_gradient = true, .name = "dy"};
+};
+
+/// It starts the name of each gradient rule, which so can have the name of its op's lowering.
+inline constexpr std::string_view gradient_prefix = "gradient::";
 
 /// Other variables take slots in the order in which they first appear.
 constexpr std::uint16_t slot_of(std::span<const Node> nodes, std::string_view name) {

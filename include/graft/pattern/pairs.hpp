@@ -57,13 +57,26 @@ struct Pair : OpPair {
   }
 };
 
+template <std::size_t Size>
+constexpr auto gradient_name(const Name<Size>& name) {
+  Name<gradient_prefix.size() + Size> whole;
+  std::copy_n(name.text, Size, std::copy(gradient_prefix.begin(), gradient_prefix.end(), whole.text));
+  return whole;
+}
+
 template <class T>
 concept IsPair = std::derived_from<T, OpPair>;
+
+/// The name of a pair's rule.
+template <Name N, bool IsGradient>
+inline constexpr auto member_name = N;
+template <Name N>
+inline constexpr auto member_name<N, true> = gradient_name(N);
 
 /// What `for_pairs` returns.
 template <std::destructible Typed, IsPair... Pairs>
 struct RuleFamily {
-  static constexpr std::string_view names[]{Pairs::name.view()...};
+  static constexpr std::string_view names[]{member_name<Pairs::name, Typed::is_gradient>.view()...};
 
   Typed rule;
   OpPair pairs[sizeof...(Pairs)];

@@ -154,7 +154,8 @@ inline std::string print_term(const Node& node) {
                  ? str(node.name)
                  : str(node.name, '(', print_real(node.literal.real, false), ')');
     case Form::attribute: return str("attr<\"", node.name, "\"> = ", child(0));
-    case Form::as: return str(child(0), ".as(", print_variable(node.name), ')');
+    case Form::as:
+      return node.binds_gradient ? child(0) : str(child(0), ".as(", print_variable(node.name), ')');
     case Form::guarded: return str(child(0), ".when(", child(1), ')');
     case Form::extract: {
       const std::string_view field = node.child(1).name;
@@ -221,6 +222,12 @@ inline std::string print_definition(const Node& definition) {
              print_term(definition.body()), ')');
 }
 
+/// What stands between the angle brackets.
+inline std::string_view written_name(const Rule& rule) {
+  const bool is_prefixed = rule.is_gradient() && rule.name().starts_with(gradient_prefix);
+  return rule.name().substr(is_prefixed ? gradient_prefix.size() : 0);
+}
+
 inline Table<const Node*> written_guards(const Rule& rule) {
   Table<const Node*> guards;
   const std::span<const Node> nodes = rule.written();
@@ -235,7 +242,8 @@ inline Table<const Node*> written_guards(const Rule& rule) {
 /// The rule as C++ and `parse_rules` read it, on one line and without the semicolon. A lambda shows as the
 /// word `lambda`, which neither reads.
 inline std::string to_source(const Rule& rule) {
-  std::string out = str("rule<", detail::print_text(rule.name()), ">(", detail::print_sides(rule), ')');
+  std::string out = str(rule.is_gradient() ? "gradient<" : "rule<",
+                        detail::print_text(detail::written_name(rule)), ">(", detail::print_sides(rule), ')');
   for (const detail::Node* guard : detail::written_guards(rule)) {
     out += str(".when(", detail::print_term(*guard), ')');
   }

@@ -192,6 +192,8 @@ constexpr detail::Identity<Left, Right> operator>>(Left left, Right right) {
 template <Name N, detail::IsTerm Left, std::size_t Size>
 struct TypedRule {
   static constexpr auto name = N;  ///< As given to `rule`.
+  /// Whether `gradient` made it.
+  static constexpr bool is_gradient = Left::outline.head->binds_gradient;
 
   /// The left side, the right side, then each guard.
   detail::PackedNode nodes[Size]{};
@@ -288,6 +290,15 @@ constexpr auto rule(const detail::Identity<Left, Right>& identity) {
     detail::Child(detail::lambda_term<N, Left, Role::replacement, Right>()).copy_to(rest);
   }
   return made;
+}
+
+/// `gradient<"mul">(tf::Mul(x, y) >> results(tf::Mul(dy, y), tf::Mul(dy, x)))` gives the gradient of each
+/// float operand from `dy`, that of the result. Only `differentiate` applies it. Its full name is
+/// "gradient::mul".
+template <Name N, detail::IsTerm Left, detail::Side Right>
+constexpr auto gradient(const detail::Identity<Left, Right>& identity) {
+  return graft::rule<detail::gradient_name(N)>(detail::make_term<detail::GradientHead>(identity.left) >>
+                                               identity.right);
 }
 
 }  // namespace graft

@@ -222,6 +222,7 @@ class RuleNodes {
   [[nodiscard]] const Node& right() const { return *left().end(); }
   [[nodiscard]] Node::Iterator guards_begin() const { return right().end(); }
   [[nodiscard]] Node::Iterator guards_end() const { return {nodes_.data() + nodes_.size()}; }
+  [[nodiscard]] bool is_gradient() const { return left().binds_gradient; }
   [[nodiscard]] std::size_t slot_count() const { return slots_; }
 
  private:

@@ -15,9 +15,9 @@ inline bool same_to_engine(const Rule& left, const Rule& right) {
   const auto parts = [](const Node& node) {
     // Which NaN it is does not matter, but the sign of a zero does.
     const double real = std::isnan(node.literal.real) ? 1 : node.literal.real;
-    return std::tuple(node.form, node.name, node.size, node.slot, node.traits, node.op, node.function,
-                      node.extract, node.literal.sort, node.literal.integer, std::isnan(node.literal.real),
-                      std::bit_cast<std::uint64_t>(real), node.literal.text);
+    return std::tuple(node.form, node.binds_gradient, node.name, node.size, node.slot, node.traits, node.op,
+                      node.function, node.extract, node.literal.sort, node.literal.integer,
+                      std::isnan(node.literal.real), std::bit_cast<std::uint64_t>(real), node.literal.text);
   };
   const auto options = [](const RuleOptions& of) {
     return std::tuple(of.phase, of.later_phases, of.priority, of.assumed, of.exact_if, of.warning,

@@ -20,7 +20,11 @@ class Scope : public TermChecker {
       report(Mistake::rule_too_large, left);
     }
     results_ = check_root(left);
-    bind(left, Sort::value);
+    if (left.binds_gradient) {
+      bind_gradient(left);
+    } else {
+      bind(left, Sort::value);
+    }
     forget_those_of_phrases();
   }
 
@@ -43,6 +47,18 @@ class Scope : public TermChecker {
       results = node.form == Form::roots ? results + own : std::max(results, own);
     }
     return results;
+  }
+
+  /// The right side gives a result for each float operand, and only a graph tells which those are.
+  constexpr void bind_gradient(const Node& left) {
+    const Node& op = left.child();
+    if (!belongs(op, left)) {
+      report(Mistake::misplaced_term, op);
+    }
+    bind(op, Sort::value);
+    require_new({.form = Form::variable, .place = left.place, .name = left.name});
+    declare(left, results_ == 1 ? Sort::value : (op.sort == Sort::values ? Sort::values : Sort::any));
+    results_ = any_number;
   }
 
   /// Whether a child of this form can stand under its parent on the left.

@@ -308,6 +308,8 @@ namespace vars {
 inline constexpr auto _ = detail::make_term<detail::Head<detail::Form::any, Sort::any, "_">>();
 /// The first result of the op being replaced, for guards and computed attributes.
 inline constexpr auto result = var<"result">;
+/// In a gradient rule: the gradient of the op's result, or a list with one for each of several results.
+inline constexpr auto dy = var<"dy">;
 /// Names with no meaning of their own.
 inline constexpr auto x = var<"x">;
 inline constexpr auto y = var<"y">;

@@ -65,6 +65,10 @@ class Applier {
   bool apply(const Rule& rule, std::uint16_t number, Op root, Commit&& commit) {
     refusal_.reset();
     return matcher_.match(rule, root, [&] {
+      if (rule.is_gradient()) [[unlikely]] {
+        refusal_ = Error(Error::Kind::unsupported, "a gradient rule rewrites nothing");
+        return false;
+      }
       const std::size_t first_new = graph_.op_id_bound();
       try {
         if (build(rule, number, first_new) &&

@@ -30,7 +30,7 @@ class Schedule {
   Schedule(Storage& graph, const RuleSet& rules, Assumption granted, Phases phases)
       : graph_(graph), first_phase_(phases.first) {
     for (const Rule& rule : rules) {
-      if (covers(granted, rule.options().assumed) && phases.overlaps(rule.options())) {
+      if (!rule.is_gradient() && covers(granted, rule.options().assumed) && phases.overlaps(rule.options())) {
         add_by_priority(rule);
       }
     }

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 
 #include "graft/dialect/tf.hpp"
 #include "graft/dialect/tosa.hpp"
@@ -106,6 +107,17 @@ inline constexpr auto around_axis = function<"around_axis">([](Value v, std::int
   const Shape& shape = v.shape();
   const auto at = shape.begin() + static_cast<std::ptrdiff_t>(normalize_axis(index, v.rank()));
   return Ints{element_count({shape.begin(), at}), *at, element_count({at + 1, shape.end()})};
+});
+
+inline constexpr auto channel_axis =
+    function<"channel_axis">([](const Text& format) { return format.starts_with("NC") ? 1 : -1; });
+
+/// Every axis but one.
+inline constexpr auto axes_beside = function<"axes_beside">([](Value v, std::int64_t index) {
+  Ints others(v.shape().size());
+  std::iota(others.begin(), others.end(), 0);
+  others.erase(others.begin() + static_cast<std::ptrdiff_t>(normalize_axis(index, v.rank())));
+  return others;
 });
 
 // clang-format off

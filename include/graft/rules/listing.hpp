@@ -281,8 +281,28 @@ inline std::vector<std::string> rule_and_group_names(const RuleSet& rules) {
   return names;
 }
 
+/// A gradient rule answers to the name that it is written with, unless it is graft's and another rule has
+/// that.
+inline std::vector<std::string> with_gradient_names(const RuleSet& all,
+                                                    const std::vector<std::string>& names) {
+  const std::vector<std::string> known = rule_and_group_names(all);
+  std::vector<std::string> full;
+  for (const std::string& name : names) {
+    const Rule* namesake = all.find(str(gradient_prefix, name));
+    const bool is_known = std::ranges::count(known, name) != 0;
+    if (is_known || namesake == nullptr) {
+      full.push_back(name);
+    }
+    if (namesake != nullptr && (!is_known || namesake->provenance() != Provenance::shipped)) {
+      full.emplace_back(namesake->name());
+    }
+  }
+  return full;
+}
+
 /// The rules, groups and phrases of these names, as a rule file that defines whatever they use.
-inline std::string list_by_name(const RuleSet& all, const std::vector<std::string>& names) {
+inline std::string list_by_name(const RuleSet& all, const std::vector<std::string>& given) {
+  const std::vector<std::string> names = with_gradient_names(all, given);
   const std::vector<const Node*> phrases = phrases_of(all);
   std::vector<std::string> known = rule_and_group_names(all);
   std::vector<std::string> of_rules;
@@ -308,12 +328,13 @@ inline std::string list_by_name(const RuleSet& all, const std::vector<std::strin
 /// suggests a similar one.
 inline RuleSet choose_rules(const RuleSet& rules, const std::vector<std::string>& names) {
   const std::vector<std::string> known = detail::rule_and_group_names(rules);
-  for (const std::string& name : names) {
+  const std::vector<std::string> full = detail::with_gradient_names(rules, names);
+  for (const std::string& name : full) {
     if (std::find(known.begin(), known.end(), name) == known.end()) {
       fail("no rule or group is called ", detail::quote(name), detail::did_you_mean(name, known));
     }
   }
-  return names.empty() ? rules : rules.select(names);
+  return names.empty() ? rules : rules.select(full);
 }
 
 /// Each rule under its group, and a last line with the number of rules and of those without a lambda. It is a

@@ -103,7 +103,7 @@ class Linter {
 
   LintResult run() && {
     for (Subject& subject : subjects_) {
-      if (is_chosen(subject.name())) {
+      if (is_chosen(subject.name()) && !subject.rule().is_gradient()) {
         find_loops(subject);
       }
       if (is_chosen(subject.name()) && subject.examples().empty()) {
@@ -111,12 +111,7 @@ class Linter {
             str("rule '", subject.name(), "' fires on none of the graphs drawn for it\n",
                 "fix: see what check says of it\n"));
       }
-      const std::vector<Subject*> rivals = rivals_of(subject);
-      if (!rivals.empty() && !find_shadow(subject)) {
-        for (Subject* earlier : rivals) {
-          find_overlap(*earlier, subject);
-        }
-      }
+      find_rivalry(subject);
     }
     return {chosen_.size(), std::move(findings_)};
   }
@@ -125,6 +120,19 @@ class Linter {
   using Kind = LintFinding::Kind;
 
   [[nodiscard]] bool is_chosen(std::string_view name) const { return chosen_.find(name) != nullptr; }
+
+  /// Right gradient rules give the same numbers, so it does not matter which goes first. And a host's is
+  /// meant to hide graft's.
+  void find_rivalry(Subject& subject) {
+    const bool is_gradient = subject.rule().is_gradient();
+    const std::vector<Subject*> rivals =
+        is_gradient && !is_chosen(subject.name()) ? std::vector<Subject*>() : rivals_of(subject);
+    if (!rivals.empty() && !find_shadow(subject) && !is_gradient) {
+      for (Subject* earlier : rivals) {
+        find_overlap(*earlier, subject);
+      }
+    }
+  }
 
   /// Keeps a finding if it is new, and about a chosen rule.
   void add(Kind kind, std::vector<std::string> names, std::string report) {
@@ -161,8 +169,11 @@ class Linter {
     return std::max(one.options().phase, other.options().phase);
   }
 
-  /// Rules lie in one array, in the order of the set.
+  /// Rules lie in one array, in the order of the set. A gradient rule and a rewrite never meet.
   static bool is_tried_before(const Subject& one, const Subject& other) {
+    if (one.rule().is_gradient() != other.rule().is_gradient()) {
+      return false;
+    }
     const int priority = one.options().priority;
     return priority != other.options().priority ? priority > other.options().priority
                                                 : &one.rule() < &other.rule();

@@ -13,15 +13,18 @@ namespace graft::detail {
 /// as it is.
 class PreciseRun {
  public:
-  explicit PreciseRun(const Kernels& kernels) : kernels_(kernels), runtime_(kernels) {}
+  /// `coarse` are the types that it widens.
+  explicit PreciseRun(const Kernels& kernels, DTypes coarse = DType::f32, std::int64_t threads = 0)
+      : kernels_(kernels), coarse_(coarse), runtime_(kernels, threads) {}
 
-  Tensors run(const Graph& graph, const Tensors& inputs) {
-    const Values arguments = graph.main().arguments();
+  Tensors run(Region function, const Tensors& inputs) {
+    known_.clear();
+    const Values arguments = function.arguments();
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       known_.emplace(arguments[i].id(), widened(as_argument(inputs.at(i), arguments[i].type())));
     }
-    for (const auto& [op, last_uses] : plan_region(graph.main())) {
-      const Tensors results = op.is(builtin::constant) ? Tensors() : evaluate(op);
+    for (const auto& [op, last_uses] : plan_region(function)) {
+      const Tensors results = op.is(builtin::constant) ? Tensors() : evaluate(op, look_up(op.operands()));
       for (std::size_t i = 0; i < results.size(); ++i) {
         known_.emplace(op.result(i).id(), widened(results[i]));
       }
@@ -29,11 +32,24 @@ class PreciseRun {
         known_.erase(value.id());
       }
     }
-    return look_up(graph.main().results());
+    return look_up(function.results());
+  }
+
+  /// One op, on operands that are wide already.
+  Tensors evaluate(Op op, const Tensors& wide) {
+    Tensors narrow;
+    for (const Tensor& operand : wide) {
+      const DType dtype = op.operand(narrow.size()).dtype();
+      narrow.push_back(operand.dtype() == dtype ? operand : operand.cast(dtype));
+    }
+    std::optional<Tensors> results = evaluate_wide(op, wide, narrow);
+    return results ? *std::move(results) : kernels_.evaluate(op, std::move(narrow), runtime_);
   }
 
  private:
-  static Tensor widened(const Tensor& x) { return x.dtype() == DType::f32 ? x.cast(DType::f64) : x; }
+  [[nodiscard]] Tensor widened(const Tensor& x) const {
+    return coarse_.contains(x.dtype()) ? x.cast(DType::f64) : x;
+  }
 
   [[nodiscard]] Tensors look_up(const Values& values) const {
     Tensors tensors;
@@ -44,21 +60,10 @@ class PreciseRun {
     return tensors;
   }
 
-  Tensors evaluate(Op op) {
-    const Tensors wide = look_up(op.operands());
-    Tensors narrow;
-    for (const Tensor& operand : wide) {
-      const DType dtype = op.operand(narrow.size()).dtype();
-      narrow.push_back(operand.dtype() == dtype ? operand : operand.cast(dtype));
-    }
-    std::optional<Tensors> results = evaluate_wide(op, wide, narrow);
-    return results ? *std::move(results) : kernels_.evaluate(op, std::move(narrow), runtime_);
-  }
-
   std::optional<Tensors> evaluate_wide(Op op, const Tensors& wide, const Tensors& narrow) {
     const Kernel* kernel = kernels_.find(op.spec());
     // Bits, levels and whole numbers are those of the f32.
-    const auto is_real = [](Value result) { return result.dtype() == DType::f32; };
+    const auto is_real = [this](Value result) { return coarse_.contains(result.dtype()); };
     if (kernel == nullptr || op.region_count() != 0 || !op.is_pure() || op.spec().has(Trait::steps) ||
         !std::ranges::all_of(op.results(), is_real)) {
       return std::nullopt;
@@ -77,6 +82,7 @@ class PreciseRun {
   }
 
   const Kernels& kernels_;
+  DTypes coarse_;
   Interpreter runtime_;
   std::unordered_map<Id, Tensor> known_;
 };
@@ -85,7 +91,7 @@ class PreciseRun {
 inline std::optional<Tensors> run_precisely(const Graph& graph, const Kernels& kernels,
                                             const Tensors& inputs) {
   try {
-    return PreciseRun(kernels).run(graph, inputs);
+    return PreciseRun(kernels).run(graph.main(), inputs);
   } catch (const Error&) {
     return std::nullopt;
   }

@@ -121,7 +121,7 @@ class Prover {
 
   /// All but the long sweeps.
   void start() {
-    if (!rule_.options().if_exact) {
+    if (!rule_.options().if_exact && !rule_.is_gradient()) {
       elementwise_.emplace(rule_, kernels_).start(options_.solver, options_.solver_seconds);
     }
     if (elementwise_ && elementwise_->verdict().kind == Judgement::Kind::refuted) {
@@ -140,6 +140,9 @@ class Prover {
 
   Proof finish(ElementwiseProver::Clock::time_point deadline) {
     const std::string name(rule_.name());
+    if (rule_.is_gradient()) {
+      return failure_.value_or(Proof{name, Evidence::tested, "against finite differences"});
+    }
     if (failure_ || !elementwise_) {
       return failure_.value_or(Proof{name, Evidence::proved, "every input, at each match"});
     }

@@ -113,7 +113,7 @@ constexpr auto float_test() {
 
 /// An op on two operands of one type, which do not broadcast.
 template <Name N, const DTypes& Allowed, Name First = "gradients", Name Second = "features">
-constexpr auto gradient(Trait traits = Trait::none) {
+constexpr auto alike(Trait traits = Trait::none) {
   return declare<N>(operands<First, Second>, traits, infer_alike<Allowed>, sample_alike<Allowed>);
 }
 
@@ -188,12 +188,12 @@ inline constexpr auto Softplus = detail::unary<"tf.Softplus", dtypes::floats, "f
 inline constexpr auto Softsign = detail::unary<"tf.Softsign", dtypes::floats, "features">();
 
 /// The gradients of activations. Their operands do not broadcast.
-inline constexpr auto SigmoidGrad = detail::gradient<"tf.SigmoidGrad", dtypes::floats, "y", "dy">();
-inline constexpr auto TanhGrad = detail::gradient<"tf.TanhGrad", dtypes::floats, "y", "dy">();
-inline constexpr auto ReluGrad = detail::gradient<"tf.ReluGrad", dtypes::numbers>(Trait::steps);
-inline constexpr auto Relu6Grad = detail::gradient<"tf.Relu6Grad", dtypes::numbers>(Trait::steps);
-inline constexpr auto SoftplusGrad = detail::gradient<"tf.SoftplusGrad", dtypes::floats>();
-inline constexpr auto SoftsignGrad = detail::gradient<"tf.SoftsignGrad", dtypes::floats>();
+inline constexpr auto SigmoidGrad = detail::alike<"tf.SigmoidGrad", dtypes::floats, "y", "dy">();
+inline constexpr auto TanhGrad = detail::alike<"tf.TanhGrad", dtypes::floats, "y", "dy">();
+inline constexpr auto ReluGrad = detail::alike<"tf.ReluGrad", dtypes::numbers>(Trait::steps);
+inline constexpr auto Relu6Grad = detail::alike<"tf.Relu6Grad", dtypes::numbers>(Trait::steps);
+inline constexpr auto SoftplusGrad = detail::alike<"tf.SoftplusGrad", dtypes::floats>();
+inline constexpr auto SoftsignGrad = detail::alike<"tf.SoftsignGrad", dtypes::floats>();
 
 /// Tests of each float.
 inline constexpr auto IsNan = detail::float_test<"tf.IsNan">();

@@ -87,8 +87,16 @@ class Parser {
     in_.expect(";");
   }
 
+  [[nodiscard]] bool at_rule() const { return in_.at("rule") || in_.at("gradient"); }
+
+  /// The full name of a rule, or of a pair's.
+  std::string_view rule_name(bool is_gradient) {
+    const std::string_view name = in_.name_in_angles();
+    return is_gradient ? lasting(str(gradient_prefix, name)) : name;
+  }
+
   void statement() {
-    if (in_.at("rule")) {
+    if (at_rule()) {
       rule();
     } else if (in_.at("custom_op")) {
       custom_op();
@@ -96,8 +104,8 @@ class Parser {
       constant();
     } else {
       in_.error(in_.next().offset,
-                str("expected 'rule', 'custom_op' or 'constexpr auto', but found ", in_.found(),
-                    did_you_mean(in_.next().text, {"rule", "custom_op", "constexpr"})));
+                str("expected 'rule', 'gradient', 'custom_op' or 'constexpr auto', but found ", in_.found(),
+                    did_you_mean(in_.next().text, {"rule", "gradient", "custom_op", "constexpr"})));
     }
   }
 
@@ -107,7 +115,7 @@ class Parser {
     in_.expect("auto");
     const std::string_view name = in_.expect(Token::Kind::word, "a name").text;
     in_.expect("=");
-    if (in_.at("rule")) {
+    if (at_rule()) {
       rule();
     } else if (in_.accept("rule_table")) {
       in_.list([&] { rule(); });
@@ -151,10 +159,14 @@ class Parser {
 
   void rule() {
     const std::size_t offset = in_.next().offset;
-    in_.expect("rule");
-    Written written{in_.name_in_angles(), offset};
+    const bool is_gradient = in_.accept("gradient");
+    if (!is_gradient) {
+      in_.expect("rule");
+    }
+    Written written{rule_name(is_gradient), offset};
     in_.expect("(");
-    written.table = terms_.term(true).nodes;
+    const Tree left = terms_.term(true);
+    written.table = (is_gradient ? terms_.maker().make(GradientHead::node, offset, {left}) : left).nodes;
     const Scope scope(written.table.front());
     in_.expect(">>");
     add_term(written, scope, terms_.term(true), Role::replacement);
@@ -300,7 +312,7 @@ class Parser {
   void pair(Written family) {
     family.offset = in_.next().offset;
     in_.expect("paired");
-    family.name = in_.name_in_angles();
+    family.name = rule_name(family.table.front().binds_gradient);
     in_.expect("(");
     const OpSpec& first = member(family, is_first_op);
     in_.expect(",");

@@ -1,24 +1,11 @@
 // Lowers bias, normalisations and softmax.
 #pragma once
 
-#include <numeric>
-
 #include "graft/dialect/tosa/validate.hpp"
 #include "graft/rules/lower/layout.hpp"
 #include "graft/rules/lower/reduce.hpp"
 
 namespace graft::rules::detail {
-
-inline constexpr auto channel_axis =
-    function<"channel_axis">([](const Text& format) { return format.starts_with("NC") ? 1 : -1; });
-
-/// Every axis but one.
-inline constexpr auto axes_beside = function<"axes_beside">([](Value v, std::int64_t index) {
-  Ints others(v.shape().size());
-  std::iota(others.begin(), others.end(), 0);
-  others.erase(others.begin() + static_cast<std::ptrdiff_t>(normalize_axis(index, v.rank())));
-  return others;
-});
 
 inline constexpr auto all_but_last = function<"all_but_last">([](const Values& values) {
   require(!values.empty(), "an empty list has no last item");

@@ -87,7 +87,7 @@ inline constexpr auto smooth_activations = rule_table(
     rule<"softsign">(tf::Softsign(x) >> tf::RealDiv(x, tosa::add(tosa::abs(x), 1))));
 
 /// `d` is the gradient that comes in.
-inline constexpr auto gradients = rule_table(
+inline constexpr auto activation_gradients = rule_table(
     rule<"sigmoid-grad">(tf::SigmoidGrad(y, d) >> tosa::mul(tosa::mul(d, y), tosa::sub(1, y))),
     rule<"tanh-grad">(tf::TanhGrad(y, d) >> tosa::mul(d, tosa::sub(1, tosa::mul(y, y)))),
     // Products, as in TensorFlow: a NaN in the gradient gets through where the activation is flat.

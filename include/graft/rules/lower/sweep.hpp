@@ -35,7 +35,7 @@ inline Ints list_of(const Sweeps& sweeps, std::int64_t Sweep::* member) {
   return list;
 }
 
-/// For an op whose channels come last. A gradient has the windows of its convolution.
+/// A gradient has the windows of its convolution.
 inline Sweeps sweeps_of(Op op) {
   require(op.spec().dialect() == "tf", op.name(), " has none of TensorFlow's windows");
   const bool is_pool = op.operand_count() == 1;
@@ -44,8 +44,9 @@ inline Sweeps sweeps_of(Op op) {
   const Shape& grid = (is_gradient ? operand_of(op, 2) : op.result()).shape();
   const auto& padding = op.attr<Text>("padding");
   Sweeps sweeps;
-  for (std::size_t k = 1; k + 1 < image.size(); ++k) {
-    Sweep sweep{image[k], grid[k], is_pool ? op.attr<Ints>("ksize")[k] : operand_of(op, 1).shape()[k - 1],
+  const std::size_t front = op.attr<Text>("data_format").starts_with("NC") ? 2 : 1;
+  for (std::size_t k = front; k + 2 < image.size() + front; ++k) {
+    Sweep sweep{image[k], grid[k], is_pool ? op.attr<Ints>("ksize")[k] : operand_of(op, 1).shape()[k - front],
                 op.attr<Ints>("strides")[k], is_pool ? 1 : op.attr<Ints>("dilations")[k]};
     if (padding == "SAME") {
       sweep.before = sweep.centring();

@@ -47,7 +47,8 @@ class Attempts {
     found.script = choices.taken();
     if (found.example && work_of(found.example->graph) <= most_work) {
       const std::optional<Graph> after = trial_.rewritten(*found.example, found.outcome, &coverage_);
-      found.work = work_of(found.example->graph) + (after ? work_of(*after) : 0);
+      found.work = (work_of(found.example->graph) + (after ? work_of(*after) : 0)) *
+                   (rule_.is_gradient() ? runs_for_slopes : 1);
       if (found.is_wrong() || (after && coverage_.took_goal() && found.work <= most_work)) {
         compare(*found.example, after, found);
       }
@@ -75,11 +76,31 @@ class Attempts {
  private:
   static constexpr std::int64_t most_work = std::int64_t{1} << 25;
   static constexpr std::int64_t work_for_a_graph = 24'000;
+  static constexpr std::int64_t runs_for_slopes = 16;
+
+  /// Where the op has no slope at the first elements, as at a kink or for a negative logarithm, others
+  /// follow.
+  void compare_slopes(Example& example, const std::optional<Graph>& after, Finding& found) {
+    ElementSource elements(found.data_seed + 1, Flavour::plain);
+    for (const Range reals : {Range{-3, 3}, Range{0.1, 3}, Range{0.05, 0.95}}) {
+      for (std::size_t i = 0; i < example.inputs.size() && found.outcome.shows_nothing(); ++i) {
+        const Type type = example.inputs[i].type();
+        if (is_real(type)) {
+          example.inputs[i] = elements.draw(type, example.ranges[i].value_or(reals));
+        }
+      }
+      found.outcome = found.outcome.shows_nothing() ? trial_.judge(example, after, {}) : found.outcome;
+    }
+  }
 
   /// A small graph costs less to run than to draw, so it is run on elements of every flavour. A large
   /// one is run once more, on elements that make its sums grow.
   void compare(Example& example, const std::optional<Graph>& after, Finding& found) {
     found.outcome = trial_.judge(example, after, found.outcome);
+    if (rule_.is_gradient()) {
+      compare_slopes(example, after, found);
+      return;
+    }
     const std::int64_t runs =
         example.inputs.empty()
             ? 0

@@ -182,6 +182,9 @@ class Checker {
     if (!found.is(Outcome::Kind::not_fired)) {
       return found.outcome.reason;
     }
+    if (rule_.is_gradient() && !found.outcome.reason.empty()) {
+      return "it declines: " + found.outcome.reason;
+    }
     Explainer explainer;
     const Op root(found.example->graph.main().storage(), found.example->root.id());
     explainer.try_rule(found.example->graph, rule_, root, rule_.options().assumed);

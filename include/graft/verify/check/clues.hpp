@@ -16,7 +16,11 @@ class Clues {
  public:
   /// The user may add numbers, and types for operands.
   explicit Clues(const Rule& rule, const std::vector<double>& numbers = {}, Types types = {})
-      : assumed_(assumed_by(rule.options())), tested_(numbers), all_(numbers), types_(std::move(types)) {
+      : assumed_(
+            assumed_by(rule.is_gradient() ? RuleOptions{.exact_if = Assumption::moderate} : rule.options())),
+        tested_(numbers),
+        all_(numbers),
+        types_(std::move(types)) {
     for (Node::Iterator term{&rule.left()}; term != rule.guards_end(); ++term) {
       gather(*term, term.at > &rule.right());
     }

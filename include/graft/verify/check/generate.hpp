@@ -33,6 +33,7 @@ struct Example {
 class Generator {
  public:
   /// `ops` are those that a family may stand for. Alternatives that lead to `goal` are not left to chance.
+  /// Finite differences can judge a gradient rule only on the first two flavours.
   Generator(const Rule& rule, const Clues& clues, std::span<const OpSpec* const> ops, Choices& choices,
             std::uint64_t data_seed, const Node* goal = nullptr)
       : rule_(rule),
@@ -41,7 +42,9 @@ class Generator {
         goal_(goal),
         choices_(choices),
         steering_(clues, choices),
-        elements_(data_seed, static_cast<Flavour>(choices.decide(Decision::aside, 0, flavour_count - 1)),
+        elements_(data_seed,
+                  static_cast<Flavour>(
+                      choices.decide(Decision::aside, 0, rule.is_gradient() ? 1 : flavour_count - 1)),
                   clues.assumed(), clues.numbers()),
         builder_(example_.graph),
         slots_(rule.slot_count()) {

@@ -10,24 +10,11 @@
 #include "graft/rewrite/apply.hpp"
 #include "graft/rewrite/cleanup.hpp"
 #include "graft/verify/check/generate.hpp"
+#include "graft/verify/check/outcome.hpp"
+#include "graft/verify/check/slopes.hpp"
 #include "graft/verify/check/tolerance.hpp"
 
 namespace graft::detail {
-
-struct Outcome {
-  enum class Kind : std::uint8_t {
-    not_fired,
-    skipped,    ///< The source is undefined on these inputs, or they break what the rule assumes.
-    undecided,  ///< The sides differ, but only because a sum overflows in one of them.
-    agrees,
-    wrong,
-    no_kernel,
-  };
-  Kind kind;
-  std::string reason{};
-
-  [[nodiscard]] bool shows_nothing() const { return kind == Kind::skipped || kind == Kind::undecided; }
-};
 
 inline Type infer_step(const Signature& op) { return op.type(0); }
 
@@ -48,33 +35,28 @@ inline std::int64_t work_of(const Graph& graph) {
 
 class Trial {
  public:
-  Trial(const Rule& rule, const Kernels& kernels)
-      : rule_(rule), kernels_(kernels), interpreter_(kernels, 1) {}
+  Trial(const Rule& rule, const Kernels& kernels) : rule_(rule), kernels_(kernels), interpreter_(kernels, 1) {
+    if (rule.is_gradient()) {
+      slopes_.emplace(kernels);
+    }
+  }
 
-  /// The example's graph after one firing at its root, or else why there is none.
+  /// The example's graph after one firing at its root, or else why there is none. For a gradient rule, that
+  /// is the graph of `lay_out_gradients`.
   [[nodiscard]] std::optional<Graph> rewritten(const Example& example, Outcome& outcome,
                                                MissListener* listener = nullptr) const {
     Graph graph = example.graph.clone();
     const Op root(graph.main().storage(), example.root.id());
-    if (example.feeds_step && root.result_count() > 0 && dtypes::floats.contains(root.result().dtype())) {
-      Builder builder(graph);
-      dead_step(builder, root.result());
-    }
-    Applier applier(graph, &kernels_, listener);
-    const bool fired = applier.apply(rule_, 0, root, [](const Firing& firing) {
-      for (std::size_t i = 0; i < firing.replaced.size(); ++i) {
-        firing.replaced[i].replace_uses(firing.replacements[i]);
-      }
-      return true;
-    });
+    std::optional<Error> refusal;
+    const bool fired = rule_.is_gradient() ? lay_out_gradients(rule_, root, listener, refusal)
+                                           : fire(graph, root, example.feeds_step, listener, refusal);
     // A driver rolls back what is ill-typed, which does no harm where the rule was never meant to fire.
-    if (const std::optional<Error>& refusal = applier.refusal();
-        refusal && refusal->kind() == Error::Kind::invalid && !example.is_unusual) {
+    if (refusal && refusal->kind() == Error::Kind::invalid && !example.is_unusual) {
       outcome = {Outcome::Kind::wrong, "it matches, but " + refusal->cause()};
       return std::nullopt;
     }
     if (!fired) {
-      outcome = {Outcome::Kind::not_fired, applier.refusal() ? applier.refusal()->cause() : ""};
+      outcome = {Outcome::Kind::not_fired, refusal ? refusal->cause() : ""};
       return std::nullopt;
     }
     remove_dead_code(graph);
@@ -96,6 +78,9 @@ class Trial {
       if (const Op op = without_kernel(*graph)) {
         return {Outcome::Kind::no_kernel, str("there is no kernel for ", op.name())};
       }
+    }
+    if (slopes_) {
+      return after ? slopes_->judge(example.root, *after, example.inputs) : outcome;
     }
     Conditions conditions{rule_.options()};
     Tensors expected;
@@ -145,6 +130,23 @@ class Trial {
   }
 
  private:
+  bool fire(Graph& graph, Op root, bool feeds_step, MissListener* listener,
+            std::optional<Error>& refusal) const {
+    if (feeds_step && root.result_count() > 0 && dtypes::floats.contains(root.result().dtype())) {
+      Builder builder(graph);
+      dead_step(builder, root.result());
+    }
+    Applier applier(graph, &kernels_, listener);
+    const bool fired = applier.apply(rule_, 0, root, [](const Firing& firing) {
+      for (std::size_t i = 0; i < firing.replaced.size(); ++i) {
+        firing.replaced[i].replace_uses(firing.replacements[i]);
+      }
+      return true;
+    });
+    refusal = applier.refusal();
+    return fired;
+  }
+
   [[nodiscard]] Op without_kernel(const Graph& graph) const {
     Op found;
     walk(graph, [&](Op op) {
@@ -203,6 +205,7 @@ class Trial {
   const Rule& rule_;
   const Kernels& kernels_;
   Interpreter interpreter_;
+  std::optional<SlopeJudge> slopes_;
 };
 
 }  // namespace graft::detail
