@@ -537,7 +537,7 @@ TEST_CASE_FIXTURE(Folder, "the commands in the README and the manual print what 
   std::filesystem::create_directory(at("build"));
   std::filesystem::create_symlink(GRAFT_COMMAND, at("build/graft"));
   for (const char* page : {"README.md", "docs/architecture.md", "docs/command-line.md", "docs/evidence.md",
-                           "docs/rule-files.md"}) {
+                           "docs/gradients.md", "docs/rule-files.md"}) {
     const std::vector<Example> examples = examples_in(page);
     CHECK(!examples.empty());
     for (const Example& example : examples) {

@@ -59,7 +59,7 @@ struct Pair {
   }
 
   Builder& at(std::string_view node) {
-    b.locate({.node = node});
+    b.locate({.node = node, .op = {}});
     return b;
   }
 };
@@ -128,7 +128,8 @@ TEST_CASE_FIXTURE(Pair, "a weight and an inner node have gradients, although fol
   const Value weight = at("w").constant(Tensor::of<float>({}, {2}));
   const Value twin = at("twin").constant(Tensor::of<float>({}, {2}));
   const Value square = tf::Square(at("square"), weight);
-  const Op parts = tf::Unpack(at("parts"), tf::Mul(at("mul"), square, left), attr<"num"> = 2);
+  const Value scaled = tf::Mul(at("mul"), square, left);
+  const Op parts = tf::Unpack(at("parts"), scaled, attr<"num"> = 2);
   const Value output = tf::Mul(at("out"), parts.result(1), twin);
   CHECK(slopes({output}, {"w", "twin", "square", "parts:1", "x"}) == Floats{16, 8, 4, 2, 0, 8});
 }
@@ -193,7 +194,7 @@ TEST_CASE_FIXTURE(Pair, "the graph grows in step with the model, and no driver a
 
 TEST_CASE_FIXTURE(Folder, "grad writes a graph that runs, lowers and verifies") {
   REQUIRE(graft("grad model.pb --input in/x=2x2 --wrt y in/x -o a.mlir").status == 0);
-  REQUIRE(graft("grad --wrt y --wrt in/x model.pb --input in/x=2x2 -o b.mlir").status == 0);
+  REQUIRE(graft("grad model.pb --wrt y --wrt in/x --input in/x=2x2 -o b.mlir").status == 0);
   CHECK(read("a.mlir") == read("b.mlir"));
   REQUIRE(graft("run a.mlir --input x.npy --input y.npy -o out").status == 0);
   CHECK(floats("out/0.npy") == Floats{-2, -2});

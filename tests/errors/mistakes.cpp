@@ -24,6 +24,9 @@ constexpr auto r = rule<"r">(neg(x) >> x).when(same_shape(x));
 #elif defined(OPERANDS_ON_A_BUILDER)  // wrong_operand_count builder tiny.add
 Value twice(Builder& at, Value v) { return add(at, v); }
 
+#elif defined(GRADIENT_OF_A_STRANGER)  // unbound_variable gradient::r y
+constexpr auto r = gradient<"r">(neg(x) >> add(dy, y));
+
 #elif defined(UNKNOWN_ATTRIBUTE)  // unknown_attribute r bye
 constexpr auto r = rule<"r">(roll(x, attr<"bye"> = c) >> x).when(c == 0);
 #elif defined(UNKNOWN_ATTRIBUTE_BEFORE_A_LAMBDA)  // unknown_attribute r bye

@@ -90,7 +90,7 @@ inline Type infer_row_select(const Signature& op) {
 
 inline void sample_row_select(Sampler& draw) {
   const Type type = draw.operand(2, draw_tensor(draw, 1, dtypes::all, 1));
-  draw.operand(0, Type(DType::boolean, draw.pick({type.shape(), Shape{type.shape()[0]}, Shape{}})));
+  draw.operand(0, Type(DType::boolean, draw.pick({type.shape(), Shape{type.dim(0)}, Shape{}})));
 }
 
 inline Types infer_assert(const Signature& op) {

@@ -69,7 +69,7 @@ inline constexpr auto activations = rule_table(
             paired<"tanh">(tf::Tanh, tf::TanhGrad)),
     gradient<"leaky-relu">(tf::LeakyRelu(x, attr<"alpha"> = alpha)
         >> tf::SelectV2(tf::Greater(x, 0), dy, tf::Mul(dy, alpha))),
-    gradient<"elu">(tf::Elu(x) >> tf::Mul(dy, tf::AddV2(tf::Minimum(result, 0), 1))),
+    gradient<"elu">(tf::Elu(x) >> tf::SelectV2(tf::Less(result, 0), tf::Mul(dy, tf::AddV2(result, 1)), dy)),
     gradient<"selu">(tf::Selu(x)
         >> tf::Mul(dy, tf::SelectV2(tf::Less(result, 0), tf::AddV2(result, selu_depth), selu_scale))),
 

@@ -12,10 +12,9 @@
 
 #include "graft/passes/gradients/apply.hpp"
 #include "graft/rewrite/cleanup.hpp"
-#include "graft/verify/check/floats.hpp"
+#include "graft/verify/check/landscape.hpp"
 #include "graft/verify/check/outcome.hpp"
 #include "graft/verify/check/random.hpp"
-#include "graft/verify/precise.hpp"
 
 namespace graft::detail {
 
@@ -48,92 +47,6 @@ inline bool lay_out_gradients(const Rule& rule, Op root, MissListener* listener,
   return given.has_value();
 }
 
-/// The weighted sum of an op's results, near given operands.
-class Landscape {
- public:
-  using Reals = std::vector<double>;
-
-  struct Slope {
-    double value = 0;
-    double doubt = 0;  ///< How far off it may be. Large at a kink, and NaN where the op is undefined.
-  };
-
-  Landscape(PreciseRun& runner, Op op, Tensors operands, const Tensors& weights)
-      : runner_(runner),
-        op_(op),
-        operands_(std::move(operands)),
-        weights_(weights),
-        centre_(height(operands_)) {}
-
-  /// The size of the terms of the sum, and at least that of the weights.
-  [[nodiscard]] double scale() const { return centre_.scale; }
-
-  /// Central differences over one step and over two agree where the op is smooth, and so do its curvatures.
-  /// Some kernels round to f32 whatever they are given, and need a longer step.
-  Slope slope(std::size_t operand, const Reals& direction, double stretch) {
-    const bool is_rounded = moved(operand, direction, 0x1p-20).is_rounded;
-    const double step = stretch * (is_rounded ? 0x1p-9 : 0x1p-20);
-    const auto rise = [&](double steps) {
-      return (moved(operand, direction, steps * step).sum - centre_.sum) / step;
-    };
-    const double ahead = rise(1);
-    const double behind = rise(-1);
-    const double far_ahead = rise(2) / 2;
-    const double far_behind = rise(-2) / 2;
-    const double central = (ahead - behind) / 2;
-    const double roughness = std::fabs(central - ((far_ahead - far_behind) / 2)) +
-                             std::fabs((2 * (ahead + behind)) - (far_ahead + far_behind));
-    const double rounding = float_format(is_rounded ? coarsest(op_) : DType::f64).epsilon();
-    return {central, (8 * roughness) + (2 * rounding * centre_.scale / step)};
-  }
-
-  /// f16 if the op has any, and else f32.
-  static DType coarsest(Op op) {
-    const auto is_f16 = [](Value value) { return value.dtype() == DType::f16; };
-    return std::ranges::any_of(op.operands(), is_f16) || std::ranges::any_of(op.results(), is_f16)
-               ? DType::f16
-               : DType::f32;
-  }
-
- private:
-  struct Height {
-    double sum = 0;
-    double scale = 0;
-    bool is_rounded = true;
-  };
-
-  Height height(const Tensors& operands) {
-    const Tensors results = runner_.evaluate(op_, operands);
-    Height found;
-    for (std::size_t k = 0; k < results.size(); ++k) {
-      const Reals elements = is_real(op_.result(k).type()) ? results[k].to_vector<double>() : Reals();
-      const Reals factors = weights_[k].to_vector<double>();
-      for (std::size_t at = 0; at < elements.size(); ++at) {
-        found.sum += factors[at] * elements[at];
-        found.scale += std::fabs(factors[at]) * (1 + std::fabs(elements[at]));
-        found.is_rounded = found.is_rounded && convert<float>(elements[at]) == elements[at];
-      }
-    }
-    return found;
-  }
-
-  Height moved(std::size_t operand, const Reals& direction, double distance) {
-    Tensors operands = operands_;
-    Reals elements = operands[operand].to_vector<double>();
-    for (std::size_t at = 0; at < elements.size(); ++at) {
-      elements[at] += distance * direction[at];
-    }
-    operands[operand] = Tensor::of(operands[operand].shape(), elements);
-    return height(operands);
-  }
-
-  PreciseRun& runner_;
-  Op op_;
-  Tensors operands_;
-  const Tensors& weights_;
-  Height centre_;
-};
-
 class SlopeJudge {
  public:
   explicit SlopeJudge(const Kernels& kernels) : runner_(kernels, dtypes::floats, 1) {}
@@ -158,7 +71,11 @@ class SlopeJudge {
 
  private:
   using Reals = Landscape::Reals;
-  enum class Verdict : std::uint8_t { undefined, rough, agrees, differs };
+
+  struct Verdict {
+    enum class Kind : std::uint8_t { undefined, rough, agrees, differs } kind;
+    double slope = 0;
+  };
 
   /// Of either sign, and never so small that an element goes unseen.
   static Reals draw(SplitMix& random, std::int64_t count) {
@@ -195,70 +112,93 @@ class SlopeJudge {
     }
   }
 
-  /// At a kink in one operand, a convention settles the gradients of all, so nothing is held against any.
+  /// At a kink in one operand, a convention settles the gradients of all, so nothing is held against any. Of
+  /// a long list of operands, a few are tried.
   Outcome compare(Op op, const Tensors& computed, const Tensors& weights, SplitMix& random) {
-    const auto count = static_cast<std::ptrdiff_t>(op.operand_count());
-    Landscape land(runner_, op, {computed.begin(), computed.begin() + count}, weights);
-    // The rule's own numbers are rounded to the op's type.
-    leeway_ = Landscape::coarsest(op) == DType::f16 ? 0x1p-9 : 0x1p-20;
+    constexpr std::size_t most_operands = 6;
+    const std::size_t count = op.operand_count();
+    Landscape land(runner_, op, {computed.begin(), computed.begin() + static_cast<std::ptrdiff_t>(count)},
+                   weights);
     Outcome outcome{Outcome::Kind::skipped, "the op is undefined there"};
-    for (std::size_t i = 0; i < op.operand_count(); ++i) {
-      const Tensor& given = computed[op.operand_count() + i];
-      if (given.dtype() == DType::boolean) {
+    const std::size_t first = count > most_operands ? random.next() % (count - most_operands + 1) : 0;
+    for (std::size_t i = first; i < std::min(count, first + most_operands); ++i) {
+      if (computed[count + i].dtype() == DType::boolean) {
         continue;
       }
-      const Tensor claimed = summed_to(computed[i].shape(), given);
-      const Verdict verdict = along(land, i, claimed.to_vector<double>(), draw(random, claimed.size()));
-      if (verdict == Verdict::rough) {
+      const Tensor claimed = summed_to(computed[i].shape(), computed[count + i]);
+      Reals direction = draw(random, claimed.size());
+      const Verdict verdict = narrow_down(land, i, claimed.to_vector<double>(), direction);
+      if (verdict.kind == Verdict::Kind::rough) {
         return {Outcome::Kind::undecided, "the op has no slope there"};
       }
-      if (verdict != Verdict::undefined && outcome.kind != Outcome::Kind::wrong) {
-        outcome = verdict == Verdict::agrees
-                      ? Outcome{Outcome::Kind::agrees}
-                      : Outcome{Outcome::Kind::wrong, describe(land, i, claimed, weights)};
+      if (verdict.kind != Verdict::Kind::undefined && outcome.kind != Outcome::Kind::wrong) {
+        outcome =
+            verdict.kind == Verdict::Kind::agrees
+                ? Outcome{Outcome::Kind::agrees}
+                : Outcome{Outcome::Kind::wrong, describe(i, claimed, direction, verdict.slope, weights)};
       }
     }
     return outcome;
   }
 
-  /// A difference must show with two lengths of step, lest several kinks pass for a smooth curve.
-  Verdict along(Landscape& land, std::size_t operand, const Reals& claimed, const Reals& direction) const {
+  /// Several kinks can pass for a smooth curve. So a difference counts only if halving the direction traces
+  /// it to one element, and it shows there with a shorter step too.
+  static Verdict narrow_down(Landscape& land, std::size_t operand, const Reals& claimed, Reals& direction) {
+    Verdict verdict = along(land, operand, claimed, direction);
+    for (std::ptrdiff_t low = 0, high = std::ssize(direction);
+         verdict.kind == Verdict::Kind::differs && high - low > 1;) {
+      const std::ptrdiff_t middle = (low + high) / 2;
+      Reals half = direction;
+      std::fill(half.begin() + middle, half.end(), 0);
+      verdict = along(land, operand, claimed, half);
+      if (verdict.kind == Verdict::Kind::differs) {
+        direction = std::move(half);
+        high = middle;
+        continue;
+      }
+      std::fill(direction.begin(), direction.begin() + middle, 0);
+      low = middle;
+      verdict = along(land, operand, claimed, direction);
+      if (verdict.kind != Verdict::Kind::differs) {
+        return {Verdict::Kind::rough};
+      }
+    }
+    const bool is_chance = verdict.kind == Verdict::Kind::differs &&
+                           along(land, operand, claimed, direction, 0.43).kind != Verdict::Kind::differs;
+    return is_chance ? Verdict{Verdict::Kind::rough} : verdict;
+  }
+
+  static Verdict along(Landscape& land, std::size_t operand, const Reals& claimed, const Reals& direction,
+                       double stretch = 1) {
     double product = 0;
     double size = land.scale();
     for (std::size_t at = 0; at < claimed.size(); ++at) {
-      product += claimed[at] * direction[at];
-      size += std::isfinite(claimed[at]) ? std::fabs(claimed[at] * direction[at]) : 0;
+      const double term = direction[at] == 0 ? 0 : claimed[at] * direction[at];
+      product += term;
+      size += std::isfinite(term) ? std::fabs(term) : 0;
     }
-    for (const double stretch : {1.0, 0.37}) {
-      const auto [value, doubt] = land.slope(operand, direction, stretch);
-      if (!std::isfinite(doubt)) {
-        return Verdict::undefined;
-      }
-      if (doubt > 0x1p-8 * (std::fabs(value) + land.scale())) {
-        return Verdict::rough;
-      }
-      if (std::fabs(product - value) <= doubt + (leeway_ * size)) {
-        return Verdict::agrees;
-      }
+    const auto [slope, doubt] = land.slope(operand, direction, stretch);
+    if (!std::isfinite(doubt)) {
+      return {Verdict::Kind::undefined};
     }
-    return Verdict::differs;
+    if (doubt > 0x1p-8 * (std::fabs(slope) + land.scale())) {
+      return {Verdict::Kind::rough};
+    }
+    // The rule's own numbers are rounded to the op's type.
+    const double leeway = land.coarsest() == DType::f16 ? 0x1p-9 : 0x1p-20;
+    return {std::fabs(product - slope) <= doubt + (leeway * size) ? Verdict::Kind::agrees
+                                                                  : Verdict::Kind::differs,
+            slope};
   }
 
-  /// For a small operand, with the slope along each element.
-  static std::string describe(Landscape& land, std::size_t operand, const Tensor& claimed,
-                              const Tensors& weights) {
-    constexpr std::int64_t shown = 24;
-    std::string text = str("the gradient of operand ", operand, " differs from finite differences");
-    if (claimed.size() <= shown) {
-      Reals slopes(static_cast<std::size_t>(claimed.size()));
-      for (std::size_t at = 0; at < slopes.size(); ++at) {
-        Reals unit(slopes.size());
-        unit[at] = 1;
-        slopes[at] = land.slope(operand, unit, 1).value;
-      }
-      text += str("\n  expected ", Tensor::of(claimed.shape(), slopes).cast(DType::f32));
-    }
-    text += str("\n  but got  ", claimed.cast(DType::f32));
+  /// `direction` has one element that is not zero.
+  static std::string describe(std::size_t operand, const Tensor& claimed, const Reals& direction,
+                              double slope, const Tensors& weights) {
+    const auto moved = std::ranges::find_if(direction, [](double step) { return step != 0; });
+    const std::int64_t at = moved - direction.begin();
+    std::string text =
+        str("the gradient of operand ", operand, " differs from finite differences at element ", at,
+            "\n  expected ", static_cast<float>(slope / *moved), "\n  but got  ", claimed.at<float>(at));
     for (const Tensor& weight : weights) {
       text += str("\n  with dy  ", weight);
     }
@@ -266,7 +206,6 @@ class SlopeJudge {
   }
 
   PreciseRun runner_;
-  double leeway_ = 0;
 };
 
 }  // namespace graft::detail
