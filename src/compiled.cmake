@@ -2,7 +2,7 @@
 # always built in the host's tree, with the host's compiler and flags, and only if something links them.
 block(SCOPE_FOR VARIABLES)
   # Slowest first, so that none is left to compile alone at the end.
-  set(sources rules.cpp tf_kernels.cpp checker.cpp tosa_kernels.cpp formats.cpp gradients.cpp passes.cpp rule_files.cpp dialects.cpp engine.cpp)
+  set(sources rules.cpp tf_kernels.cpp checker.cpp tosa_kernels.cpp formats.cpp passes.cpp rule_files.cpp dialects.cpp engine.cpp)
   list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_LIST_DIR}/")
   add_library(graft_compiled STATIC EXCLUDE_FROM_ALL ${sources})
 endblock()

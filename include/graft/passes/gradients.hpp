@@ -8,7 +8,7 @@
 #include "graft/ir/entry.hpp"
 #include "graft/passes/lowering.hpp"
 
-#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_GRADIENTS)
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_PASSES)
 #include "graft/passes/assertions.hpp"
 #include "graft/passes/gradients/reverse.hpp"
 #include "graft/pattern/decomposed.hpp"
@@ -20,7 +20,7 @@ namespace graft::detail {
 GRAFT_ENTRY Pipeline differentiation(const std::vector<std::string>& wrt, const RuleSet& rules,
                                      Kernels kernels);
 
-#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_GRADIENTS)
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_PASSES)
 
 /// The rules that `custom_op` statements stand for.
 inline RuleSet decompositions_among(const RuleSet& rules) {

@@ -5,7 +5,7 @@
 #include "graft/ir/entry.hpp"
 #include "graft/rules/common.hpp"
 
-#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_GRADIENTS)
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
 #include "graft/rules/gradients/elementwise.hpp"
 #include "graft/rules/gradients/layers.hpp"
 #include "graft/rules/gradients/layout.hpp"
@@ -18,7 +18,7 @@ namespace graft::rules {
 /// The group `gradients`. No lowering uses it.
 GRAFT_ENTRY RuleSet gradients();
 
-#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_GRADIENTS)
+#if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
 
 GRAFT_ENTRY RuleSet gradients() {
   namespace of = detail::backward;
