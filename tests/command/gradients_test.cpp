@@ -95,8 +95,7 @@ TEST_CASE("check refutes wrong gradients") {
           "tf::Cumsum(x, axis) >> like(result)(dy, axis)",
           "tf::Prod(x, constant(p)).when(rank_of(result) == 0) >> tf::RealDiv(tf::Mul(dy, result), x)",
           // This kernel rounds to f32.
-          "tf::ResizeBilinear(x, _).when(same_shape(x, result) && dtype_of(x) == DType::f32) >> tf::Mul(dy, "
-          "1.01)",
+          "tf::ResizeBilinear(x, _).when(same_shape(x, result) && is_single(x)) >> tf::Mul(dy, 1.01)",
       }) {
     CAPTURE(identity);
     CHECK(checked(str("gradient<\"r\">(", identity, ");"), {}) ==

@@ -109,6 +109,16 @@ inline constexpr auto around_axis = function<"around_axis">([](Value v, std::int
   return Ints{element_count({shape.begin(), at}), *at, element_count({at + 1, shape.end()})};
 });
 
+/// The permutation that undoes another.
+inline constexpr auto inverse = function<"inverse">([](const Ints& perms) {
+  require_permutation(perms, std::ssize(perms));
+  Ints undone(perms.size());
+  for (std::size_t k = 0; k < perms.size(); ++k) {
+    undone[static_cast<std::size_t>(perms[k])] = static_cast<std::int64_t>(k);
+  }
+  return undone;
+});
+
 inline constexpr auto channel_axis =
     function<"channel_axis">([](const Text& format) { return format.starts_with("NC") ? 1 : -1; });
 

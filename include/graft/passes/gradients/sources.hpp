@@ -64,6 +64,7 @@ class NamedValues {
 
   [[nodiscard]] std::vector<std::string> all_names() const {
     std::vector<std::string> names;
+    names.reserve(values_.size());
     for (const auto& entry : values_) {
       names.push_back(entry.first);
     }

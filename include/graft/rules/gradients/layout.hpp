@@ -8,15 +8,6 @@
 
 namespace graft::rules::detail::backward {
 
-inline constexpr auto undoing = function<"undoing">([](const Ints& positions) {
-  require_permutation(positions, std::ssize(positions));
-  Ints inverse(positions.size());
-  for (std::size_t k = 0; k < positions.size(); ++k) {
-    inverse[static_cast<std::size_t>(positions[k])] = static_cast<std::int64_t>(k);
-  }
-  return inverse;
-});
-
 /// Those of the values that are floats.
 inline constexpr auto floats_among = function<"floats_among">([](Values values) {
   std::erase_if(values, [](Value value) { return !dtypes::floats.contains(value.dtype()); });
@@ -33,7 +24,7 @@ inline constexpr auto moves = rule_table(
     gradient<"reshape">(either(tf::Reshape(x, _), tf::ExpandDims(x, _), tf::Squeeze(x))
         >> shaped_like(dy, x)),
     gradient<"broadcast">(either(tf::BroadcastTo(x, _), tf::Fill(_, x)) >> dy),
-    gradient<"transpose">(tf::Transpose(x, constant(p)) >> tf::Transpose(dy, undoing(p))),
+    gradient<"transpose">(tf::Transpose(x, constant(p)) >> tf::Transpose(dy, inverse(p))),
     gradient<"reverse">(one_of(tf::ReverseV2, tf::ReverseSequence)(x, y) >> like(result)(dy, y)),
     gradient<"roll">(tf::Roll(x, n, axes) >> tf::Roll(dy, tf::Neg(n), axes)),
     gradient<"band-part">(tf::MatrixBandPart(x, p, q) >> tf::MatrixBandPart(dy, p, q)),

@@ -10,16 +10,6 @@ namespace graft::rules::detail {
 inline constexpr auto number_of =
     function<"number_of">([](const Tensor& elements) { return elements.at<double>(0); });
 
-/// The permutation that undoes another.
-inline constexpr auto inverse = function<"inverse">([](const Ints& perms) {
-  require_permutation(perms, std::ssize(perms));
-  Ints undone(perms.size());
-  for (std::size_t k = 0; k < perms.size(); ++k) {
-    undone[static_cast<std::size_t>(perms[k])] = static_cast<std::int64_t>(k);
-  }
-  return undone;
-});
-
 /// Whether a permutation leaves the axes that are longer than 1 in their order.
 inline constexpr auto moves_no_element = function<"moves_no_element">([](Value v, Ints perms) {
   std::erase_if(perms, [&](std::int64_t from) { return v.dim(from) == 1; });
