@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "graft/kernels/common/eigen.hpp"
 #include "graft/kernels/common/gemm.hpp"
 #include "graft/kernels/common/window.hpp"
 
@@ -134,45 +135,31 @@ struct Depthwise {
   const void* bias;
   void* out;
 
-  /// Computes `Packets` packets of outputs from `first`, at one pixel. The multiplier must be 1.
-  template <std::int64_t Packets>
-  void run_packets(std::int64_t pixel, std::int64_t first) const {
-    simd::Packet sums[Packets] = {};
-    for (std::int64_t tap = 0; tap < taps; ++tap) {
-      const float* const x = static_cast<const float*>(starts[(tap * pixels) + pixel]) + first;
-      const float* const factors = static_cast<const float*>(weights) + (tap * outputs) + first;
-      for (std::int64_t j = 0; j < Packets; ++j) {
-        sums[j] = simd::multiply_add(sums[j], simd::load(x + (j * simd::lanes)),
-                                     simd::load(factors + (j * simd::lanes)));
+  /// Computes `Width` outputs at a time from `first`, while so many are left. Gives the next.
+  template <Scalar T, int Width>
+  std::int64_t run_from(std::int64_t pixel, std::int64_t first) const {
+    for (; first + Width <= outputs; first += Width) {
+      const std::int64_t channel = multiplier == 1 ? first : first / multiplier;
+      Line<T, Width> sums = Line<T, Width>::Zero();
+      for (std::int64_t tap = 0; tap < taps; ++tap) {
+        sums += line_at<const T, Width>(static_cast<const T*>(starts[(tap * pixels) + pixel]) + channel) *
+                line_at<const T, Width>(static_cast<const T*>(weights) + (tap * outputs) + first);
       }
+      line_at<T, Width>(static_cast<T*>(out) + (pixel * outputs) + first) =
+          sums + line_at<const T, Width>(static_cast<const T*>(bias) + first);
     }
-    for (std::int64_t j = 0, at = first; j < Packets; ++j, at += simd::lanes) {
-      simd::store(static_cast<float*>(out) + (pixel * outputs) + at,
-                  simd::add(sums[j], simd::load(static_cast<const float*>(bias) + at)));
-    }
+    return first;
   }
 
+  /// Integers are summed unsigned, so that they wrap.
   template <Computed T>
   void run() const {
     for (std::int64_t pixel = 0; pixel < pixels; ++pixel) {
-      std::int64_t j = 0;
+      std::int64_t done = 0;
       if constexpr (std::same_as<T, float>) {
-        for (; multiplier == 1 && j + (4 * simd::lanes) <= outputs; j += 4 * simd::lanes) {
-          run_packets<4>(pixel, j);
-        }
-        for (; multiplier == 1 && j + simd::lanes <= outputs; j += simd::lanes) {
-          run_packets<1>(pixel, j);
-        }
+        done = multiplier == 1 ? run_from<T, 8>(pixel, run_from<T, 32>(pixel, 0)) : 0;
       }
-      for (; j < outputs; ++j) {
-        const std::int64_t channel = multiplier == 1 ? j : j / multiplier;
-        T sum{};
-        for (std::int64_t tap = 0; tap < taps; ++tap) {
-          sum = multiply_add(sum, static_cast<const T*>(starts[(tap * pixels) + pixel])[channel],
-                             static_cast<const T*>(weights)[(tap * outputs) + j]);
-        }
-        static_cast<T*>(out)[(pixel * outputs) + j] = sum + static_cast<const T*>(bias)[j];
-      }
+      run_from<std::conditional_t<std::integral<T>, std::uint64_t, T>, 1>(pixel, done);
     }
   }
 };

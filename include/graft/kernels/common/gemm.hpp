@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "graft/ir/kernel.hpp"
 #include "graft/kernels/common/compute.hpp"
+#include "graft/kernels/common/map.hpp"
 #include "graft/kernels/common/tile_product.hpp"
 
 namespace graft::detail {
@@ -17,6 +19,25 @@ inline DType summing_type(const Tensor& x, const Tensor& y, std::int64_t depth) 
   const DType dtype = compute_type(x.dtype());
   return dtype == DType::i64 && peak_of(x) * peak_of(y) * static_cast<double>(depth) <= 0x1p24 ? DType::f32
                                                                                                : dtype;
+}
+
+/// Whether a layer on bytes can do without 64 bits: `float` holds any sum of `depth` products, and i32 the
+/// bias too.
+inline bool fits_32_bits(const Tensor& x, const Tensor& weights, std::int64_t depth, const Tensor& bias) {
+  return byte_width(x.dtype()) == 1 && bias.dtype() == DType::i32 && peak_of(bias) < 0x1p31 - 0x1p25 &&
+         UINT8_MAX * peak_of(weights) * static_cast<double>(depth) <= 0x1p24;
+}
+
+/// The input of such a layer, less its zero point.
+inline Tensor centred_floats(const Tensor& bytes, std::int64_t zero) {
+  Tensor floats = widen<float>(bytes);
+  line_at(floats.mutable_data<float>().data(), floats.size()) -= static_cast<float>(zero);
+  return floats;
+}
+
+/// Its sums with the bias, as i32.
+inline Tensor biased_sums(Runtime& runtime, const Tensor& sums, const Tensor& bias) {
+  return map_in_place<std::int32_t>(runtime, std::plus<>(), cast_directly<float, std::int32_t>(sums), bias);
 }
 
 /// Sums of a `summing_type`, as the type that computes for `x`.

@@ -1,7 +1,7 @@
 // Elementwise maps with NumPy's broadcasting.
 //
 //   map_elements<double, bool>([](double x, double y) { return x < y; }, left, right)
-//   map_in_place<float>(runtime, [](float x, float y) { return x * y; }, left, right)
+//   map_in_place<float>(runtime, on_arrays([](auto x, auto y) { return x * y; }), left, right)
 #pragma once
 
 #include <array>
@@ -16,6 +16,7 @@
 #include "graft/ir/kernel.hpp"
 #include "graft/kernels/common/compute.hpp"
 #include "graft/kernels/common/copy.hpp"
+#include "graft/kernels/common/eigen.hpp"
 #include "graft/kernels/common/strides.hpp"
 
 namespace graft::detail {
@@ -183,7 +184,24 @@ class Map {
 };
 
 template <class T>
-concept Mapped = Computed<T> || std::same_as<T, bool>;
+concept Mapped = Computed<T> || std::same_as<T, bool> || std::same_as<T, std::int32_t>;
+
+/// Marks a formula on Eigen's arrays of floats. Any other function is given one element at a time, as one
+/// must be that checks its integers, or for which Eigen has only an approximation or other zeros and NaNs.
+template <std::copy_constructible Formula>
+struct OnArrays {
+  Formula formula{};
+
+  /// Only tells how many operands it takes.
+  template <std::floating_point... T>
+    requires std::invocable<Formula, Line<T>...>
+  void operator()(T...) const {}
+};
+
+template <std::copy_constructible Formula>
+constexpr OnArrays<Formula> on_arrays(Formula formula) {
+  return {formula};
+}
 
 /// The only code that is compiled for each function.
 template <Mapped T, Element Out, class Function, std::size_t Count>
@@ -192,13 +210,20 @@ void compute_run(const void* erased, void* __restrict out, const RunStarts& in, 
   [[maybe_unused]] const T* const x = static_cast<const T*>(in[0]);
   [[maybe_unused]] const T* const y = static_cast<const T*>(in[1]);
   [[maybe_unused]] const T* const z = static_cast<const T*>(in[2]);
-  for (std::int64_t i = 0; i < count; ++i) {
-    if constexpr (Count == 1) {
-      static_cast<Out*>(out)[i] = function(x[i]);
-    } else if constexpr (Count == 2) {
-      static_cast<Out*>(out)[i] = function(x[i], y[i]);
-    } else {
-      static_cast<Out*>(out)[i] = function(x[i], y[i], z[i]);
+  if constexpr (requires { function.formula; }) {
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      line_at(static_cast<Out*>(out), count) =
+          function.formula(line_at(static_cast<const T*>(in[I]), count)...);
+    }(std::make_index_sequence<Count>());
+  } else {
+    for (std::int64_t i = 0; i < count; ++i) {
+      if constexpr (Count == 1) {
+        static_cast<Out*>(out)[i] = function(x[i]);
+      } else if constexpr (Count == 2) {
+        static_cast<Out*>(out)[i] = function(x[i], y[i]);
+      } else {
+        static_cast<Out*>(out)[i] = function(x[i], y[i], z[i]);
+      }
     }
   }
 }
@@ -213,11 +238,11 @@ Tensor map_elements(Function function, const Operands&... operands) {
 
 /// Likewise, on several threads, for a function that only computes. The result may take an operand's
 /// place, so the caller must not read them again.
-template <Mapped T, class Function, std::same_as<Tensor>... Operands>
+template <Mapped T, Element Out = T, class Function, std::same_as<Tensor>... Operands>
   requires(sizeof...(Operands) <= std::tuple_size_v<RunStarts>)
 Tensor map_in_place(Runtime& runtime, Function function, const Operands&... operands) {
-  return Map::run(&runtime, {&operands...}, dtype_for<T>, dtype_for<T>,
-                  compute_run<T, T, Function, sizeof...(Operands)>, static_cast<const void*>(&function));
+  return Map::run(&runtime, {&operands...}, dtype_for<T>, dtype_for<Out>,
+                  compute_run<T, Out, Function, sizeof...(Operands)>, static_cast<const void*>(&function));
 }
 
 /// `condition ? yes : no`, for any element type.

@@ -32,12 +32,12 @@ inline Moments batch_moments(const Call& call, double count) {
     axes.push_back(call.attr<Text>("data_format").starts_with("NC") ? i : i - 1);
   }
   const auto average = [&](const Tensor& elements) {
-    const Tensor sums = graft::detail::reduce<double>(elements, axes, 0, std::plus<>{});
+    const Tensor sums = graft::detail::sum_floats(elements, axes);
     return map_elements<double>([count](double sum) { return sum / count; }, sums).cast(DType::f32);
   };
   const Tensor mean = average(x);
-  const Tensor variance =
-      average(map_elements<float>([](float a, float m) { return (a - m) * (a - m); }, x, mean));
+  const Tensor variance = average(map_elements<float>(
+      graft::detail::on_arrays([](auto a, auto m) { return (a - m).square(); }), x, mean));
   return {mean.reshaped({mean.size()}), variance.reshaped({mean.size()})};
 }
 
@@ -55,15 +55,15 @@ inline Moments running_moments(const Call& call, const Moments& batch, double co
 }
 
 inline Tensor batch_normalized(const Call& call, const Moments& moments) {
-  using graft::detail::map_elements;
+  using graft::detail::map_elements, graft::detail::on_arrays;
   const auto epsilon = static_cast<float>(call.attr<double>("epsilon"));
   const Tensor factor =
       map_elements<float>([=](float v, float scale) { return scale / std::sqrt(v + epsilon); },
                           moments.variance, call.operand(1));
   const Tensor scaled = graft::detail::map_in_place<float>(
-      call.runtime(), [](float x, float mean, float by) { return (x - mean) * by; }, call.operand(0),
+      call.runtime(), on_arrays([](auto x, auto mean, auto by) { return (x - mean) * by; }), call.operand(0),
       along_channels(call, moments.mean), along_channels(call, factor));
-  return graft::detail::map_in_place<float>(call.runtime(), std::plus<>{}, scaled,
+  return graft::detail::map_in_place<float>(call.runtime(), on_arrays(std::plus<>{}), scaled,
                                             along_channels(call, call.operand(2)))
       .cast(call.operand(0).dtype());
 }

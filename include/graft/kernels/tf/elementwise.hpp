@@ -25,13 +25,13 @@ inline Tensor step(const Call& call, Compute compute, const Tensors& operands) {
 inline Tensor run_add_n(const Call& call) {
   Tensor total = call.operand(0);
   for (const Tensor& next : call.operands().subspan(1)) {
-    total = step(call, on_numbers(std::plus<>{}), {total, next});
+    total = step(call, arithmetic(std::plus<>{}), {total, next});
   }
   return total;
 }
 
 inline Tensor run_squared_difference(const Call& call) {
-  return step(call, on_numbers(square), {on_numbers(std::minus<>{})(call)});
+  return step(call, arithmetic(square), {arithmetic(std::minus<>{})(call)});
 }
 
 inline Tensor run_leaky_relu(const Call& call) {
@@ -82,25 +82,25 @@ inline Tensor run_select(const Call& call) {
 }
 
 inline Kernels elementwise_kernels() {
-  const auto inverse = [](auto x) { return 1 / x; };
+  const auto inverse = on_arrays([](auto x) { return 1 / x; });
   return {
       {Identity, run_identity},
       {StopGradient, run_identity},
       {IdentityN, run_identity_n},
 
-      {Add, on_numbers(std::plus<>{})},
-      {AddV2, on_numbers(std::plus<>{})},
+      {Add, arithmetic(std::plus<>{})},
+      {AddV2, arithmetic(std::plus<>{})},
       {AddN, run_add_n},
-      {Sub, on_numbers(std::minus<>{})},
-      {Mul, on_numbers([](auto x, auto y) { return x * y; })},
-      {RealDiv, on_floats([](auto x, auto y) { return x / y; })},
+      {Sub, arithmetic(std::minus<>{})},
+      {Mul, arithmetic(std::multiplies<>{})},
+      {RealDiv, on_floats(on_arrays(std::divides<>{}))},
       {Maximum, on_numbers(maximum)},
       {Minimum, on_numbers(minimum)},
       {SquaredDifference, run_squared_difference},
 
-      {Square, on_numbers(square)},
+      {Square, arithmetic(square)},
       {Neg, on_numbers([](auto x) { return -x; })},
-      {Abs, on_numbers([](auto x) { return std::fabs(x); }, [](auto x) { return x < 0 ? -x : x; })},
+      {Abs, on_numbers(on_arrays([](auto x) { return x.abs(); }), [](auto x) { return x < 0 ? -x : x; })},
       {Floor, on_floats([](auto x) { return std::floor(x); })},
       {Round, on_numbers([](auto x) { return std::nearbyint(x); }, [](auto x) { return x; })},
       {Exp, on_floats([](auto x) { return std::exp(x); })},

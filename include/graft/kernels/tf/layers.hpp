@@ -19,7 +19,8 @@ inline Tensor run_bias_add(const Call& call) {
   const Tensor bias = along_channels(call, call.operand(1));
   if (dtypes::floats.contains(value.dtype())) {
     return graft::detail::with_float_type(value.dtype(), [&]<std::floating_point T>(T) {
-      return graft::detail::map_in_place<T>(call.runtime(), std::plus<>{}, value, bias).cast(value.dtype());
+      return graft::detail::map_in_place<T>(call.runtime(), on_arrays(std::plus<>{}), value, bias)
+          .cast(value.dtype());
     });
   }
   bool& wrapped = call.runtime().wrapped;
@@ -32,32 +33,16 @@ inline Tensor run_bias_add(const Call& call) {
                                wrapped);
 }
 
-template <std::floating_point T>
-Tensor softmax_as(const Tensor& logits) {
-  const Tensor input = graft::detail::widen<T>(logits);
-  Tensor out = Tensor::uninitialized(input.type());
-  const T* const elements = input.data<T>().data();
-  T* const shares = out.mutable_data<T>().data();
-  const std::int64_t length = input.dim(-1);
-  for (std::int64_t first = 0; first < input.size(); first += length) {
-    // A NaN need not win here: it reaches its whole row through the sum.
-    const T peak = *std::max_element(elements + first, elements + first + length);
-    double sum = 0;
-    for (std::int64_t i = first; i < first + length; ++i) {
-      // Masked logits are common, and `exp` is slow to report that it underflows.
-      shares[i] = elements[i] - peak < -1024 ? 0 : std::exp(elements[i] - peak);
-      sum += shares[i];
-    }
-    for (std::int64_t i = first; i < first + length; ++i) {
-      shares[i] /= static_cast<T>(sum);
-    }
-  }
-  return out.cast(logits.dtype());
-}
-
+/// A NaN need not be the peak: it reaches its whole row through the sum.
 inline Tensor run_softmax(const Call& call) {
-  const Tensor& logits = call.operand(0);
-  return logits.dtype() == DType::f64 ? softmax_as<double>(logits) : softmax_as<float>(logits);
+  return graft::detail::with_float_type(call.operand(0).dtype(), [&]<std::floating_point T>(T) {
+    // Masked logits are common, and `exp` is slow to report that it underflows.
+    const auto exp = [](T x) -> T { return x < -1024 ? 0 : std::exp(x); };
+    return graft::detail::map_rows<T>(call.operand(0), [&](auto logits, auto shares) {
+      shares = (logits - logits.maxCoeff()).unaryExpr(exp);
+      shares /= static_cast<T>(graft::detail::total_of(shares.data(), shares.size()));
+    });
+  });
 }
 
 inline Tensor run_lrn(const Call& call) {
@@ -68,20 +53,15 @@ inline Tensor run_lrn(const Call& call) {
   const double alpha = call.attr<double>("alpha");
   const double beta = call.attr<double>("beta");
   call.runtime().announce(input.size(), 16 * std::min(radius, channels));
-  const Tensor wide = graft::detail::widen<float>(input);
-  Tensor out = Tensor::uninitialized(wide.type());
-  const float* const elements = wide.data<float>().data();
-  float* const scaled = out.mutable_data<float>().data();
-  for (std::int64_t i = 0; i < input.size(); ++i) {
-    const std::int64_t channel = i % channels;
-    float squares = 0;
-    for (std::int64_t k = -std::min(radius, channel); k <= radius && channel + k < channels; ++k) {
-      squares += elements[i + k] * elements[i + k];
+  return graft::detail::map_rows<float>(input, [&](auto pixel, auto scaled) {
+    for (std::int64_t k = 0; k < channels; ++k) {
+      const std::int64_t before = std::min(radius, k);
+      const float squares =
+          pixel.segment(k - before, before + 1 + std::min(radius, channels - 1 - k)).square().sum();
+      scaled[k] =
+          pixel[k] * std::pow(static_cast<float>(bias + (alpha * squares)), static_cast<float>(-beta));
     }
-    scaled[i] =
-        elements[i] * std::pow(static_cast<float>(bias + (alpha * squares)), static_cast<float>(-beta));
-  }
-  return out.cast(input.dtype());
+  });
 }
 
 inline Kernels layer_kernels() {

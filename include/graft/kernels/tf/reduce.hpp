@@ -22,6 +22,11 @@ Tensor fold_axes(const Call& call, T initial, const Combine& combine) {
       .reshaped(call.result_type().shape());
 }
 
+inline Tensor float_sums(const Call& call) {
+  return graft::detail::sum_floats(call.operand(0), call.operand(1).ints())
+      .reshaped(call.result_type().shape());
+}
+
 /// Folds `Wrapping` integers, at 64 bits.
 template <std::invocable<Wrapping, Wrapping> Combine>
 Tensor fold_integers(const Call& call, std::int64_t initial, const Combine& combine) {
@@ -52,7 +57,7 @@ inline Tensor finite_end(DType dtype, bool lowest) {
 
 inline Tensor run_sum(const Call& call) {
   if (has_float_input(call)) {
-    return wrap_to_result(call, fold_axes(call, 0.0, std::plus<>{}));
+    return wrap_to_result(call, float_sums(call));
   }
   wrap_to_result(call, fold_integers(call, 0, [](auto total, auto x) { return total + maximum(x, 0); }));
   wrap_to_result(call, fold_integers(call, 0, [](auto total, auto x) { return total + minimum(x, 0); }));
@@ -76,7 +81,7 @@ inline Tensor run_mean(const Call& call) {
   const std::int64_t count = call.operand(0).size() / std::max<std::int64_t>(call.result_type().size(), 1);
   if (has_float_input(call)) {
     const auto divide = [count](double sum) { return sum / static_cast<double>(count); };
-    return wrap_to_result(call, map_elements<double>(divide, fold_axes(call, 0.0, std::plus<>{})));
+    return wrap_to_result(call, map_elements<double>(divide, float_sums(call)));
   }
   const auto divide = [count](std::int64_t sum) { return count == 0 ? 0 : sum / count; };
   return wrap_to_result(call, map_elements<std::int64_t>(divide, fold_integers(call, 0, std::plus<>{})));
@@ -169,19 +174,16 @@ inline Tensor run_cumprod(const Call& call) {
 }
 
 inline Tensor run_l2_loss(const Call& call) {
-  const std::vector<double> elements = call.operand(0).to_vector<double>();
+  const Tensor x = graft::detail::widen<double>(call.operand(0));
   return Tensor::splat(call.result_type(),
-                       std::inner_product(elements.begin(), elements.end(), elements.begin(), 0.0) / 2);
+                       graft::detail::line_at(x.data<double>().data(), x.size()).square().sum() / 2);
 }
 
 inline Tensor run_log_softmax(const Call& call) {
-  using graft::detail::map_elements, graft::detail::reduce;
-  const Tensor peaks = reduce<double>(call.operand(0), {-1}, -HUGE_VAL, maximum);
-  const Tensor shifted = map_elements<double>(std::minus<>{}, call.operand(0), peaks);
-  const Tensor totals =
-      reduce<double>(shifted, {-1}, 0.0, [](double total, double x) { return total + std::exp(x); });
-  return wrap_to_result(call, map_elements<double>([](double x, double total) { return x - std::log(total); },
-                                                   shifted, totals));
+  return graft::detail::map_rows<double>(call.operand(0), [](auto logits, auto out) {
+    out = logits - logits.maxCoeff();
+    out -= std::log(out.unaryExpr([](double x) { return std::exp(x); }).sum());
+  });
 }
 
 inline Kernels reduce_kernels() {

@@ -1,6 +1,6 @@
-// Turns a function of scalars into a kernel, so that an elementwise op takes one line:
+// Turns a formula into a kernel, so that an elementwise op takes one line:
 //
-//   {Sub, on_numbers([](auto x, auto y) { return x - y; })},
+//   {Sub, arithmetic([](auto x, auto y) { return x - y; })},
 #pragma once
 
 #include <compare>
@@ -13,6 +13,8 @@
 #include "graft/kernels/common/map.hpp"
 
 namespace graft::tf::detail {
+
+using graft::detail::on_arrays;
 
 using Compute = Tensor (*)(const Call&);
 
@@ -48,7 +50,9 @@ struct Wrapping {
 
 /// A lambda that captures nothing, and so is known by its type.
 template <class Function>
-concept Stateless = std::is_empty_v<Function> && std::default_initializable<Function>;
+concept Stateless =
+    (std::is_empty_v<Function> || requires(Function f) { requires std::is_empty_v<decltype(f.formula)>; }) &&
+    std::default_initializable<Function>;
 
 /// The larger operand, or NaN if either is.
 inline constexpr auto maximum = []<class T>(T x, std::type_identity_t<T> y) {
@@ -117,6 +121,12 @@ Compute on_numbers(OnFloats /*floats*/, OnIntegers /*integers*/) {
 template <Stateless Function>
 Compute on_numbers(Function function) {
   return on_numbers(function, function);
+}
+
+/// The same, where floats come as arrays.
+template <Stateless Formula>
+Compute arithmetic(Formula formula) {
+  return on_numbers(on_arrays(formula), formula);
 }
 
 /// The kernel of an op on booleans.

@@ -105,17 +105,15 @@ inline Tensor run_range(const Call& call) {
 }
 
 inline Tensor run_l2_normalization(const Call& call) {
-  const Tensor& rows = call.operand(0);
-  const Tensor squares =
-      graft::detail::reduce<double>(rows, {-1}, 0, [](double total, double x) { return total + (x * x); });
-  return activated(call, of_pairs(rows, squares, [](double x, double total) {
-                     return x / std::max(std::sqrt(total), 1e-6);
+  return activated(call, graft::detail::map_rows<double>(call.operand(0), [](auto row, auto out) {
+                     out = row / std::max(std::sqrt(row.square().sum()), 1e-6);
                    }));
 }
 
 inline Tensor biased(const Call& call, const Tensor& sums) {
   return activated(call, graft::detail::with_float_type(sums.dtype(), [&]<graft::detail::Computed T>(T) {
-                     return map_elements<T>(std::plus<>{}, sums, call.operands().back());
+                     return map_elements<T>(graft::detail::on_arrays(std::plus<>{}), sums,
+                                            call.operands().back());
                    }));
 }
 

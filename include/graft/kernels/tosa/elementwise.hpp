@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cmath>
+#include <functional>
 
 #include "graft/dialect/tosa/binary.hpp"
 #include "graft/dialect/tosa/unary.hpp"
@@ -21,16 +22,10 @@ Tensor map_as(const Call& call, const Function& function, const Operands&... ope
   }
 }
 
-/// Maps the first operand, or the first two, with a function of either kind of number.
-template <std::size_t Count, std::copy_constructible Function>
+/// Maps the first operand with a function of either kind of number.
+template <std::copy_constructible Function>
 Tensor map_numbers(const Call& call, const Function& function) {
-  return compute(call, [&]<loops::Computed T>(T) {
-    if constexpr (Count == 1) {
-      return map_as<T>(call, function, call.operand(0));
-    } else {
-      return map_as<T>(call, function, call.operand(0), call.operand(1));
-    }
-  });
+  return compute(call, [&]<loops::Computed T>(T) { return map_as<T>(call, function, call.operand(0)); });
 }
 
 // Through pointers, so that ops which are rare or slow anyway share their loops.
@@ -53,19 +48,30 @@ inline Tensor run_xor(const Call& call) {
   return map_bits(call, [](Int x, Int y) { return x ^ y; });
 }
 
+/// `on_floats` is given arrays, and `on_integers` elements.
+template <std::copy_constructible OnFloats, std::invocable<Int, Int> OnIntegers>
+Tensor map_pairs(const Call& call, OnFloats on_floats, const OnIntegers& on_integers) {
+  const Tensor result =
+      floats.contains(call.operand(0).dtype())
+          ? map_as<float>(call, loops::on_arrays(on_floats), call.operand(0), call.operand(1))
+          : map_as<Int>(call, on_integers, call.operand(0), call.operand(1));
+  return loops::as_dense(result, call.result_type().dtype());
+}
+
 inline Tensor run_add(const Call& call) {
-  return map_numbers<2>(call, [math = Checked(call)](auto x, auto y) { return math.sum(x, y); });
+  return map_pairs(call, std::plus<>(), [math = Checked(call)](Int x, Int y) { return math.sum(x, y); });
 }
 
 inline Tensor run_sub(const Call& call) {
-  return map_numbers<2>(call, [math = Checked(call)](auto x, auto y) { return math.difference(x, y); });
+  return map_pairs(call, std::minus<>(),
+                   [math = Checked(call)](Int x, Int y) { return math.difference(x, y); });
 }
 
 inline Tensor run_mul(const Call& call) {
   const Checked math(call);
   const auto shift = call.operand(2).at<Int>(0);
   if (shift == 0) {
-    return map_numbers<2>(call, [math](auto x, auto y) { return math.product(x, y); });
+    return map_pairs(call, std::multiplies<>(), [math](Int x, Int y) { return math.product(x, y); });
   }
   const auto scaled = [&](Int x, Int y) { return math.checked(rounding_shift(x * y, shift)); };
   return loops::map_elements<Int>(scaled, call.operand(0), call.operand(1)).cast(DType::i32);
@@ -133,7 +139,7 @@ inline Tensor run_clz(const Call& call) {
 }
 
 inline Tensor run_abs(const Call& call) {
-  return map_numbers<1>(
+  return map_numbers(
       call, [math = Checked(call)]<loops::Computed T>(T x) { return x <= 0 ? math.difference(T{}, x) : x; });
 }
 
@@ -141,7 +147,7 @@ inline Tensor run_negate(const Call& call) {
   const DType dtype = call.result_type().dtype();
   const Int zero_points = zero_point(call, 1) + zero_point(call, 2);
   const bool saturates = dtype == DType::i8 || dtype == DType::i16;
-  return map_numbers<1>(call, [&, math = Checked(call)]<loops::Computed T>(T x) {
+  return map_numbers(call, [&, math = Checked(call)]<loops::Computed T>(T x) {
     if constexpr (std::floating_point<T>) {
       return -x;
     } else {
@@ -211,7 +217,35 @@ inline bool rescales_safely(const Call& call, double peak) {
                     [peak](Int multiplier, Int shift) { return Scale{multiplier, shift}.takes(peak); });
 }
 
+/// Whether it is the rescaling after a layer: from i32 to i8, by factors below a half. Nothing can fail
+/// there.
+inline bool is_after_layer(const Call& call) {
+  const Ints shifts = call.operand(2).ints();
+  return call.operand(0).dtype() == DType::i32 && call.result_type().dtype() == DType::i8 &&
+         call.attr<bool>("scale32") && !call.attr<bool>("input_unsigned") &&
+         !call.attr<bool>("output_unsigned") && rescales_safely(call, 0) &&
+         std::ranges::all_of(shifts, [](Int shift) { return shift > 31; });
+}
+
+/// In 32 bits but for the product, which is twice as fast for a whole network.
+inline Tensor rescale_after_layer(const Call& call) {
+  using std::int32_t;
+  const auto zero = static_cast<int32_t>(zero_point(call, 3) + zero_point(call, 4));
+  const int32_t nudge = call.attr<Text>("rounding_mode") == "DOUBLE_ROUND" ? 1 << 30 : 0;
+  const auto apply = [zero, nudge](int32_t x, int32_t multiplier, int32_t shift) {
+    const auto high = static_cast<int32_t>(((Int{x} * multiplier) + (x < 0 ? -nudge : nudge)) >> 31);
+    return static_cast<std::int8_t>(
+        std::min(std::max((((high >> (shift - 32)) + 1) >> 1) + zero, INT8_MIN), INT8_MAX));
+  };
+  return loops::map_in_place<int32_t, std::int8_t>(call.runtime(), apply, call.operand(0), call.operand(1),
+                                                   call.operand(2))
+      .reshaped(call.result_type().shape());
+}
+
 inline Tensor run_rescale(const Call& call) {
+  if (is_after_layer(call)) {
+    return rescale_after_layer(call);
+  }
   const bool from_unsigned = call.attr<bool>("input_unsigned");
   const bool to_unsigned = call.attr<bool>("output_unsigned");
   const bool scale32 = call.attr<bool>("scale32");

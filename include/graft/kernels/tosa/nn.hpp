@@ -30,9 +30,7 @@ inline loops::Window window_of(const Call& call, const Ints& kernel, const Ints&
 }
 
 /// The convolution, plus `bias` if there is one.
-inline Tensor sum_windows(const Call& call, const Tensor* bias) {
-  const Tensor input = centred(call, 0, 3);
-  const Tensor weight = centred(call, 1, 4);
+inline Tensor sum_windows(const Call& call, const Tensor& input, const Tensor& weight, const Tensor* bias) {
   const Shape& shape = call.result_type().shape();
   const auto first = weight.shape().begin() + (call.op().is(depthwise_conv2d) ? 0 : 1);
   const Ints kernel(first, first + (weight.rank() - 2));
@@ -52,14 +50,19 @@ inline Tensor sum_windows(const Call& call, const Tensor* bias) {
 
 inline Tensor run_convolution(const Call& call) {
   const Tensor& bias = call.operand(2);
-  if (floats.contains(bias.dtype()) && !call.op().is(transpose_conv2d) &&
-      bias.size() == call.result_type().dim(-1) && call.operand(0).size() != 0 &&
-      call.operand(1).size() != 0) {
-    return sum_windows(call, &bias).cast(call.result_type().dtype());
+  const Tensor weight = centred(call, 1, 4);
+  const Int channels = call.result_type().dim(-1);
+  if (floats.contains(bias.dtype()) && !call.op().is(transpose_conv2d) && bias.size() == channels &&
+      call.operand(0).size() != 0 && weight.size() != 0) {
+    return sum_windows(call, centred(call, 0, 3), weight, &bias).cast(call.result_type().dtype());
+  }
+  if (loops::fits_32_bits(call.operand(0), weight, weight.size() / std::max<Int>(channels, 1), bias)) {
+    const Tensor input = loops::centred_floats(call.operand(0), zero_point(call, 3));
+    return loops::biased_sums(call.runtime(), sum_windows(call, input, weight, nullptr), bias);
   }
   return compute(call, [&]<loops::Computed T>(T) {
     const auto biased = [math = Checked(call)](T sum, T offset) { return math.sum(sum, offset); };
-    return loops::map_elements<T>(biased, sum_windows(call, nullptr), bias);
+    return loops::map_elements<T>(biased, sum_windows(call, centred(call, 0, 3), weight, nullptr), bias);
   });
 }
 

@@ -17,7 +17,7 @@ Tensor fold_axis(const Call& call, T initial, const Combine& combine) {
 
 inline Tensor run_reduce_sum(const Call& call) {
   if (floats.contains(call.operand(0).dtype())) {
-    return fold_axis<double>(call, 0, std::plus<>());
+    return loops::sum_floats(call.operand(0), {call.attr<Int>("axis")}).cast(call.result_type().dtype());
   }
   return fold_axis<Int>(call, 0, [math = Checked(call)](Int x, Int y) { return math.sum(x, y); });
 }

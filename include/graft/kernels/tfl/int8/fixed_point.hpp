@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <cstdlib>
 #include <optional>
+#include <type_traits>
 
 #include "graft/ir/error.hpp"
 #include "graft/kernels/common/compute.hpp"
@@ -42,8 +44,9 @@ constexpr Wide rounded_quotient(Wide x, Wide divisor) {
 }
 
 /// Likewise, for `x / 2^count`.
-constexpr Wide shift_right(Wide x, Wide count) {
-  const Wide halves = (x + (x >> 63)) >> (count - (count > 0 ? 1 : 0));
+template <std::signed_integral T = Wide>
+constexpr T shift_right(std::type_identity_t<T> x, std::type_identity_t<T> count) {
+  const T halves = (x - (x < 0 ? 1 : 0)) >> (count - (count > 0 ? 1 : 0));
   return count > 0 ? (halves + 1) >> 1 : x;
 }
 

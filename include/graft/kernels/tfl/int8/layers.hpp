@@ -32,19 +32,29 @@ inline Tensor filter_of(const Call& call) {
   return centred(call.operand(1));
 }
 
-/// Adds the bias, which is the last operand, to `sums` of products of `input` and the filter, and brings each
-/// channel to the result's scale.
-inline Tensor finish_layer(const Call& call, const Tensor& input, const Tensor& sums) {
-  const Levels levels(call);
+/// For each channel, or for all: from the steps of a product of `input` and a weight to those of the result.
+struct Factors {
   Ints fractions;
   Ints exponents;
-  for (const double wide : call.operand(1).type().quantization().scales()) {
-    const auto scale = static_cast<float>(wide);
-    const double step = is_asymmetric(call) ? scale_of(input) * scale : double{scale_of(input)} * scale;
-    const auto nearest = Multiplier::nearest(step / levels.scale());
-    fractions.push_back(nearest.fraction);
-    exponents.push_back(nearest.exponent);
+
+  Factors(const Call& call, const Tensor& input) {
+    const bool in_floats = is_asymmetric(call);
+    const float from = scale_of(input);
+    const float to = scale_of(call.result_type());
+    for (const double wide : call.operand(1).type().quantization().scales()) {
+      const auto scale = static_cast<float>(wide);
+      const auto nearest = Multiplier::nearest((in_floats ? from * scale : double{from} * scale) / to);
+      fractions.push_back(nearest.fraction);
+      exponents.push_back(nearest.exponent);
+    }
   }
+};
+
+/// Adds the bias, which is the last operand, to `sums` of products, and brings each channel to the result's
+/// scale.
+inline Tensor finish_layer(const Call& call, const Factors& factors, const Tensor& sums) {
+  const Levels levels(call);
+  const auto& [fractions, exponents] = factors;
   const Tensor totals = map_elements<Wide>([](Wide sum, Wide bias) { return sum + saturate(bias, 56); }, sums,
                                            call.operands().back());
   const Tensor by_fraction = Tensor::of({std::ssize(fractions)}, fractions);
@@ -71,14 +81,49 @@ inline Tensor finish_layer(const Call& call, const Tensor& input, const Tensor& 
   return levels.store(map_elements<Wide>(rescale, totals, by_fraction, by_exponent));
 }
 
-inline Tensor run_conv_2d(const Call& call) {
+/// The same for int8, with the bias in `totals` and factors below 1. In 32 bits but for the product, it is
+/// twice as fast for a whole network.
+inline Tensor finish_small_layer(const Call& call, const Factors& factors, const Tensor& totals) {
+  using std::int32_t;
+  const Levels levels(call);
+  const auto zero = static_cast<int32_t>(call.result_type().quantization().zero_point());
+  const auto rescale = [zero, low = static_cast<int32_t>(levels.lowest()),
+                        high = static_cast<int32_t>(levels.highest())](int32_t total, int32_t fraction,
+                                                                       int32_t exponent) {
+    const auto product = static_cast<int32_t>(((Wide{total} * fraction) + two_to(30)) >> 31);
+    return static_cast<std::int8_t>(
+        std::min(std::max(zero + shift_right<int32_t>(product, -exponent), low), high));
+  };
+  const Shape channels{std::ssize(factors.fractions)};
+  return levels.store(graft::detail::map_in_place<int32_t, std::int8_t>(
+      call.runtime(), rescale, totals, Tensor::of(channels, factors.fractions),
+      Tensor::of(channels, factors.exponents)));
+}
+
+/// `convolve` gives the sums of products, for the input less its zero point.
+template <std::invocable<const Tensor&> Convolve>
+Tensor run_windows(const Call& call, const Tensor& filter, const Convolve& convolve) {
   const Tensor& input = call.operand(0);
+  const Tensor& bias = call.operand(2);
+  const Factors factors(call, input);
+  if (input.dtype() != DType::i8 || std::ranges::max(factors.exponents) > 0 ||
+      !graft::detail::fits_32_bits(input, filter, filter.size() / std::max<Wide>(bias.size(), 1), bias)) {
+    return finish_layer(call, factors, convolve(centred(input)));
+  }
+  const Tensor sums =
+      convolve(graft::detail::centred_floats(input, input.type().quantization().zero_point()));
+  return finish_small_layer(call, factors,
+                            graft::detail::biased_sums(call.runtime(), sums, bias.with(Quantization())));
+}
+
+inline Tensor run_conv_2d(const Call& call) {
   const Tensor filter = filter_of(call);
   const Shape& shape = call.result_type().shape();
-  const auto window = window_of(call, input.shape(), shape, filter.shape(), 1);
-  return finish_layer(call, input,
-                      graft::detail::convolve(call.runtime(), centred(input), filter,
-                                              graft::detail::WeightLayout::output_first, window, shape));
+  const auto window = window_of(call, call.operand(0).shape(), shape, filter.shape(), 1);
+  return run_windows(call, filter, [&](const Tensor& image) {
+    return graft::detail::convolve(call.runtime(), image, filter, graft::detail::WeightLayout::output_first,
+                                   window, shape);
+  });
 }
 
 inline Tensor run_depthwise_conv_2d(const Call& call) {
@@ -88,9 +133,9 @@ inline Tensor run_depthwise_conv_2d(const Call& call) {
   const auto window = window_of(call, input.shape(), shape, filter.shape(), 1);
   const Wide repeats = filter.dim(3) / std::max<Wide>(input.dim(3), 1);
   const Tensor by_channel = filter.reshaped({filter.dim(1), filter.dim(2), input.dim(3), repeats});
-  return finish_layer(
-      call, input,
-      graft::detail::convolve_depthwise(call.runtime(), centred(input), by_channel, window, shape));
+  return run_windows(call, filter, [&](const Tensor& image) {
+    return graft::detail::convolve_depthwise(call.runtime(), image, by_channel, window, shape);
+  });
 }
 
 inline Tensor run_transpose_conv(const Call& call) {
@@ -99,7 +144,7 @@ inline Tensor run_transpose_conv(const Call& call) {
   const Shape& shape = call.result_type().shape();
   const auto window = window_of(call, shape, input.shape(), filter.shape(), 1);
   return finish_layer(
-      call, input,
+      call, Factors(call, input),
       graft::detail::convolve_transposed(call.runtime(), centred(input), filter,
                                          graft::detail::WeightLayout::output_first, window, shape));
 }
@@ -108,7 +153,8 @@ inline Tensor run_fully_connected(const Call& call) {
   const Tensor& input = call.operand(0);
   const Tensor& filter = call.operand(1);
   const Tensor rows = centred(input).reshaped({input.size() / filter.dim(1), filter.dim(1)});
-  return finish_layer(call, input, graft::detail::matmul(call.runtime(), rows, filter_of(call), true));
+  return finish_layer(call, Factors(call, input),
+                      graft::detail::matmul(call.runtime(), rows, filter_of(call), true));
 }
 
 inline Tensor run_batch_matmul(const Call& call) {
