@@ -49,6 +49,12 @@ struct Relu6Op : UnaryOp<Relu6Op> {
   static constexpr llvm::StringLiteral getOperationName() { return "tf.Relu6"; }
 };
 
+struct SoftmaxOp : UnaryOp<SoftmaxOp> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(SoftmaxOp)
+  using PureOp::PureOp;
+  static constexpr llvm::StringLiteral getOperationName() { return "tf.Softmax"; }
+};
+
 struct LeakyReluOp : UnaryOp<LeakyReluOp> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(LeakyReluOp)
   using PureOp::PureOp;
@@ -74,7 +80,7 @@ struct SquaredDifferenceOp : BinaryOp<SquaredDifferenceOp> {
 struct Dialect : mlir::Dialect {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Dialect)
   explicit Dialect(mlir::MLIRContext* owner) : mlir::Dialect("tf", owner, mlir::TypeID::get<Dialect>()) {
-    addOperations<NegOp, ReluOp, Relu6Op, LeakyReluOp, SubOp, SquaredDifferenceOp>();
+    addOperations<NegOp, ReluOp, Relu6Op, SoftmaxOp, LeakyReluOp, SubOp, SquaredDifferenceOp>();
   }
   static constexpr llvm::StringLiteral getDialectNamespace() { return "tf"; }
 };

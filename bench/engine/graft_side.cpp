@@ -1,7 +1,9 @@
 // graft's side. It needs only main.cpp and Google Benchmark; the row with all rules runs if it is linked
 // with graft::compiled.
 #include "graft/dialect/tf/elementwise.hpp"
+#include "graft/dialect/tf/layers.hpp"
 #include "graft/dialect/tosa/binary.hpp"
+#include "graft/dialect/tosa/reduce.hpp"
 #include "graft/dialect/tosa/unary.hpp"
 #include "graft/dsl.hpp"
 #include "workload.hpp"
@@ -28,6 +30,14 @@ constexpr auto nested =
                    tosa::clamp(tosa::sub(x, y), attr<"min_val"> = 0, attr<"max_val"> = 6))
         .when(is_float(x) && alpha >= 0 && one_use(d) && one_use(z));
 
+constexpr auto computed =
+    rule<"computed">(tf::Softmax(x) >>
+                     let(z = tosa::exp(x),
+                         tosa::mul(z, tosa::reciprocal(tosa::reduce_sum(z, attr<"axis"> = rank_of(x) - 1)))));
+
+constexpr auto with_constant =
+    rule<"constant">(tf::LeakyRelu(x, attr<"alpha"> = alpha) >> tosa::maximum(x, tosa::mul(x, alpha)));
+
 RuleSet rules_for(const Row& row) {
   if (row.all_rules) {
 #ifdef GRAFT_COMPILED
@@ -36,10 +46,13 @@ RuleSet rules_for(const Row& row) {
     return {};
 #endif
   }
-  if (row.rewrite == Rewrite::one_to_one) {
-    return rule_set(one_to_one);
+  switch (row.rewrite) {
+    case Rewrite::one_to_one: return rule_set(one_to_one);
+    case Rewrite::squared_difference: return rule_set(squared_difference);
+    case Rewrite::nested: return rule_set(nested);
+    case Rewrite::computed: return rule_set(computed);
+    default: return rule_set(with_constant);
   }
-  return row.rewrite == Rewrite::nested ? rule_set(nested) : rule_set(squared_difference);
 }
 
 /// MLIR has no attribute for the element type of a product: it is in the result's type.
@@ -49,6 +62,8 @@ std::uint64_t hash_attributes(Op op) {
     Hash hash = Hash().add(std::string_view(attribute.name));
     if (const auto* number = attribute.value.get_if<double>()) {
       sum += hash.add(*number).bits;
+    } else if (const auto* whole = attribute.value.get_if<std::int64_t>()) {
+      sum += hash.add(static_cast<double>(*whole)).bits;
     } else if (const auto* elements = attribute.value.get_if<Tensor>()) {
       sum += Hash().add(elements->at<double>(0)).bits;
     } else if (attribute.value.get_if<DType>() == nullptr) {
@@ -73,13 +88,14 @@ class GraftEngine {
       arguments.push_back(b.argument(Type(DType::f32, shape_of_chain(i % row_.types))));
     }
     b.set_results(build_chains(row_, arguments, [&](Value left, Value right, double slope) -> Value {
-      if (row_.rewrite == Rewrite::squared_difference) {
-        return tf::SquaredDifference(b, left, right);
+      const auto leaky = [&](Value input) { return tf::LeakyRelu(b, input, attr<"alpha"> = slope); };
+      switch (row_.rewrite) {
+        case Rewrite::one_to_one: return tf::Sub(b, left, right);
+        case Rewrite::squared_difference: return tf::SquaredDifference(b, left, right);
+        case Rewrite::nested: return tf::Relu6(b, leaky(tf::Sub(b, left, right)));
+        case Rewrite::computed: return tf::Softmax(b, left);
+        default: return leaky(left);
       }
-      const Value difference = tf::Sub(b, left, right);
-      return row_.rewrite == Rewrite::nested
-                 ? tf::Relu6(b, tf::LeakyRelu(b, difference, attr<"alpha"> = slope))
-                 : difference;
     }));
   }
 

@@ -24,11 +24,13 @@ struct OneToOne : OpRewritePattern<source::SubOp> {
 };
 
 /// All products share one shift, at the top of the function, as in graft.
-class SquaredDifference : public OpRewritePattern<source::SquaredDifferenceOp> {
+template <class Root>
+class Multiplying : public OpRewritePattern<Root> {
  public:
-  using OpRewritePattern::OpRewritePattern;
+  using OpRewritePattern<Root>::OpRewritePattern;
 
-  LogicalResult matchAndRewrite(source::SquaredDifferenceOp op, PatternRewriter& rewriter) const override {
+ protected:
+  Value product(PatternRewriter& rewriter, Root op, Value left, Value right) const {
     if (!shift_) {
       const OpBuilder::InsertionGuard guard(rewriter);
       rewriter.setInsertionPointToStart(op->getBlock());
@@ -36,14 +38,52 @@ class SquaredDifference : public OpRewritePattern<source::SquaredDifferenceOp> {
       shift_ =
           tosa::ConstOp::create(rewriter, op.getLoc(), type, DenseElementsAttr::get(type, std::int8_t{0}));
     }
-    const Value difference =
-        tosa::SubOp::create(rewriter, op.getLoc(), op.getType(), op.getOperand(0), op.getOperand(1));
-    rewriter.replaceOpWithNewOp<tosa::MulOp>(op, op.getType(), difference, difference, shift_);
-    return success();
+    return tosa::MulOp::create(rewriter, op.getLoc(), op.getType(), left, right, shift_);
   }
 
  private:
   mutable Value shift_;
+};
+
+struct SquaredDifference : Multiplying<source::SquaredDifferenceOp> {
+  using Multiplying::Multiplying;
+
+  LogicalResult matchAndRewrite(source::SquaredDifferenceOp op, PatternRewriter& rewriter) const override {
+    const Value difference =
+        tosa::SubOp::create(rewriter, op.getLoc(), op.getType(), op.getOperand(0), op.getOperand(1));
+    rewriter.replaceOp(op, product(rewriter, op, difference, difference));
+    return success();
+  }
+};
+
+struct Computed : Multiplying<source::SoftmaxOp> {
+  using Multiplying::Multiplying;
+
+  LogicalResult matchAndRewrite(source::SoftmaxOp op, PatternRewriter& rewriter) const override {
+    SmallVector<std::int64_t> shape(op.getType().getShape());
+    shape.back() = 1;
+    const Type rows = op.getType().clone(shape);
+    const Value powers = tosa::ExpOp::create(rewriter, op.getLoc(), op.getType(), op.getOperand());
+    const Value sums = tosa::ReduceSumOp::create(rewriter, op.getLoc(), rows, powers,
+                                                 static_cast<std::uint32_t>(shape.size() - 1));
+    rewriter.replaceOp(
+        op, product(rewriter, op, powers, tosa::ReciprocalOp::create(rewriter, op.getLoc(), rows, sums)));
+    return success();
+  }
+};
+
+struct WithConstant : Multiplying<source::LeakyReluOp> {
+  using Multiplying::Multiplying;
+
+  LogicalResult matchAndRewrite(source::LeakyReluOp op, PatternRewriter& rewriter) const override {
+    const SmallVector<std::int64_t> ones(op.getType().getShape().size(), 1);
+    const RankedTensorType type = op.getType().clone(ones);
+    const Value slope = tosa::ConstOp::create(
+        rewriter, op.getLoc(), type, DenseElementsAttr::get(type, static_cast<float>(op.getAlpha())));
+    rewriter.replaceOpWithNewOp<tosa::MaximumOp>(op, op.getType(), op.getOperand(),
+                                                 product(rewriter, op, op.getOperand(), slope));
+    return success();
+  }
 };
 
 struct Nested : OpRewritePattern<source::Relu6Op> {
@@ -97,7 +137,14 @@ std::uint64_t hash_attributes(Operation& op) {
     if (const auto number = dyn_cast<FloatAttr>(attribute.getValue())) {
       sum += hash.add(number.getValueAsDouble()).bits;
     } else if (const auto elements = dyn_cast<DenseElementsAttr>(attribute.getValue())) {
-      sum += Hash().add(elements.getSplatValue<APInt>().signedRoundToDouble()).bits;
+      sum += Hash()
+                 .add(elements.getElementType().isFloat()
+                          ? elements.getSplatValue<float>()
+                          : elements.getSplatValue<APInt>().signedRoundToDouble())
+                 .bits;
+    } else if (const auto whole = dyn_cast<IntegerAttr>(attribute.getValue());
+               whole && attribute.getName() == "axis") {
+      sum += hash.add(static_cast<double>(whole.getInt())).bits;
     } else {
       const auto mode = cast<tosa::NanPropagationModeAttr>(attribute.getValue());
       sum += hash.add(std::string_view(stringifyEnum(mode.getValue()))).bits;
@@ -113,12 +160,12 @@ class MlirEngine {
   explicit MlirEngine(const Row& row) : row_(row) {
     context_.loadDialect<func::FuncDialect, source::Dialect, tosa::TosaDialect>();
     RewritePatternSet patterns(&context_);
-    if (row.rewrite == Rewrite::one_to_one) {
-      patterns.add<OneToOne>(&context_);
-    } else if (row.rewrite == Rewrite::nested) {
-      patterns.add<Nested>(&context_);
-    } else {
-      patterns.add<SquaredDifference>(&context_);
+    switch (row.rewrite) {
+      case Rewrite::one_to_one: patterns.add<OneToOne>(&context_); break;
+      case Rewrite::squared_difference: patterns.add<SquaredDifference>(&context_); break;
+      case Rewrite::nested: patterns.add<Nested>(&context_); break;
+      case Rewrite::computed: patterns.add<Computed>(&context_); break;
+      case Rewrite::constant: patterns.add<WithConstant>(&context_); break;
     }
     if (row.all_rules) {
       add_idle_patterns(patterns, graft::rules::lowering().size());
@@ -139,16 +186,17 @@ class MlirEngine {
     Block* body = function_->addEntryBlock();
     b.setInsertionPointToEnd(body);
     const auto step = [&](Value left, Value right, float slope) -> Value {
-      if (row_.rewrite == Rewrite::squared_difference) {
-        return source::SquaredDifferenceOp::create(b, {left, right});
+      const auto leaky = [&](Value input) -> Value {
+        return source::LeakyReluOp::create(b, input, b.getNamedAttr("alpha", b.getF32FloatAttr(slope)));
+      };
+      switch (row_.rewrite) {
+        case Rewrite::one_to_one: return source::SubOp::create(b, {left, right});
+        case Rewrite::squared_difference: return source::SquaredDifferenceOp::create(b, {left, right});
+        case Rewrite::nested:
+          return source::Relu6Op::create(b, leaky(source::SubOp::create(b, {left, right})));
+        case Rewrite::computed: return source::SoftmaxOp::create(b, left);
+        default: return leaky(left);
       }
-      const Value difference = source::SubOp::create(b, {left, right});
-      if (row_.rewrite == Rewrite::one_to_one) {
-        return difference;
-      }
-      const Value leaky =
-          source::LeakyReluOp::create(b, difference, b.getNamedAttr("alpha", b.getF32FloatAttr(slope)));
-      return source::Relu6Op::create(b, leaky);
     };
     func::ReturnOp::create(b, b.getUnknownLoc(),
                            build_chains<Value>(row_, {body->args_begin(), body->args_end()}, step));

@@ -23,6 +23,8 @@ enum class Rewrite : std::uint8_t {
   one_to_one,          ///< Sub(x, y) to sub(x, y).
   squared_difference,  ///< SquaredDifference(x, y) to mul(d, d), where d is sub(x, y).
   nested,              ///< Relu6(LeakyRelu(Sub(x, y))) to clamp(sub(x, y)), if four guards hold.
+  computed,            ///< Softmax(x) to four ops, of which one has an axis that is worked out.
+  constant,            ///< LeakyRelu(x) to maximum(x, mul(x, c)), with a new constant c for the slope.
 };
 
 /// A graph is one chain of steps for each type, interleaved. A step is what one rewrite matches. It takes the
@@ -43,6 +45,8 @@ inline constexpr std::array rows = {
     Row{.name = "squared-1000-types", .rewrite = Rewrite::squared_difference, .types = 1000},
     Row{.name = "squared-all-rules", .rewrite = Rewrite::squared_difference, .all_rules = true},
     Row{.name = "nested", .rewrite = Rewrite::nested},
+    Row{.name = "computed", .rewrite = Rewrite::computed},
+    Row{.name = "constant", .rewrite = Rewrite::constant},
 };
 
 inline std::vector<std::int64_t> shape_of_chain(std::size_t chain) {

@@ -15,6 +15,7 @@
 #include "graft/passes/partition.hpp"
 #include "graft/passes/quantized_io.hpp"
 #include "graft/passes/trace.hpp"
+#include "graft/quantize.hpp"
 #include "graft/read.hpp"
 #include "graft/report.hpp"
 #include "graft/rule_files.hpp"
