@@ -89,6 +89,8 @@ TEST_CASE("check refutes wrong gradients") {
           "tf::Exp(x) >> result",
           "tf::Log(x) >> 0",
           "tf::Relu(x) >> dy",
+          "tf::Neg(x) >> tf::Neg(tf::ClipByValue(dy, -2.0, 2.0))",
+          "tf::Neg(x) >> tf::Neg(tf::RealDiv(tf::Square(dy), dy))",
           "tf::Mul(x, y) >> results(tf::Mul(dy, x), tf::Mul(dy, y))",
           "tf::Softmax(x) >> tf::Mul(dy, result)",
           R"(tf::Softmax(x) >> tf::Mul(tf::Sub(dy, tf::Sum(tf::Mul(dy, result), 0, attr<"keep_dims"> = true)), result))",
@@ -146,10 +148,21 @@ TEST_CASE_FIXTURE(Pair, "only the ops that a gradient passes need a rule") {
         Floats{1, 1});
 }
 
+TEST_CASE_FIXTURE(Pair, "an infinite gradient reaches only the pixel that won its pool") {
+  const Value image =
+      tf::Reshape(b, tf::Sub(b, left, b.constant(Tensor::of<float>({}, {2}))), Ints{1, 1, 2, 1});
+  const Value peak = tf::MaxPool(b, image, attr<"ksize"> = Ints{1, 1, 2, 1},
+                                 attr<"strides"> = Ints{1, 1, 1, 1}, attr<"padding"> = "VALID");
+  CHECK(slopes({tf::Sqrt(b, peak)}, {"x"}) == Floats{0, INFINITY});
+}
+
 TEST_CASE_FIXTURE(Pair, "a path through what is no float is refused, and not taken for zero") {
   const Value number = tf::Complex(at("joined"), left, right);
   CHECK_THROWS_WITH(slopes({tf::Real(at("real"), number)}, {"x"}), Contains("node 'joined'"));
   const Types handle{Type(DType::opaque, {})};
+  const Value packed = at("pack").create_opaque("my.Pack", Values{left}, handle).result();
+  const Value unpacked = at("unpack").create_opaque("my.Unpack", Values{packed}, Types{left.type()}).result();
+  CHECK_THROWS_WITH(slopes({unpacked}, {"x"}), Contains("node 'pack': it gives"));
   const Value variable = at("variable").create_opaque("my.Variable", {}, handle).result();
   at("store").create_opaque("my.Store", Values{variable, left}, {});
   CHECK_THROWS_WITH(slopes({right}, {"x"}), Contains("node 'store'"));
@@ -201,6 +214,21 @@ TEST_CASE_FIXTURE(Folder, "grad writes a graph that runs, lowers and verifies") 
   CHECK(graft("verify a.mlir").out == Contains("output 'd_in/x' (tensor<2x2xf32>) agrees"));
 }
 
+TEST_CASE_FIXTURE(Folder, "grad warns of a custom gradient on its way, in a function too") {
+  write("own.pbtxt", R"(
+    node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } attr { key: "shape" value { shape {} } } }
+    node { name: "call" op: "Reversed" input: "x" }
+    node { name: "square" op: "Square" input: "call" }
+    node { name: "y" op: "Neg" input: "square" }
+    library { function {
+      signature { name: "Reversed" input_arg { name: "a" type: DT_FLOAT } output_arg { name: "b" type: DT_FLOAT } }
+      node_def { name: "own" op: "Identity" input: "a" attr { key: "_gradient_op_type" value { s: "CustomGradient-2" } } }
+      ret { key: "b" value: "own:output:0" } } })");
+  CHECK(graft("grad own.pbtxt --wrt x").err ==
+        Contains("node 'call/own' (tf.Identity) has a custom gradient"));
+  CHECK(graft("grad own.pbtxt --wrt square").err != Contains("custom gradient"));
+}
+
 TEST_CASE_FIXTURE(Folder, "grad says what it cannot do") {
   refuses("grad model.pb", 2, {"--wrt"});
   refuses("grad model.pb --wrt in/z", 1, {"did you mean 'in/x'?"});
@@ -210,7 +238,8 @@ TEST_CASE_FIXTURE(Folder, "grad says what it cannot do") {
                       graphdef_writer::node("relu", "Relu", {"odd"}));
   refuses("grad odd.pb --wrt i", 1, {"'i' is tensor<2xi32>, and only floats"});
   refuses("grad odd.pb --wrt x", 1, {"'x'", "static shapes"});
-  refuses("grad odd.pb --wrt x --input x=2x2", 1, {"node 'odd'", "no gradient rule for tf.Odd"});
+  refuses("grad odd.pb --wrt x --input x=2x2", 1, {"node 'odd'", "no gradient rule for tf.Odd", "custom_op"});
+  refuses("grad model.pb --wrt y y", 1, {"'y' is named twice"});
   refuses("rewrite model.pb --rules gradients", 2, {"'graft grad' applies them"});
 }
 

@@ -74,6 +74,10 @@ def kinks(c: Probes) -> None:
         c.probe(op(name), np.float32([*c.real(4), 0, 6, 7]))
     for name in "ReluGrad Relu6Grad SoftplusGrad SigmoidGrad TanhGrad".split():
         c.probe(op(name), c.real(5), c.real(5, low=-4, high=8))
+    c.probe(op("SoftsignGrad"), c.real(5), c.real(5), like=lambda d, x: d / tf.square(1 + tf.abs(x)))
+    for name in "Sqrt Rsqrt Reciprocal".split():
+        c.probe(lambda x, name=name: tf.where(x > 0, op(name)(x), 0.0), np.float32([0, 1, 4]))
+    c.probe(lambda x: tf.reduce_max(tf.norm(x[:, None] - x[None], axis=-1), 1), c.real(3, 2))
     for name in "Maximum Minimum".split():
         c.probe(op(name), c.tied(3, 4), c.tied(4))
     c.probe(op("Select"), np.array([True, False]), c.real(2, 3), c.real(2, 3))

@@ -19,10 +19,11 @@ namespace graft {
 
 /// Where an op came from. Rewrites hand it on, so a lowered op still names its source node.
 struct Location {
-  std::string_view node;     ///< Its name in the model.
-  std::string_view op;       ///< What it was there, such as "tf.Relu".
-  std::uint32_t line = 0;    ///< In a text file, from 1.
-  std::uint32_t column = 0;  ///< From 1.
+  std::string_view node;             ///< Its name in the model.
+  std::string_view op;               ///< What it was there, such as "tf.Relu".
+  std::uint32_t line = 0;            ///< In a text file, from 1.
+  std::uint32_t column = 0;          ///< From 1.
+  bool has_custom_gradient = false;  ///< Whether the model names a gradient function of its own for it.
 };
 
 namespace detail {

@@ -114,7 +114,7 @@ class Inliner {
   std::optional<Values> intercept(Builder& builder, Op op, const Values& operands, const std::string& scope) {
     const Location at = op.location();
     if (!scope.empty()) {
-      builder.locate({str(scope, at.node), at.op, at.line, at.column});
+      builder.locate({str(scope, at.node), at.op, at.line, at.column, at.has_custom_gradient});
     }
     const CallForm* form = call_form(op);
     try {

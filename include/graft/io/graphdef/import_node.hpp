@@ -96,7 +96,10 @@ class NodeImporter {
  private:
   [[nodiscard]] Budget& budget() const { return builder_.region().storage()->budget; }
 
-  void locate(const NodeDef& node, std::string_view op) { builder_.locate({.node = node.name, .op = op}); }
+  void locate(const NodeDef& node, std::string_view op) {
+    builder_.locate(
+        {.node = node.name, .op = op, .has_custom_gradient = node.find("_gradient_op_type") != nullptr});
+  }
 
   Op guessed(Op op) {
     for (const Value result : op.results()) {

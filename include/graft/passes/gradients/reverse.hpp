@@ -41,7 +41,11 @@ class Influence {
     if (!is_reached || op.spec().has(Trait::types_only)) {
       return;
     }
-    if (!op.is_pure() && std::ranges::any_of(op.operands(), is_handle)) {
+    // What an op stores in a handle comes out elsewhere, unless the handle is followed anyway.
+    const auto is_other_handle = [this](Value value) {
+      return value.dtype() == DType::opaque && !reaches(value);
+    };
+    if (!op.is_pure() && std::ranges::any_of(op.operands(), is_other_handle)) {
       throw Error(Error::Kind::unsupported, "gradients cannot be followed through what it stores",
                   op.place());
     }
@@ -66,7 +70,6 @@ class Influence {
   }
 
  private:
-  static bool is_handle(Value value) { return value.dtype() == DType::opaque; }
   static bool is_sound(Value value) { return is_real(value.type()) && value.type().is_static(); }
 
   std::unordered_set<Id> reached_;
@@ -93,6 +96,10 @@ class ReversePass {
       const auto [op, depth] = pending_.back();
       pending_.pop_back();
       visit(op, depth);
+    }
+    if (!overridden_.empty()) {
+      context_.warn(str(overridden_, " has a custom gradient, which is not used here or at any other node: ",
+                        "the result is the derivative of what the model computes"));
     }
     set_results(names, types);
   }
@@ -154,6 +161,9 @@ class ReversePass {
     if (op.is(source_mark)) {
       add_term(op.operand(0), found_[position_of(op)] = total_of(op.result()));
       return;
+    }
+    if (op.location().has_custom_gradient) {
+      overridden_ = op.place();
     }
     for_each_dependency(op, [this](Value operand) {
       if (influence_.reaches(operand)) {
@@ -267,16 +277,17 @@ class ReversePass {
                       "; pin each input, as in --input NAME=1x224x224x3"),
                   op.place());
     }
-    if (type.is_quantized() || type.dtype() == DType::complex64) {
-      throw Error(Error::Kind::unsupported, str("it gives ", type, ", and only floats have gradients"),
-                  op.place());
+    if (type.is_quantized() || type.dtype() == DType::complex64 || type.dtype() == DType::opaque) {
+      throw Error(Error::Kind::unsupported,
+                  str("it gives ", type, ", and only f16, f32 and f64 have gradients"), op.place());
     }
     throw Error(Error::Kind::unsupported, lack_of_rule(op), op.place());
   }
 
   static std::string lack_of_rule(Op op) {
     return op.region_count() != 0 ? "gradients do not pass through a branch or a loop"
-                                  : str("there is no gradient rule for ", escaped(op.name()));
+                                  : str("there is no gradient rule for ", escaped(op.name()),
+                                        op.spec().is_declared() ? "" : custom_op_advice);
   }
 
   [[nodiscard]] Error refusal_of(Op op) const {
@@ -311,7 +322,8 @@ class ReversePass {
   std::unordered_map<Id, Values> terms_;              // For each value, from its users.
   std::map<std::size_t, Value> found_;                // By the position of the mark.
   std::unordered_set<std::string_view> warned_;
-  std::string declined_;  // Why the last gradient rule did not apply to the op at hand.
+  std::string overridden_;  // The place of the first op on the way that has a custom gradient.
+  std::string declined_;    // Why the last gradient rule did not apply to the op at hand.
 };
 
 }  // namespace graft::detail

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <string>
+#include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "graft/ir/clone.hpp"
@@ -79,7 +81,9 @@ class NamedValues {
 inline void mark_sources(Graph& graph, const std::vector<std::string>& names) {
   const NamedValues values(graph.main());
   std::int64_t position = 0;
+  std::unordered_set<std::string_view> seen;
   for (const std::string& name : names) {
+    require(seen.insert(name).second, quote(name), " is named twice");
     const Value source = values.at(name);
     if (!is_real(source.type())) {
       decline(quote(name), " is ", source.type(), ", and only floats have gradients");

@@ -34,9 +34,12 @@ inline constexpr auto bell_curve = phrase<"bell_curve">(x)(
     tf::Mul(tf::Exp(tf::Neg(tf::Square(x))), 2 * std::numbers::inv_sqrtpi));
 
 inline constexpr auto curves = rule_table(
-    gradient<"reciprocal">(one_of(tf::Reciprocal, tf::Inv)(x) >> tf::Neg(tf::Mul(dy, tf::Square(result)))),
-    gradient<"sqrt">(tf::Sqrt(x) >> tf::RealDiv(tf::Mul(dy, 0.5), result)),
-    gradient<"rsqrt">(tf::Rsqrt(x) >> tf::Mul(tf::Mul(tf::Mul(dy, -0.5), result), tf::Square(result))),
+    // These three are infinite at 0, but give nothing where nothing arrives, as behind a `Select`.
+    gradient<"reciprocal">(one_of(tf::Reciprocal, tf::Inv)(x)
+        >> tf::MulNoNan(tf::Neg(tf::Square(result)), dy)),
+    gradient<"sqrt">(tf::Sqrt(x) >> tf::MulNoNan(tf::RealDiv(0.5, result), dy)),
+    gradient<"rsqrt">(tf::Rsqrt(x)
+        >> tf::MulNoNan(tf::Mul(tf::Square(result), -0.5), tf::MulNoNan(result, dy))),
     gradient<"exp">(tf::Exp(x) >> tf::Mul(dy, result)),
     gradient<"expm1">(tf::Expm1(x) >> tf::Mul(dy, tf::Exp(x))),
     gradient<"log">(tf::Log(x) >> tf::RealDiv(dy, x)),
@@ -77,6 +80,10 @@ inline constexpr auto activations = rule_table(
     gradient<"relu-grad">(one_of(tf::ReluGrad, tf::Relu6Grad)(d, x) >> results(like(result)(dy, x), 0)),
     gradient<"softplus-grad">(tf::SoftplusGrad(d, x)
         >> results(tf::SoftplusGrad(dy, x), tf::SigmoidGrad(tf::Sigmoid(x), tf::Mul(dy, d)))),
+    gradient<"softsign-grad">(tf::SoftsignGrad(d, x)
+        >> results(tf::SoftsignGrad(dy, x),
+                   tf::RealDiv(tf::Mul(tf::Mul(dy, result), tf::Sign(x)),
+                               tf::Mul(tf::AddV2(tf::Abs(x), 1), -0.5)))),
     gradient<"sigmoid-grad">(tf::SigmoidGrad(y, d)
         >> results(tf::Mul(tf::Mul(dy, d), tf::Sub(1, tf::Mul(y, 2))), tf::SigmoidGrad(y, dy))),
     gradient<"tanh-grad">(tf::TanhGrad(y, d)

@@ -170,9 +170,9 @@ inline constexpr auto pool_shares = function<"pool_shares">([](Op op, std::int64
 });
 
 // clang-format off
-/// `g` times the shares `w` of each window's taps goes to the pixels `i`.
+/// `g` times the shares `w` of each window's taps goes to the pixels `i`. A share of 0 masks infinity.
 inline constexpr auto shared_out = phrase<"shared_out">(g, w, i, x, axis)(
-    handed_back(tf::Mul(tf::ExpandDims(axis_first(g, axis), 1), w), i, x, axis));
+    handed_back(tf::MulNoNan(tf::ExpandDims(axis_first(g, axis), 1), w), i, x, axis));
 
 /// As [windows, taps, the other axes].
 inline constexpr auto pool_windows = phrase<"pool_windows">(x, axis)(

@@ -30,7 +30,7 @@ class Landscape {
         weights_(floats_of(weights)),
         centre_(floats_of(runner.evaluate(op, operands_))) {
     for (std::size_t at = 0; at < centre_.size(); ++at) {
-      scale_ += std::fabs(weights_[at]) * (1 + std::fabs(centre_[at]));
+      scale_ += attention(at) * (1 + std::fabs(centre_[at]));
     }
   }
 
@@ -65,13 +65,16 @@ class Landscape {
       const double far_central = (far_ahead[at] - far_behind[at]) / (2 * far);
       const double far_bend = (far_ahead[at] + far_behind[at] - (2 * centre_[at])) / (far * far);
       rise += weights_[at] * central;
-      roughness += std::fabs(weights_[at]) * (std::fabs(central - far_central) + std::fabs(bend - far_bend));
+      roughness += attention(at) * (std::fabs(central - far_central) + std::fabs(bend - far_bend));
     }
     const double rounding = float_format(is_rounded ? coarsest() : DType::f64).epsilon();
     return {rise / step, ((8 * roughness) + (2 * rounding * scale_)) / step};
   }
 
  private:
+  /// A kink counts even where its weight is zero, as a rule may give NaN there.
+  [[nodiscard]] double attention(std::size_t at) const { return std::max(std::fabs(weights_[at]), 0.5); }
+
   /// The elements of those tensors that stand for float results, in one list.
   [[nodiscard]] Reals floats_of(const Tensors& tensors) const {
     Reals all;

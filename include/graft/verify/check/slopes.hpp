@@ -55,8 +55,10 @@ class SlopeJudge {
   Outcome judge(Op op, const Graph& laid_out, Tensors inputs) {
     SplitMix random(op.result().id() + (inputs.empty() ? 0 : hash_bytes(inputs.front().bytes())));
     Tensors weights;
+    const bool is_wide = random.one_in(4);
     for (const Value result : op.results()) {
-      weights.push_back(Tensor::of(result.shape(), draw(random, result.size())).cast(result.dtype()));
+      const Reals drawn = is_wide ? draw_widely(random, result.size()) : draw(random, result.size());
+      weights.push_back(Tensor::of(result.shape(), drawn).cast(result.dtype()));
     }
     inputs.insert(inputs.end(), weights.begin(), weights.end());
     try {
@@ -81,6 +83,15 @@ class SlopeJudge {
   static Reals draw(SplitMix& random, std::int64_t count) {
     Reals numbers(static_cast<std::size_t>(count));
     std::ranges::generate(numbers, [&] { return random.uniform(0.5, 1.5) * (random.one_in(2) ? 1 : -1); });
+    return numbers;
+  }
+
+  /// With zeros, and from 2^-11 to 2^10, for a rule that is not linear in `dy`.
+  static Reals draw_widely(SplitMix& random, std::int64_t count) {
+    Reals numbers = draw(random, count);
+    for (double& number : numbers) {
+      number = random.one_in(4) ? 0 : number * std::exp2(random.uniform(-10, 9));
+    }
     return numbers;
   }
 
