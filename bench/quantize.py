@@ -117,6 +117,7 @@ def by_graft(graft: str, case: Case, scheme: str) -> Array:
         shape = "x".join(map(str, case.held_out.shape[1:]))
         lower = [graft, "lower", str(case.model), f"--input={case.argument}={shape}", f"--output={case.result}"]
         lower += ["-o", str(tosa), f"--quantize={scheme}", f"--calibration={case.argument}={calibration}"]
+        lower += ["--target=portable-no-controlflow"]  # Only a loop that is unrolled is quantised.
         done = subprocess.run(lower, capture_output=True, text=True)
         if done.returncode != 0 or "in floats" in done.stderr:
             sys.exit(done.stderr)

@@ -87,6 +87,7 @@ std::string table_of(const Dialect& all, std::string_view dialect) {
 
 TEST_CASE("docs/signatures.md is up to date") {
   const Dialect all = tf::dialect() + tfl::dialect() + tosa::dialect();
-  check_generated_page("signatures.md", str(heading, table_of(all, "tf"), table_of(all, "tfl"),
-                                            table_of(all, "tosa"), table_of(all, "quant")));
+  check_generated_page("signatures.md",
+                       str(heading, table_of(all, "tf"), table_of(all, "tfl"), table_of(all, "tosa"),
+                           table_of(all, "quant"), table_of(all, "quantfork")));
 }

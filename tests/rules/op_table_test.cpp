@@ -171,7 +171,7 @@ class Row {
 std::string table_of(const Dialect& dialect) {
   std::map<std::string_view, std::string> rows;
   for (const OpSpec* spec : dialect.ops()) {
-    if (spec->dialect() != "quant") {
+    if (!spec->dialect().starts_with("quant")) {
       const Row row(*spec);
       rows[spec->name] = row.was_sampled()
                              ? row.text()
