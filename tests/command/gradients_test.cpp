@@ -162,7 +162,7 @@ TEST_CASE_FIXTURE(Pair, "a path through what is no float is refused, and not tak
   const Types handle{Type(DType::opaque, {})};
   const Value packed = at("pack").create_opaque("my.Pack", Values{left}, handle).result();
   const Value unpacked = at("unpack").create_opaque("my.Unpack", Values{packed}, Types{left.type()}).result();
-  CHECK_THROWS_WITH(slopes({unpacked}, {"x"}), Contains("node 'pack': it gives"));
+  CHECK_THROWS_WITH(slopes({unpacked}, {"x"}), Contains("node 'pack' (my.Pack): it gives"));
   const Value variable = at("variable").create_opaque("my.Variable", {}, handle).result();
   at("store").create_opaque("my.Store", Values{variable, left}, {});
   CHECK_THROWS_WITH(slopes({right}, {"x"}), Contains("node 'store'"));
