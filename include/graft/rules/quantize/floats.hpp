@@ -47,12 +47,14 @@ inline constexpr auto faked = phrase<"faked">(x, low, high, bits, is_narrow)(
     let(steps = power_of_two(bits) - if_else(is_narrow, 2, 1),
         ends = nudged_ends(low, high, steps),
         z = clipped_to(x, ends),
-        if_else(bits < 8 && low < high, quantfork::stats(on_steps(z, ends, steps), attr<"layerStats"> = ends), z)));
+        if_else(bits < 8 && low < high,
+                quantfork::stats(on_steps(z, ends, steps), attr<"layerStats"> = ends), z)));
 
 inline constexpr auto given_ranges = rule_table(
     rule<"fake-quant-as-stats">(
         one_of(tf::FakeQuantWithMinMaxArgs, tfl::fake_quant)(
-            x, attr<"min"> = low, attr<"max"> = high, attr<"num_bits"> = bits, attr<"narrow_range"> = is_narrow)
+            x, attr<"min"> = low, attr<"max"> = high, attr<"num_bits"> = bits,
+            attr<"narrow_range"> = is_narrow)
         >> faked(x, low, high, bits, is_narrow)),
     rule<"fake-quant-vars-as-stats">(
         tf::FakeQuantWithMinMaxVars(x, constant(low), constant(high), attr<"num_bits"> = bits,
@@ -114,15 +116,16 @@ inline constexpr auto slopes = rule_table(
         .exact_if(Assumption::moderate));
 
 inline constexpr auto is_by_channel = phrase<"is_by_channel">(c, x)(
-    is_single(x) && same_shape(x, result) && size_of(x) > 0 && size_of(c) > 1 && size_of(c) == dim_of(c, -1) &&
-    is_finite(c));
+    is_single(x) && same_shape(x, result) && size_of(x) > 0 && size_of(c) > 1 &&
+    size_of(c) == dim_of(c, -1) && is_finite(c));
 
 inline constexpr auto unwindowed = attr<"pad"> = ints(0, 0, 0, 0);
 
 inline constexpr auto scaled_by_channel = phrase<"scaled_by_channel">(x, c, bias)(
     as_result(tosa::depthwise_conv2d(
         if_else(rank_of(x) == 4, x, tosa::reshape(x, ints(1, size_of(x) / size_of(c), 1, size_of(c)))),
-        tosa::reshape(c, ints(1, 1, size_of(c), 1)), flattened(bias), unwindowed, attr<"stride"> = ints(1, 1))));
+        tosa::reshape(c, ints(1, 1, size_of(c), 1)), flattened(bias), unwindowed,
+        attr<"stride"> = ints(1, 1))));
 
 /// A layer has a scale for each channel and a wide bias, where the constant of a product has 8 bits for all.
 inline constexpr auto as_layers = rule_table(

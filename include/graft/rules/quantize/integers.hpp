@@ -148,7 +148,8 @@ inline constexpr auto reshaped_constant = function<"reshaped_constant">(
 
 // clang-format off
 inline constexpr auto range_in = phrase<"range_in">(x, ends, dtype)(
-    tfl::dequantize(tfl::quantize(x, attr<"output_type"> = dtype, attr<"quantization"> = levels_between(ends, dtype))));
+    tfl::dequantize(tfl::quantize(x, attr<"output_type"> = dtype,
+                                  attr<"quantization"> = levels_between(ends, dtype))));
 
 inline constexpr auto int8_ranges = rule_table(
     rule<"stats-as-int8">(quantfork::stats(x, attr<"layerStats"> = ends) >> range_in(x, ends, DType::i8))
@@ -157,12 +158,14 @@ inline constexpr auto int16_ranges = rule_table(
     rule<"stats-as-int16">(quantfork::stats(x, attr<"layerStats"> = ends) >> range_in(x, ends, DType::i16))
         .when(is_single(x)));
 
-inline constexpr auto noted_square = phrase<"noted_square">(x)(quantfork::stats(tosa::mul(quantfork::stats(_).as(x), x)));
+inline constexpr auto noted_square = phrase<"noted_square">(x)(
+    quantfork::stats(tosa::mul(quantfork::stats(_).as(x), x)));
 
 /// A variance spans the square of its rows' range, which is too much for 8 bits. Only a table reads it.
 inline constexpr auto wide_variances = rule_table(
     rule<"variance-as-int16">(
-        quantfork::stats(either(tfl::mean(noted_square(x), constant(_)), tosa::reduce_sum(noted_square(x))).as(y),
+        quantfork::stats(either(tfl::mean(noted_square(x), constant(_)),
+                                tosa::reduce_sum(noted_square(x))).as(y),
                          attr<"layerStats"> = ends)
         >> range_in(y, ends, DType::i16))
         .when(is_under_root(result))
@@ -211,31 +214,34 @@ inline constexpr auto layers = rule_table(
                tfl::conv_2d(padded_image(x, p), taps, bias_levels(bias, taps, x), valid, stride_h, stride_w,
                             dilation_h, dilation_w, in_its_range))),
     rule<"quantize-depthwise-conv">(
-        tfl::quantize(tosa::depthwise_conv2d(real(x), constant(w), constant(bias), padded_by, strided, dilated))
+        tfl::quantize(tosa::depthwise_conv2d(real(x), constant(w), constant(bias),
+                                             padded_by, strided, dilated))
         >> let(rows = reshaped_constant(w, ints(1, dim_of(w, 0), dim_of(w, 1), dim_of(result, 3))),
                taps = filter_levels(rows, 3, bias, x),
                tfl::depthwise_conv_2d(padded_image(x, p), taps, bias_levels(bias, taps, x), valid, stride_h,
-                                      stride_w, dilation_h, dilation_w, attr<"depth_multiplier"> = dim_of(w, 3),
-                                      in_its_range))),
+                                      stride_w, dilation_h, dilation_w,
+                                      attr<"depth_multiplier"> = dim_of(w, 3), in_its_range))),
     rule<"quantize-transpose-conv">(
-        tfl::quantize(tosa::transpose_conv2d(real(x), constant(w), constant(bias), attr<"out_pad"> = p, strided))
+        tfl::quantize(tosa::transpose_conv2d(real(x), constant(w), constant(bias),
+                                             attr<"out_pad"> = p, strided))
         >> let(taps = filter_levels(w, 0, bias, x),
                c = bias_levels(bias, taps, x),
                if_else(crops_evenly(x, p, steps, 0) && crops_evenly(x, p, steps, 1),
                        tfl::transpose_conv(shape_of(result), taps, x, c, attr<"padding"> = "SAME", stride_h,
                                            stride_w, in_its_range),
                        tfl::slice(tfl::transpose_conv(
-                                      ints(dim_of(x, 0), uncropped(p, 0), uncropped(p, 1), dim_of(w, 0)), taps, x, c,
-                                      valid, stride_h, stride_w, in_its_range),
+                                      ints(dim_of(x, 0), uncropped(p, 0), uncropped(p, 1), dim_of(w, 0)),
+                                      taps, x, c, valid, stride_h, stride_w, in_its_range),
                                   ints(0, -item_of(p, 0), -item_of(p, 2), 0), shape_of(result))))));
 
 inline constexpr auto arithmetic = rule_table(
-    rule<"quantize-pair">(tfl::quantize(first_op(x, y)) >> second_op(levels(x), levels(y), in_its_range)).for_pairs(
-        paired<"quantize-add">(tosa::add, tfl::add),
-        paired<"quantize-sub">(tosa::sub, tfl::sub),
-        paired<"quantize-mul">(tosa::mul, tfl::mul),
-        paired<"quantize-matmul">(tosa::matmul, tfl::batch_matmul),
-        paired<"quantize-prelu">(tfl::prelu, tfl::prelu)),
+    rule<"quantize-pair">(tfl::quantize(first_op(x, y)) >> second_op(levels(x), levels(y), in_its_range))
+        .for_pairs(
+            paired<"quantize-add">(tosa::add, tfl::add),
+            paired<"quantize-sub">(tosa::sub, tfl::sub),
+            paired<"quantize-mul">(tosa::mul, tfl::mul),
+            paired<"quantize-matmul">(tosa::matmul, tfl::batch_matmul),
+            paired<"quantize-prelu">(tfl::prelu, tfl::prelu)),
     rule<"quantize-mean">(tfl::quantize(tfl::mean(real(x), axes).as(y)) >> like(y)(x, axes, in_its_range)),
     rule<"quantize-sum">(tfl::quantize(tosa::reduce_sum(real(x), attr<"axis"> = axis))
         >> tfl::sum(x, ints(axis), attr<"keep_dims"> = true, in_its_range)),
@@ -245,7 +251,8 @@ inline constexpr auto square_of = phrase<"square_of">(x)(real(tfl::quantize(tosa
 
 inline constexpr auto sum_of_squares = phrase<"sum_of_squares">(x, axes, share)(
     let(step = step_for_squares(x, size_of(x) / size_of(result)),
-        z = stored(tfl::quantize(x, attr<"output_type"> = DType::i32, attr<"quantization"> = in_steps_of(step))),
+        z = stored(tfl::quantize(x, attr<"output_type"> = DType::i32,
+                                 attr<"quantization"> = in_steps_of(step))),
         total = fold(y.from(tosa::mul(z, z)), axis.in(axes), tosa::reduce_sum(y, attr<"axis"> = axis)),
         from_steps(as_result(total), step * step * share)));
 
@@ -259,7 +266,8 @@ inline constexpr auto variances = rule_table(
 /// The scheme fixes the scales of their results.
 inline constexpr auto fixed_scales = rule_table(
     rule<"quantize-softmax">(tfl::quantize(tfl::softmax(real(x)).as(y))
-        >> leveled_like(like(y)(x, attr<"output_type"> = dtype_of(x), attr<"quantization"> = unit_levels(x, false)),
+        >> leveled_like(like(y)(x, attr<"output_type"> = dtype_of(x),
+                                attr<"quantization"> = unit_levels(x, false)),
                         result)),
     rule<"quantize-logistic">(tfl::quantize(tosa::sigmoid(real(x)))
         >> leveled_like(tfl::logistic(x, attr<"quantization"> = unit_levels(x, false)), result)),
