@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "graft/dialect/quant.hpp"
 #include "graft/dialect/tfl/reduce.hpp"
 #include "graft/dialect/tosa/nn.hpp"
 #include "graft/ir/views.hpp"
