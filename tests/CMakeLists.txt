@@ -63,9 +63,10 @@ add_test(NAME rules_lint COMMAND graft rules --lint)
 find_program(GRAFT_PYTHON python3 HINTS /usr/bin REQUIRED)
 add_test(NAME rules_prove COMMAND ${GRAFT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/docs/evidence.py $<TARGET_FILE:graft>)
 set_tests_properties(rules_check rules_prove PROPERTIES PROCESSORS 2)
+set(seed_flags --skip reprint)  # Half of this large group's time. The others print the same ops.
 foreach(group seed edge reported more rewrite control)
   add_test(NAME conformance_${group} COMMAND ${GRAFT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check.py
-                                             $<TARGET_FILE:graft> ${group}/*)
+                                             $<TARGET_FILE:graft> ${group}/* ${${group}_flags})
   set_tests_properties(conformance_${group} PROPERTIES LABELS optimised PROCESSORS 2)
 endforeach()
 set(kit ${CMAKE_CURRENT_SOURCE_DIR}/conformance)
@@ -111,8 +112,11 @@ if(GRAFT_IREE)
   add_judged_test(iree iree control/* reported/* edge/Mul* seed/*-7 seed/Pad* seed/StridedSlice-10)
 endif()
 # Tests with this label are too slow without optimisation, so the sanitizer build leaves them out.
-set_tests_properties(rules_check rules_lint rules_prove rules_op_table_test verify_check_test verify_steering_test
-                     verify_meanings_test PROPERTIES LABELS optimised)
+set(slow_programs rules_op_table_test verify_check_test verify_steering_test verify_meanings_test)
+set_tests_properties(rules_check rules_lint rules_prove ${slow_programs} PROPERTIES LABELS optimised)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set_target_properties(${slow_programs} PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 # This one stands in for rules_check there, so the release build leaves it out.
 set_tests_properties(rules_check_all_test PROPERTIES LABELS abridged COST 100)
 

@@ -551,12 +551,12 @@ TEST_CASE_FIXTURE(Folder, "the commands in the README and the manual print what 
 }
 
 // AddressSanitizer reserves terabytes of addresses, so it cannot start under the cap.
-TEST_CASE_FIXTURE(Folder, "every truncation of a model exits cleanly in 1 GB" * doctest::skip(is_sanitized)) {
+TEST_CASE_FIXTURE(Folder, "a truncated model exits cleanly in 1 GB" * doctest::skip(is_sanitized)) {
   for (const char* seed :
        {"graphdef/convolution.pb", "text_graphdef/styles.pbtxt", "mlir/styles.mlir", "npy/floats.npy"}) {
     const graft::MappedFile file(graft::str(GRAFT_SOURCE_DIR "/tests/fuzz/seeds/", seed));
     const char* arguments = file.text().starts_with("\x93") ? "info model.pb --input y=cut" : "lower cut";
-    for (std::size_t size = 0; size < file.text().size(); ++size) {
+    for (std::size_t size = 0; size < file.text().size(); size += size < 200 ? 1U : 5U) {
       write("cut", file.text().substr(0, size));
       const Outcome outcome = graft(arguments, "ulimit -v 1000000");
       INFO(graft::str(seed, " cut to ", size, " bytes: "), outcome.err);

@@ -13,9 +13,9 @@ namespace {
 const char* const flags = " model.pb --quantize int8 --calibration in/x=xs.npy --calibration y=ys.npy ";
 
 Tensor waves(const graft::Shape& shape, double size) {
-  std::vector<double> elements;
-  for (std::int64_t k = 0; k < graft::element_count(shape); ++k) {
-    elements.push_back(size * std::sin(size * static_cast<double>(k)));
+  std::vector<double> elements(static_cast<std::size_t>(graft::element_count(shape)));
+  for (std::size_t k = 0; k < elements.size(); ++k) {
+    elements[k] = size * std::sin(size * static_cast<double>(k));
   }
   return Tensor::of(shape, elements);
 }

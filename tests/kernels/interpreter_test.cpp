@@ -4,7 +4,7 @@
 
 #include "graft/pattern/declare.hpp"
 
-#ifdef EIGEN_WORLD_VERSION
+#if defined(EIGEN_WORLD_VERSION) && !defined(__clang_analyzer__)  // clang-tidy reads other tests first.
 #error "the interpreter must not include Eigen"
 #endif
 

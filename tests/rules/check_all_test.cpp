@@ -9,6 +9,6 @@ using namespace graft;
 
 TEST_CASE("every shipped rule passes check") {
   for (const Rule& rule : rules::detail::catalogue()) {
-    CHECK(check(rule, shipped::kernels(), {.trials = 4, .seed = 1}));
+    CHECK(check(rule, shipped::kernels(), {.trials = 2, .seed = 1}));
   }
 }

@@ -96,18 +96,16 @@ class RuleSet {
 
   /// Null if there is none of that name.
   [[nodiscard]] const Rule* find(std::string_view name) const {
-    for (const Rule& rule : rules_) {
-      if (rule.name() == name) {
-        return &rule;
-      }
-    }
-    return nullptr;
+    const detail::Id row = by_name_.find(std::hash<std::string_view>{}(name),
+                                         [&](detail::Id each) { return rules_[each].name() == name; });
+    return row == detail::no_id ? nullptr : &rules_[row];
   }
 
   /// Appends a rule. Throws if its name is taken.
   [[gnu::noinline]] void add(Rule rule) {
     require(find(rule.name()) == nullptr, "two rules are called '", rule.name(),
             "'; to put one in the other's place, use RuleSet::replace");
+    by_name_.add(std::hash<std::string_view>{}(rule.name()), rules_.size());
     rules_.push_back(std::move(rule));
   }
 
@@ -217,13 +215,14 @@ class RuleSet {
     RuleSet chosen;
     for (const Rule& rule : rules_) {
       if (is_wanted(rule)) {
-        chosen.rules_.push_back(rule);
+        chosen.add(rule);
       }
     }
     return chosen;
   }
 
   detail::Table<Rule> rules_;
+  detail::HashIndex by_name_;
 };
 
 namespace detail {

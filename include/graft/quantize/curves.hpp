@@ -76,6 +76,7 @@ class Curves {
   /// Those ends at `count` evenly spaced points. Nothing if TOSA leaves an op undefined at one.
   std::optional<Plots> plot(Value input, Range over, std::int64_t count) {
     std::vector<double> points;
+    points.reserve(static_cast<std::size_t>(count));
     for (std::int64_t k = 0; k < count; ++k) {
       points.push_back(point(over, k, count));
     }

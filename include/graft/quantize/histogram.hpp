@@ -66,7 +66,7 @@ class Histogram {
 
   /// How far the outermost elements lie beyond the last of them, on average.
   template <std::random_access_iterator Bin>
-  double tail_scale(Bin outermost) const {
+  [[nodiscard]] double tail_scale(const Bin& outermost) const {
     double count = 0;
     double distance = 0;
     for (Bin bin = outermost; bin != outermost + bins && count + *bin < tail_count; ++bin) {
@@ -78,7 +78,7 @@ class Histogram {
 
   /// As many new samples would bring about one element beyond all of these, from an exponential tail.
   template <std::random_access_iterator Bin>
-  std::vector<Cut> cuts_from(Bin outermost) const {
+  [[nodiscard]] std::vector<Cut> cuts_from(const Bin& outermost) const {
     std::vector<Cut> cuts;
     const double scale = tail_scale(outermost) / 3;  // Real tails fall ever faster.
     for (std::ptrdiff_t room = bins_per_cut; scale > 0 && room <= bins / 2; room += bins_per_cut) {

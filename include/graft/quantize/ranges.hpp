@@ -222,7 +222,7 @@ class Ranges {
 
   /// How many points after the first are within a small part of a step of it.
   template <std::random_access_iterator Point>
-  [[nodiscard]] std::int64_t flat_length(Point begin, Point stop, Range range) const {
+  [[nodiscard]] std::int64_t flat_length(const Point& begin, const Point& stop, Range range) const {
     const auto clipped = [&](float number) {
       return std::min<double>(std::max<double>(number, range.low), range.high);
     };

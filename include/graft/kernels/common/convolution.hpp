@@ -137,7 +137,7 @@ struct Depthwise {
 
   /// Computes `Width` outputs at a time from `first`, while so many are left. Gives the next.
   template <Scalar T, int Width>
-  std::int64_t run_from(std::int64_t pixel, std::int64_t first) const {
+  [[nodiscard]] std::int64_t run_from(std::int64_t pixel, std::int64_t first) const {
     for (; first + Width <= outputs; first += Width) {
       const std::int64_t channel = multiplier == 1 ? first : first / multiplier;
       Line<T, Width> sums = Line<T, Width>::Zero();
@@ -159,7 +159,7 @@ struct Depthwise {
       if constexpr (std::same_as<T, float>) {
         done = multiplier == 1 ? run_from<T, 8>(pixel, run_from<T, 32>(pixel, 0)) : 0;
       }
-      run_from<std::conditional_t<std::integral<T>, std::uint64_t, T>, 1>(pixel, done);
+      static_cast<void>(run_from<std::conditional_t<std::integral<T>, std::uint64_t, T>, 1>(pixel, done));
     }
   }
 };

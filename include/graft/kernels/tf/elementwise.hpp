@@ -12,7 +12,7 @@
 
 namespace graft::tf::detail {
 
-inline constexpr auto square = [](auto x) { return x * x; };
+inline constexpr auto square = [](const auto& x) { return x * x; };
 
 inline Tensor run_identity(const Call& call) { return call.operand(0); }
 inline Tensors run_identity_n(const Call& call) { return {call.operands().begin(), call.operands().end()}; }
@@ -82,7 +82,7 @@ inline Tensor run_select(const Call& call) {
 }
 
 inline Kernels elementwise_kernels() {
-  const auto inverse = on_arrays([](auto x) { return 1 / x; });
+  const auto inverse = on_arrays([](const auto& x) { return 1 / x; });
   return {
       {Identity, run_identity},
       {StopGradient, run_identity},
@@ -100,7 +100,8 @@ inline Kernels elementwise_kernels() {
 
       {Square, arithmetic(square)},
       {Neg, on_numbers([](auto x) { return -x; })},
-      {Abs, on_numbers(on_arrays([](auto x) { return x.abs(); }), [](auto x) { return x < 0 ? -x : x; })},
+      {Abs,
+       on_numbers(on_arrays([](const auto& x) { return x.abs(); }), [](auto x) { return x < 0 ? -x : x; })},
       {Floor, on_floats([](auto x) { return std::floor(x); })},
       {Round, on_numbers([](auto x) { return std::nearbyint(x); }, [](auto x) { return x; })},
       {Exp, on_floats([](auto x) { return std::exp(x); })},
