@@ -160,9 +160,11 @@ function(add_package_test way)
                        ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${tools})
 endfunction()
 
-# The archive holds what an install gives. `released` builds a host from the headers alone.
-add_package_test(archive -DCMAKE_CXX_STANDARD=23 -DHOST_COMPILED=ON -DBUILD_SHARED_LIBS=ON)
-add_package_test(dsl)
+# The archive holds what an install gives. Its host compiles the whole library again, so only `.ci/run host` builds that.
+# `released` builds a host from the headers alone.
+add_package_test(archive -DHOST_COMPILED=ON)
+set_property(TEST package_archive APPEND PROPERTY ENVIRONMENT GRAFT_HOST_BUILD=no)
+add_package_test(dsl -DCMAKE_CXX_STANDARD=23)
 option(GRAFT_TEST_RELEASED "Also build the programs of earlier releases, each of which compiles the whole library" ON)
 if(GRAFT_TEST_RELEASED)
   add_subdirectory(released)

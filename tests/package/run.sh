@@ -6,6 +6,7 @@
 #   tests/package/run.sh fetched -DHOST_COMPILED=ON
 #   tests/package/run.sh installed -DEigen3_DIR=PREFIX/share/eigen3/cmake
 # GRAFT_HOST names another folder with the host project, such as that of a release.
+# With GRAFT_HOST_BUILD=no it is only configured, which finds a missing target or source.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 source examples/setup.sh
@@ -60,8 +61,10 @@ run_host() {
     echo "error: graft's headers count as system headers, which hides their warnings" >&2
     return 1
   fi
-  cmake --build build --parallel 1
-  build/host
+  if [[ ${GRAFT_HOST_BUILD:-} != no ]]; then
+    cmake --build build --parallel 1
+    build/host
+  fi
 }
 
 run_dsl_host() {
