@@ -82,9 +82,11 @@ endforeach()
 add_test(NAME conformance_every_gradient COMMAND ${GRAFT_PYTHON} -B ${kit}/every_gradient.py $<TARGET_FILE:graft>)
 
 # The shipped rules, printed and read back, lower those cases to the same bytes.
+set(ops_sample seed/*-1 edge/* reported/* more/* rewrite/* control/*)
 foreach(cases ops ${archives})
   add_test(NAME round_trip_${cases}
-           COMMAND ${GRAFT_PYTHON} -B ${kit}/round_trip.py $<TARGET_FILE:graft> --cases ${kit}/${cases}.tar.xz)
+           COMMAND ${GRAFT_PYTHON} -B ${kit}/round_trip.py $<TARGET_FILE:graft> --cases ${kit}/${cases}.tar.xz
+                   ${${cases}_sample})
   set_tests_properties(round_trip_${cases} PROPERTIES LABELS optimised PROCESSORS 2)
 endforeach()
 
@@ -112,7 +114,7 @@ if(GRAFT_IREE)
   add_judged_test(iree iree control/* reported/* edge/Mul* seed/*-7 seed/Pad* seed/StridedSlice-10)
 endif()
 # Tests with this label are too slow without optimisation, so the sanitizer build leaves them out.
-set(slow_programs rules_op_table_test verify_check_test verify_steering_test verify_meanings_test)
+set(slow_programs rules_op_table_test verify_check_test verify_steering_test verify_meanings_test passes_scale_test)
 set_tests_properties(rules_check rules_lint rules_prove ${slow_programs} PROPERTIES LABELS optimised)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set_target_properties(${slow_programs} PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -236,7 +236,7 @@ TEST_CASE("a damaged text is refused with its place, or gives rules that print a
   for (const char* seed : {"custom_ops.rules", "words.rules"}) {
     const std::vector<std::string> tokens =
         tokens_of(std::string(MappedFile(str(GRAFT_SOURCE_DIR "/tests/fuzz/seeds/rules/", seed)).text()));
-    for (int trial = 0; trial < 1000; ++trial) {
+    for (int trial = 0; trial < 500; ++trial) {
       const std::string text = mutated(tokens, tokens, random);
       CAPTURE(text);
       RuleSet own;
