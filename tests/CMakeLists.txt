@@ -63,7 +63,7 @@ add_test(NAME rules_lint COMMAND graft rules --lint)
 find_program(GRAFT_PYTHON python3 HINTS /usr/bin REQUIRED)
 add_test(NAME rules_prove COMMAND ${GRAFT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/docs/evidence.py $<TARGET_FILE:graft>)
 set_tests_properties(rules_check rules_prove PROPERTIES PROCESSORS 2)
-set(seed_flags --skip reprint)  # Half of this large group's time. The others print the same ops.
+set(seed_flags --skip reprint)  # It is half of this large group's time. The other groups keep it.
 foreach(group seed edge reported more rewrite control)
   add_test(NAME conformance_${group} COMMAND ${GRAFT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check.py
                                              $<TARGET_FILE:graft> ${group}/* ${${group}_flags})

@@ -49,7 +49,7 @@ class Calibrator {
       clip(values);
     }
     // The curves and the ranges read the uses, so these are changed last.
-    std::vector<std::pair<Use, Value>> changes;
+    Changes changes;
     std::ranges::for_each(ops, [&](Op op) { clip_constant_terms(op, changes); });
     std::ranges::for_each(values, [&](Value value) { record(value, changes); });
     for (const auto& [use, value] : changes) {

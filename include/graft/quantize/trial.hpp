@@ -36,8 +36,11 @@ inline Tensor round_to_range(const Call& call) {
 
 /// Gives the graph the `unclipped` ranges, if they leave less noise in its results.
 inline void undo_harmful_clipping(Graph& graph, const Restatements& unclipped, const Bench& bench) {
+  if (unclipped.empty()) {
+    return;
+  }
   constexpr std::int64_t enough = 32;
-  const std::int64_t calls = unclipped.empty() ? 0 : std::min(bench.samples.count, enough);
+  const std::int64_t calls = std::min(bench.samples.count, enough);
   Graph other = graph.clone();
   restate(other, unclipped);
   const Kernels rounding = bench.kernels + Kernels{{quantfork::stats, round_to_range}};
