@@ -4,10 +4,6 @@
 
 #include "graft/pattern/declare.hpp"
 
-#if defined(EIGEN_WORLD_VERSION) && !defined(__clang_analyzer__)  // clang-tidy reads other tests first.
-#error "the interpreter must not include Eigen"
-#endif
-
 using namespace graft;
 
 namespace {

@@ -37,6 +37,7 @@ REACH = {
     "dsl.hpp": {"range", "boost/hana"},
     "verify.hpp": {"boost/hana"},
     "rules/": {"boost/hana"},
+    "kernels/interpreter.hpp": set(),
     "io/mlir": {"boost/hana"},
     "io/npy": set(),
     "io/rules": {"boost/hana"},

@@ -1,11 +1,11 @@
 // Runs a graph, one op at a time, with whatever kernels it is given.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -24,23 +24,31 @@ struct PlannedOp {
   Values last_uses;
 };
 
-inline std::vector<PlannedOp> plan_region(Region region) {
+/// Constants stay in the graph, so they are steps only for one who watches.
+inline std::vector<PlannedOp> plan_region(Region region, bool with_constants = true) {
   std::vector<PlannedOp> plan;
   for (const Op op : region.ops()) {
-    plan.push_back({op, {}});
+    if (with_constants || !op.is(builtin::constant)) {
+      plan.push_back({op, {}});
+    }
   }
-  std::unordered_set<Id> needed;
-  for (const Value result : region.results()) {
-    needed.insert(result.id());
-  }
+  HashIndex needed;
+  const auto is_newly_needed = [&](Value value) {
+    const bool is_new = needed.find(value.id(), [&](Id other) { return other == value.id(); }) == no_id;
+    if (is_new) {
+      needed.add(value.id(), value.id());
+    }
+    return is_new;
+  };
+  std::ranges::for_each(region.results(), is_newly_needed);
   for (auto step = plan.rbegin(); step != plan.rend(); ++step) {
     const auto note = [&](Value value) {
-      if (value.constant() == nullptr && value.op().parent() == region && needed.insert(value.id()).second) {
+      if (value.constant() == nullptr && value.op().parent() == region && is_newly_needed(value)) {
         step->last_uses.push_back(value);
       }
     };
-    for (const Value result : step->op.results()) {
-      note(result);
+    for (std::size_t i = 0; i < step->op.result_count(); ++i) {
+      note(step->op.result(i));
     }
     for_each_dependency(step->op, note);
   }
@@ -64,8 +72,8 @@ inline void require_room(Op op, std::int64_t bytes) {
 /// Refuses a plan before it starts, where the types show that it needs too much memory.
 inline void require_room(const std::vector<PlannedOp>& plan, std::int64_t held) {
   for (const PlannedOp& step : plan) {
-    for (const Value result : step.op.results()) {
-      held += bytes_held(result, result.type());
+    for (std::size_t i = 0; i < step.op.result_count(); ++i) {
+      held += bytes_held(step.op.result(i), step.op.result(i).type());
       require_room(step.op, held);
     }
     for (const Value value : step.last_uses) {
@@ -131,7 +139,7 @@ class Interpreter : public Runtime {
     for (const detail::PlannedOp& step : plan(region)) {
       execute(step);
     }
-    Tensors results = look_up(region.results());
+    Tensors results = region.yield() ? operands_of(region.yield()) : Tensors();
     for (Tensor& result : results) {
       result = result.dense();
     }
@@ -184,7 +192,7 @@ class Interpreter : public Runtime {
   const std::vector<detail::PlannedOp>& plan(Region region) {
     const auto [entry, added] = plans_.try_emplace(region.id());
     if (added) {
-      entry->second = detail::plan_region(region);
+      entry->second = detail::plan_region(region, static_cast<bool>(on_result));
       detail::require_room(entry->second, held_);
     }
     return entry->second;
@@ -214,7 +222,7 @@ class Interpreter : public Runtime {
       }
       return;
     }
-    Tensors operands = look_up(op.operands());
+    Tensors operands = operands_of(op);
     // A kernel may reuse an operand that only it holds. Regions still need what they capture.
     const bool frees_first = op.region_count() == 0;
     std::int64_t freed = 0;
@@ -260,11 +268,11 @@ class Interpreter : public Runtime {
     return *value.constant();
   }
 
-  [[nodiscard]] Tensors look_up(const Values& values) const {
+  [[nodiscard]] Tensors operands_of(Op op) const {
     Tensors tensors;
-    tensors.reserve(values.size());
-    for (const Value value : values) {
-      tensors.push_back(look_up(value));
+    tensors.reserve(op.operand_count());
+    for (std::size_t i = 0; i < op.operand_count(); ++i) {
+      tensors.push_back(look_up(op.operand(i)));
     }
     return tensors;
   }

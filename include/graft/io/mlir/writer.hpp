@@ -318,19 +318,21 @@ class Writer {
 
   static constexpr std::size_t hex_block = Blocks::slack / 2;
 
-  /// A fixed count, local arrays and no table let the compiler vectorise this at -O2.
+  /// Each byte is widened to the pair of its nibbles, and those become digits.
   static void write_hex_block(const std::byte* from, char* to) {
-    const auto digit = [](std::uint8_t nibble) {
-      return static_cast<char>(nibble + (nibble < 10 ? '0' : 'A' - 10));
-    };
-    std::array<std::uint8_t, hex_block> bytes{};
-    std::array<char, 2 * hex_block> digits{};
-    std::memcpy(bytes.data(), from, bytes.size());
-    for (std::size_t i = 0; i < hex_block; ++i) {
-      digits[2 * i] = digit(static_cast<std::uint8_t>(bytes[i] >> 4U));
-      digits[(2 * i) + 1] = digit(static_cast<std::uint8_t>(bytes[i] & 15U));
+    constexpr std::size_t run = 16;
+    using Bytes [[gnu::vector_size(run)]] = std::uint8_t;
+    using Pairs [[gnu::vector_size(2 * run)]] = std::uint16_t;
+#pragma GCC unroll 4
+    for (std::size_t at = 0; at < hex_block; at += run) {
+      Bytes bytes;
+      std::memcpy(&bytes, from + at, run);
+      const Pairs wide = __builtin_convertvector(bytes, Pairs);
+      const Pairs nibbles = ((wide >> 4) | (wide << 8)) & 0x0F0F;
+      const Pairs letters = ((nibbles + 0x0606) >> 4) & 0x0101;
+      const Pairs digits = nibbles + 0x3030 + (letters * ('A' - '0' - 10));
+      std::memcpy(to + (2 * at), &digits, sizeof digits);
     }
-    std::memcpy(to, digits.data(), digits.size());
   }
 
   void hex(std::span<const std::byte> bytes) {

@@ -58,7 +58,7 @@ struct Multiplier {
   /// A factor below 2^-32 becomes zero.
   static Multiplier nearest(double real) {
     int exponent = 0;
-    Wide fraction = std::llround(std::ldexp(std::frexp(real, &exponent), 31));
+    Wide fraction = std::llround(std::frexp(real, &exponent) * 0x1p31);
     if (fraction == two_to(31)) {
       fraction /= 2;
       ++exponent;

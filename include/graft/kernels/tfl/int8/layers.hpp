@@ -41,7 +41,10 @@ struct Factors {
     const bool in_floats = is_asymmetric(call);
     const float from = scale_of(input);
     const float to = scale_of(call.result_type());
-    for (const double wide : call.operand(1).type().quantization().scales()) {
+    const std::vector<double>& scales = call.operand(1).type().quantization().scales();
+    fractions.reserve(scales.size());
+    exponents.reserve(scales.size());
+    for (const double wide : scales) {
       const auto scale = static_cast<float>(wide);
       const auto nearest = Multiplier::nearest((in_floats ? from * scale : double{from} * scale) / to);
       fractions.push_back(nearest.fraction);
