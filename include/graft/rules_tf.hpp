@@ -56,18 +56,6 @@ GRAFT_ENTRY RuleSet tf_lowering();
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_RULES)
 
-namespace detail {
-
-inline RuleSet join(std::initializer_list<RuleSet> sets) {
-  RuleSet joined;
-  for (const RuleSet& set : sets) {
-    joined = std::move(joined) + set;
-  }
-  return joined;
-}
-
-}  // namespace detail
-
 GRAFT_ENTRY RuleSet tf_lowering() {
   using namespace detail;  // NOLINT(google-build-using-namespace)
   const RuleSet on_elements =
@@ -83,7 +71,7 @@ GRAFT_ENTRY RuleSet tf_lowering() {
                                   products, einsums, normalisations});
 
   // A shape that these need may only become known during the lowering.
-  const RuleSet on_moving_slices = RuleSet(run_time_slices).lasting(phase::lower - phase::simplify);
+  const RuleSet on_moving_slices = join({run_time_slices}).lasting(phase::lower - phase::simplify);
   const RuleSet on_signals = join({complex_parts, complex_arithmetic, native_transforms, other_transforms})
                                  .lasting(phase::lower - phase::simplify);
   const RuleSet simpler =
@@ -96,12 +84,12 @@ GRAFT_ENTRY RuleSet tf_lowering() {
   const RuleSet legalize = join({narrow_integers, missing_casts, wide_integers, level_limits, high_ranks});
 
   const RuleSet all =
-      RuleSet(empty_tensors)
+      join({empty_tensors})
           .named("empty")
           .delayed(phase::simplify)
           .lasting(phase::legalize - phase::simplify) +
       simpler.named("simplify").delayed(phase::simplify) + lower.named("lower").delayed(phase::lower) +
-      RuleSet(tidy).named("tidy").delayed(phase::optimize).lasting(phase::legalize - phase::optimize) +
+      join({tidy}).named("tidy").delayed(phase::optimize).lasting(phase::legalize - phase::optimize) +
       optimize.named("optimize").delayed(phase::optimize) +
       legalize.named("legalize").delayed(phase::legalize);
   return all.written_as(graft::detail::Provenance::shipped) + mlir_22_workarounds() +

@@ -284,3 +284,11 @@ TEST_CASE("a shared object dies with its last owner") {
   second = {};
   CHECK(watch.expired());
 }
+
+TEST_CASE("a location comes apart into its four fields") {
+  Graph graph;
+  Builder builder(graph);
+  builder.locate({"node", "kind", 3, 4});
+  const auto [node, op, line, column] = builder.constant(Tensor::of<float>({}, {1})).op().location();
+  CHECK(str(node, ' ', op, ' ', line, ':', column) == "node kind 3:4");
+}

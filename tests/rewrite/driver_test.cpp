@@ -5,6 +5,7 @@
 #include <random>
 #include <stdexcept>
 
+#include "graft/ir/dump.hpp"
 #include "support/toy.hpp"
 
 using namespace graft;
@@ -278,18 +279,18 @@ Graph random_graph(unsigned seed) {
   for (const DType dtype : {DType::f32, DType::i32, DType::f32, DType::i32}) {
     all.push_back(at.argument(Type(dtype, {2}), str("in", all.size())));
   }
-  const auto recent = [&](std::size_t parity) {
-    const Value value = all[all.size() - 2 + parity - (2 * (random() % 2))];
+  const auto recent = [&] {
+    const Value value = all[all.size() - 2 - (2 * (random() % 2))];
     return random() % 16 == 0 ? at.constant(Tensor::splat(value.type(), 2)) : value;
   };
   while (all.size() < 600) {
-    const Value left = recent(all.size() % 2);
-    const Value right = recent(all.size() % 2);
+    const Value left = recent();
+    const Value right = recent();
     switch (random() % 6) {
       case 0: all.push_back(sub(at, left, right)); break;
       case 1: all.push_back(mul(at, left, neg(at, right))); break;
       case 2: all.push_back(scale(at, left, attr<"by"> = random() % 2)); break;
-      case 3: all.push_back(toy::shift(at, left, recent(random() % 2))); break;
+      case 3: all.push_back(toy::shift(at, left, recent())); break;
       case 4: all.push_back(block_of(at, left)); break;
       default: all.push_back(add(at, left, right));
     }
@@ -316,31 +317,168 @@ std::size_t fingerprint(const Graph& graph) {
   return sum;
 }
 
+template <class Term>
+RuleSet varied_rules(Term input) {
+  constexpr auto has_one_use =
+      function<"has_one_use">([](Value value) { return value.has_one_use() ? 1.0 : 2.0; });
+  return rule_set(
+      rule<"in-place">(neg(x) >> toy::abs(input)), rule<"swapped">(sub(x, y) >> sum(y, input)),
+      rule<"nested">(mul(x, neg(y).as(d)) >> neg(sum(y, input, y))).when(one_use(d) && is_float(x)),
+      rule<"on-attribute">(scale(x, attr<"by"> = 1.0) >> input),
+      rule<"computed">(scale(x, attr<"by"> = c) >>
+                       toy::roll(sum(input, c + 3), attr<"axis"> = rank_of(x) - 1))
+          .when(c < 1),
+      rule<"by-type">(toy::shift(x, y) >> telling(input, y)),
+      rule<"past-types">(add(x, y) >> sum(input, y, has_one_use(result))));
+}
+
 }  // namespace
 
-TEST_CASE("a rule that keeps firing builds from its record what it would have built anyway") {
-  const RuleSet rules = rule_set(
-      rule<"in-place">(neg(x) >> toy::abs(x)), rule<"swapped">(sub(x, y) >> sum(y, x)),
-      rule<"nested">(mul(x, neg(y).as(d)) >> neg(sum(y, x, y))).when(one_use(d) && is_float(x)),
-      rule<"on-attribute">(scale(x, attr<"by"> = 1.0) >> x),
-      rule<"with-attribute">(scale(x, attr<"by"> = c) >> toy::roll(x, attr<"axis"> = 0)).when(c < 1),
-      rule<"by-type">(toy::shift(x, y) >> telling(x, y)), rule<"with-constant">(add(x, y) >> sum(x, y, 1.0)));
-  for (unsigned seed = 0; seed < 10; ++seed) {
+TEST_CASE("a rule that keeps firing builds from its program what it would have built anyway") {
+  // An `Op` may tell anything, so a right side that takes one is evaluated each time.
+  constexpr auto opaquely = function<"opaquely">([](Op op) { return op.result(); });
+  for (unsigned seed = 0; seed < 6; ++seed) {
     for (const auto driver : {rewrite, rewrite_once}) {
-      Graph watched = random_graph(seed);
-      Graph repeated = watched.clone();
+      Graph evaluated = random_graph(seed);
+      Graph programmed = evaluated.clone();
       inferences = 0;
-      // An observer sees every rewrite built in full.
-      const RuleCounts counts = driver(watched, rules, {.observer = [](const Firing& /*firing*/) {}});
+      const RuleCounts counts = driver(evaluated, varied_rules(opaquely(x)), {});
       const int in_full = std::exchange(inferences, 0);
-      CHECK(driver(repeated, rules, {}) == counts);
-      CHECK(inferences < in_full);
-      CHECK(fingerprint(repeated) == fingerprint(watched));
+      CHECK(driver(programmed, varied_rules(x), {}) == counts);
+      CHECK(inferences < in_full / 2);
+      CHECK(fingerprint(programmed) == fingerprint(evaluated));
     }
   }
 }
 
-TEST_CASE_FIXTURE(Bench, "a rule wakes when its op or its type first appears") {
+TEST_CASE("an observer changes neither the ops, nor their order, nor that of their uses") {
+  const auto listing = [](const Graph& graph) {
+    std::map<std::size_t, std::size_t> places;
+    walk(graph, [&](Op op) { places.emplace(op.id(), places.size()); });
+    std::string text = detail::dump(graph.main());
+    walk(graph, [&](Op op) {
+      for (Use use = op.result().first_use(); use; use = use.next()) {
+        text += str(' ', places[use.user().id()]);
+      }
+    });
+    return text;
+  };
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    for (const auto driver : {rewrite, rewrite_once}) {
+      Graph watched = random_graph(seed);
+      Graph alone = watched.clone();
+      const auto observer = [](const Firing& firing) {
+        REQUIRE(firing.replacements.size() == 1);
+        REQUIRE(firing.replacements[0] != firing.replaced[0]);
+      };
+      CHECK(driver(watched, varied_rules(x), {.observer = observer}) == driver(alone, varied_rules(x), {}));
+      CHECK(alone.op_id_bound() < watched.op_id_bound());  // Some ops only changed their kind.
+      CHECK(listing(alone) == listing(watched));
+    }
+  }
+}
+
+TEST_CASE("a rule that failed at one op still fires at the next that differs only further away") {
+  const RuleSet rules =
+      rule_set(rule<"same">(sub(x, x) >> toy::print(x)), rule<"two">(toy::shift(x, 2) >> toy::print(x)),
+               rule<"inner-kind">(mul(x, neg(sub(y, z))) >> toy::print(x)),
+               rule<"inner-attribute">(add(x, scale(y, attr<"by"> = c)) >> toy::print(x)).when(c > 0),
+               rule<"uses">(scale(x) >> toy::print(x)).when(is_float(x) && one_use(x)),
+               rule<"type">(sub(x, y) >> toy::print(x)).when(is_integer(x) && is_constant(y)),
+               rule<"later">(scale(x, attr<"by"> = 0.0) >> toy::print(x)).when(is_integer(x)).phase(1));
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    Graph graph = random_graph(seed);
+    CHECK(rewrite(graph, rules).contains("later"));
+    walk(graph, [&](Op op) {
+      for (const Rule& rule : rules) {
+        const bool is_last = rule.options().phase == 1 || rule.name() != "uses";  // Phase 1 frees values.
+        REQUIRE_FALSE(
+            (is_last && rule.may_match(op.spec()) && detail::Matcher().match(rule, op, [] { return true; })));
+      }
+    });
+  }
+}
+
+TEST_CASE_FIXTURE(Bench, "what lies behind a list is no part of an outline") {
+  const auto fires = [&](const RuleSet& rules, Value first, Value hit, Value last) {
+    at.set_results({first, hit, last});
+    return rewrite(graph, rules).size() == 1;
+  };
+  SUBCASE("the number of results") {
+    const auto miss = [&] {
+      const Op two = toy::copies(at, a, attr<"count"> = 2);
+      return sum(at, two.results(), two.result());
+    };
+    const Value first = miss();
+    const Value hit = sum(at, toy::copies(at, a, attr<"count"> = 3).results());
+    CHECK(fires(rule_set(rule<"all">(sum(results_of(toy::copies(x))) >> x)), first, hit, miss()));
+  }
+  SUBCASE("the items' attributes") {
+    const auto rolls = [&](int axis) {
+      const Value rolled = toy::roll(at, a, attr<"axis"> = axis);
+      return sum(at, rolled, rolled);
+    };
+    constexpr auto ks = var<"ks">;
+    const Value first = rolls(0);
+    const Value hit = rolls(-1);
+    CHECK(fires(
+        rule_set(
+            rule<"last">(sum(each(c.in(ks), toy::roll(x, attr<"axis"> = c))) >> x).when(sum_of(ks) == -2)),
+        first, hit, rolls(0)));
+  }
+}
+
+TEST_CASE_FIXTURE(Bench, "a function that counts uses sees those that its right side has made") {
+  const Value twice = toy::abs(at, b);
+  at.set_results({sub(at, a, a), sub(at, b, twice), twice});
+  rewrite_once(graph, rule_set(rule<"count">(sub(x, y) >> scale(neg(x), attr<"by"> = use_count(y)))));
+  CHECK(graph.main().results()[0].op().attr<double>("by") == 3);
+  CHECK(graph.main().results()[1].op().attr<double>("by") == 2);
+}
+
+TEST_CASE_FIXTURE(Bench, "an observer does not change which further root a later run finds") {
+  const Value negated = neg(at, a);
+  at.set_results({negated, toy::abs(at, a), neg(at, b), scale(at, a)});
+  Graph watched = graph.clone();
+  rewrite(graph, rule_set(rule<"first">(neg(x) >> toy::abs(x))));
+  rewrite(watched, rule_set(rule<"first">(neg(x) >> toy::abs(x))),
+          {.observer = [](const Firing& /*firing*/) {}});
+  for (Graph* each : {&graph, &watched}) {
+    rewrite(*each, rule_set(rule<"both">(roots(scale(x), toy::abs(x)) >> results(sum(x), sub(x, x)))));
+    CHECK(each->main().results()[0].op().is(sub));
+  }
+}
+
+TEST_CASE_FIXTURE(Bench, "a graph that has shed its erased ops is whole") {
+  constexpr std::size_t count = 140'000;  // Their operands fill two huge pages.
+  Value last = a;
+  for (std::size_t i = 0; i < count; ++i) {
+    last = sub(at, last, b);
+  }
+  at.set_results({last});
+  rewrite_once(graph, rule_set(rule<"swap">(sub(x, y) >> add(y, x))));
+  CHECK((last.op().is_erased() && last.op().is(sub)));
+  std::size_t length = 0;
+  for (last = graph.main().results()[0]; last.op().is(add) && last.op().operand(0) == b; ++length) {
+    last = last.op().operand(1);
+  }
+  CHECK((last == a && length == count));
+}
+
+TEST_CASE_FIXTURE(Bench, "a guard on types is asked once for all ops of one outline") {
+  static int asked = 0;
+  constexpr auto is_wide =
+      function<"is_wide">([](const Type& type) { return ++asked < 0 || type.size() > 99; });
+  Value last = a;
+  for (int i = 0; i < 100; ++i) {
+    last = neg(at, last);
+  }
+  at.set_results({last});
+  CHECK(rewrite(graph, rule_set(rule<"wide">(neg(x) >> x).when(is_wide(x)))).empty());
+  CHECK(asked == 2);  // After an argument, and after another neg.
+}
+
+TEST_CASE_FIXTURE(Bench, "a rule fires on an op or a type that another has made") {
   constexpr auto is_half = function<"is_half">([](const Type& type) { return type.dtype() == DType::f16; });
   const RuleSet rules =
       rule_set(abs_of_neg, rule<"sum">(sum(x) >> neg(x)),
@@ -363,7 +501,7 @@ TEST_CASE_FIXTURE(Bench, "a rule fires once folding has made its constant") {
   CHECK(after(rules, {scale(at, sub(at, a, neg(at, 2.0)))}, {.kernels = &kernels}) == "add(a, -2)");
 }
 
-TEST_CASE_FIXTURE(Bench, "a rule with two roots does not sleep through the making of its second") {
+TEST_CASE_FIXTURE(Bench, "a rule with two roots fires once its second is made") {
   const RuleSet rules =
       rule_set(rule<"sum">(sum(x) >> toy::abs(x)),
                rule<"both">(roots(neg(x), toy::abs(x)) >> toy::copies(x, attr<"count"> = 2)));

@@ -39,7 +39,7 @@ class Builder {
   void locate(Location location) {
     location.node = storage_->strings.save(location.node);
     origin_.location = detail::Storage::next_id(storage_->locations);
-    storage_->locations.push_back(location);
+    storage_->locations.push_back({location});
   }
 
   /// Gives the ops that follow the location of `source`, and the rule that made it. If `source` lies in this
@@ -56,7 +56,7 @@ class Builder {
     if (!name.empty()) {
       named.locate({.node = name, .op = "input"});
     }
-    const Value value = named.add(storage_->intern(builtin::argument), {}, {&type, 1}, {}).result();
+    const Value value = named.add(detail::Storage::argument_kind, {}, {&type, 1}, {}).result();
     record().arguments.push_back(value.id());
     return value;
   }
@@ -66,7 +66,7 @@ class Builder {
     const Type type = elements.type();
     Attributes attributes;
     attributes.push_back({"value", std::move(elements)});
-    return insert(storage_->intern(builtin::constant), {}, {&type, 1}, attributes, {}).result();
+    return insert(detail::Storage::constant_kind, {}, {&type, 1}, attributes, {}).result();
   }
 
   /// A constant vector of one zero, which all of the region shares, as for a zero point that is left out.
@@ -81,7 +81,7 @@ class Builder {
   [[gnu::noinline]] void set_results(const Values& results, std::vector<std::string> names = {}) {
     require_operands(results);
     storage_->erase(record().yield);
-    record().yield = add(storage_->intern(builtin::yield), results, {}, {}).id();
+    record().yield = add(detail::Storage::yield_kind, results, {}, {}).id();
     record().result_names = std::vector<std::string>(results.size());
     for (std::size_t i = 0; i < results.size() && i < names.size(); ++i) {
       record().result_names[i] = std::move(names[i]);
@@ -258,5 +258,19 @@ class Builder {
   detail::Storage* storage_;
   detail::Origin origin_;
 };
+
+namespace detail {
+
+inline const LocationRecord& location_record(Op op) {
+  return op.storage()->locations[op.storage()->ops[op.id()].location];
+}
+
+/// `Builder::locate`, with what a `Location` does not hold.
+inline void locate(Builder& builder, const LocationRecord& record) {
+  builder.locate(record);
+  builder.region().storage()->locations.back().has_custom_gradient = record.has_custom_gradient;
+}
+
+}  // namespace detail
 
 }  // namespace graft

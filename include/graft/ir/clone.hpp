@@ -82,10 +82,10 @@ class Cloner {
       builder.derive_from(op);
       return;
     }
-    Location place = op.location();
+    detail::LocationRecord place = detail::location_record(op);
     place.op = graph.strings.save(place.op.empty() ? op.name() : place.op);
     place.line = graph.file == op.storage()->file ? place.line : 0;
-    builder.locate(place);
+    detail::locate(builder, place);
   }
 
   Values clone(Builder& builder, Op op) {

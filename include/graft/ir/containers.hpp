@@ -34,6 +34,8 @@ constexpr std::uint64_t hash_name(std::string_view name) {
   return hash;
 }
 
+inline constexpr std::size_t huge_page = std::size_t{1} << 21U;
+
 [[gnu::noinline]] inline void* reallocate(void* memory, std::size_t count, std::size_t width) {
   void* moved = count <= PTRDIFF_MAX / width ? std::realloc(memory, count * width) : nullptr;
   if (moved == nullptr) {
@@ -41,12 +43,21 @@ constexpr std::uint64_t hash_name(std::string_view name) {
   }
 #ifdef MADV_HUGEPAGE
   // A large graph otherwise spends a quarter of its time on page faults and missed translations.
-  if (constexpr std::size_t page = 4096; count * width >= 1024 * page) {
+  if (constexpr std::size_t page = 4096; count * width >= 2 * huge_page) {
     const std::size_t before = reinterpret_cast<std::uintptr_t>(moved) % page;
     ::madvise(static_cast<char*>(moved) - before, before + (count * width), MADV_HUGEPAGE);
   }
 #endif
   return moved;
+}
+
+/// Returns the whole huge pages among these bytes to the system. They then read as zero.
+[[gnu::noinline]] inline void release_pages([[maybe_unused]] void* memory,
+                                            [[maybe_unused]] std::size_t size) {
+#ifdef MADV_HUGEPAGE
+  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(memory) % huge_page;
+  ::madvise(static_cast<char*>(memory) + skipped, (size - skipped) / huge_page * huge_page, MADV_DONTNEED);
+#endif
 }
 
 /// A growing array. Its members mean what `std::vector`'s do.
@@ -82,7 +93,8 @@ class Table {
 
   /// Any index will do, as nothing is read. Inlined at once, or g++ drops the call as having no effect.
   [[gnu::always_inline]] void prefetch(std::size_t index) const {
-    __builtin_prefetch(items_ + (index < size_ ? index : 0));
+    const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(items_) + (index * sizeof(T));
+    __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
   }
 
   /// The position of the first equal item, or `size()`.
@@ -111,13 +123,23 @@ class Table {
 
   void pop_back() { items_[--size_].~T(); }
 
-  void clear() {
+  /// Keeps the first `size` items.
+  void shrink_to(std::size_t size) {
     if constexpr (!std::is_trivially_destructible_v<T>) {
-      while (size_ != 0) {
+      while (size_ != size) {
         pop_back();
       }
     }
-    size_ = 0;
+    size_ = size;
+  }
+
+  void clear() { shrink_to(0); }
+
+  /// For plain items that are not needed again. A long run of them gives up its memory.
+  void discard(std::size_t first, std::size_t end) {
+    if ((end - first) * sizeof(T) >= 2 * huge_page) [[unlikely]] {
+      release_pages(items_ + first, (end - first) * sizeof(T));
+    }
   }
 
   /// Appends zeroed or default items until there are at least `size`.
@@ -130,17 +152,19 @@ class Table {
     }
   }
 
-  /// Drops the items that equal `item`.
-  void remove(T item) {
+  template <std::predicate<T> Unwanted>
+  void remove_if(const Unwanted& is_unwanted) {
     std::size_t kept = 0;
-    for (std::size_t i = 0; i < size_; ++i) {
-      if (items_[i] != item) {
-        items_[kept++] = items_[i];
+    for (const T& item : *this) {
+      if (!is_unwanted(item)) {
+        items_[kept++] = item;
       }
     }
-    while (size_ > kept) {
-      pop_back();
-    }
+    shrink_to(kept);
+  }
+
+  void remove(T item) {
+    remove_if([&item](const T& other) { return other == item; });
   }
 
  private:

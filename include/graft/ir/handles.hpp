@@ -27,15 +27,25 @@ class Handle {
   Handle(Storage* storage, Id id) : storage_(storage), id_(id) {}
 
   /// Dense, never reused, and the same in a clone of the graph, so it can index a side table.
-  [[nodiscard]] Id id() const { return id_; }
+  [[nodiscard]] Id id() const { return static_cast<Id>(id_); }
   [[nodiscard]] Storage* storage() const { return storage_; }
   explicit operator bool() const { return id_ != no_id; }
   friend bool operator==(const Handle&, const Handle&) = default;
 
  protected:
   Storage* storage_ = nullptr;
-  Id id_ = no_id;
+
+ private:
+  // A handle is passed as two words, and to load a word that was just stored in halves stalls the processor.
+  std::uint64_t id_ = no_id;
 };
+
+inline const Shape& static_shape(const Type& type) {
+  if (!type.is_static()) {
+    decline("the shape of ", type, " is not static");
+  }
+  return type.shape();
+}
 
 template <std::constructible_from<Storage*, Id> H>
 [[gnu::noinline]] std::vector<H> handles(Storage* storage, const Table<Id>& ids) {
@@ -59,19 +69,14 @@ class Value : public detail::Handle<Value> {
   [[nodiscard]] std::int64_t rank() const { return type().rank(); }
 
   /// Declines unless every size is known, so that no rule computes with a dynamic one by mistake.
-  [[nodiscard]] const Shape& shape() const {
-    if (!type().is_static()) {
-      decline("the shape of ", type(), " is not static");
-    }
-    return type().shape();
-  }
+  [[nodiscard]] const Shape& shape() const { return detail::static_shape(type()); }
   [[nodiscard]] std::int64_t dim(std::int64_t axis) const { return shape()[normalize_axis(axis, rank())]; }
   [[nodiscard]] std::int64_t size() const { return element_count(shape()); }
 
   /// The op that defines it: a `builtin::argument` for an argument.
   [[nodiscard]] Op op() const;
   /// Which result of its op it is.
-  [[nodiscard]] std::size_t index() const { return id_ - storage_->ops[record().op].first_result; }
+  [[nodiscard]] std::size_t index() const { return id() - storage_->ops[record().op].first_result; }
   /// Its elements if it is a constant, else null.
   [[nodiscard]] const Tensor* constant() const;
 
@@ -89,7 +94,7 @@ class Value : public detail::Handle<Value> {
   void set_type(const Type& type) const { record().type = storage_->intern(type); }
 
  private:
-  [[nodiscard]] detail::ValueRecord& record() const { return storage_->values[id_]; }
+  [[nodiscard]] detail::ValueRecord& record() const { return storage_->values[id()]; }
 };
 
 /// Operands, results or arguments, in order.
@@ -115,15 +120,15 @@ class Use : public detail::Handle<Use> {
   /// A `builtin::yield` if the value is a result of its region.
   [[nodiscard]] Op user() const;
   /// The operand itself.
-  [[nodiscard]] Value value() const { return {storage_, storage_->uses[id_].value}; }
+  [[nodiscard]] Value value() const { return {storage_, storage_->uses[id()].value}; }
   /// The next use of the same value; false after the last.
-  [[nodiscard]] Use next() const { return {storage_, storage_->uses[id_].next}; }
+  [[nodiscard]] Use next() const { return {storage_, storage_->uses[id()].next}; }
 
   /// Makes the user take another value here.
   void set(Value value) const {
     detail::require_operand(value, storage_);
-    storage_->unlink(id_);
-    storage_->link(id_, value.id());
+    storage_->unlink(id());
+    storage_->link(id(), value.id());
     storage_->regions[storage_->ops[storage_->values[value.id()].op].region].ordered = false;
   }
 };
@@ -142,7 +147,7 @@ class Op : public detail::Handle<Op> {
 
   /// Its operands. No index is checked.
   [[nodiscard]] std::size_t operand_count() const {
-    return storage_->operand_end(id_) - record().first_operand;
+    return storage_->operand_end(id()) - record().first_operand;
   }
   [[nodiscard]] Use use(std::size_t index) const {
     return {storage_, record().first_operand + static_cast<detail::Id>(index)};
@@ -151,7 +156,9 @@ class Op : public detail::Handle<Op> {
   [[nodiscard]] Values operands() const { return collect(operand_count(), &Op::operand); }
 
   /// Its results. No index is checked.
-  [[nodiscard]] std::size_t result_count() const { return storage_->result_end(id_) - record().first_result; }
+  [[nodiscard]] std::size_t result_count() const {
+    return storage_->result_end(id()) - record().first_result;
+  }
   [[nodiscard]] Value result(std::size_t index = 0) const {
     return {storage_, record().first_result + static_cast<detail::Id>(index)};
   }
@@ -190,7 +197,7 @@ class Op : public detail::Handle<Op> {
 
   /// Whether nothing would change if it were erased.
   [[nodiscard]] bool is_dead() const {
-    for (detail::Id value = record().first_result, end = storage_->result_end(id_); value != end; ++value) {
+    for (detail::Id value = record().first_result, end = storage_->result_end(id()); value != end; ++value) {
       if (Value(storage_, value).is_used()) {
         return false;
       }
@@ -202,10 +209,10 @@ class Op : public detail::Handle<Op> {
   [[nodiscard]] bool is_pure() const;
 
   /// Removes it from the graph and releases its attributes. Its results must be unused.
-  void erase() const { storage_->erase(id_); }
+  void erase() const { storage_->erase(id()); }
 
  private:
-  [[nodiscard]] const detail::OpRecord& record() const { return storage_->ops[id_]; }
+  [[nodiscard]] const detail::OpRecord& record() const { return storage_->ops[id()]; }
   [[nodiscard]] const detail::ExtraRecord& extra() const { return storage_->extras[record().extra]; }
 
   [[nodiscard, gnu::noinline]] Values collect(std::size_t count, Value (Op::*get)(std::size_t) const) const {
@@ -229,7 +236,7 @@ class Region : public detail::Handle<Region> {
   [[nodiscard]] const std::string& name() const { return record().name; }
   /// Whether a function other than the entry is wanted even if nothing calls it.
   [[nodiscard]] bool is_public() const { return record().is_public; }
-  void set_public(bool value) const { storage_->regions[id_].is_public = value; }
+  void set_public(bool value) const { storage_->regions[id()].is_public = value; }
   /// The op that holds it; false for a function.
   [[nodiscard]] Op owner() const {
     return {storage_, record().holders.empty() ? detail::no_id : record().holders.back()};
@@ -253,23 +260,25 @@ class Region : public detail::Handle<Region> {
   [[nodiscard]] Values captures() const;
 
  private:
-  [[nodiscard]] const detail::RegionRecord& record() const { return storage_->regions[id_]; }
+  [[nodiscard]] const detail::RegionRecord& record() const { return storage_->regions[id()]; }
 };
 
 inline Op Value::op() const { return {storage_, record().op}; }
 inline Use Value::first_use() const { return {storage_, record().first_use}; }
-inline Op Use::user() const { return {storage_, storage_->uses[id_].op}; }
+inline Op Use::user() const { return {storage_, storage_->uses[id()].op}; }
 inline Region Op::region(std::size_t index) const { return {storage_, extra().regions[index]}; }
 inline Region Op::parent() const { return {storage_, record().region}; }
 
 [[gnu::noinline]] inline const Tensor* Value::constant() const {
-  return op().is(builtin::constant) ? op().attributes().front().value.get_if<Tensor>() : nullptr;
+  return storage_->ops[record().op].kind == detail::Storage::constant_kind
+             ? op().attributes().front().value.get_if<Tensor>()
+             : nullptr;
 }
 
 inline void Value::replace_uses(Value other) const {
   if (other != *this && is_used()) {
     detail::require_operand(other, storage_);
-    storage_->move_uses(id_, other.id(), [](detail::Id /*user*/) {});
+    storage_->move_uses(id(), other.id(), [](detail::Id /*user*/) {});
   }
 }
 
@@ -374,7 +383,8 @@ class OpSorter {
       stack_.push_back({id, true});
       const std::size_t first = stack_.size();
       for_each_dependency(Op(storage_, id), [&](Value value) {
-        if (const Op producer = value.op(); producer.parent() == region_ && !producer.is(builtin::argument)) {
+        if (const Op producer = value.op();
+            producer.parent() == region_ && !is_seen(producer.id()) && !producer.is(builtin::argument)) {
           stack_.push_back({producer.id(), false});
         }
       });
@@ -390,6 +400,9 @@ class OpSorter {
       }
     }
   }
+
+  /// It may overlook one. An argument lies outside the table.
+  [[nodiscard]] bool is_seen(Id id) const { return id - first_ < seen_.size() && seen_[id - first_]; }
 
   /// Returns whether the op is new.
   bool mark(Id id) {

@@ -1,7 +1,9 @@
 // The interface between whoever evaluates an op and the kernel that computes it. It needs no Eigen.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <exception>
 #include <initializer_list>
 #include <span>
 #include <utility>
@@ -57,6 +59,13 @@ class Runtime {
 };
 
 class Kernels;
+
+namespace detail {
+/// Ends work that is no longer wanted. It is no `Error`, so that nothing takes it for a rule's refusal.
+struct Stopped : std::exception {};
+/// The same kernels, but once `flag` is set each throws `Stopped` before it starts.
+inline Kernels stoppable(Kernels kernels, const std::atomic<bool>& flag);
+}  // namespace detail
 
 /// One evaluation of one op. Operands are dense, and inference has accepted them.
 class Call {
@@ -150,6 +159,9 @@ class Kernels {
   /// Computes an op's results from its operands'. Inference runs again on the actual operands, so
   /// kernels never see shapes that do not fit. Errors carry the op's place.
   Tensors evaluate(Op op, Tensors operands, Runtime& runtime) const {
+    if (stop_ != nullptr && *stop_) {
+      throw detail::Stopped();
+    }
     try {
       const Kernel* kernel = find(op.spec());
       if (kernel == nullptr) {
@@ -177,6 +189,8 @@ class Kernels {
   }
 
  private:
+  friend Kernels detail::stoppable(Kernels kernels, const std::atomic<bool>& flag);
+
   [[nodiscard]] detail::Id row_of(const OpSpec& op) const {
     return index_.find(op.id, [&](detail::Id row) { return table_[row].op->id == op.id; });
   }
@@ -194,6 +208,14 @@ class Kernels {
   detail::Table<Kernel> table_;
   detail::HashIndex index_;
   detail::Table<detail::Shared> kept_;
+  const std::atomic<bool>* stop_ = nullptr;
 };
+
+namespace detail {
+inline Kernels stoppable(Kernels kernels, const std::atomic<bool>& flag) {
+  kernels.stop_ = &flag;
+  return kernels;
+}
+}  // namespace detail
 
 }  // namespace graft

@@ -58,6 +58,9 @@ struct Literal {
 
   constexpr Literal() = default;
 
+  /// Of an integer or a real number.
+  [[nodiscard]] constexpr double number() const { return real + static_cast<double>(integer); }
+
   /// The empty value of a sort.
   static constexpr Literal of(Sort sort) {
     Literal literal;
@@ -224,7 +227,8 @@ struct OpSpec {
   /// Inference for one result, or for any number. What it throws is the verifier's message.
   Type (*infer_one)(const Signature&) = nullptr;
   Types (*infer_many)(const Signature&) = nullptr;
-  /// Turns what a rule wrote into what the op needs: aligned ranks, zero points, shape operands.
+  /// Turns what a rule wrote into what the op needs: aligned ranks, zero points, shape operands. Like
+  /// inference, it may depend only on types, attributes and constants, as what it gave is remembered.
   void (*complete)(Builder&, Draft&) = nullptr;
   /// Draws valid operands and attributes for `check`.
   void (*sample)(Sampler&) = nullptr;

@@ -66,7 +66,7 @@ inline void rename(Value argument, std::string_view name) {
   Location location = argument.op().location();
   location.node = storage.strings.save(name);
   storage.ops[argument.op().id()].location = Storage::next_id(storage.locations);
-  storage.locations.push_back(location);
+  storage.locations.push_back({location});
 }
 
 /// Replaces each argument of a function that has a tensor at its position by that constant.

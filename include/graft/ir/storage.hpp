@@ -19,14 +19,17 @@ namespace graft {
 
 /// Where an op came from. Rewrites hand it on, so a lowered op still names its source node.
 struct Location {
-  std::string_view node;             ///< Its name in the model.
-  std::string_view op;               ///< What it was there, such as "tf.Relu".
-  std::uint32_t line = 0;            ///< In a text file, from 1.
-  std::uint32_t column = 0;          ///< From 1.
-  bool has_custom_gradient = false;  ///< Whether the model names a gradient function of its own for it.
+  std::string_view node;     ///< Its name in the model.
+  std::string_view op;       ///< What it was there, such as "tf.Relu".
+  std::uint32_t line = 0;    ///< In a text file, from 1.
+  std::uint32_t column = 0;  ///< From 1.
 };
 
 namespace detail {
+
+struct LocationRecord : Location {
+  bool has_custom_gradient = false;  // Whether the model names a gradient function of its own for the node.
+};
 
 struct OpRecord {
   std::uint16_t kind;
@@ -50,6 +53,7 @@ struct Origin {
 struct Succession {
   Id last_heir = no_id;
   Id elder = no_id;  // In the list that this op is on.
+  Id age = no_id;    // The id of the op that it stands in for, after `hand_over`.
 };
 
 struct ValueRecord {
@@ -74,7 +78,7 @@ struct ExtraRecord {
 
 struct RegionRecord {
   std::string name;
-  Table<Id> ops;  // In order of creation, erased ones included.
+  Table<Id> ops;  // In order of creation. Some may be erased.
   Table<Id> arguments;
   std::vector<std::string> result_names;
   Id yield = no_id;
@@ -129,7 +133,7 @@ struct Storage {
   Table<std::uint64_t> custom_kinds;  // The ids of a host's ops that are written as `tosa.custom`.
   Table<Id> free_extras;
   Table<Id> functions;
-  Table<Location> locations{1};
+  Table<LocationRecord> locations{1};
   Table<const OpSpec*> kinds;
   Table<Shared> kept_kinds;
   Table<Attributes> defaults;  // Of each kind.
@@ -144,7 +148,17 @@ struct Storage {
   std::string file;
   Budget budget;
 
-  [[gnu::cold]] Storage() { extras.emplace_back(); }
+  /// Every graph knows the built-in kinds by the same numbers.
+  static constexpr std::uint16_t constant_kind = 0;
+  static constexpr std::uint16_t argument_kind = 1;
+  static constexpr std::uint16_t yield_kind = 2;
+
+  [[gnu::cold]] Storage() {
+    extras.emplace_back();
+    add_kind(builtin::constant);
+    add_kind(builtin::argument);
+    add_kind(builtin::yield);
+  }
 
   template <class Record>
   static Id next_id(const Table<Record>& table) {
@@ -254,6 +268,11 @@ struct Storage {
     return {region, record.location, rule != 0 ? rule : record.rule, has_turn ? source : no_id};
   }
 
+  /// Whether the id of its attributes stands for them as long as the graph lives.
+  [[nodiscard]] bool shares_attributes(Id op) const {
+    return ops[op].extra == 0 || extras[ops[op].extra].is_shared;
+  }
+
   [[nodiscard]] bool may_have_effects(std::uint16_t kind) const {
     return kinds[kind]->has(Trait::effectful) || kinds[kind]->regions != 0;
   }
@@ -273,8 +292,12 @@ struct Storage {
 
   void add_operand(Id op, Id value) {
     const auto use = static_cast<Id>(uses.size());
-    uses.push_back({no_id, op, no_id, no_id});
-    link(use, value);
+    Id& first = values[value].first_use;
+    uses.push_back({value, op, no_id, first});
+    if (first != no_id) {
+      uses[first].previous = use;
+    }
+    first = use;
   }
 
   /// The op that holds `region` may be older than a value that is now used there.
@@ -308,16 +331,29 @@ struct Storage {
     }
   }
 
-  /// Makes an op another on the same operands, with the same results. Refuses one that owns its attributes.
-  bool recast(Id op, std::uint16_t kind, Id extra, std::uint16_t rule) {
-    OpRecord& record = ops[op];
-    if (record.extra != 0 && !extras[record.extra].is_shared) {
-      return false;
+  [[nodiscard]] Id age_of(Id op) const {
+    return op < successions.size() ? std::min(op, successions[op].age) : op;
+  }
+
+  /// For an op of one result, and a newer one on the same operands. The newer takes the older's place in
+  /// every list, as if that had only changed its kind.
+  [[gnu::cold, gnu::noinline]] void hand_over(Id op, Id heir) {
+    for (Id from = ops[op].first_operand, to = ops[heir].first_operand; from != operand_end(op);
+         ++from, ++to) {
+      unlink(to);
+      uses[to] = {uses[from].value, heir, from, uses[from].next};
+      if (const Id next = std::exchange(uses[from].next, to); next != no_id) {
+        uses[next].previous = to;
+      }
     }
-    record.kind = kind;
-    record.extra = extra;
-    record.rule = rule;
-    return true;
+    const Id result = ops[heir].first_result;
+    values[result].first_use = std::exchange(values[ops[op].first_result].first_use, no_id);
+    for (Id use = values[result].first_use; use != no_id; use = uses[use].next) {
+      uses[use].value = result;
+    }
+    add_heir(op, heir);
+    successions[heir].age = age_of(op);
+    erase(op);
   }
 
   /// Asks the cache for the records that an op's own point to.
@@ -366,6 +402,28 @@ struct Storage {
     ops[op].region = no_id;
     if (const Id extra = std::exchange(ops[op].extra, 0); extra != 0 && !extras[extra].is_shared) {
       release_extra(op, extra);
+    }
+  }
+
+  /// Gives back memory that no handle needs: the operands of erased ops below `end`, and their entries in
+  /// regions.
+  [[gnu::noinline]] void shed_erased(Id end) {
+    for (Id op = 0; op < end; ++op) {
+      const Id first = op;
+      while (op < end && (ops[op].region == no_id || ops[op].kind == constant_kind)) {
+        ++op;
+      }
+      if (op != first) {
+        uses.discard(ops[first].first_operand, operand_end(op - 1));
+      }
+    }
+    for (std::size_t region = 0; region < regions.size(); ++region) {
+      Table<Id>& listed = regions[region].ops;
+      const std::size_t before = listed.size();
+      listed.remove_if([&](Id op) {
+        return ops[op].region == no_id && (op >= successions.size() || successions[op].last_heir == no_id);
+      });
+      listed.discard(listed.size(), before);
     }
   }
 

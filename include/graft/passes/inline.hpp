@@ -112,9 +112,9 @@ class Inliner {
 
   /// Names the op's copy, and gives its results if it is a call.
   std::optional<Values> intercept(Builder& builder, Op op, const Values& operands, const std::string& scope) {
-    const Location at = op.location();
+    const LocationRecord at = location_record(op);
     if (!scope.empty()) {
-      builder.locate({str(scope, at.node), at.op, at.line, at.column, at.has_custom_gradient});
+      locate(builder, {{str(scope, at.node), at.op, at.line, at.column}, at.has_custom_gradient});
     }
     const CallForm* form = call_form(op);
     try {

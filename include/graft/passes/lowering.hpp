@@ -105,7 +105,6 @@ inline std::vector<Pass> lowering_passes(const Target& target, const RuleSet& ru
 
 GRAFT_ENTRY Pipeline lowering(const Target& target, const RuleSet& rules, Kernels kernels) {
   return {{.kernels = std::move(kernels),
-           .may_object = [target](const Rule& rule) { return detail::may_object(target, rule); },
            .object_to = [target](const Firing& firing) { return detail::object_to(target, firing); },
            .keeps_unfolded = [target](Op op) { return target.keeps_unfolded(op); }},
           detail::lowering_passes(target, detail::rules_for(target, rules))};

@@ -51,7 +51,6 @@ void call_if_set(const std::function<void(const Arguments&...)>& hook, const Arg
 struct Groundwork {
   Kernels kernels{};
   /// The target's say in rewrites, if there is one.
-  std::function<bool(const Rule&)> may_object{};
   std::function<std::optional<std::string>(const Firing&)> object_to{};
   std::function<bool(Op)> keeps_unfolded{};
 };

@@ -50,11 +50,6 @@ class PassReferee final : public Referee {
     }
   }
 
-  [[nodiscard]] bool watches(const Rule& rule) const override {
-    return !hosts_.empty() || !rule.options().warning.empty() ||
-           (target_.may_object && target_.may_object(rule));
-  }
-
   /// The rivals are tried now, because the ops that `rule` builds would count as users.
   void tries(const Rule& rule, Op root) override {
     rivals_.clear();

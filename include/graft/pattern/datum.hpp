@@ -82,7 +82,6 @@ class Datum {
   [[gnu::noinline]] explicit Datum(ValueList values) : cell_(std::move(values)) {}
   Datum(const Attribute& attribute) : cell_(attribute.cell_) {}
   Datum(Op op) : Datum(op.result_count() == 1 ? Datum(op.result()) : Datum(op.results())) {}
-  explicit Datum(const Type& type) : cell_(type) {}
   template <AttributeSource T>
   Datum(T held) : cell_(std::move(held)) {}
 
@@ -94,6 +93,19 @@ class Datum {
   }
   [[nodiscard]] const Values* values() const {
     return sort() == Sort::values ? &cell_.as<ValueList>().whole() : nullptr;
+  }
+
+  void clear() {
+    cell_.sort = Sort::any;
+    if (cell_.boxed) [[unlikely]] {
+      cell_.boxed = {};
+    }
+  }
+  /// For one that is empty or a value.
+  void set(Value value) {
+    cell_.sort = Sort::value;
+    cell_.id = value.id();
+    cell_.plain.storage = value.storage();
   }
 
   /// As an attribute of the wanted sort, where `fits` allows it.
@@ -135,7 +147,7 @@ class Datum {
       }
       return {cell_.plain.storage, cell_.id};
     } else if constexpr (std::same_as<T, Type>) {
-      return sort() == Sort::type ? cell_.as<Type>() : as<Value>().type();
+      return as<Value>().type();
     } else if constexpr (std::same_as<T, ElementKind>) {
       return {as<Type>().dtype(), as<Type>().is_quantized()};
     } else if constexpr (std::same_as<T, Op>) {

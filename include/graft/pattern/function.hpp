@@ -89,10 +89,9 @@ struct Function : Uncalled<N> {
 ///   constexpr auto is_square = function<"is_square">([](Value v) { return v.dim(0) == v.dim(1); });
 ///
 /// Parameters and the result may be `Value`, `Values`, `Op` (the one that defines a value) or any attribute
-/// type. A parameter may also be a `Type`, that of the value given. A first guard that tests only a type is
-/// asked once of every type in the graph, of any rank, and its rule costs nothing if none passes. One that
-/// builds ops takes a `Builder&` first, and serves on the right side only. A function that throws an `Error`
-/// makes the rule decline, with that reason.
+/// type. A parameter may also be a `Type`, that of the value given. That is quicker where it will do, as the
+/// engine then remembers what came of each type. One that builds ops takes a `Builder&` first, and serves on
+/// the right side only. A function that throws an `Error` makes the rule decline, with that reason.
 template <Name N, detail::PlainLambda F>
 constexpr detail::Function<N, F> function(F /*lambda*/) {
   if constexpr (!detail::Lifted<F>::returns) {

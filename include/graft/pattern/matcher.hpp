@@ -60,13 +60,20 @@ class Matcher {
   /// Calls `accept` for each way in which the rule matches at `root`, until that returns true.
   bool match(const Rule& rule, Op root, Next accept) {
     unbind_to(0);
+    const std::span<const Node> nodes = rule.nodes();
     slots_.grow_to(rule.slot_count());
-    slots_[0] = root.result_count() == 0 ? Datum() : Datum(root.result());
+    slots_[0].clear();
+    if (root.result_count() != 0) {
+      slots_[0].set(root.result());
+    }
     roots_.clear();
     roots_.push_back(root);
     is_root_swapped_ = false;  // An exception may have left it set.
-    const auto finish = [&] { return guards_hold(rule.guards_begin(), rule.guards_end()) && accept(); };
-    const Node& left = rule.left();
+    const Node& left = nodes.front();
+    const Node::Iterator guards = (*left.end()).end();
+    const Node::Iterator end{nodes.data() + nodes.size()};
+    const auto guarded = [&] { return guards_hold(guards, end) && accept(); };
+    const Next finish = guards == end ? accept : Next(guarded);
     if (left.form != Form::roots) {
       return match_root(left, root, finish);
     }
@@ -124,23 +131,35 @@ class Matcher {
     return true;
   }
 
-  bool bind(const Node& node, Datum datum) {
+  bool bind(const Node& node, Value value) {
     Datum& slot = slots_[node.slot];
     if (!slot.empty()) {
-      return slot == datum;
+      return is_bound_to(slot, value);
+    }
+    slot.set(value);
+    bound_.push_back(node.slot);
+    return true;
+  }
+
+  [[gnu::noinline]] static bool is_bound_to(const Datum& slot, Value value) { return slot == Datum(value); }
+
+  bool bind(const Node& node, Value value, Miss::Kind kind, const Site& site) {
+    return bind(node, value) || miss(kind, node, site);
+  }
+
+  [[gnu::noinline]] bool bind(const Node& node, Datum datum, Miss::Kind kind, const Site& site) {
+    Datum& slot = slots_[node.slot];
+    if (!slot.empty()) {
+      return slot == datum || miss(kind, node, site);
     }
     slot = std::move(datum);
     bound_.push_back(node.slot);
     return true;
   }
 
-  [[gnu::noinline]] bool bind(const Node& node, Datum datum, Miss::Kind kind, const Site& site) {
-    return bind(node, std::move(datum)) || miss(kind, node, site);
-  }
-
   void unbind_to(std::size_t count) {
     for (; bound_.size() > count; bound_.pop_back()) {
-      slots_[bound_.back()] = {};
+      slots_[bound_.back()].clear();
     }
   }
 
@@ -193,8 +212,7 @@ class Matcher {
 
   bool is_literal(const Node& node, Value value) {
     if (node.form != Form::ints && node.form != Form::matrix) {
-      return is_splat_of(value, node.literal.real + static_cast<double>(node.literal.integer),
-                         leeway(node)) &&
+      return is_splat_of(value, node.literal.number(), leeway(node)) &&
              (node.name != "scalar" || value.rank() == 0);
     }
     if (value.constant() == nullptr || dtypes::floats.contains(value.dtype()) ||
@@ -265,16 +283,23 @@ class Matcher {
   /// Matches the arguments from `argument` on against the operands from `position` on.
   bool match_arguments(const Attempt& attempt, Node::Iterator argument, std::size_t position, Next next) {
     // Variables hold no choice, and are most of any pattern.
-    for (const std::size_t count = attempt.op.operand_count();
-         position < count && argument != attempt.node.end() && (*argument).form == Form::variable;
-         ++argument, ++position) {
-      if (!bind(*argument, attempt.operand(position))) {
+    const std::size_t count = attempt.op.operand_count();
+    Storage* const graph = attempt.op.storage();
+    const UseRecord* const uses = graph->uses.begin() + attempt.op.use(0).id();
+    for (const Node::Iterator end = attempt.node.end();
+         position < count && argument != end && (*argument).form == Form::variable; ++argument, ++position) {
+      if (!bind(*argument, Value(graph, uses[attempt.index(position)].value))) {
         return miss(Miss::Kind::operand, *argument, attempt.site(position));
       }
     }
     if (argument == attempt.node.end()) {
-      return rest_is_optional(attempt, position) && next();
+      return (position == count || rest_is_optional(attempt, position)) && next();
     }
+    return match_argument(attempt, argument, position, next);
+  }
+
+  [[gnu::noinline]] bool match_argument(const Attempt& attempt, Node::Iterator argument, std::size_t position,
+                                        Next next) {
     const Node& node = *argument;
     const auto rest = [&](std::size_t taken) {
       return match_arguments(attempt, node.end(), position + taken, next);
@@ -304,9 +329,9 @@ class Matcher {
     return match_value(node, attempt.site(position), [&] { return rest(1); });
   }
 
-  bool rest_is_optional(const Attempt& attempt, std::size_t position) {
+  [[gnu::noinline]] bool rest_is_optional(const Attempt& attempt, std::size_t position) {
     const std::size_t count = attempt.op.operand_count();
-    if (position < count && position + attempt.op.spec().operands.optional() < count) {
+    if (position + attempt.op.spec().operands.optional() < count) {
       return miss(Miss::Kind::operand_count, attempt.node, {{}, attempt.op});
     }
     for (; position < count; ++position) {
@@ -485,18 +510,22 @@ class Matcher {
 
   /// Oldest first, and each once.
   [[nodiscard]] Table<Op> candidates(const Node& root) const {
-    Table<Id> nearby = ops_near_captures(root);
+    Table<std::uint64_t> nearby;  // Ages, and then ids.
+    for (const Id id : ops_near_captures(root)) {
+      nearby.push_back((std::uint64_t{roots_.front().storage()->age_of(id)} << 32U) | id);
+    }
     if (!nearby.empty()) {
       // Not `std::sort`, which is slow to compile.
-      std::qsort(nearby.begin(), nearby.size(), sizeof(Id), [](const void* left, const void* right) {
-        const Id a = *static_cast<const Id*>(left);
-        const Id b = *static_cast<const Id*>(right);
-        return a < b ? -1 : static_cast<int>(a > b);
-      });
+      std::qsort(nearby.begin(), nearby.size(), sizeof(std::uint64_t),
+                 [](const void* left, const void* right) {
+                   const auto a = *static_cast<const std::uint64_t*>(left);
+                   const auto b = *static_cast<const std::uint64_t*>(right);
+                   return a < b ? -1 : static_cast<int>(a > b);
+                 });
     }
     Table<Op> found;
-    for (const Id id : nearby) {
-      const Op op(roots_.front().storage(), id);
+    for (const std::uint64_t each : nearby) {
+      const Op op(roots_.front().storage(), static_cast<Id>(each));
       if ((found.empty() || found.back() != op) && op.parent() == roots_.front().parent() &&
           roots_.find(op) == roots_.size()) {
         found.push_back(op);

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <span>
 #include <utility>
 
 #include "graft/ir/budget.hpp"
 #include "graft/pattern/expand.hpp"
+#include "graft/pattern/inputs.hpp"
 #include "graft/pattern/packed.hpp"
 #include "graft/pattern/pairs.hpp"
 
@@ -86,14 +88,7 @@ class SlotAssigner {
       name_variables(node.child(2 * i), false);
     }
     name_variables(node.body(), false);
-    keep_first(binders_, binders_.size() - count);
-  }
-
-  template <std::copyable T>
-  static void keep_first(Table<T>& items, std::size_t count) {
-    while (items.size() > count) {
-      items.pop_back();
-    }
+    binders_.shrink_to(binders_.size() - count);
   }
 
   [[gnu::noinline]] void share(const Node& op, Table<const Node*>& earlier) {
@@ -122,7 +117,7 @@ class SlotAssigner {
       const std::size_t before = earlier.size();
       const bool is_body = has_body && child.end() == node.end();
       share_built(child, is_body && node.form != Form::let ? in_loop : earlier);
-      keep_first(earlier, is_body ? before : earlier.size());
+      earlier.shrink_to(is_body ? before : earlier.size());
     }
   }
 
@@ -190,52 +185,120 @@ struct Unpacked {
   return false;
 }
 
+/// A rule as the compiler packed it, in a table that lasts as long as the program.
+struct PackedRule {
+  std::span<const PackedNode> nodes;
+  OpPair pair;
+
+  /// Whether the left side has such an op anywhere, or one that may be any.
+  [[nodiscard]] bool mentions(const OpSpec& spec) const {
+    return (pair.first != nullptr && (pair.first->id == spec.id || pair.second->id == spec.id)) ||
+           mentions(nodes.front(), spec);
+  }
+
+ private:
+  [[gnu::noinline]] static bool mentions(const PackedNode& term, const OpSpec& spec) {
+    for (const PackedNode* node = &term; node != &term + term.size; ++node) {
+      if ((node->op != nullptr && node->op->id == spec.id) || node->head->form == Form::family ||
+          (node->definition != nullptr && mentions(*node->definition, spec))) {
+        return true;
+      }
+    }
+    return false;
+  }
+};
+
 /// The part of a `Rule` that the matcher, the printer and `check` read. Copies share the tables.
 class RuleNodes {
  public:
-  RuleNodes(std::string_view name, std::span<const Node> table, Shared owner) {
-    Tables own{{}, {}, std::move(owner)};
-    const Expander count(table, {}, true);
-    if (count.is_too_large()) {
-      fail_past_limit(str("rule ", quote(name), " is"), limits::rule_terms, "rule_terms");
-    }
-    own.expanded.grow_to(count.size());
-    Expander(table, {own.expanded.begin(), count.size()}, true);
-    for (const Node& node : own.expanded) {
-      require(node.form != Form::op || node.op != nullptr, "rule '", name, "' has ", node.name,
-              ", which stands only in a rule with for_pairs, and not in a phrase");
-    }
-    if (has_phrase(table)) {
-      own.written.grow_to(table.size());
-      std::copy(table.begin(), table.end(), own.written.begin());
-    }
-    slots_ = SlotAssigner(own.expanded, table.front()).count();
-    nodes_ = own.expanded.view();
-    written_ = own.written.empty() ? nodes_ : own.written.view();
-    owner_ = Shared::of(std::move(own));
+  RuleNodes(std::string_view name, std::span<const Node> table, Shared owner)
+      : source_(Shared::of(Source{name})) {
+    source().tables = new Tables(name, table, std::move(owner));
   }
+  /// A model needs few of the shipped rules, so each is only spelt out when it is first read.
+  RuleNodes(std::string_view name, const PackedRule& packed) : source_(Shared::of(Source{name, packed})) {}
 
   /// The left side, the right side and the guards, with phrases by their names. All else has them spelt out.
-  [[nodiscard]] std::span<const Node> written() const { return written_; }
-  [[nodiscard]] std::span<const Node> nodes() const { return nodes_; }
-  [[nodiscard]] const Node& left() const { return nodes_.front(); }
+  [[nodiscard]] std::span<const Node> written() const {
+    return tables().written.empty() ? nodes() : tables().written.view();
+  }
+  [[nodiscard]] std::span<const Node> nodes() const { return tables().expanded.view(); }
+  [[nodiscard]] const Node& left() const { return nodes().front(); }
   [[nodiscard]] const Node& right() const { return *left().end(); }
   [[nodiscard]] Node::Iterator guards_begin() const { return right().end(); }
-  [[nodiscard]] Node::Iterator guards_end() const { return {nodes_.data() + nodes_.size()}; }
-  [[nodiscard]] bool is_gradient() const { return left().binds_gradient; }
-  [[nodiscard]] std::size_t slot_count() const { return slots_; }
+  [[nodiscard]] Node::Iterator guards_end() const { return {tables().expanded.end()}; }
+  [[nodiscard]] std::size_t slot_count() const { return tables().slot_count; }
+  [[nodiscard]] const RightInputs& right_inputs() const { return tables().inputs; }
+  [[nodiscard]] bool is_gradient() const {
+    return is_packed() ? source().packed.nodes.front().head->binds_gradient : left().binds_gradient;
+  }
+
+ protected:
+  [[nodiscard]] bool may_have_root(const OpSpec& spec) const {
+    return (!is_packed() || source().packed.mentions(spec)) && may_match(left(), spec);
+  }
 
  private:
   struct Tables {
     Table<Node> written;
     Table<Node> expanded;
+    std::size_t slot_count = 0;
+    RightInputs inputs;
     Shared owner;
+
+    [[gnu::cold, gnu::noinline]] Tables(std::string_view name, std::span<const Node> table, Shared keeper)
+        : owner(std::move(keeper)) {
+      const Expander count(table, {}, true);
+      if (count.is_too_large()) {
+        fail_past_limit(str("rule ", quote(name), " is"), limits::rule_terms, "rule_terms");
+      }
+      expanded.grow_to(count.size());
+      Expander(table, {expanded.begin(), count.size()}, true);
+      for (const Node& node : expanded) {
+        require(node.form != Form::op || node.op != nullptr, "rule '", name, "' has ", node.name,
+                ", which stands only in a rule with for_pairs, and not in a phrase");
+      }
+      if (has_phrase(table)) {
+        written.grow_to(table.size());
+        std::copy(table.begin(), table.end(), written.begin());
+      }
+      slot_count = SlotAssigner(expanded, table.front()).count();
+      inputs = RightInputs(expanded.front());
+    }
   };
 
-  std::size_t slots_ = 0;
-  std::span<const Node> nodes_;
-  std::span<const Node> written_;
-  Shared owner_;  // Of both.
+  struct Source {
+    std::string_view name;
+    PackedRule packed;
+    mutable std::atomic<const Tables*> tables = nullptr;
+
+    explicit Source(std::string_view called, const PackedRule& rule = {}) : name(called), packed(rule) {}
+    Source(Source&& other) noexcept : Source(other.name, other.packed) {
+      tables = other.tables.exchange(nullptr);
+    }
+    ~Source() { delete tables.load(); }
+  };
+
+  [[nodiscard]] const Source& source() const { return source_.as<Source>(); }
+  [[nodiscard]] bool is_packed() const { return !source().packed.nodes.empty(); }
+
+  [[nodiscard]] const Tables& tables() const {
+    const Tables* known = source().tables.load(std::memory_order_acquire);
+    return known != nullptr ? *known : spell_out();
+  }
+
+  /// If threads race, the first to finish wins.
+  [[nodiscard, gnu::cold, gnu::noinline]] const Tables& spell_out() const {
+    Unpacked table(source().packed.nodes, source().packed.pair);
+    const Tables* made =
+        new Tables(source().name, table.nodes.view(), Shared::of(std::move(table.definitions)));
+    if (const Tables* other = nullptr; !source().tables.compare_exchange_strong(other, made)) {
+      delete std::exchange(made, other);
+    }
+    return *made;
+  }
+
+  Shared source_;
 };
 
 }  // namespace graft::detail

@@ -48,6 +48,8 @@ class Rule : public detail::RuleNodes {
   [[gnu::noinline]] Rule(std::string_view name, std::span<const detail::PackedNode> table,
                          RuleOptions options)
       : Rule(name, detail::Unpacked(table), options) {}
+  Rule(std::string_view name, const detail::PackedRule& packed, RuleOptions options)
+      : RuleNodes(name, packed), name_(name), options_(options) {}
 
   // Out of line, or every set would repeat them.
   [[gnu::noinline]] Rule(const Rule&) = default;
@@ -73,7 +75,7 @@ class Rule : public detail::RuleNodes {
   }
 
   /// Whether an op of this kind can be its first root.
-  [[nodiscard]] bool may_match(const OpSpec& spec) const { return detail::may_match(left(), spec); }
+  [[nodiscard]] bool may_match(const OpSpec& spec) const { return may_have_root(spec); }
 
  private:
   friend class RuleSet;

@@ -30,14 +30,13 @@ inline constexpr auto is_quantized =
     function<"is_quantized">([](detail::ElementKind kind) { return kind.is_quantized; });
 
 /// Both static, and equal.
-inline constexpr auto same_shape = function<"same_shape">([](Value left, Value right) {
-  return left.type().is_static() && right.type().is_static() && left.shape() == right.shape();
+inline constexpr auto same_shape = function<"same_shape">([](const Type& left, const Type& right) {
+  return left.is_static() && right.is_static() && left.shape() == right.shape();
 });
 
 /// Both static, and fit for NumPy's broadcasting.
-inline constexpr auto broadcastable = function<"broadcastable">([](Value left, Value right) {
-  return left.type().is_static() && right.type().is_static() &&
-         broadcast(left.shape(), right.shape()).has_value();
+inline constexpr auto broadcastable = function<"broadcastable">([](const Type& left, const Type& right) {
+  return left.is_static() && right.is_static() && broadcast(left.shape(), right.shape()).has_value();
 });
 
 /// Whether a constant holds neither NaN nor an infinity.
@@ -78,11 +77,16 @@ constexpr auto where(Capture capture, Predicate predicate) {
 
 /// Parts of a value's type. Its size is its number of elements.
 inline constexpr auto dtype_of = function<"dtype_of">([](detail::ElementKind kind) { return kind.dtype; });
-inline constexpr auto rank_of = function<"rank_of">([](Value v) { return v.rank(); });
-inline constexpr auto shape_of = function<"shape_of">([](Value v) -> Ints { return v.shape(); });
-inline constexpr auto size_of = function<"size_of">([](Value v) { return v.size(); });
+inline constexpr auto rank_of = function<"rank_of">([](const Type& type) { return type.rank(); });
+inline constexpr auto shape_of =
+    function<"shape_of">([](const Type& type) -> Ints { return detail::static_shape(type); });
+inline constexpr auto size_of =
+    function<"size_of">([](const Type& type) { return element_count(detail::static_shape(type)); });
 /// A negative axis counts from the back.
-inline constexpr auto dim_of = function<"dim_of">([](Value v, std::int64_t index) { return v.dim(index); });
+inline constexpr auto dim_of = function<"dim_of">([](const Type& type, std::int64_t index) {
+  const Shape& shape = detail::static_shape(type);
+  return shape[normalize_axis(index, type.rank())];
+});
 
 /// How many operands and results take the value.
 inline constexpr auto use_count = function<"use_count">([](Value v) {
@@ -95,23 +99,24 @@ inline constexpr auto use_count = function<"use_count">([](Value v) {
 
 /// Empty if the value is not quantised.
 inline constexpr auto quantization_of =
-    function<"quantization_of">([](Value v) -> Quantization { return v.type().quantization(); });
+    function<"quantization_of">([](const Type& type) -> Quantization { return type.quantization(); });
 /// These two decline unless the value is quantised as a whole.
 inline constexpr auto scale_of =
-    function<"scale_of">([](Value v) { return v.type().quantization().scale(); });
+    function<"scale_of">([](const Type& type) { return type.quantization().scale(); });
 inline constexpr auto zero_point_of =
-    function<"zero_point_of">([](Value v) { return v.type().quantization().zero_point(); });
+    function<"zero_point_of">([](const Type& type) { return type.quantization().zero_point(); });
 
 /// An axis of a value, counted from the front.
-inline constexpr auto axis_of = function<"axis_of">(
-    [](Value v, std::int64_t index) { return static_cast<std::int64_t>(normalize_axis(index, v.rank())); });
+inline constexpr auto axis_of = function<"axis_of">([](const Type& type, std::int64_t index) {
+  return static_cast<std::int64_t>(normalize_axis(index, type.rank()));
+});
 
 /// Axes of a value, counted from the front, sorted, and each once.
-inline constexpr auto axes_of = function<"axes_of">([](Value v, const Ints& given) {
+inline constexpr auto axes_of = function<"axes_of">([](const Type& type, const Ints& given) {
   Ints out;
-  for (std::int64_t i = 0; i < v.rank(); ++i) {
+  for (std::int64_t i = 0; i < type.rank(); ++i) {
     if (std::any_of(given.begin(), given.end(),
-                    [&](std::int64_t k) { return k == i || k == i - v.rank(); })) {
+                    [&](std::int64_t k) { return k == i || k == i - type.rank(); })) {
       out.push_back(i);
     }
   }
@@ -119,13 +124,14 @@ inline constexpr auto axes_of = function<"axes_of">([](Value v, const Ints& give
 });
 
 /// The shape that two values broadcast to.
-inline constexpr auto broadcast_shape = function<"broadcast_shape">([](Value left, Value right) -> Ints {
-  std::optional<Shape> shape = broadcast(left.shape(), right.shape());
-  if (!shape) {
-    decline(left.type(), " and ", right.type(), " do not broadcast");
-  }
-  return *std::move(shape);
-});
+inline constexpr auto broadcast_shape =
+    function<"broadcast_shape">([](const Type& left, const Type& right) -> Ints {
+      std::optional<Shape> shape = broadcast(detail::static_shape(left), detail::static_shape(right));
+      if (!shape) {
+        decline(left, " and ", right, " do not broadcast");
+      }
+      return *std::move(shape);
+    });
 
 /// Whether the two operands alone already give the result its shape.
 inline constexpr auto broadcasts_to_result = phrase<"broadcasts_to_result">(

@@ -75,7 +75,7 @@ class Calibrator {
   }
 
   [[nodiscard]] bool needs_range(Value value) const {
-    return is_real(value) && value.constant() == nullptr &&
+    return is_f32(value) && value.constant() == nullptr &&
            std::ranges::any_of(views::uses(value), [&](Use use) { return is_outside_curves(use, value); });
   }
 
@@ -102,7 +102,7 @@ class Calibrator {
     if (shares(op) && op.result_count() == 1) {
       members.push_back(op.result());
     }
-    std::erase_if(members, [](Value value) { return !is_real(value) || value.constant() != nullptr; });
+    std::erase_if(members, [](Value value) { return !is_f32(value) || value.constant() != nullptr; });
     return members;
   }
 
@@ -121,7 +121,7 @@ class Calibrator {
   void admit_constants(Op op) {
     const Values members = sharers_of(op);
     for (const Value operand : members.empty() ? Values() : op.operands()) {
-      if (is_real(operand) && operand.constant() != nullptr && operand.size() > 0) {
+      if (is_f32(operand) && operand.constant() != nullptr && operand.size() > 0) {
         const Range range = held_within(ranges_.held(operand), ranges_.mattering(operand, op));
         Group& group = group_of(members[0]);
         group.kept = hull(group.kept, range);
@@ -171,7 +171,7 @@ class Calibrator {
 
   /// So that a mask of -1e9 does not set the scale of a sum.
   void clip_constant_terms(Op op, Changes& changes) {
-    if ((!op.is(tosa::add) && !op.is(tosa::sub)) || !is_real(op.result()) || curves_.absorbs(op)) {
+    if ((!op.is(tosa::add) && !op.is(tosa::sub)) || !is_f32(op.result()) || curves_.absorbs(op)) {
       return;
     }
     for (const Use use : views::operand_uses(op)) {

@@ -15,7 +15,7 @@ namespace graft::detail::ptq {
 
 using rules::detail::ptq::picks_elements;
 
-inline bool is_real(Value value) { return value.dtype() == DType::f32; }
+inline bool is_f32(Value value) { return value.dtype() == DType::f32; }
 
 /// The results of some ops, by the id of each, on a list of points.
 using Plots = std::unordered_map<Id, Tensor>;
@@ -42,7 +42,7 @@ class Curves {
     if (op.result_count() != 1 || !input_of(op.result())) {
       return false;
     }
-    return is_real(op.result()) || std::ranges::all_of(views::users(op.result()), [&](Op user) {
+    return is_f32(op.result()) || std::ranges::all_of(views::users(op.result()), [&](Op user) {
              return user.result_count() == 1 && input_of(user.result());
            });
   }
@@ -64,7 +64,7 @@ class Curves {
     Values ends;
     if (const auto found = ops_.find(input.id()); found != ops_.end()) {
       for (const Op op : found->second) {
-        if (is_real(op.result()) &&
+        if (is_f32(op.result()) &&
             !std::ranges::all_of(views::users(op.result()), [&](Op user) { return absorbs(user); })) {
           ends.push_back(op.result());
         }
@@ -113,8 +113,8 @@ class Curves {
       }
       sole = elements != nullptr ? sole : input;
     }
-    const bool fits = sole && is_real(sole) && sole.type().is_static() &&
-                      sole.type() == op.result().type().with(DType::f32);
+    const bool fits =
+        sole && is_f32(sole) && sole.type().is_static() && sole.type() == op.result().type().with(DType::f32);
     return fits ? sole : Value();
   }
 

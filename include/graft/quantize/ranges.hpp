@@ -34,13 +34,13 @@ class Ranges {
       : seen_(seen), curves_(curves), stored_(stored) {
     const auto ops = views::all_ops(graph) | ranges::to<std::vector<Op>>();
     for (const Op op : ops) {
-      if (op.result_count() == 1 && is_real(op.result()) && !seen.contains(op.result().id())) {
+      if (op.result_count() == 1 && is_f32(op.result()) && !seen.contains(op.result().id())) {
         derived_[op.result().id()] = derive(op);
       }
     }
     for (auto op = ops.rbegin(); op != ops.rend(); ++op) {
       for (const Value result : op->results()) {
-        if (is_real(result) && result.constant() == nullptr) {
+        if (is_f32(result) && result.constant() == nullptr) {
           needed(result);
         }
       }
@@ -77,7 +77,7 @@ class Ranges {
     if (user.is(quantfork::stats)) {
       return stated_range(user);
     }
-    if (user.result_count() != 1 || !is_real(user.result())) {
+    if (user.result_count() != 1 || !is_f32(user.result())) {
       return all_numbers;
     }
     if (user.is(tfl::softmax)) {
@@ -144,7 +144,7 @@ class Ranges {
     }
     Range all = picks_elements(op) || averages(op) ? no_numbers : all_numbers;
     for (const Value operand : op.operands()) {
-      all = is_real(operand) ? hull(all, held(operand)) : all;
+      all = is_f32(operand) ? hull(all, held(operand)) : all;
     }
     return all;
   }
@@ -165,7 +165,7 @@ class Ranges {
   }
 
   [[nodiscard]] bool is_plain_end(Value value) const {
-    return is_real(value) && curves_.is_single_op(value) &&
+    return is_f32(value) && curves_.is_single_op(value) &&
            !std::ranges::all_of(views::users(value), [&](Op user) { return curves_.absorbs(user); });
   }
 

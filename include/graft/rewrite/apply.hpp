@@ -9,6 +9,7 @@
 
 #include "graft/pattern/matcher.hpp"
 #include "graft/rewrite/fold.hpp"
+#include "graft/rewrite/programs.hpp"
 
 namespace graft {
 
@@ -54,7 +55,7 @@ class Applier {
  public:
   /// Without kernels, no rule with `if_exact` applies.
   explicit Applier(Graph& graph, Folder kernels = {}, MissListener* listener = nullptr)
-      : graph_(graph), kernels_(kernels), matcher_(listener) {
+      : graph_(*graph.main().storage()), kernels_(kernels), matcher_(listener), programs_(graph_) {
     workbench_.listener = listener;
   }
 
@@ -65,24 +66,42 @@ class Applier {
   bool apply(const Rule& rule, std::uint16_t number, Op root, Commit&& commit) {
     refusal_.reset();
     return matcher_.match(rule, root, [&] {
-      if (rule.is_gradient()) [[unlikely]] {
-        refusal_ = Error(Error::Kind::unsupported, "a gradient rule rewrites nothing");
-        return false;
-      }
-      const std::size_t first_new = graph_.op_id_bound();
+      const std::size_t first_new = graph_.ops.size();
       try {
-        if (build(rule, number, first_new) &&
+        if (build(rule, root, graph_.origin_like(root.id(), root.parent().id(), number)) &&
             commit(Firing{rule, matcher_.roots(), replaced_.view(), replacements_.view(), created_.view()})) {
           return true;
         }
       } catch (...) {
-        roll_back(*root.storage(), first_new);
+        roll_back(first_new);
         throw;
       }
-      roll_back(*root.storage(), first_new);
+      roll_back(first_new);
       return false;
     });
   }
+
+  /// Builds the first match and leaves the graph as it was, but for the zeros that a region shares. So the
+  /// next `apply` goes as it does where a rule keeps firing.
+  void rehearse(const Rule& rule, Op root) {
+    const Table<Id>& zeros = graph_.regions[root.parent().id()].zeros;
+    apply(rule, 0, root, [&](const Firing& firing) {
+      for (std::size_t i = firing.created.size(); i-- > 0;) {
+        const Op op = firing.created[i];
+        if (!op.is(builtin::constant) || zeros.find(op.result().id() + 1) == zeros.size()) {
+          op.erase();
+        }
+      }
+      return true;
+    });
+  }
+
+  /// From now on, a rewrite that only changes its root's kind is not built. Its `commit` gets no values, and
+  /// calls `recast`.
+  void leave_recasts() { leaves_recasts_ = true; }
+  /// While `commit` runs: whether this rewrite is one of those.
+  [[nodiscard]] bool only_recasts() const { return only_recasts_; }
+  void recast(Op root, std::uint16_t number) { programs_.recast(root.id(), number); }
 
   /// Whether the rule's left side and guards hold at `root`.
   bool matches(const Rule& rule, Op root) {
@@ -94,32 +113,64 @@ class Applier {
   [[nodiscard]] const std::optional<Error>& refusal() const { return refusal_; }
 
  private:
-  [[gnu::noinline]] static void roll_back(Storage& storage, std::size_t first_new) {
-    for (std::size_t id = storage.ops.size(); id-- > first_new;) {
-      storage.erase(static_cast<Id>(id));
+  [[gnu::noinline]] void roll_back(std::size_t first_new) {
+    for (std::size_t id = graph_.ops.size(); id-- > first_new;) {
+      graph_.erase(static_cast<Id>(id));
     }
   }
 
-  [[gnu::noinline]] bool build(const Rule& rule, std::uint16_t number, std::size_t first_new) {
-    const Op root = matcher_.roots().front();
+  bool build(const Rule& rule, Op root, const Origin& origin) {
+    replaced_.clear();
+    replacements_.clear();
+    const bool is_known = programs_.find(rule, root, matcher_.slots());
+    only_recasts_ = is_known && programs_.only_recasts(root.id());
+    if (!is_known) {
+      return evaluate(rule, root, origin);
+    }
+    if (only_recasts_ && leaves_recasts_) {
+      return true;
+    }
+    const auto first_new = static_cast<Id>(graph_.ops.size());
+    replaced_.push_back(root.result());
+    replacements_.push_back({&graph_, programs_.run(origin)});
+    list_created(first_new);
+    return true;
+  }
+
+  void list_created(Id first_new) {
+    created_.clear();
+    for (Id id = first_new; id < graph_.ops.size(); ++id) {
+      const OpRecord& record = graph_.ops[id];
+      if (record.region != no_id && record.kind != Storage::argument_kind &&
+          record.kind != Storage::yield_kind) {
+        created_.push_back({&graph_, id});
+      }
+    }
+  }
+
+  [[gnu::noinline]] bool evaluate(const Rule& rule, Op root, const Origin& origin) {
+    const auto first_new = static_cast<Id>(graph_.ops.size());
+    const std::size_t first_new_use = graph_.uses.size();
     Builder builder(root.parent());
-    builder.origin_ = root.storage()->origin_like(root.id(), root.parent().id(), number);
+    builder.origin_ = origin;
     try {
+      if (rule.is_gradient()) {
+        decline("a gradient rule rewrites nothing");
+      }
       const Allowance allowance(root);
       workbench_.builder = &builder;
       given_.clear();
       Evaluator(rule.right(), matcher_.slots(), &workbench_).run_for_results(given_);
-      pair_results(given_, builder);
-      created_.clear();
-      for (std::size_t id = first_new; id < graph_.op_id_bound(); ++id) {
-        const Op op(root.storage(), static_cast<Id>(id));
-        if (!op.is_erased() && !op.is(builtin::argument) && !op.is(builtin::yield)) {
-          created_.push_back(op);
-        }
+      pair_results(builder, first_new_use);
+      list_created(first_new);
+      if (matcher_.roots().size() > 1) {
+        refuse_roots_upstream();
       }
-      refuse_cycles();
       for (std::size_t i = 0; rule.options().if_exact && i < replaced_.size(); ++i) {
         kernels_.require_exact(replaced_[i], replacements_[i], created_.view());
+      }
+      if (replacements_.size() == 1) {
+        programs_.record(created_.view(), replacements_.front());
       }
       return true;
     } catch (const Error& error) {
@@ -130,34 +181,47 @@ class Applier {
     }
   }
 
-  void pair_results(const Table<Datum>& given, Builder& builder) {
-    replaced_.clear();
-    replacements_.clear();
+  /// A replacement must not depend on a root. With one root, captures all lie upstream of it, so only new
+  /// uses need a look, and those head their lists.
+  void pair_results(Builder& builder, std::size_t first_new_use) {
+    const Datum* given = given_.begin();
     for (const Op root : matcher_.roots()) {
-      for (std::size_t i = 0; i < root.result_count(); ++i) {
-        if (replaced_.size() < given.size()) {
-          replacements_.push_back(to_replacement(given[replaced_.size()], root.result(i).type(), builder));
-          replaced_.push_back(root.result(i));
-        } else if (root.result(i).is_used()) {
+      for (std::size_t i = 0, count = root.result_count(); i < count; ++i) {
+        const Value old = root.result(i);
+        if (const Use newest = old.first_use(); newest && newest.id() >= first_new_use) {
+          refuse_cycle();
+        }
+        if (given != given_.end()) {
+          replacements_.push_back(to_replacement(*given++, old, builder));
+          replaced_.push_back(old);
+        } else if (old.is_used()) {
           decline("result ", i, " of ", root.name(), " is used");
         }
       }
     }
-    require(replaced_.size() == given.size(), "the right side gives ", given.size(), " results for ",
-            replaced_.size());
+    require(given == given_.end(), "the right side gives ", given_.size(), " results for ", replaced_.size());
   }
 
-  static Value to_replacement(const Datum& given, const Type& type, Builder& builder) {
+  static Value to_replacement(const Datum& given, Value old, Builder& builder) {
     const Value value =
-        given.value() ? given.value() : builder.constant(to_constant(given.attribute(), type));
-    require_operand(value, builder.region().storage());
-    if (value.type() != type && !merge(value.type(), type)) {
-      fail("the right side is ", value.type(), ", but must replace ", type);
+        given.sort() == Sort::value ? given.value() : builder.constant(to_constant(given, old.type()));
+    const Storage& graph = *old.storage();
+    require_operand(value, &graph);
+    if (graph.values[value.id()].type != graph.values[old.id()].type) [[unlikely]] {
+      require_fit(value.type(), old.type());
+    }
+    if (value.op() == old.op()) {
+      refuse_cycle();
     }
     return value;
   }
 
-  static Tensor to_constant(const Attribute& given, const Type& type) {
+  [[gnu::noinline]] static void require_fit(const Type& given, const Type& old) {
+    require(merge(given, old).has_value(), "the right side is ", given, ", but must replace ", old);
+  }
+
+  [[gnu::noinline]] static Tensor to_constant(const Datum& datum, const Type& type) {
+    const Attribute given = datum.attribute();
     if (const Tensor* elements = given.get_if<Tensor>()) {
       return *elements;
     }
@@ -174,26 +238,8 @@ class Applier {
     return number_as_tensor(given, type);
   }
 
-  /// A replacement must not depend on a root. With one root, captures all lie upstream of it, so only
-  /// new ops need a look; with several, one root may feed another's operands from any distance.
-  void refuse_cycles() const {
-    for (const Value value : replacements_) {
-      refuse_root(value);
-    }
-    for (const Op op : created_) {
-      for_each_dependency(op, [&](Value value) { refuse_root(value); });
-    }
-    if (matcher_.roots().size() > 1) {
-      refuse_roots_upstream();
-    }
-  }
-
-  void refuse_root(Value value) const {
-    for (const Op root : matcher_.roots()) {
-      if (value.op() == root) {
-        decline("the right side depends on what it replaces");
-      }
-    }
+  [[noreturn, gnu::cold, gnu::noinline]] static void refuse_cycle() {
+    decline("the right side depends on what it replaces");
   }
 
   /// Such a value lies upstream of every root, and so does all that it depends on.
@@ -210,13 +256,16 @@ class Applier {
     return true;
   }
 
-  void refuse_roots_upstream() const {
+  /// One root may feed another's operands from any distance.
+  [[gnu::noinline]] void refuse_roots_upstream() const {
     Table<Value> pending = replacements_;
     HashIndex seen;
     while (!pending.empty()) {
       const Value value = pending.back();
       pending.pop_back();
-      refuse_root(value);
+      if (std::ranges::find(matcher_.roots(), value.op()) != matcher_.roots().end()) {
+        refuse_cycle();
+      }
       const Id id = value.op().id();
       if (!feeds_every_root(value) && seen.find(id, [&](Id other) { return other == id; }) == no_id) {
         seen.add(id, id);
@@ -244,15 +293,18 @@ class Applier {
     }
   }
 
-  Graph& graph_;
+  Storage& graph_;
   Folder kernels_;
   Matcher matcher_;
+  Programs programs_;
   Workbench workbench_;
   Table<Datum> given_;
   Table<Value> replaced_;
   Table<Value> replacements_;
   Table<Op> created_;
   std::optional<Error> refusal_;
+  bool leaves_recasts_ = false;
+  bool only_recasts_ = false;
 };
 
 }  // namespace detail

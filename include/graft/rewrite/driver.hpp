@@ -21,7 +21,6 @@
 #include "graft/rewrite/phases.hpp"
 
 #if !defined(GRAFT_COMPILED) || defined(GRAFT_COMPILE_ENGINE)
-#include "graft/rewrite/replay.hpp"
 #include "graft/rewrite/schedule.hpp"
 #endif
 
@@ -47,8 +46,7 @@ using RuleCounts = std::map<std::string_view, std::size_t>;
 
 namespace detail {
 
-/// Has a say in each rewrite of a pipeline. Under one, no op changes its kind in place, so the ops come out
-/// in the same order with an observer and without.
+/// Has a say in each rewrite of a pipeline. It sees each built, so no op then changes its kind in place.
 class Referee {
  public:
   Referee() = default;
@@ -56,8 +54,6 @@ class Referee {
   Referee& operator=(const Referee&) = delete;
   virtual ~Referee() = default;
 
-  /// If not, it may not be asked about that rule.
-  [[nodiscard]] virtual bool watches(const Rule& rule) const = 0;
   /// Before the rule is matched.
   virtual void tries(const Rule& rule, Op root) = 0;
   virtual bool permits(const Firing& firing) = 0;
@@ -96,7 +92,11 @@ class Driver {
         mode_(mode),
         referee_(referee),
         schedule_(storage_, rules, options.granted, phases),
-        applier_(graph, options.kernels) {}
+        applier_(graph, options.kernels, &judge_) {
+    if (referee_ == nullptr && !options.observer) {
+      applier_.leave_recasts();
+    }
+  }
 
   RuleCounts run() {
     while (schedule_.advance_phase()) {
@@ -116,6 +116,7 @@ class Driver {
     if (options_.before_phase) {
       options_.before_phase(graph_);
     }
+    const auto first_new = static_cast<Id>(storage_.ops.size());
     fired_ = 0;
     budget_ = options_.budget;
     expanded_ops_ = storage_.budget.expanded_ops;
@@ -130,6 +131,9 @@ class Driver {
       users_first_ = !(has_put_off_ && users_first_);
       deepest_ = std::min(2 * deepest_, unlimited);
     }
+    if (fired_ != 0) {
+      storage_.shed_erased(first_new);
+    }
   }
 
   /// Returns whether the graph changed.
@@ -139,8 +143,11 @@ class Driver {
       depths_.clear();
     }
     depth_ = 0;
+    std::size_t distant = 0;
     walk(graph_, [&](Op op) {
-      size += 1 + op.operand_count();
+      const std::size_t count = op.operand_count();
+      size += 1 + count;
+      distant += count != 0 && is_distant(op.operand(count - 1), op) ? 1U : 0U;
       if (reach_ > 1 || has_work(op) || op.is_dead()) {
         enqueue(op);
       }
@@ -154,7 +161,9 @@ class Driver {
       const Op op(&storage_, worklist_.back());
       worklist_.pop_back();
       depth_ = std::exchange(depths_[op.id()], 0);
-      look_ahead();
+      if (distant > size / 16) {
+        look_ahead();
+      }
       if (!op.is_erased()) {
         visit(op);
       }
@@ -165,7 +174,13 @@ class Driver {
     return fired_ + tidied_ != before;
   }
 
-  /// In a large graph, an op's neighbours are seldom in the cache. Each step fetches what the next one reads.
+  /// Whether it lies too far from its user to be in the cache with that.
+  static bool is_distant(Value operand, Op user) {
+    constexpr Id near = 1 << 14;
+    return user.result().id() - operand.id() + near > 2 * near;
+  }
+
+  /// For a graph with many such operands. Each step fetches what the next one reads.
   [[gnu::always_inline]] void look_ahead() const {
     constexpr std::size_t step = 6;
     if (worklist_.size() > 2 * step) {
@@ -175,30 +190,45 @@ class Driver {
   }
 
   /// Whether no rule matches anywhere. It goes by the table, which is much quicker than working out an order.
+  /// Unless a hook may change the graph, the same look serves the phases that follow.
   bool is_settled() {
-    schedule_.wake_rules();
-    for (Id id = 0; id < storage_.ops.size(); ++id) {
+    const std::int64_t phase = schedule_.phase();
+    if (phase < next_busy_phase_) {
+      return true;
+    }
+    std::int64_t busy = options_.before_phase ? phase + 1 : INT64_MAX;
+    for (Id id = 0; id < storage_.ops.size() && busy > phase; ++id) {
       const Op op(&storage_, id);
       if (op.is_erased()) {
         continue;
       }
-      for (ScheduledRule* entry : schedule_.candidates(op)) {
-        if (entry->sieve.admits(op) && applier_.matches(*entry->rule, op)) {
-          return false;
-        }
-      }
       if (op.is_dead() || may_fold(op)) {
         return false;
       }
+      schedule_.try_rules(op, busy > phase + 1, [&](const ScheduledRule& entry) {
+        const bool counts = entry.is_in_force || (phase < entry.first_phase && entry.first_phase < busy);
+        const RuleAnswer answer = counts ? match(*entry.rule, {&storage_, id}) : RuleAnswer::failed;
+        busy = answer == RuleAnswer::done ? std::min<std::int64_t>(busy, entry.first_phase) : busy;
+        return answer == RuleAnswer::done && busy > phase ? RuleAnswer::failed : answer;
+      });
     }
-    return true;
+    next_busy_phase_ = busy;
+    return busy > phase;
+  }
+
+  [[gnu::noinline]] RuleAnswer match(const Rule& rule, Op op) {
+    judge_.start(rule, op);
+    if (applier_.matches(rule, op)) {
+      return RuleAnswer::done;
+    }
+    return judge_.is_ruled_out() ? RuleAnswer::ruled_out : RuleAnswer::failed;
   }
 
   [[nodiscard]] bool may_fold(Op op) const {
     return options_.kernels.may_fold(op) && (referee_ == nullptr || !referee_->keeps_unfolded(op));
   }
 
-  bool has_work(Op op) { return !schedule_.candidates(op).empty() || may_fold(op); }
+  bool has_work(Op op) { return schedule_.has_rules_for(op) || may_fold(op); }
 
   [[nodiscard]] bool is_queued(Op op) const { return op.id() < depths_.size() && depths_[op.id()] != 0; }
 
@@ -216,7 +246,7 @@ class Driver {
 
   /// Returns whether it queued the op. With a longer reach, one that has no work still leads to its users.
   bool revisit(Op op) {
-    if (mode_ == Mode::one_pass || is_queued(op) || !(reach_ > 1 ? op.spec().is_declared() : has_work(op))) {
+    if (mode_ == Mode::one_pass || !(reach_ > 1 ? op.spec().is_declared() : has_work(op)) || is_queued(op)) {
       return false;
     }
     enqueue(op);
@@ -226,8 +256,11 @@ class Driver {
   /// For an op beside a change. Even to look at a wide one takes as long as it is wide.
   bool revisit_neighbour(Op op) {
     constexpr std::size_t widest = 16;
+    if (mode_ == Mode::one_pass || is_queued(op)) {
+      return false;
+    }
     if (op.operand_count() + op.result_count() > widest) [[unlikely]] {
-      has_put_off_ = has_put_off_ || (op.spec().is_declared() && !is_queued(op));
+      has_put_off_ = has_put_off_ || op.spec().is_declared();
       return false;
     }
     return revisit(op);
@@ -262,7 +295,7 @@ class Driver {
   /// Keeps the user unless its kind plainly has nothing to do.
   void note_user(Op user) {
     if (mode_ == Mode::fixed_point &&
-        (reach_ > 1 || options_.kernels != nullptr || !schedule_.candidates(user).empty())) {
+        (reach_ > 1 || options_.kernels != nullptr || schedule_.has_rules_for(user))) {
       users_.push_back(user);
     }
   }
@@ -281,74 +314,50 @@ class Driver {
     if (fold(op)) {
       return;
     }
-    // A view, because the table moves when a rule makes a new kind of op.
-    for (ScheduledRule* entry : schedule_.candidates(op).view()) {
-      if ((entry->replayer != nullptr && replay(*entry, op)) ||
-          (entry->sieve.admits(op) && apply(*entry, op))) {
-        return;
-      }
-    }
+    schedule_.try_rules(op, false, [this, id = op.id()](ScheduledRule& entry) {
+      return entry.is_in_force ? apply(entry, {&storage_, id}) : RuleAnswer::failed;
+    });
   }
 
-  [[gnu::noinline]] bool apply(ScheduledRule& entry, Op op) {
-    if (referee_ != nullptr) {
-      referee_->tries(*entry.rule, op);
+  [[gnu::noinline]] RuleAnswer apply(ScheduledRule& entry, Op op) {
+    const Rule& rule = *entry.rule;
+    if (entry.number == 0) [[unlikely]] {
+      entry.number = storage_.rule_number(rule.name());
     }
-    const bool fired = applier_.apply(*entry.rule, entry.number, op, [&](const Firing& firing) {
+    if (referee_ != nullptr) {
+      referee_->tries(rule, op);
+    }
+    judge_.start(rule, op);
+    bool was_built = false;
+    const auto commit = [&](const Firing& firing) {
+      was_built = true;
       if (referee_ != nullptr && !referee_->permits(firing)) {
         return false;
       }
       count(entry, op);
       if (options_.observer) {
         options_.observer(firing);
-      } else {
-        remember(entry, firing);
       }
-      take_effect(firing);
+      if (referee_ == nullptr && applier_.only_recasts()) {
+        recast(firing, entry.number);
+      } else {
+        take_effect(firing);
+      }
       return true;
-    });
-    if (const std::optional<Error>& why = applier_.refusal(); !fired && why && referee_ != nullptr) {
-      referee_->declined(*entry.rule, op, *why);
+    };
+    if (applier_.apply(rule, entry.number, op, commit)) {
+      return RuleAnswer::done;
     }
-    return fired;
-  }
-
-  /// A record only pays for a rule that keeps firing.
-  void remember(ScheduledRule& entry, const Firing& firing) {
-    if (entry.replayer != nullptr && !applier_.refusal() && firing.replacements.size() == 1) {
-      entry.replayer->record(firing.roots.front(), firing.created, firing.replacements.front());
-    } else if (entry.fired == 16 && Replayer::suits(*entry.rule) &&
-               (referee_ == nullptr || !referee_->watches(*entry.rule))) {
-      entry.replayer = &replayers_.emplace_back(Replayer(*entry.rule, storage_, referee_ == nullptr));
+    const std::optional<Error>& why = applier_.refusal();
+    if (why && referee_ != nullptr) {
+      referee_->declined(rule, op, *why);
     }
-  }
-
-  bool replay(ScheduledRule& entry, Op op) {
-    const Id first_new = static_cast<Id>(storage_.ops.size());
-    const Value replacement(&storage_,
-                            fired_ < budget_ ? entry.replayer->replay(op.id(), entry.number) : no_id);
-    if (!replacement) {
-      return false;
-    }
-    const Id end = static_cast<Id>(storage_.ops.size());
-    count(entry, op);
-    if (replacement == op.result()) {
-      note_users(op.result());
-      take_in(op);
-      return true;
-    }
-    replace(op.result(), replacement);
-    erase(op);
-    for (Id id = first_new; id != end; ++id) {
-      take_in(Op(&storage_, id));
-    }
-    return true;
+    return !why && !was_built && judge_.is_ruled_out() ? RuleAnswer::ruled_out : RuleAnswer::failed;
   }
 
   void take_effect(const Firing& firing) {
-    schedule_.wake_rules();
     for (std::size_t i = 0; i < firing.replaced.size(); ++i) {
-      replace(firing.replaced[i], firing.replacements[i]);
+      replace(firing.replaced[i].id(), firing.replacements[i].id());
     }
     for (const Op root : firing.roots) {
       if (!root.is_erased()) {
@@ -358,6 +367,19 @@ class Driver {
     for (const Op op : firing.created) {
       take_in(op);
     }
+  }
+
+  /// An observer has seen a new op, which must stay. It takes the root's place, so all comes out the same.
+  void recast(const Firing& firing, std::uint16_t rule) {
+    Op op = firing.roots.front();
+    if (options_.observer) {
+      storage_.hand_over(op.id(), firing.created.front().id());
+      op = firing.created.front();
+    } else {
+      applier_.recast(op, rule);
+    }
+    note_users(op.result());
+    take_in(op);
   }
 
   void take_in(Op created) {
@@ -371,15 +393,15 @@ class Driver {
     }
   }
 
-  void replace(Value old, Value replacement) {
-    if (storage_.values[old.id()].type != storage_.values[replacement.id()].type) [[unlikely]] {
-      refine(replacement, old);
+  void replace(Id old, Id replacement) {
+    if (storage_.values[old].type != storage_.values[replacement].type) [[unlikely]] {
+      refine({&storage_, replacement}, {&storage_, old});
     }
     // Uses that are handed from op to op pile up, so this counts as a step too.
-    if (const Op heir = replacement.op(); is_queued(heir)) {
+    if (const Op heir(&storage_, storage_.values[replacement].op); is_queued(heir)) {
       depths_[heir.id()] = std::max(depths_[heir.id()], next_depth());
     }
-    storage_.move_uses(old.id(), replacement.id(), [&](Id user) { note_user(Op(&storage_, user)); });
+    storage_.move_uses(old, replacement, [&](Id user) { note_user(Op(&storage_, user)); });
   }
 
   /// What is known of a value inside a branch need not hold outside it.
@@ -401,9 +423,8 @@ class Driver {
       return false;
     }
     ++tidied_;
-    schedule_.wake_rules();
     for (std::size_t i = 0; i < constants->size(); ++i) {
-      replace(op.result(i), (*constants)[i]);
+      replace(op.result(i).id(), (*constants)[i].id());
     }
     erase(op);
     return true;
@@ -445,9 +466,9 @@ class Driver {
   Mode mode_;
   Referee* referee_;
   Schedule schedule_;
+  OutlineJudge judge_;
   Applier applier_;
   Eraser eraser_;
-  PinnedTable<Replayer> replayers_;
   Table<Id> worklist_;
   Table<Op> users_;
   Shared folds_;
@@ -456,6 +477,7 @@ class Driver {
   unsigned deepest_ = 0;        // That this sweep follows.
   bool users_first_ = true;
   bool has_put_off_ = false;
+  std::int64_t next_busy_phase_ = INT64_MIN;  // No rule of an earlier one matches.
   std::size_t reach_ = 1;
   std::size_t fired_ = 0;
   std::size_t tidied_ = 0;  // Ops that were folded or found dead, which can let a rule match too.

@@ -21,6 +21,29 @@ namespace graft::rules::detail {
 
 using graft::detail::ElementKind;
 
+/// A set, or a table that lasts as long as the program, whose rules then cost little until they are read.
+struct Shipped {
+  Shipped(RuleSet set) : rules(std::move(set)) {}
+  template <std::size_t NodeCount, std::size_t RuleCount>
+  Shipped(const RuleTable<NodeCount, RuleCount>& table) : Shipped(table.entries, table.nodes) {}
+  [[gnu::noinline]] Shipped(std::span<const graft::detail::TableEntry> entries,
+                            const graft::detail::PackedNode* nodes) {
+    for (const auto& [name, start, size, options, pair] : entries) {
+      rules.add({name, graft::detail::PackedRule{{nodes + start, size}, pair}, options});
+    }
+  }
+
+  RuleSet rules;
+};
+
+inline RuleSet join(std::initializer_list<Shipped> parts) {
+  RuleSet joined;
+  for (const Shipped& part : parts) {
+    joined = std::move(joined) + part.rules;
+  }
+  return joined;
+}
+
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 inline Value operand_of(Op op, std::size_t index) {

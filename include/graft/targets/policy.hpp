@@ -38,9 +38,11 @@ inline RuleSet scheduled(const Rule& rule, const Target& target) {
 /// Whether it is one of graft's ways to a Fourier transform that the target lacks. A product with a matrix
 /// then takes its place.
 inline bool needs_missing_fft(const Rule& rule, const Target& target) {
-  return rule.provenance() == Provenance::shipped && names_op(rule.right(), [&](const OpSpec& op) {
-           return tosa::detail::is_fft(op) && (!target.has("fft") || target.lacks(op));
-         });
+  const auto is_missing = [&](const OpSpec& op) {
+    return tosa::detail::is_fft(op) && (!target.has("fft") || target.lacks(op));
+  };
+  return rule.provenance() == Provenance::shipped && (is_missing(tosa::fft2d) || is_missing(tosa::rfft2d)) &&
+         names_op(rule.right(), is_missing);
 }
 
 /// A host's rules for the target, then `rules` without the workarounds of any target, then this one's. Where
@@ -67,12 +69,6 @@ inline RuleSet rules_for(const Target& target, const RuleSet& rules) {
     }
   }
   return joined;
-}
-
-/// Whether `object_to` could ever have something against the rule.
-inline bool may_object(const Target& target, const Rule& rule) {
-  return rule.left().form == Form::family ||
-         names_op(rule.left(), [&](const OpSpec& op) { return op.dialect() == "tosa" || target.keeps(op); });
 }
 
 /// Why the target forbids a rewrite, if it does. What it takes must not become what it lacks, or an

@@ -97,8 +97,8 @@ class NodeImporter {
   [[nodiscard]] Budget& budget() const { return builder_.region().storage()->budget; }
 
   void locate(const NodeDef& node, std::string_view op) {
-    builder_.locate(
-        {.node = node.name, .op = op, .has_custom_gradient = node.find("_gradient_op_type") != nullptr});
+    graft::detail::locate(builder_,
+                          {{.node = node.name, .op = op}, node.find("_gradient_op_type") != nullptr});
   }
 
   Op guessed(Op op) {

@@ -162,7 +162,7 @@ class ReversePass {
       add_term(op.operand(0), found_[position_of(op)] = total_of(op.result()));
       return;
     }
-    if (op.location().has_custom_gradient) {
+    if (location_record(op).has_custom_gradient) {
       overridden_ = op.place();
     }
     for_each_dependency(op, [this](Value operand) {

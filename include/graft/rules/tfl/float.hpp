@@ -234,7 +234,7 @@ inline constexpr auto generators = rule_table(
 // clang-format on
 
 inline RuleSet plain_rules() {
-  return RuleSet(activations) + arithmetic + functions + logic + reductions + layers + generators;
+  return join({activations, arithmetic, functions, logic, reductions, layers, generators});
 }
 
 }  // namespace graft::rules::detail::tflite

@@ -14,8 +14,8 @@
 namespace graft::rules::detail {
 
 inline RuleSet int8_rules() {
-  return RuleSet(int8::layers) + int8::pools + int8::resizes + int8::arithmetic + int8::totals +
-         int8::activations + int8::curves + int8::softmax + int8::conversions;
+  return join({int8::layers, int8::pools, int8::resizes, int8::arithmetic, int8::totals, int8::activations,
+               int8::curves, int8::softmax, int8::conversions});
 }
 
 }  // namespace graft::rules::detail

@@ -104,6 +104,6 @@ inline constexpr auto picks = rule_table(
             paired<"tfl-arg-min">(tfl::arg_min, tf::ArgMin)));
 // clang-format on
 
-inline RuleSet layout_rules() { return RuleSet(shapes) + rearrangements + paddings + parts + picks; }
+inline RuleSet layout_rules() { return join({shapes, rearrangements, paddings, parts, picks}); }
 
 }  // namespace graft::rules::detail::tflite

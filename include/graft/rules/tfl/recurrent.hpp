@@ -8,7 +8,7 @@
 namespace graft::rules::detail {
 
 inline RuleSet recurrent_rules() {
-  return RuleSet(recurrent::float_layers) + recurrent::integer_layers + recurrent::curves + recurrent::norms;
+  return join({recurrent::float_layers, recurrent::integer_layers, recurrent::curves, recurrent::norms});
 }
 
 }  // namespace graft::rules::detail

@@ -63,7 +63,7 @@ class Clues {
 
   void add_literal(const Literal& literal, bool is_tested) {
     if (literal.sort == Sort::integer || literal.sort == Sort::real) {
-      add_number(literal.real + static_cast<double>(literal.integer), is_tested);
+      add_number(literal.number(), is_tested);
     }
     // Where a narrow type stops counting.
     const auto dtype = static_cast<DType>(literal.integer);

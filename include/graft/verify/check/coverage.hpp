@@ -74,7 +74,7 @@ class Coverage final : public MissListener {
       return std::nullopt;
     }
     const Node& last = blocker_->child(1);
-    const double number = last.literal.real + static_cast<double>(last.literal.integer);
+    const double number = last.literal.number();
     return last.form == Form::literal && std::isnormal(number) && last.literal.sort != Sort::dtype
                ? std::optional(number)
                : std::nullopt;

@@ -137,6 +137,10 @@ class Trial {
       dead_step(builder, root.result());
     }
     Applier applier(graph, &kernels_, listener);
+    // Half of the trials judge a right side as it is evaluated, and half its program.
+    if (rule_.right_inputs().is_complete() && graph.op_id_bound() % 2 == 0) {
+      applier.rehearse(rule_, root);
+    }
     const bool fired = applier.apply(rule_, 0, root, [](const Firing& firing) {
       for (std::size_t i = 0; i < firing.replaced.size(); ++i) {
         firing.replaced[i].replace_uses(firing.replacements[i]);

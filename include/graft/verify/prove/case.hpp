@@ -35,10 +35,6 @@ struct Case {
   std::vector<Node> general;         // The rule as it is for this case.
   /// False if the left side is not elementwise, or the right side depends on more than single numbers.
   bool is_scalar = true;
-
-  [[nodiscard]] bool has_stand_ins() const {
-    return std::ranges::any_of(unknowns, [](const Unknown& unknown) { return !unknown.operand; });
-  }
 };
 
 /// Appends a term to a table, whose slots are yet to be assigned.
@@ -122,7 +118,7 @@ class CaseBuilder {
   };
 
   [[nodiscard]] bool spells_a_stand_in(const Node& node) const {
-    const double number = node.literal.real + static_cast<double>(node.literal.integer);
+    const double number = node.literal.number();
     return (node.form == Form::literal || node.form == Form::splat) &&
            std::ranges::any_of(case_.unknowns, [&](const Unknown& unknown) {
              return !unknown.operand && unknown.stand_in == number;

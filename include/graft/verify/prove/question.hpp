@@ -122,7 +122,7 @@ class Question {
   std::optional<Expr> number_of(const Node& node) {
     if (node.form == Form::literal &&
         (node.literal.sort == Sort::integer || node.literal.sort == Sort::real)) {
-      return formula_.number(DType::f64, node.literal.real + static_cast<double>(node.literal.integer));
+      return formula_.number(DType::f64, node.literal.number());
     }
     const Datum held =
         node.form == Form::variable && !formula_.is_unbounded() ? case_.slots[node.slot] : Datum();
