@@ -119,7 +119,7 @@ unset(_graft_why_not)
   install(DIRECTORY include/graft TYPE INCLUDE COMPONENT graft_library FILES_MATCHING PATTERN "*.hpp")
   install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir} COMPONENT graft_library)
   if(NOT GRAFT_DSL_ONLY)
-    install(DIRECTORY src DESTINATION ${package_dir} COMPONENT graft_library)
+    install(DIRECTORY src DESTINATION ${package_dir} COMPONENT graft_library PATTERN CMakeLists.txt EXCLUDE)
   endif()
   foreach(name dsl graft)
     if(TARGET graft_${name})
@@ -151,6 +151,7 @@ endif()
 # The command and the tests.
 option(BUILD_TESTING "Build the tests and the example programs" ON)
 option(GRAFT_BENCHMARKS "Add the targets that bench/run.sh builds; they need MLIR and Google Benchmark" OFF)
+option(GRAFT_PYTHON_PACKAGE "Also build the Python package, for a Python that has nanobind" OFF)
 option(GRAFT_NATIVE "Optimise for this machine's CPU; turn it off for a command that must run elsewhere" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -173,14 +174,20 @@ if(GRAFT_NATIVE)
   endif()
 endif()
 
-# After the flags, which it must share. Nothing here is a shared library.
+# Only Python's module is a shared library.
+if(GRAFT_PYTHON_PACKAGE)
+  add_compile_options(-fPIC -fvisibility=hidden)
+endif()
 if(NOT DEFINED CMAKE_POSITION_INDEPENDENT_CODE)
   set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 endif()
-include(src/compiled.cmake)
-set_source_files_properties(src/tf_kernels.cpp src/tosa_kernels.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
+# For code in which little time is spent, and which -O2 would take twice as long to build.
+set(lightly_optimised "$<$<CONFIG:Release>:-O1;-ftree-vectorize>")
+
+# Files are compiled in this order, and the library's last ones are short.
 add_subdirectory(examples)
+add_subdirectory(src)
 if(GRAFT_INSTALL)
   install(TARGETS graft COMPONENT graft_command)
 endif()

@@ -1,8 +1,9 @@
 # Defines graft::compiled from the sources beside this file. The installed package includes it too, so the sources are
 # always built in the host's tree, with the host's compiler and flags, and only if something links them.
 block(SCOPE_FOR VARIABLES)
-  # Slowest first, so that none is left to compile alone at the end.
-  set(sources rules.cpp tf_kernels.cpp checker.cpp tosa_kernels.cpp formats.cpp quantize.cpp passes.cpp rule_files.cpp dialects.cpp engine.cpp)
+  # Of an inline function, a linker keeps the first copy, so those where speed counts come first. Then the slowest to
+  # compile, so that none is left alone at the end.
+  set(sources engine.cpp kernels.cpp rules.cpp formats.cpp passes.cpp checker.cpp dialects.cpp)
   list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_LIST_DIR}/")
   add_library(graft_compiled STATIC EXCLUDE_FROM_ALL ${sources})
 endblock()

@@ -1,4 +1,5 @@
-// What the parts of the `graft` command share. Only main.cpp knows how the command line is parsed.
+// The work behind the `graft` command, which the Python package shares. Only main.cpp knows how the command
+// line is parsed.
 #pragma once
 
 #include <cstdint>
@@ -12,26 +13,37 @@
 #include "graft/io/json/writer.hpp"
 #include "graft/ir/graph.hpp"
 #include "graft/ir/kernel.hpp"
-#include "graft/pattern/rule.hpp"
+#include "graft/ir/selection.hpp"
 #include "graft/quantize/noise_report.hpp"
-#include "terminal.hpp"
+#include "graft/rewrite/driver.hpp"
+#include "session.hpp"
 
 namespace graft {
 class Pass;
 class Pipeline;
-class RuleSet;
 class Target;
 struct PipelineOptions;
+struct PipelineReport;
 }  // namespace graft
 
 namespace command {
 
 namespace json = graft::detail::json;
 
+/// An argument of the entry, and its elements if they are given.
+struct Input {
+  graft::InputSpec spec;
+  std::optional<graft::Tensor> data{};
+};
+
 struct Options {
+  Session* session = nullptr;
   std::string model;
   std::vector<std::string> inputs;
   std::vector<std::string> constants;
+  /// In place of those two and of `calibration`, for a caller with arrays in memory.
+  std::vector<Input> given_inputs;
+  graft::Tensors samples;
   std::vector<std::string> outputs;
   std::vector<std::string> wrt;
   std::string signature;
@@ -57,6 +69,7 @@ struct Options {
   std::optional<std::string> solver;
   bool may_edit_in_place = false;
   bool is_verifying = false;
+  bool keeps_history = false;
   bool partial = false;
   bool quantized_io = false;
   bool generic = false;
@@ -98,16 +111,38 @@ struct Model {
   std::vector<graft::Error> unread;
   /// What `--quantize` has cost.
   graft::NoiseReport noise{};
+  /// The rules that have worked on each node, if `keeps_history`.
+  std::shared_ptr<const History> history{};
+
+  [[nodiscard]] Model clone() const { return {graph.clone(), data, unread, noise, history}; }
 };
 
-/// Reads the model as `--input`, `--constant` and `--output` select it, and quantises it if asked. If there
-/// is a `part`, it stands for the contents of the file.
+// These check the word for an option, and set it.
+void grant(Options& options, const std::string& assumption);
+void set_state(Options& options, const std::string& text);
+void set_scheme(Options& options, const std::string& text);
+void set_seed(Options& options, const std::string& text);
+void set_steps(Options& options, const std::string& text);
+void set_threads(Options& options, const std::string& text);
+void set_tolerance(Options& options, const std::string& text);
+void set_trials(Options& options, const std::string& text);
+/// What `--assume` takes.
+std::vector<std::string> assumptions();
+
+/// Reads the model as `--input`, `--constant` and `--output` select it, and prepares it. If there is a
+/// `part`, it stands for the contents of the file.
 Model load(const Options& options, std::optional<std::string_view> part = std::nullopt);
+/// As `--quantize` asks, and then `--quantized-io`.
+void prepare(Model& model, const Options& options);
+/// Kernels work on tensors, and not on handles or lists.
+void make_runnable(Model& model, const Options& options);
+void require_step_axis(const graft::Tensor& data, const std::string& name, std::int64_t steps);
+/// Floats for a quantised port become its levels.
+void fit_to_ports(Model& model);
 
 /// The inputs of one call: from the files, or else drawn.
 graft::Tensors inputs_at(const Model& model, const Options& options, std::int64_t step);
 
-/// As `--quantize` asks, and then `--quantized-io`.
 void quantize(Model& model, const Options& options);
 /// Those that it runs, for listing.
 std::vector<graft::Pass> quantization_passes(const Options& options);
@@ -119,14 +154,60 @@ std::string noise_json(const graft::NoiseReport& noise);
 /// Changes a model's graph, and gives the notes that follow the result.
 using Change = std::function<std::vector<std::string>(Model&)>;
 
+// Those of `lower`, `rewrite` and `grad`. They refer to `options`.
+Change lowering_change(const Options& options);
+Change rewriting_change(const Options& options);
+Change gradient_change(const Options& options);
+
 /// Reads the model, changes it and writes it.
 void convert(const Options& options, const Change& change);
+/// To the destination, and with a report if one is named. That needs the `source` that it was lowered from.
+void save(const Model& model, const graft::Graph* source, const Options& options);
+/// JSON, or a page if the report's name asks for one.
+std::string report_of(const Model& lowered, const graft::Graph& source, const Options& options);
+std::string to_page(const Model& lowered, const graft::Graph& source, bool is_flatbuffer,
+                    const Options& options);
+std::string to_svg(const graft::Graph& graph);
+std::string in_decibels(double ratio);
+
+/// What `verify` found.
+struct Verdict {
+  std::string text;
+  std::string json;
+  /// Empty if the graphs agree.
+  std::string problem;
+  /// Each with its severity.
+  std::vector<std::pair<const char*, std::string>> remarks{};
+};
+
+/// The model must be runnable. Without the `pipeline` that made `lowered`, nothing is blamed.
+Verdict compare(const Model& model, const graft::Graph& lowered, const graft::Pipeline* pipeline,
+                const Options& options);
+/// On its data, which must be whole.
+graft::Tensors run_model(const Model& model, const Options& options);
+/// What `info` prints, and what `partition` does.
+void describe(Model model, const graft::Pipeline& pipeline, const Options& options);
+void write_plan(const Model& model, const graft::Pipeline& pipeline, const Options& options);
 
 /// Throws if `path`, which `flag` leads to, is a file of the model, of an input or of rules.
 void refuse_to_replace_source(const Options& options, const char* flag, const std::string& path);
 
+/// The name of a file of rules, or of a text.
+struct RuleSource {
+  std::string name;
+  std::optional<std::string> text{};
+};
+
+/// Each can name the custom ops of those before it.
+graft::RuleSet read_rules(const std::vector<RuleSource>& sources);
+
 /// Those of `--rules-file`, which is read once.
 const graft::RuleSet& own_rules(const Options& options);
+
+/// Whether any were given, even if only in an empty file.
+inline bool has_own_rules(const Options& options) {
+  return !options.rule_files.empty() || own_rules(options).size() != 0;
+}
 
 /// For the ops of all three dialects, and those of `--rules-file`.
 const graft::Kernels& all_kernels(const Options& options);
@@ -139,15 +220,14 @@ graft::Pipeline import_passes(const Options& options);
 /// As `--target` and `--state` give it, and the pipeline for it.
 graft::Target target_of(const Options& options);
 graft::Pipeline lowering(const Options& options);
-/// Lowers in place, and passes warnings on to the user.
-void lower_graph(graft::Graph& graph, const graft::Pipeline& pipeline, const Options& options);
 
 /// For running a pipeline as the flags ask. They refer to `options`.
 graft::PipelineOptions watch(const Options& options);
 /// Throws if `--dump-after` names a pass that neither reading nor the pipeline has.
 void check_pass_names(const Options& options, const graft::Pipeline& pipeline);
-/// With `--time-passes`, prints the times since the last call.
-void show_times(const Options& options);
+/// Runs a pipeline so, and ends with the tables that the flags ask for.
+graft::PipelineReport run_passes(graft::Graph& graph, const graft::Pipeline& pipeline, const Options& options,
+                                 const char* activity);
 /// Constants aside, as `info` counts them.
 std::size_t count_ops(const graft::Graph& graph);
 /// Such as "1 op" or "2 ops".

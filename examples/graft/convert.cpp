@@ -10,16 +10,15 @@
 #include "graft/io/tosa.hpp"
 #include "graft/ir/spelling.hpp"
 #include "graft/report.hpp"
-#include "output.hpp"
 
 namespace command {
 namespace {
 
 namespace fs = std::filesystem;
 
-void report_notes(const std::vector<std::string>& notes) {
+void report_notes(const std::vector<std::string>& notes, const Options& options) {
   for (const std::string& note : notes) {
-    report("note", note);
+    options.session->report("note", note);
   }
 }
 
@@ -48,7 +47,6 @@ void refuse_foreign_suffix(const std::string& suffix) {
            {".keras", ours},
            {".npy", ours},
            {".png", picture},
-           {".svg", picture},
            {".pdf", picture},
            {".mlirbc", "write OUT.mlir, and convert that with mlir-opt --emit-bytecode"},
            {".vgf", "write OUT.tosa, and convert that with Arm's model-converter"},
@@ -129,29 +127,30 @@ void write_graph(graft::OutputFile& file, const graft::Graph& graph, const Optio
     graft::write_tosa(file, graph);
   } else if (suffix == ".dot") {
     file.write(graft::to_dot(graph));
+  } else if (suffix == ".svg") {
+    file.write(to_svg(graph));
   } else {
     graft::write_mlir(file, graph, form_of(options));
   }
 }
 
-/// With a report, if there is a `source` for one.
-void write_result(const graft::Graph& graph, const std::optional<graft::Graph>& source,
-                  const Options& options) {
-  OutputFiles files;
-  if (source) {
-    const bool is_flatbuffer = suffix_of(options.destination) == ".tosa";
-    files.open(path_of(options.report))
-        .write(graft::to_report(*source, graph, all_kernels(options),
-                                is_flatbuffer ? graft::FileFormat::tosa : graft::FileFormat::mlir));
+bool is_page(const std::string& path) { return suffix_of(path) == ".html" || suffix_of(path) == ".htm"; }
+
+void check_paths(const Options& options) {
+  refuse_foreign_suffix(suffix_of(options.destination));
+  if (!edits_in_place(options)) {
+    refuse_to_replace_source(options, "-o", options.destination);
   }
-  write_graph(files.open(path_of(options.destination)), graph, options);
-  files.commit();
+  if (!options.report.empty()) {
+    check_report_path(options);
+  }
 }
 
 /// A part that fails does not stop the others. Standard output gets those that worked, but a file all or
 /// none.
 void convert_parts(const Options& options, const Change& change) {
-  if (const std::string suffix = suffix_of(options.destination); suffix == ".dot" || suffix == ".tosa") {
+  if (const std::string suffix = suffix_of(options.destination);
+      suffix == ".dot" || suffix == ".svg" || suffix == ".tosa") {
     throw UsageError("--split-input-file writes MLIR text, and no picture or flatbuffer");
   }
   const graft::MappedFile input(options.model);
@@ -163,17 +162,17 @@ void convert_parts(const Options& options, const Change& change) {
     text += &part == parts.data() ? "" : graft::str(graft::mlir_split_marker, '\n');
     try {
       Model model = load(options, part.in_place());
-      report_notes(change(model));
+      report_notes(change(model), options);
       text += graft::to_mlir(model.graph, form_of(options));
     } catch (const graft::Error& error) {
-      report("error", error.what());
+      options.session->report("error", error.what());
       ++failures;
     }
   }
   if (is_standard_output(options.destination) || failures == 0) {
-    OutputFiles files;
-    files.open(path_of(options.destination)).write(text);
-    files.commit();
+    const auto files = options.session->output_files();
+    files->open(path_of(options.destination)).write(text);
+    files->commit();
   }
   graft::require(failures == 0, failures, " of ", parts.size(), " parts failed");
 }
@@ -193,26 +192,37 @@ void refuse_to_replace_source(const Options& options, const char* flag, const st
   }
 }
 
+std::string report_of(const Model& lowered, const graft::Graph& source, const Options& options) {
+  const bool is_flatbuffer = suffix_of(options.destination) == ".tosa";
+  return is_page(options.report)
+             ? to_page(lowered, source, is_flatbuffer, options)
+             : graft::to_report(source, lowered.graph, all_kernels(options),
+                                is_flatbuffer ? graft::FileFormat::tosa : graft::FileFormat::mlir);
+}
+
+void save(const Model& model, const graft::Graph* source, const Options& options) {
+  check_paths(options);
+  const auto files = options.session->output_files();
+  if (source != nullptr && !options.report.empty()) {
+    files->open(path_of(options.report)).write(report_of(model, *source, options));
+  }
+  write_graph(files->open(path_of(options.destination)), model.graph, options);
+  files->commit();
+}
+
 void convert(const Options& options, const Change& change) {
-  refuse_foreign_suffix(suffix_of(options.destination));
-  if (!edits_in_place(options)) {
-    refuse_to_replace_source(options, "-o", options.destination);
-  }
-  if (!options.report.empty()) {
-    check_report_path(options);
-  }
+  check_paths(options);  // Also before the work, which may be long.
   if (options.split) {
     convert_parts(options, change);
     return;
   }
-  Model model = load(options);
-  std::optional<graft::Graph> source;
-  if (!options.report.empty()) {
-    source = model.graph.clone();
-  }
+  Options reading = options;
+  reading.keeps_history = is_page(options.report);
+  Model model = load(reading);
+  const graft::Graph source = options.report.empty() ? graft::Graph() : model.graph.clone();
   const std::vector<std::string> notes = change(model);
-  write_result(model.graph, source, options);
-  report_notes(notes);
+  save(model, &source, options);
+  report_notes(notes, options);
 }
 
 }  // namespace command

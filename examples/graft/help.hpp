@@ -29,6 +29,7 @@ inline constexpr Page lower{"lower", "Lower a model to TOSA 1.0, as MLIR text or
   graft lower model.pb --input image=1x224x224x3 --output logits -o model.mlir
   graft lower saved_model --quantize int8 --calibration image=images.npy -o model.tosa
   graft lower model.pb --rules-file my.rules -o model.mlir
+  graft lower model.pb -o model.tosa --report model.html
   graft lower model.pb --partial -o model.dot)"};
 
 inline constexpr Page partition{"partition",

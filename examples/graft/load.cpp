@@ -15,14 +15,10 @@
 #include "graft/passes/quantized_io.hpp"
 #include "graft/read.hpp"
 #include "graft/rule_files.hpp"
+#include "history.hpp"
 
 namespace command {
 namespace {
-
-struct Input {
-  graft::InputSpec spec;
-  std::optional<graft::Tensor> data{};
-};
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
@@ -86,9 +82,8 @@ void drop_step_axis(Input& input, const std::string& text, std::int64_t steps) {
   if (!input.data) {
     return;
   }
+  require_step_axis(*input.data, "--input '" + text + '\'', steps);
   const graft::Shape& shape = input.data->shape();
-  graft::require(!shape.empty() && shape[0] == steps, "--input '", text, "' holds ", input.data->type(),
-                 ", but its first axis must count the ", steps, " steps");
   input.spec.shape.emplace(shape.begin() + 1, shape.end());
 }
 
@@ -121,24 +116,32 @@ graft::Graph read(const Options& options, std::optional<std::string_view> part,
                 : graft::read_model(options.model, dialects(options), selection, watch(options));
   } catch (const graft::Error&) {
     if (std::any_of(options.outputs.begin(), options.outputs.end(), looks_like_destination)) {
-      report("note", "--output names a result of the model; -o names the file to write");
+      options.session->report("note", "--output names a result of the model; -o names the file to write");
     }
     if (std::any_of(options.inputs.begin(), options.inputs.end(), looks_like_shape)) {
-      report("note", "a shape follows its input's name, as in --input NAME=1x224x224x3");
+      options.session->report("note", "a shape follows its input's name, as in --input NAME=1x224x224x3");
     }
     throw;
   }
 }
 
-/// A file can name the custom ops of those before it.
-graft::RuleSet read_rule_files(const std::vector<std::string>& paths) {
-  const graft::Lexicon lexicon = graft::rules::lexicon();
+}  // namespace
+
+void require_step_axis(const graft::Tensor& data, const std::string& name, std::int64_t steps) {
+  graft::require(data.rank() > 0 && data.dim(0) == steps, name, " holds ", data.type(),
+                 ", but its first axis must count the ", steps, " steps");
+}
+
+graft::RuleSet read_rules(const std::vector<RuleSource>& sources) {
+  const graft::Lexicon shipped = graft::rules::lexicon();
   graft::RuleSet all;
-  for (const std::string& path : paths) {
-    for (const graft::Rule& rule :
-         graft::read_rules(path, lexicon.with(graft::custom_ops(all))).named(path)) {
+  for (const auto& [name, text] : sources) {
+    const graft::Lexicon lexicon = shipped.with(graft::custom_ops(all));
+    const graft::RuleSet found =
+        text ? graft::parse_rules(*text, lexicon, name) : graft::read_rules(name, lexicon);
+    for (const graft::Rule& rule : found.named(name)) {
       if (const graft::Rule* earlier = all.find(rule.name())) {
-        graft::fail(path, ": a rule in ", earlier->group(), " is called ", graft::detail::quote(rule.name()),
+        graft::fail(name, ": a rule in ", earlier->group(), " is called ", graft::detail::quote(rule.name()),
                     " too");
       }
       all.add(rule);
@@ -147,12 +150,15 @@ graft::RuleSet read_rule_files(const std::vector<std::string>& paths) {
   return all;
 }
 
-}  // namespace
-
 const graft::RuleSet& own_rules(const Options& options) {
-  static const graft::RuleSet own =
-      options.rule_files.empty() ? graft::RuleSet() : read_rule_files(options.rule_files);
-  return own;
+  std::optional<graft::RuleSet>& own = options.session->own_rules;
+  if (!own) {
+    std::vector<RuleSource> sources;
+    std::ranges::transform(options.rule_files, std::back_inserter(sources),
+                           [](const std::string& path) { return RuleSource{path}; });
+    own = sources.empty() ? graft::RuleSet() : read_rules(sources);
+  }
+  return *own;
 }
 
 graft::Pipeline import_passes(const Options& options) {
@@ -162,21 +168,25 @@ graft::Pipeline import_passes(const Options& options) {
 }
 
 Model load(const Options& options, std::optional<std::string_view> part) {
-  const Progress progress("reading");
-  graft::Selection selection{.outputs = options.outputs,
-                             .function = options.function,
-                             .note = [](const std::string& message) { report("note", message); },
-                             .signature = options.signature};
+  const Progress progress(*options.session, "reading");
+  graft::Selection selection{
+      .outputs = options.outputs,
+      .function = options.function,
+      .note = [&](const std::string& message) { options.session->report("note", message); },
+      .signature = options.signature};
   std::vector<graft::Error> unread;
   if (options.partial) {
     selection.on_unsupported = [&unread](const graft::Error& error) { unread.push_back(error); };
   }
-  std::vector<std::optional<graft::Tensor>> data;
+  std::vector<Input> inputs = options.given_inputs;
   for (const std::string& text : options.inputs) {
-    Input input = parse_input(text);
+    inputs.push_back(parse_input(text));
     if (options.steps) {
-      drop_step_axis(input, text, *options.steps);
+      drop_step_axis(inputs.back(), text, *options.steps);
     }
+  }
+  std::vector<std::optional<graft::Tensor>> data;
+  for (Input& input : inputs) {
     selection.inputs.push_back(std::move(input.spec));
     data.push_back(std::move(input.data));
   }
@@ -186,18 +196,30 @@ Model load(const Options& options, std::optional<std::string_view> part) {
   Model model{read(options, part, selection), std::move(data), {}};
   model.unread = std::move(unread);
   model.data.resize(model.graph.main().arguments().size());
+  prepare(model, options);
+  return model;
+}
+
+void prepare(Model& model, const Options& options) {
+  if (options.keeps_history) {
+    model.history = options.session->history =
+        model.history ? std::make_shared<History>(*model.history) : std::make_shared<History>(model.graph);
+  }
   if (options.quantize) {
     quantize(model, options);
   } else if (options.quantized_io) {
     graft::Pipeline({graft::quantized_io()}).run(model.graph, watch(options));
   }
-  return model;
 }
 
 const graft::Kernels& all_kernels(const Options& options) {
-  static const graft::Kernels all = graft::tf::kernels() + graft::tfl::kernels() + graft::tosa::kernels() +
-                                    graft::custom_kernels(own_rules(options));
-  return all;
+  std::optional<graft::Kernels>& all = options.session->kernels;
+  if (!all) {
+    all = graft::detail::stoppable(graft::tf::kernels() + graft::tfl::kernels() + graft::tosa::kernels() +
+                                       graft::custom_kernels(own_rules(options)),
+                                   options.session->is_stopped);
+  }
+  return *all;
 }
 
 }  // namespace command

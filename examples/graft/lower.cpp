@@ -1,6 +1,5 @@
 // `graft lower` and `graft rewrite`, and `graft info`, which tries the same lowering.
 #include <algorithm>
-#include <cstdio>
 #include <cstring>
 #include <set>
 
@@ -15,26 +14,6 @@
 namespace command {
 namespace {
 
-/// Names each pass on the terminal as it starts, and ends with the tables that the flags ask for.
-graft::PipelineReport run_passes(graft::Graph& graph, const graft::Pipeline& pipeline, const Options& options,
-                                 const char* activity) {
-  const Progress progress(activity);
-  graft::PipelineOptions hooks = watch(options);
-  hooks.partial = options.partial;
-  hooks.before_pass = [&progress, next = hooks.before_pass](const graft::Pass& pass,
-                                                            const graft::Graph& now) {
-    progress.show(pass.name());
-    next(pass, now);
-  };
-  graft::PipelineReport done = pipeline.run(graph, hooks);
-  if (options.counts) {
-    clear_progress();
-    std::fputs(graft::tabulate(done.counts).c_str(), stderr);
-  }
-  show_times(options);
-  return done;
-}
-
 /// A rule of a file may have taken the place of one that only `rewrite` applies.
 void warn_of_unused(const graft::RuleSet& used, const Options& options) {
   const graft::RuleSet& own = own_rules(options);
@@ -43,9 +22,10 @@ void warn_of_unused(const graft::RuleSet& used, const Options& options) {
   }
   for (const graft::Rule& rule : graft::rules::detail::catalogue(own)) {
     if (graft::detail::is_hosts(rule) && used.find(rule.name()) == nullptr) {
-      report("warning",
-             graft::str("rule '", rule.name(),
-                        "' replaces one that is no part of the lowering; to apply it, give it another name"));
+      options.session->report(
+          "warning",
+          graft::str("rule '", rule.name(),
+                     "' replaces one that is no part of the lowering; to apply it, give it another name"));
     }
   }
 }
@@ -94,7 +74,7 @@ std::string lower_and_sum_up(Model& model, const graft::Pipeline& pipeline, cons
   const std::size_t before = count_ops(graph);
   const Leftovers leftovers = after_unread(model, run_passes(graph, pipeline, options, "lowering").leftovers);
   for (const graft::Leftover& leftover : leftovers) {
-    report("warning", graft::str(leftover.place, " is not lowered: ", leftover.reason));
+    options.session->report("warning", graft::str(leftover.place, " is not lowered: ", leftover.reason));
   }
   return graft::str("lowered ", counted(before, "op"), " to ", count_ops(graph),
                     leftovers.empty()
@@ -211,22 +191,31 @@ graft::Pipeline lowering(const Options& options) {
   return pipeline;
 }
 
-void lower_graph(graft::Graph& graph, const graft::Pipeline& pipeline, const Options& options) {
-  run_passes(graph, pipeline, options, "lowering");
+Change lowering_change(const Options& options) {
+  return [&options, pipeline = lowering(options)](Model& model) {
+    std::vector notes{lower_and_sum_up(model, pipeline, options)};
+    if (!model.noise.outputs.empty()) {
+      notes.push_back(noise_note(model.noise));
+    }
+    return notes;
+  };
+}
+
+Change rewriting_change(const Options& options) {
+  if (options.rules.empty() && !has_own_rules(options)) {
+    throw UsageError("--rules is required, or --rules-file");
+  }
+  return [&options, pipeline = rewriting(chosen_rules(options), options)](Model& model) {
+    return rewrite_graph(model.graph, pipeline, options);
+  };
 }
 
 void lower(const Options& options) {
   Options chosen = options;
   chosen.generic = options.generic || target_of(options).needs_generic_form();
-  const graft::Pipeline pipeline = lowering(options);
+  const Change change = lowering_change(chosen);
   try {
-    convert(chosen, [&](Model& model) {
-      std::vector notes{lower_and_sum_up(model, pipeline, chosen)};
-      if (!model.noise.outputs.empty()) {
-        notes.push_back(noise_note(model.noise));
-      }
-      return notes;
-    });
+    convert(chosen, change);
   } catch (const graft::Error& error) {
     if (!refuses_nodes(error)) {
       throw;
@@ -244,28 +233,27 @@ void lower(const Options& options) {
 }
 
 void rewrite(const Options& options) {
-  if (options.rules.empty() && options.rule_files.empty()) {
-    throw UsageError("--rules is required, or --rules-file");
-  }
-  const graft::Pipeline pipeline = rewriting(chosen_rules(options), options);
   Options editing = options;
   editing.may_edit_in_place = true;
-  convert(editing, [&](Model& model) { return rewrite_graph(model.graph, pipeline, options); });
+  convert(editing, rewriting_change(options));
 }
 
 void info(const Options& options) {
   const graft::Pipeline pipeline = lowering(options);
   Options lenient = options;
   lenient.partial = true;
-  Model model = load(lenient);
+  describe(load(lenient), pipeline, options);
+}
+
+void describe(Model model, const graft::Pipeline& pipeline, const Options& options) {
   graft::Graph& graph = model.graph;
   const graft::Summary summary = graft::summarize(graph);
   const Variables state = variables_in(graph, options);
   if (!options.json) {
-    print(to_string(summary) + list_state(state));
+    options.session->print(to_string(summary) + list_state(state));
   }
   const Leftovers obstacles = after_unread(model, find_obstacles(graph, summary, pipeline, options));
-  print(options.json ? to_json(summary, state, obstacles) : list_obstacles(obstacles));
+  options.session->print(options.json ? to_json(summary, state, obstacles) : list_obstacles(obstacles));
 }
 
 }  // namespace command

@@ -1,7 +1,6 @@
 // The `graft` command: from its command line to its exit status.
 #include <CLI/CLI.hpp>
 
-#include <charconv>
 #include <csignal>
 #include <cstdio>
 #include <new>
@@ -10,6 +9,7 @@
 #include "graft/ir/spelling.hpp"
 #include "heap.hpp"
 #include "help.hpp"
+#include "terminal.hpp"
 
 namespace command {
 namespace {
@@ -21,6 +21,13 @@ using graft::detail::quote;
 enum Status : std::uint8_t { done = 0, failed = 1, misused = 2 };
 
 std::string refuse_empty(const std::string& text) { return text.empty() ? "it is empty" : ""; }
+
+/// An option whose word `set` checks.
+CLI::Option* add_checked(CLI::App& sub, Options& options, const char* flag, const char* type,
+                         void (*set)(Options&, const std::string&), const std::string& description) {
+  const auto take = [&options, set](const std::string& text) { set(options, text); };
+  return sub.add_option_function<std::string>(flag, take, description)->type_name(type);
+}
 
 void add_rule_files(CLI::App& sub, Options& options) {
   sub.add_option("--rules-file", options.rule_files,
@@ -70,24 +77,13 @@ CLI::App& add_subcommand(CLI::App& app, Options& options, const help::Page& page
 }
 
 void add_assume(CLI::App& sub, Options& options) {
-  std::vector<std::string> names;
-  names.reserve(graft::assumption_names.size());
-  for (const auto& [assumption, name] : graft::assumption_names) {
-    names.emplace_back(name);
-  }
-  const auto grant = [&options, names](const std::vector<std::string>& given) {
+  const auto take = [&options](const std::vector<std::string>& given) {
     for (const std::string& name : given) {
-      const auto found = std::find(names.begin(), names.end(), name);
-      if (found == names.end()) {
-        throw UsageError(graft::str("--assume takes ", list_names(names), ", not ", quote(name),
-                                    did_you_mean(name, names)));
-      }
-      options.granted =
-          options.granted | graft::assumption_names[static_cast<std::size_t>(found - names.begin())].first;
+      grant(options, name);
     }
   };
-  sub.add_option_function<std::vector<std::string>>("--assume", grant,
-                                                    "Allow rules that need " + list_names(names))
+  sub.add_option_function<std::vector<std::string>>("--assume", take,
+                                                    "Allow rules that need " + list_names(assumptions()))
       ->type_name("A,B")
       ->delimiter(',')
       ->allow_extra_args(false);
@@ -102,29 +98,14 @@ void add_target_name(CLI::App& sub, Options& options) {
 
 void add_target(CLI::App& sub, Options& options) {
   add_target_name(sub, options);
-  const auto set_state = [&options](const std::string& text) {
-    if (text != "variables" && text != "ports") {
-      throw UsageError("--state takes 'variables' or 'ports', not " + quote(text));
-    }
-    options.state = text;
-  };
-  sub.add_option_function<std::string>("--state", set_state,
-                                       "Keep a model's state in TOSA's 'variables', the default where the\n"
-                                       "target has them, or make it further inputs and outputs: 'ports'")
-      ->type_name("HOW");
+  add_checked(sub, options, "--state", "HOW", set_state,
+              "Keep a model's state in TOSA's 'variables', the default where the\n"
+              "target has them, or make it further inputs and outputs: 'ports'");
 }
 
 CLI::Option* add_scheme(CLI::App& sub, Options& options) {
-  const auto set_scheme = [&options](const std::string& text) {
-    if (text != "int8" && text != "int16") {
-      throw UsageError("--quantize takes 'int8' or 'int16', not " + quote(text));
-    }
-    options.quantize = text == "int8" ? graft::DType::i8 : graft::DType::i16;
-  };
-  return sub
-      .add_option_function<std::string>("--quantize", set_scheme,
-                                        "Quantise a float model first: int8, or int16 with int8 weights")
-      ->type_name("TYPE");
+  return add_checked(sub, options, "--quantize", "TYPE", set_scheme,
+                     "Quantise a float model first: int8, or int16 with int8 weights");
 }
 
 void add_quantize(CLI::App& sub, Options& options) {
@@ -152,60 +133,24 @@ void add_json(CLI::App& sub, Options& options) {
   sub.add_flag("--json", options.json, "Write one JSON object to standard output instead of text");
 }
 
-/// CLI11 would wrap a negative seed around, and take NaN for a tolerance.
-template <graft::detail::Number T>
-T parse_non_negative(const std::string& option, const std::string& text) {
-  T number{};
-  const char* const end = text.data() + text.size();
-  const auto [stop, problem] = std::from_chars(text.data(), end, number);
-  if (problem != std::errc{} || stop != end || text.starts_with('-') || !std::isfinite(number)) {
-    throw UsageError(option + " needs a " + (std::integral<T> ? "whole " : "") + "number from 0 up, not '" +
-                     text + "'");
-  }
-  return number;
-}
-
-CLI::Option* add_seed(CLI::App& sub, Options& options, const std::string& description) {
-  return sub
-      .add_option_function<std::string>(
-          "--seed",
-          [&options](const std::string& text) {
-            options.seed = parse_non_negative<std::uint64_t>("--seed", text);
-          },
-          description)
-      ->type_name("N");
-}
-
 void add_steps(CLI::App& sub, Options& options) {
-  const auto set_steps = [&options](const std::string& text) {
-    options.steps = parse_non_negative<std::int64_t>("--steps", text);
-    if (options.steps == 0 || options.steps > graft::limits::loop_steps) {
-      throw UsageError(graft::str("--steps must be from 1 to ", graft::limits::loop_steps));
-    }
-  };
-  sub.add_option_function<std::string>("--steps", set_steps,
-                                       "Call the model N times, and keep its state between calls.\n"
-                                       "The first axis of each file then counts the calls")
-      ->type_name("N");
+  add_checked(sub, options, "--steps", "N", set_steps,
+              "Call the model N times, and keep its state between calls.\n"
+              "The first axis of each file then counts the calls");
 }
 
 void add_verify_options(CLI::App& sub, Options& options) {
-  add_seed(sub, options, "For the inputs that no file gives; 0 by default");
-  sub.add_option_function<std::string>(
-         "--tolerance",
-         [&options](const std::string& text) {
-           options.tolerance = parse_non_negative<double>("--tolerance", text);
-         },
-         "For floats; relative to the element or its tensor's root mean square,\n"
-         "whichever is larger. By default 1e-4 for f32 and 1e-2 for f16")
-      ->type_name("X");
+  add_checked(sub, options, "--seed", "N", set_seed, "For the inputs that no file gives; 0 by default");
+  add_checked(sub, options, "--tolerance", "X", set_tolerance,
+              "For floats; relative to the element or its tensor's root mean square,\n"
+              "whichever is larger. By default 1e-4 for f32 and 1e-2 for f16");
 }
 
 /// What `lower` and `rewrite` share.
 void add_rewrite_options(CLI::App& sub, Options& options) {
   sub.add_option("-o", options.destination,
                  "Write MLIR text here instead of to standard output.\n"
-                 "OUT.tosa is a TOSA flatbuffer, and OUT.dot a picture for Graphviz")
+                 "OUT.tosa is a TOSA flatbuffer, OUT.svg a picture, and OUT.dot one for Graphviz")
       ->type_name("OUT")
       ->check(refuse_empty);
   sub.add_flag("--generic", options.generic, "Write MLIR's generic form, which every version reads");
@@ -287,17 +232,10 @@ void add_rules(CLI::App& app, Options& options) {
           ->type_name("TYPE")
           ->allow_extra_args(false)
           ->excludes(lint);
-  CLI::Option* seed = add_seed(sub, options, "For the random graphs; 0 by default");
-  const auto set_trials = [&options](const std::string& text) {
-    options.trials = parse_non_negative<std::uint32_t>("--trials", text);
-    if (options.trials == 0U) {
-      throw UsageError("--trials 0 would check nothing");
-    }
-  };
-  CLI::Option* trials =
-      sub.add_option_function<std::string>(
-             "--trials", set_trials, "How many graphs for each rule; 200 by default, and 100 for --lint")
-          ->type_name("N");
+  CLI::Option* seed =
+      add_checked(sub, options, "--seed", "N", set_seed, "For the random graphs; 0 by default");
+  CLI::Option* trials = add_checked(sub, options, "--trials", "N", set_trials,
+                                    "How many graphs for each rule; 200 by default, and 100 for --lint");
   sub.callback([&options, seed, trials, numbers, types] {
     for (const CLI::Option* option : {seed, trials, numbers, types}) {
       if (option->count() != 0 && !options.check && !options.lint && !options.prove) {
@@ -324,10 +262,10 @@ void add_subcommands(CLI::App& app, Options& options) {
   add_rewrite_options(lowering, options);
   lowering.add_flag("--partial", options.partial, "Leave what cannot be lowered in place, and list it");
   lowering
-      .add_option(
-          "--report", options.report,
-          "Also write each port's name, type, scale and zero point, the state,\nand what the result needs")
-      ->type_name("FILE.json")
+      .add_option("--report", options.report,
+                  "Also write each port's name, type, scale and zero point, the state,\nand what the result "
+                  "needs, as JSON. FILE.html is a page that\nalso shows each node's rules, and the noise")
+      ->type_name("FILE")
       ->check(refuse_empty)
       ->excludes("--split-input-file");
   add_partition(app, options);
@@ -340,16 +278,8 @@ void add_subcommands(CLI::App& app, Options& options) {
       ->check(refuse_empty)
       ->required();
   add_steps(running, options);
-  const auto set_threads = [&options](const std::string& text) {
-    options.threads = parse_non_negative<std::int64_t>("--threads", text);
-    if (options.threads > graft::limits::threads) {
-      throw UsageError(graft::str("--threads can be at most ", graft::limits::threads));
-    }
-  };
-  running
-      .add_option_function<std::string>("--threads", set_threads,
-                                        "How many to use; 0, the default, is one for each core")
-      ->type_name("N");
+  add_checked(running, options, "--threads", "N", set_threads,
+              "How many to use; 0, the default, is one for each core");
 
   CLI::App& verifying = add_subcommand(app, options, help::verify, verify);
   add_verify_options(verifying, options);
@@ -411,14 +341,14 @@ void refuse_stray_word(const CLI::App& app) {
   }
 }
 
-void dispatch(CLI::App& app, int argc, char** argv) {
+void dispatch(CLI::App& app, const Options& options, int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {
-    print(app.help());
+    options.session->print(app.help());
     return;
   } catch (const CLI::CallForVersion& version) {
-    print(graft::str(version.what(), '\n'));
+    options.session->print(graft::str(version.what(), '\n'));
     return;
   } catch (const CLI::ParseError& error) {
     refuse_stray_word(app);
@@ -434,31 +364,34 @@ Status report_failure(const Options& options, const char* message) {
   if (options.json) {
     std::fputs(json::document({{"error", json::text(message)}}).c_str(), stdout);
   }
-  report("error", message);
+  options.session->report("error", message);
   return failed;
 }
 
 Status execute(int argc, char** argv) {
+  Terminal terminal;
   Options options;
+  options.session = &terminal;
   CLI::App app(help::overview.purpose, help::overview.name);
   app.footer(graft::str(help::formats, "\n\n", help::overview.examples));
   app.set_version_flag("--version", "graft " GRAFT_VERSION);
   app.require_subcommand(0, 1);
   add_subcommands(app, options);
   try {
-    dispatch(app, argc, argv);
+    dispatch(app, options, argc, argv);
     return done;
   } catch (const UsageError& error) {
     const std::vector<CLI::App*> chosen = app.get_subcommands();
-    report("error", error.what());
-    report("note", graft::str("see 'graft ", chosen.empty() ? "" : chosen[0]->get_name() + ' ', "--help'"));
+    options.session->report("error", error.what());
+    options.session->report(
+        "note", graft::str("see 'graft ", chosen.empty() ? "" : chosen[0]->get_name() + ' ', "--help'"));
     return misused;
   } catch (const Disagreement& error) {
-    report("error", error.what());
+    options.session->report("error", error.what());
     return failed;
   } catch (const Obstacle& error) {
-    report("error", error.what());
-    report("note", error.advice);
+    options.session->report("error", error.what());
+    options.session->report("note", error.advice);
     return failed;
   } catch (const std::bad_alloc&) {
     return report_failure(options, "out of memory");

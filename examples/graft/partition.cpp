@@ -6,7 +6,6 @@
 
 #include "command.hpp"
 #include "graft/io/plan.hpp"
-#include "output.hpp"
 
 namespace command {
 namespace {
@@ -42,13 +41,13 @@ void refuse_to_replace_sources(const Options& options, std::set<std::string> nam
 }
 
 /// A script that takes DIR/*.tosa would take these too.
-void warn_of_strangers(const std::string& folder, const std::set<std::string>& names) {
+void warn_of_strangers(const Options& options, const std::set<std::string>& names) {
   std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(options.destination, ignored)) {
     const fs::path& path = entry.path();
     if ((path.extension() == ".tosa" || path.extension() == ".mlir") &&
         !names.contains(path.filename().string())) {
-      report("warning", path.string() + " was there before, and is no part of this plan");
+      options.session->report("warning", path.string() + " was there before, and is no part of this plan");
     }
   }
 }
@@ -69,25 +68,27 @@ std::string sum_up(const graft::Plan::Part& part) {
 }  // namespace
 
 void partition(const Options& options) {
-  refuse_saved_model_folder(options.destination);
   const graft::Pipeline pipeline = lowering(options);
   Options lenient = options;
   lenient.partial = true;
-  const Model model = load(lenient);
-  const Progress progress("partitioning");
+  write_plan(load(lenient), pipeline, options);
+}
+
+void write_plan(const Model& model, const graft::Pipeline& pipeline, const Options& options) {
+  refuse_saved_model_folder(options.destination);
+  const Progress progress(*options.session, "partitioning");
   const graft::Plan plan = graft::partition(model.graph, pipeline, options.target, watch(options));
   const std::set<std::string> names = files_of(plan);
   refuse_to_replace_sources(options, names);
-  OutputFiles files;
-  plan_file::write(options.destination, plan, files);
-  warn_of_strangers(options.destination, names);
+  plan_file::write(options.destination, plan, *options.session->output_files());
+  warn_of_strangers(options, names);
   if (std::ranges::none_of(plan.parts, &graft::Plan::Part::is_lowered)) {
-    report("warning",
-           graft::str("target ", graft::detail::quote(options.target), " gets no part of this model"));
+    options.session->report("warning", graft::str("target ", graft::detail::quote(options.target),
+                                                  " gets no part of this model"));
   }
   for (std::size_t i = 0; i < plan.parts.size(); ++i) {
-    report("note",
-           graft::str(plan_file::part_name(i, plan.parts[i].is_lowered), " has ", sum_up(plan.parts[i])));
+    options.session->report("note", graft::str(plan_file::part_name(i, plan.parts[i].is_lowered), " has ",
+                                               sum_up(plan.parts[i])));
   }
 }
 

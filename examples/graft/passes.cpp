@@ -1,46 +1,53 @@
 // `graft passes`, and the flags that watch passes run: --trace, --dump-after and --time-passes.
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 
 #include "command.hpp"
 #include "graft/io/mlir/printer.hpp"
 #include "graft/passes/pipeline.hpp"
 #include "graft/passes/trace.hpp"
+#include "history.hpp"
 
 namespace command {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-struct Lap {
-  std::string pass;
-  Clock::time_point start = Clock::now();
-  std::chrono::duration<double, std::milli> taken{};
-  std::size_t ops = 0;
-};
-
-/// Of every pass that has run, in reading the model and in changing it.
-std::vector<Lap>& laps() {
-  static std::vector<Lap> all;
-  return all;
+void dump(const graft::Pass& pass, const graft::Graph& graph, const Options& options) {
+  options.session->log(graft::str("// after ", pass.name(), '\n'));
+  graft::print_mlir(
+      graph, [&](std::string_view piece) { options.session->log(piece); },
+      options.generic ? graft::MlirForm::generic : graft::MlirForm::custom);
 }
 
-void dump(const graft::Pass& pass, const graft::Graph& graph, graft::MlirForm form) {
-  clear_progress();
-  std::fprintf(stderr, "// after %s\n", pass.name().c_str());
-  graft::print_mlir(
-      graph, [](std::string_view piece) { std::fwrite(piece.data(), 1, piece.size(), stderr); }, form);
+void stop_if_asked(const Session& session) {
+  if (session.is_stopped) {
+    throw graft::detail::Stopped();
+  }
+}
+
+void show_times(Session& session) {
+  const auto row = [&](double milliseconds, const std::string& ops, const std::string& pass) {
+    char figures[64];
+    std::snprintf(figures, sizeof figures, "%10.2f %10s  ", milliseconds, ops.c_str());
+    session.log(figures + pass + '\n');
+  };
+  double total = 0;
+  session.log("        ms  ops after  pass\n");
+  for (const Lap& lap : std::exchange(session.laps, {})) {
+    row(lap.taken.count(), graft::str(lap.ops), lap.pass);
+    total += lap.taken.count();
+  }
+  row(total, "", "in all");
 }
 
 void after_pass(const Options& options, const graft::Pass& pass, const graft::Graph& graph) {
   if (options.time_passes) {
-    laps().back().taken = Clock::now() - laps().back().start;
-    laps().back().ops = count_ops(graph);
+    Lap& lap = options.session->laps.back();
+    lap.taken = Lap::Clock::now() - lap.start;
+    lap.ops = count_ops(graph);
   }
   const auto is_this = [&](const std::string& name) { return name == "all" || name == pass.name(); };
   if (std::ranges::any_of(options.dump_after, is_this)) {
-    dump(pass, graph, options.generic ? graft::MlirForm::generic : graft::MlirForm::custom);
+    dump(pass, graph, options);
   }
 }
 
@@ -63,14 +70,47 @@ std::size_t count_ops(const graft::Graph& graph) {
 }
 
 graft::PipelineOptions watch(const Options& options) {
+  Session& session = *options.session;
   const graft::PipelineOptions hooks{
       .granted = options.granted,
-      .warn = [](const std::string& message) { report("warning", message); },
-      .before_pass = [](const graft::Pass& pass,
-                        const graft::Graph& /*graph*/) { laps().push_back({pass.name()}); },
+      .observer =
+          [&session](const graft::Firing& firing) {
+            stop_if_asked(session);
+            if (session.history) {
+              session.history->note(firing);
+            }
+          },
+      .warn = [&session](const std::string& message) { session.report("warning", message); },
+      .before_pass =
+          [&session](const graft::Pass& pass, const graft::Graph& /*graph*/) {
+            stop_if_asked(session);
+            session.laps.push_back({pass.name()});
+          },
       .after_pass = [&options](const graft::Pass& pass,
                                const graft::Graph& graph) { after_pass(options, pass, graph); }};
-  return options.trace ? graft::traced(hooks, [](const std::string& line) { report("trace", line); }) : hooks;
+  return options.trace
+             ? graft::traced(hooks, [&session](const std::string& line) { session.report("trace", line); })
+             : hooks;
+}
+
+graft::PipelineReport run_passes(graft::Graph& graph, const graft::Pipeline& pipeline, const Options& options,
+                                 const char* activity) {
+  const Progress progress(*options.session, activity);
+  graft::PipelineOptions hooks = watch(options);
+  hooks.partial = options.partial;
+  hooks.before_pass = [&progress, next = hooks.before_pass](const graft::Pass& pass,
+                                                            const graft::Graph& now) {
+    progress.show(pass.name());
+    next(pass, now);
+  };
+  graft::PipelineReport done = pipeline.run(graph, hooks);
+  if (options.counts) {
+    options.session->log(graft::tabulate(done.counts));
+  }
+  if (options.time_passes) {
+    show_times(*options.session);
+  }
+  return done;
 }
 
 void check_pass_names(const Options& options, const graft::Pipeline& pipeline) {
@@ -86,21 +126,6 @@ void check_pass_names(const Options& options, const graft::Pipeline& pipeline) {
   }
 }
 
-void show_times(const Options& options) {
-  if (!options.time_passes) {
-    return;
-  }
-  double total = 0;
-  clear_progress();
-  std::fprintf(stderr, "%10s %10s  %s\n", "ms", "ops after", "pass");
-  for (const Lap& lap : laps()) {
-    std::fprintf(stderr, "%10.2f %10zu  %s\n", lap.taken.count(), lap.ops, lap.pass.c_str());
-    total += lap.taken.count();
-  }
-  std::fprintf(stderr, "%10.2f %10s  in all\n", total, "");
-  laps().clear();
-}
-
 void passes(const Options& options) {
   constexpr std::size_t width = 17;
   std::string out;
@@ -109,7 +134,7 @@ void passes(const Options& options) {
     out += graft::str(pass.name(), std::string(width - std::min(width - 1, pass.name().size()), ' '),
                       pass.purpose(), count == 0 ? "" : graft::str(" (", count, " rules)"), '\n');
   }
-  print(out);
+  options.session->print(out);
 }
 
 }  // namespace command

@@ -1,7 +1,6 @@
 // `--quantize` and `--calibration`, which turn a model that has been read into a quantised one.
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 
 #include "command.hpp"
 #include "graft/io/npy.hpp"
@@ -53,12 +52,11 @@ std::vector<std::string> sample_files(const graft::Graph& graph, const Options& 
 }
 
 graft::SampleCalls read_samples(graft::Graph& graph, const Options& options) {
-  if (options.calibration.empty()) {
-    return {};
+  graft::Tensors stacked = options.samples;
+  if (!options.calibration.empty()) {
+    std::ranges::transform(sample_files(graph, options), std::back_inserter(stacked), graft::detail::map_npy);
   }
-  graft::Tensors stacked;
-  std::ranges::transform(sample_files(graph, options), std::back_inserter(stacked), graft::detail::map_npy);
-  return graft::stacked_samples(graph, stacked);
+  return stacked.empty() ? graft::SampleCalls() : graft::stacked_samples(graph, stacked);
 }
 
 /// For `verify`: the files of `--input`; or else all samples; or else random numbers.
@@ -71,25 +69,17 @@ graft::SampleCalls trials_of(const Model& model, const graft::SampleCalls& sampl
           [source, &options](std::int64_t step) { return inputs_at(*source, options, step); }};
 }
 
-/// Gives the inputs that both graphs are run on, as the ports now take them.
+/// Gives the inputs that both graphs are run on.
 void fit_data(Model& model, const graft::SampleCalls& samples, const Options& options) {
-  const graft::Values ports = model.graph.main().arguments();
   const graft::Tensors first = samples.count > 0 && !options.steps ? samples.inputs_of(0) : graft::Tensors();
-  for (std::size_t k = 0; k < ports.size(); ++k) {
-    std::optional<graft::Tensor>& data = model.data[k];
-    data = data || first.empty() ? data : first[k];
-    if (data && ports[k].type().is_quantized()) {
-      data = graft::detail::ptq::to_levels(*data, ports[k].type().quantization(), ports[k].dtype());
-    }
+  for (std::size_t k = 0; k < first.size(); ++k) {
+    model.data[k] = model.data[k].value_or(first[k]);
   }
+  fit_to_ports(model);
 }
 
 graft::QuantizeOptions settings_of(const Options& options) {
   return {.activations = options.quantize.value_or(graft::DType::i8), .target = target_of(options)};
-}
-
-std::string in_decibels(double ratio) {
-  return std::isinf(ratio) && ratio > 0 ? "no noise" : graft::str((std::round(ratio * 10) / 10) + 0.0, " dB");
 }
 
 using Output = graft::NoiseReport::Output;
@@ -105,18 +95,36 @@ bool is_poor(const Output& output) {
 
 }  // namespace
 
+std::string in_decibels(double ratio) {
+  return std::isinf(ratio) && ratio > 0 ? "no noise" : graft::str((std::round(ratio * 10) / 10) + 0.0, " dB");
+}
+
+void fit_to_ports(Model& model) {
+  const graft::Values ports = model.graph.main().arguments();
+  for (std::size_t k = 0; k < ports.size(); ++k) {
+    std::optional<graft::Tensor>& data = model.data[k];
+    if (data && ports[k].type().is_quantized() && graft::dtypes::floats.contains(data->dtype())) {
+      data = graft::detail::ptq::to_levels(*data, ports[k].type().quantization(), ports[k].dtype());
+    }
+  }
+}
+
 std::vector<graft::Pass> quantization_passes(const Options& options) {
   if (!options.quantize) {
     return {};
   }
-  static const graft::QuantizeOptions settings = settings_of(options);
+  const graft::QuantizeOptions settings = settings_of(options);
   const graft::Pipeline pipeline = graft::detail::ptq::pipeline(
       graft::rules::lowering_with(own_rules(options)), all_kernels(options), settings);
-  return {pipeline.begin(), pipeline.end()};
+  std::vector<graft::Pass> listed;  // Without their code, which refers to `settings`.
+  for (const graft::Pass& pass : pipeline) {
+    listed.push_back({pass.name(), pass.purpose(), nullptr, pass.rules()});
+  }
+  return listed;
 }
 
 void quantize(Model& model, const Options& options) {
-  const Progress progress("quantising");
+  const Progress progress(*options.session, "quantising");
   graft::QuantizeOptions settings = settings_of(options);
   settings.samples = read_samples(model.graph, options);
   if (options.is_verifying) {
@@ -133,10 +141,11 @@ void quantize(Model& model, const Options& options) {
   fit_data(model, settings.samples, options);
   for (const Output& output : model.noise.outputs) {
     if (is_poor(output)) {
-      report("warning",
-             graft::str(
-                 "output ", quote(output.name), " is mostly noise: ", figure_of(output),
-                 options.is_verifying ? "" : "; 'graft verify' with the same flags names the noisy layers"));
+      options.session->report(
+          "warning",
+          graft::str(
+              "output ", quote(output.name), " is mostly noise: ", figure_of(output),
+              options.is_verifying ? "" : "; 'graft verify' with the same flags names the noisy layers"));
     }
   }
 }

@@ -15,8 +15,11 @@ namespace command {
 namespace {
 
 const graft::RuleSet& all_rules(const Options& options) {
-  static const graft::RuleSet all = graft::rules::detail::catalogue(own_rules(options));
-  return all;
+  std::optional<graft::RuleSet>& all = options.session->all_rules;
+  if (!all) {
+    all = graft::rules::detail::catalogue(own_rules(options));
+  }
+  return *all;
 }
 
 template <std::predicate<const graft::Rule&> Test>
@@ -33,7 +36,7 @@ graft::RuleSet those_of(const graft::RuleSet& rules, const Test& is_wanted) {
 /// The rules of `--rules-file` as they stand among graft's, or all if there is no file.
 graft::RuleSet default_rules(const Options& options) {
   return those_of(all_rules(options), [&](const graft::Rule& rule) {
-    return options.rule_files.empty() || own_rules(options).find(rule.name()) != nullptr;
+    return !has_own_rules(options) || own_rules(options).find(rule.name()) != nullptr;
   });
 }
 
@@ -77,7 +80,7 @@ std::vector<graft::LintFinding> findings_about(const graft::RuleSet& subjects, c
 /// The chosen rules meet all the others, but no rule of one NPU meets those of another. An NPU's rules are
 /// meant to take graphs from the general ones, so only a loop with those is a finding.
 void lint_rules(const Options& options) {
-  const Progress progress("linting");
+  const Progress progress(*options.session, "linting");
   const std::array npus{graft::targets::ethos_u55(), graft::targets::ethos_u85()};
   const graft::RuleSet general = those_of(all_rules(options), [&](const graft::Rule& rule) {
     return std::ranges::none_of(
@@ -96,7 +99,7 @@ void lint_rules(const Options& options) {
       }
     }
   }
-  print(to_string(result) + '\n');
+  options.session->print(to_string(result) + '\n');
   graft::require(static_cast<bool>(result), "the rules have findings");
 }
 
@@ -135,14 +138,14 @@ graft::CheckOptions check_options(const Options& options) {
 
 void check_rules(const Options& options) {
   const graft::RuleSet chosen = named_rules(options);
-  const Progress progress("checking");
+  const Progress progress(*options.session, "checking");
   const graft::CheckResult result = graft::check_in_parallel(
       chosen, all_kernels(options), check_options(options),
       [&](std::size_t done) { progress.show(graft::str(done, " of ", chosen.size(), " rules")); });
   for (const std::string& line : result.passes) {
-    report("note", line);
+    options.session->report("note", line);
   }
-  print(to_string(result) + '\n');
+  options.session->print(to_string(result) + '\n');
   graft::require(static_cast<bool>(result), "a rule failed its check");
 }
 
@@ -163,10 +166,10 @@ void prove_rules(const Options& options) {
   graft::ProveOptions prove{.check = check_options(options)};
   prove.solver = options.solver.value_or(prove.solver);
   prove.sweep_seconds = options.timeout.value_or(prove.sweep_seconds);
-  const Progress progress("proving");
+  const Progress progress(*options.session, "proving");
   const graft::ProveResult result = graft::prove(chosen, all_kernels(options), prove);
-  print(options.markdown ? graft::list_rules_as_markdown(chosen) + evidence_section(result)
-                         : to_string(result) + '\n');
+  options.session->print(options.markdown ? graft::list_rules_as_markdown(chosen) + evidence_section(result)
+                                          : to_string(result) + '\n');
   graft::require(static_cast<bool>(result), result.count(graft::Evidence::refuted) != 0
                                                 ? "a rule is refuted"
                                                 : "a rule failed its check");
@@ -191,7 +194,8 @@ void rules(const Options& options) {
   } else if (options.check) {
     check_rules(options);
   } else {
-    print(options.markdown ? graft::list_rules_as_markdown(named_rules(options)) : listing(options));
+    options.session->print(options.markdown ? graft::list_rules_as_markdown(named_rules(options))
+                                            : listing(options));
   }
 }
 

@@ -5,11 +5,11 @@
 #include "graft/io/npy.hpp"
 #include "graft/io/plan/folder.hpp"
 #include "graft/passes/lists.hpp"
+#include "graft/passes/pipeline.hpp"
 #include "graft/passes/variables.hpp"
 #include "graft/verify/blame.hpp"
 #include "graft/verify/inputs.hpp"
 #include "graft/verify/verify.hpp"
-#include "output.hpp"
 
 namespace command {
 namespace {
@@ -30,27 +30,9 @@ void require_kernels(const graft::Graph& graph, const Options& options) {
   });
 }
 
-/// Kernels work on tensors, and not on handles or lists.
 Model load_to_run(const Options& options) {
   Model model = load(options);
-  const auto warn = [](const std::string& why) { report("warning", why); };
-  const graft::Values before = model.graph.main().arguments();
-  graft::resolve_variables(model.graph, all_kernels(options), warn);
-  graft::densify_lists(model.graph, all_kernels(options), warn);
-  if (plan_file::is_folder(options.model)) {
-    require_kernels(model.graph, options);
-  }
-  // An argument that was the handle of a variable is gone.
-  std::vector<std::optional<graft::Tensor>> data;
-  for (std::size_t i = 0; i < before.size(); ++i) {
-    if (!before[i].op().is_erased()) {
-      data.push_back(model.data[i]);
-    } else if (model.data[i]) {
-      throw UsageError(
-          graft::str("input ", i, " is a variable's handle, which takes no data; name the others"));
-    }
-  }
-  model.data = std::move(data);
+  make_runnable(model, options);
   return model;
 }
 
@@ -69,18 +51,19 @@ graft::Tensors given_inputs(const Model& model) {
 }
 
 /// No file is replaced until all are written.
-void write_results(const std::string& folder, const graft::Tensors& results) {
+void write_results(const graft::Tensors& results, const Options& options) {
+  const std::string& folder = options.destination;
   graft::detail::make_folder(folder);
-  OutputFiles files;
-  const auto next_path = [&] { return graft::str(folder, '/', files.size(), ".npy"); };
+  const auto files = options.session->output_files();
+  const auto next_path = [&] { return graft::str(folder, '/', files->size(), ".npy"); };
   for (const graft::Tensor& result : results) {
-    graft::OutputFile& file = files.open(next_path());
+    graft::OutputFile& file = files->open(next_path());
     graft::write_npy(file, result);
     file.close();
   }
-  files.commit();
+  files->commit();
   if (std::error_code ignored; std::filesystem::exists(next_path(), ignored)) {
-    report("warning", next_path() + " was there before, and is no result of this run");
+    options.session->report("warning", next_path() + " was there before, and is no result of this run");
   }
 }
 
@@ -102,10 +85,9 @@ struct Findings {
   std::optional<graft::Blame> blame;
 };
 
-/// Without the `pipeline` that made `lowered`, nothing is blamed.
 Findings compare_graphs(const Model& model, const graft::Graph& lowered, const graft::Pipeline* pipeline,
                         const Options& options) {
-  const Progress progress("running both graphs");
+  const Progress progress(*options.session, "running both graphs");
   const graft::Tensors inputs = inputs_at(model, options, 0);
   Findings found;
   try {
@@ -158,22 +140,53 @@ std::string to_json(const Findings& found, const graft::NoiseReport& noise) {
   return json::document(fields);
 }
 
-void compare_and_tell(const Model& model, const graft::Graph& lowered, const graft::Pipeline* pipeline,
-                      const Options& options) {
-  const Findings found = compare_graphs(model, lowered, pipeline, options);
-  print(options.json ? to_json(found, model.noise) : to_string(found.verification) + noise_text(model.noise));
-  for (const std::string& warning : found.verification.warnings) {
-    report("warning", warning);
+void tell(const Verdict& verdict, const Options& options) {
+  options.session->print(options.json ? verdict.json : verdict.text);
+  for (const auto& [severity, message] : verdict.remarks) {
+    options.session->report(severity, message);
   }
-  if (!options.steps && !graft::variables_of(model.graph).empty()) {
-    report("note", "the model has state, and only its first call was compared; --steps N compares more");
-  }
-  if (!found.problem.empty()) {
-    throw Disagreement(found.problem + (found.blame ? "\n  " + to_string(*found.blame) : ""));
+  if (!verdict.problem.empty()) {
+    throw Disagreement(verdict.problem);
   }
 }
 
 }  // namespace
+
+void make_runnable(Model& model, const Options& options) {
+  const auto warn = [&](const std::string& why) { options.session->report("warning", why); };
+  const graft::Values before = model.graph.main().arguments();
+  graft::resolve_variables(model.graph, all_kernels(options), warn);
+  graft::densify_lists(model.graph, all_kernels(options), warn);
+  if (plan_file::is_folder(options.model)) {
+    require_kernels(model.graph, options);
+  }
+  // An argument that was the handle of a variable is gone.
+  std::vector<std::optional<graft::Tensor>> data;
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    if (!before[i].op().is_erased()) {
+      data.push_back(model.data[i]);
+    } else if (model.data[i]) {
+      throw UsageError(
+          graft::str("input ", i, " is a variable's handle, which takes no data; name the others"));
+    }
+  }
+  model.data = std::move(data);
+}
+
+Verdict compare(const Model& model, const graft::Graph& lowered, const graft::Pipeline* pipeline,
+                const Options& options) {
+  const Findings found = compare_graphs(model, lowered, pipeline, options);
+  Verdict verdict{to_string(found.verification) + noise_text(model.noise), to_json(found, model.noise),
+                  found.problem + (found.blame ? "\n  " + to_string(*found.blame) : "")};
+  for (const std::string& warning : found.verification.warnings) {
+    verdict.remarks.emplace_back("warning", warning);
+  }
+  if (!options.steps && !graft::variables_of(model.graph).empty()) {
+    verdict.remarks.emplace_back(
+        "note", "the model has state, and only its first call was compared; --steps N compares more");
+  }
+  return verdict;
+}
 
 graft::Tensors inputs_at(const Model& model, const Options& options, std::int64_t step) {
   std::vector<std::optional<graft::Tensor>> given = model.data;
@@ -185,15 +198,15 @@ graft::Tensors inputs_at(const Model& model, const Options& options, std::int64_
   return graft::draw_inputs(model.graph, options.seed + (stride * static_cast<std::uint64_t>(step)), given);
 }
 
-void run(const Options& options) {
-  const Model model = load_to_run(options);
-  const Progress progress("running");
+graft::Tensors run_model(const Model& model, const Options& options) {
+  const Progress progress(*options.session, "running");
   const graft::Kernels& kernels = all_kernels(options);
-  write_results(options.destination,
-                options.steps ? graft::run_steps(model.graph, kernels, given_inputs(model), *options.steps,
-                                                 options.threads)
-                              : graft::run(model.graph, kernels, given_inputs(model), options.threads));
+  return options.steps
+             ? graft::run_steps(model.graph, kernels, given_inputs(model), *options.steps, options.threads)
+             : graft::run(model.graph, kernels, given_inputs(model), options.threads);
 }
+
+void run(const Options& options) { write_results(run_model(load_to_run(options), options), options); }
 
 void verify(const Options& options) {
   const graft::Pipeline pipeline = lowering(options);
@@ -203,12 +216,12 @@ void verify(const Options& options) {
   if (plan_file::is_folder(options.model)) {
     Options whole = options;
     whole.model = plan_file::Folder(options.model).source();
-    compare_and_tell(load_to_run(whole), model.graph, nullptr, options);
+    tell(compare(load_to_run(whole), model.graph, nullptr, options), options);
     return;
   }
   graft::Graph lowered = model.graph.clone();
-  lower_graph(lowered, pipeline, options);
-  compare_and_tell(model, lowered, &pipeline, options);
+  run_passes(lowered, pipeline, options, "lowering");
+  tell(compare(model, lowered, &pipeline, options), options);
 }
 
 }  // namespace command

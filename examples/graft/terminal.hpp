@@ -8,7 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "graft/ir/error.hpp"
+#include "output.hpp"
+#include "session.hpp"
 
 namespace command {
 
@@ -24,33 +25,6 @@ inline bool is_interactive() {
   return answer;
 }
 
-inline constexpr const char* erase_line = "\r\033[K";
-
-inline void clear_progress() {
-  if (is_interactive()) {
-    std::fputs(erase_line, stderr);
-  }
-}
-
-/// Names the step that is under way, on a line that is erased when the step ends or something is printed.
-class Progress {
- public:
-  explicit Progress(const char* step) : step_(step) { show(""); }
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress() { clear_progress(); }
-
-  /// Keep `detail` short: a line that wraps cannot be erased. Any thread may call this.
-  void show(std::string_view detail) const {
-    if (is_interactive()) {
-      std::fprintf(stderr, "%s%s... %.*s", erase_line, step_, static_cast<int>(detail.size()), detail.data());
-    }
-  }
-
- private:
-  const char* step_;
-};
-
 /// Names are escaped where they are quoted. This catches the rest, such as paths and types that graft only
 /// carries.
 inline std::string escape_lines(std::string_view text) {
@@ -61,14 +35,6 @@ inline std::string escape_lines(std::string_view text) {
   return out + graft::detail::escaped(text);
 }
 
-/// Writes to standard output, and throws if that fails.
-inline void print(std::string_view lines) {
-  const std::string text = escape_lines(lines);
-  clear_progress();
-  const bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size();
-  graft::require(written && std::fflush(stdout) == 0, "cannot write to standard output");
-}
-
 /// Bold red, bold magenta or bold cyan, as compilers have them.
 inline const char* colour_of(std::string_view severity) {
   if (severity == "error") {
@@ -77,12 +43,40 @@ inline const char* colour_of(std::string_view severity) {
   return severity == "warning" ? "\033[1;35m" : "\033[1;36m";
 }
 
-/// Writes "severity: message" to standard error.
-inline void report(const char* severity, std::string_view message) noexcept {
-  const bool coloured = is_interactive() && environment("NO_COLOR").empty();
-  clear_progress();
-  std::fprintf(stderr, "%s%s:%s %s\n", coloured ? colour_of(severity) : "", severity,
-               coloured ? "\033[0m" : "", escape_lines(message).c_str());
-}
+class Terminal final : public Session {
+ public:
+  void print(std::string_view lines) override {
+    const std::string text = escape_lines(lines);
+    show_progress("", "");
+    const bool written = std::fwrite(text.data(), 1, text.size(), stdout) == text.size();
+    graft::require(written && std::fflush(stdout) == 0, "cannot write to standard output");
+  }
+
+  void report(const char* severity, std::string_view message) noexcept override {
+    const bool coloured = is_interactive() && environment("NO_COLOR").empty();
+    show_progress("", "");
+    std::fprintf(stderr, "%s%s:%s %s\n", coloured ? colour_of(severity) : "", severity,
+                 coloured ? "\033[0m" : "", escape_lines(message).c_str());
+  }
+
+  void log(std::string_view text) override {
+    show_progress("", "");
+    std::fwrite(text.data(), 1, text.size(), stderr);
+  }
+
+  /// On a line that is erased when the step ends or something is printed.
+  void show_progress(std::string_view step, std::string_view detail) noexcept override {
+    if (is_interactive() && (has_progress_.exchange(!step.empty()) || !step.empty())) {
+      std::fputs(graft::str("\r\033[K", step, step.empty() ? "" : "... ", detail).c_str(), stderr);
+    }
+  }
+
+  std::unique_ptr<graft::detail::OutputFiles> output_files() override {
+    return std::make_unique<OutputFiles>();
+  }
+
+ private:
+  std::atomic<bool> has_progress_ = false;
+};
 
 }  // namespace command
