@@ -1,0 +1,23 @@
+# pip cannot install what a build from source needs, so this names all that is missing at once.
+block()
+  set(missing "")
+  find_program(compiler NAMES c++ g++ clang++ NO_CACHE)
+  if(NOT compiler AND NOT DEFINED ENV{CXX} AND NOT CMAKE_CXX_COMPILER)
+    list(APPEND missing g++)
+  endif()
+
+  set(headers boost/hana.hpp range/v3/view.hpp Eigen/Core protozero/pbf_reader.hpp flatbuffers/flatbuffers.h CLI/CLI.hpp Python.h)
+  set(packages libboost-dev librange-v3-dev libeigen3-dev libprotozero-dev libflatbuffers-dev libcli11-dev python3-dev)
+  foreach(header package IN ZIP_LISTS headers packages)
+    unset(found)
+    find_path(found ${header} PATHS ${Python_INCLUDE_DIR} /usr/local/include /usr/include PATH_SUFFIXES eigen3 NO_CACHE)
+    if(NOT found)
+      list(APPEND missing ${package})
+    endif()
+  endforeach()
+
+  if(missing)
+    list(JOIN missing " " missing)
+    message(FATAL_ERROR " To build graft from source, first run as root:\n apt-get install ${missing}")
+  endif()
+endblock()
