@@ -162,13 +162,15 @@ Change gradient_change(const Options& options);
 /// Reads the model, changes it and writes it.
 void convert(const Options& options, const Change& change);
 /// To the destination, and with a report if one is named. That needs the `source` that it was lowered from.
-void save(const Model& model, const graft::Graph* source, const Options& options);
+void save(const Model& model, const graft::Graph& source, const Options& options);
 /// JSON, or a page if the report's name asks for one.
 std::string report_of(const Model& lowered, const graft::Graph& source, const Options& options);
 std::string to_page(const Model& lowered, const graft::Graph& source, bool is_flatbuffer,
                     const Options& options);
 std::string to_svg(const graft::Graph& graph);
 std::string in_decibels(double ratio);
+/// Its decibels, or for integers the share that is unchanged.
+std::string figure_of(const graft::NoiseReport::Output& output);
 
 /// What `verify` found.
 struct Verdict {

@@ -200,11 +200,11 @@ std::string report_of(const Model& lowered, const graft::Graph& source, const Op
                                 is_flatbuffer ? graft::FileFormat::tosa : graft::FileFormat::mlir);
 }
 
-void save(const Model& model, const graft::Graph* source, const Options& options) {
+void save(const Model& model, const graft::Graph& source, const Options& options) {
   check_paths(options);
   const auto files = options.session->output_files();
-  if (source != nullptr && !options.report.empty()) {
-    files->open(path_of(options.report)).write(report_of(model, *source, options));
+  if (!options.report.empty()) {
+    files->open(path_of(options.report)).write(report_of(model, source, options));
   }
   write_graph(files->open(path_of(options.destination)), model.graph, options);
   files->commit();
@@ -221,7 +221,7 @@ void convert(const Options& options, const Change& change) {
   Model model = load(reading);
   const graft::Graph source = options.report.empty() ? graft::Graph() : model.graph.clone();
   const std::vector<std::string> notes = change(model);
-  save(model, &source, options);
+  save(model, source, options);
   report_notes(notes, options);
 }
 

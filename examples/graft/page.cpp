@@ -113,9 +113,8 @@ std::string noise_section(const graft::NoiseReport& noise) {
     return "";
   }
   Grid outputs{"output", "signal to noise"};
-  for (const auto& [name, decibels, unchanged] : noise.outputs) {
-    outputs.add({markup::text(name), unchanged ? graft::str(std::floor(*unchanged * 1000) / 10, "% unchanged")
-                                               : gauge(decibels)});
+  for (const graft::NoiseReport::Output& output : noise.outputs) {
+    outputs.add({markup::text(output.name), output.unchanged ? figure_of(output) : gauge(output.decibels)});
   }
   Grid layers{"layer", "at its noisiest input", "at its output"};
   for (const auto& [place, before, after] : noise.layers) {
@@ -162,11 +161,9 @@ std::string nodes_section(const History& history, const Options& options) {
     grid.add({markup::text(name), markup::text(op), cell});
   }
   constexpr const char* legend =
-      "A <b>proved</b> rule holds for every input, and a <b>bounded</b> one for every shape and attribute up "
-      "to a "
-      "bound. A <b>tested</b> one held on random graphs. Your own are <b>unchecked</b> here: <code>graft "
-      "rules "
-      "--prove</code> labels them.";
+      "A <b>proved</b> rule holds for every input, and a <b>bounded</b> one for every shape and attribute "
+      "up to a bound. A <b>tested</b> one held on random graphs. Your own are <b>unchecked</b> here: "
+      "<code>graft rules --prove</code> labels them.";
   const std::string heading =
       "No rule fired at " + counted(other_count, "more node") + ": folded, handled by a pass, or left alone";
   return section(

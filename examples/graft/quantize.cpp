@@ -84,11 +84,6 @@ graft::QuantizeOptions settings_of(const Options& options) {
 
 using Output = graft::NoiseReport::Output;
 
-std::string figure_of(const Output& output) {
-  return output.unchanged ? graft::str(std::floor(*output.unchanged * 1000) / 10, "% unchanged")
-                          : in_decibels(output.decibels);
-}
-
 bool is_poor(const Output& output) {
   return output.unchanged ? *output.unchanged < 0.5 : !(output.decibels >= poor_decibels);
 }
@@ -97,6 +92,11 @@ bool is_poor(const Output& output) {
 
 std::string in_decibels(double ratio) {
   return std::isinf(ratio) && ratio > 0 ? "no noise" : graft::str((std::round(ratio * 10) / 10) + 0.0, " dB");
+}
+
+std::string figure_of(const Output& output) {
+  return output.unchanged ? graft::str(std::floor(*output.unchanged * 1000) / 10, "% unchanged")
+                          : in_decibels(output.decibels);
 }
 
 void fit_to_ports(Model& model) {

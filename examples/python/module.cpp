@@ -267,7 +267,7 @@ void bind_job(nb::module_& module) {
           "save",
           [](Job& job, const Model& model, const Model& source) {
             job.form();
-            save(model, &source.graph, job.options);
+            save(model, source.graph, job.options);
           },
           long_work)
       .def(

@@ -43,15 +43,16 @@ class Rules:
     def __add__(self, other: "Rules") -> "Rules":
         if not isinstance(other, Rules):
             return NotImplemented
-        return self._of(list(dict.fromkeys(self._sources + other._sources)))
+        return self._of(self._sources + other._sources)
 
     def __repr__(self) -> str:
         return f"<graft.Rules {', '.join(self.names)}>"
 
     @classmethod
     def _of(cls, sources: list[_Source]) -> "Rules":
+        """A source that comes twice counts once."""
         rules = cls.__new__(cls)
-        rules._parse(sources)
+        rules._parse(list(dict.fromkeys(sources)))
         return rules
 
     def _parse(self, sources: list[_Source]) -> None:
@@ -72,7 +73,7 @@ def joined(earlier: Rules | None, given: OwnRules | None) -> Rules | None:
         if isinstance(part, str) and ">>" in part:
             raise Error("rules takes a path or a graft.Rules; for text, pass graft.Rules(text)")
         sources += part._sources if isinstance(part, Rules) else [_source_of(part)]
-    return Rules._of(list(dict.fromkeys(sources)))
+    return Rules._of(sources)
 
 
 def native(rules: Rules | None) -> _graft.RuleSet | None:
